@@ -1,0 +1,82 @@
+// Operations across threads. `simd_` ones cover the active lanes of a SIMD-group. `group_` ones
+// cover the group, and every thread of it must reach them. f16 and bf16 accumulate in f32.
+#pragma once
+
+#include <iron/dsl/math.h>
+#include <iron/dsl/position.h>
+#include <iron/grid.h>
+
+namespace iron {
+
+#define IRON_DETAIL_COLLECTIVE(name)                                                \
+  template <DType D>                                                                \
+  Value<D> name(const Value<D>& x, SourceLine line = here()) {                      \
+    static_assert(D != boolean, "iron: " #name " needs a number: see simd_ballot"); \
+    return Value<D>(detail::apply(#name, x.snapshot(line)));                        \
+  }
+
+IRON_DETAIL_COLLECTIVE(simd_sum)
+IRON_DETAIL_COLLECTIVE(simd_product)
+IRON_DETAIL_COLLECTIVE(simd_max)
+IRON_DETAIL_COLLECTIVE(simd_min)
+IRON_DETAIL_COLLECTIVE(simd_prefix_exclusive_sum)
+IRON_DETAIL_COLLECTIVE(group_sum)
+IRON_DETAIL_COLLECTIVE(group_max)
+IRON_DETAIL_COLLECTIVE(group_min)
+
+#undef IRON_DETAIL_COLLECTIVE
+
+template <DType D>
+Value<D> simd_prefix_inclusive_sum(const Value<D>& x, SourceLine line = here()) {
+  return Operand<D>(simd_prefix_exclusive_sum(x, line), line) + x;
+}
+
+/// Return a bit for each active lane where the condition holds
+inline Value<u32> simd_ballot(Operand<boolean> condition) {
+  return Value<u32>(detail::apply("simd_ballot", condition));
+}
+
+inline Value<boolean> simd_any(Operand<boolean> condition, SourceLine line = here()) {
+  return Operand<u32>(0, line) != simd_ballot(condition);
+}
+
+inline Value<boolean> simd_all(Operand<boolean> condition, SourceLine line = here()) {
+  return Operand<u32>(0, line) ==
+         Value<u32>(detail::apply("simd_ballot", detail::apply("bit_not", condition)));
+}
+
+/// Return `x` as another lane has it. That lane, taken modulo 32, must be active.
+template <DType D>
+Value<D> simd_shuffle(const Value<D>& x, Operand<u32> lane, SourceLine line = here()) {
+  return Value<D>(detail::apply("simd_shuffle", x.snapshot(line), lane));
+}
+
+/// Do as `simd_shuffle` does, where every lane names the same one
+template <DType D>
+Value<D> simd_broadcast(const Value<D>& x, Operand<u32> lane, SourceLine line = here()) {
+  return simd_shuffle(x, lane, line);
+}
+
+/// Return `x` from the lane whose number differs in the bits of `mask`
+template <DType D>
+Value<D> simd_shuffle_xor(const Value<D>& x, Operand<u32> mask, SourceLine line = here()) {
+  return simd_shuffle(x, {mask ^ lane_id(line), line}, line);
+}
+
+/// Return `x` from `delta` lanes above, or the lane's own where there is no such lane
+template <DType D>
+Value<D> simd_shuffle_down(const Value<D>& x, Operand<u32> delta, SourceLine line = here()) {
+  const Value<u32> lane = lane_id(line);
+  const Value<boolean> exists = delta < Operand<u32>(simd_size, line) - lane;
+  return simd_shuffle(x, {select({exists, line}, delta + lane, lane, line), line}, line);
+}
+
+/// Return `x` from `delta` lanes below, or the lane's own where there is no such lane
+template <DType D>
+Value<D> simd_shuffle_up(const Value<D>& x, Operand<u32> delta, SourceLine line = here()) {
+  const Value<u32> lane = lane_id(line);
+  const Value<u32> below(detail::apply("sub", lane.snapshot(line), delta));
+  return simd_shuffle(x, {select({delta <= lane, line}, below, lane, line), line}, line);
+}
+
+}  // namespace iron

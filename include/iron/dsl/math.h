@@ -1,0 +1,111 @@
+// Maths on traced values. docs/dsl.md gives the rounding and accuracy of each function.
+#pragma once
+
+#include <iron/dsl/convert.h>
+
+namespace iron {
+
+/// The float infinity, as a literal for any float dtype
+inline constexpr float infinity = __builtin_huge_valf();
+
+/// Let this kernel trade accuracy for speed: fused multiply-adds, approximate functions, and on
+/// GPUs subnormals flushed to zero
+inline void fast_math(SourceLine line = here()) { detail::allow_fast_math(line); }
+
+#define IRON_DETAIL_UNARY(name, allowed, needs)                \
+  template <DType D>                                           \
+  Value<D> name(const Value<D>& x, SourceLine line = here()) { \
+    static_assert(allowed, "iron: " #name " needs " needs);    \
+    return Value<D>(detail::apply(#name, x.snapshot(line)));   \
+  }
+#define IRON_DETAIL_BINARY(name, allowed, needs)                                         \
+  template <class A, class B, DType D = detail::common_dtype<A, B>()>                    \
+    requires(Traced<A> || Traced<B>)                                                     \
+  Value<D> name(const A& a, const B& b, SourceLine line = here()) {                      \
+    static_assert(allowed, "iron: " #name " needs " needs);                              \
+    return Value<D>(                                                                     \
+        detail::apply(#name, detail::operand<D>(a, line), detail::operand<D>(b, line))); \
+  }
+#define IRON_DETAIL_FLOAT(name) \
+  IRON_DETAIL_UNARY(name, is_float(D), "a float: cast<f32>(...) first")
+
+IRON_DETAIL_FLOAT(sqrt)
+IRON_DETAIL_FLOAT(rsqrt)
+IRON_DETAIL_FLOAT(exp)
+IRON_DETAIL_FLOAT(exp2)
+IRON_DETAIL_FLOAT(expm1)
+IRON_DETAIL_FLOAT(log)
+IRON_DETAIL_FLOAT(log2)
+IRON_DETAIL_FLOAT(log10)
+IRON_DETAIL_FLOAT(log1p)
+IRON_DETAIL_FLOAT(sin)
+IRON_DETAIL_FLOAT(cos)
+IRON_DETAIL_FLOAT(tan)
+IRON_DETAIL_FLOAT(asin)
+IRON_DETAIL_FLOAT(acos)
+IRON_DETAIL_FLOAT(atan)
+IRON_DETAIL_FLOAT(sinh)
+IRON_DETAIL_FLOAT(cosh)
+IRON_DETAIL_FLOAT(tanh)
+IRON_DETAIL_FLOAT(erf)
+IRON_DETAIL_FLOAT(floor)
+IRON_DETAIL_FLOAT(ceil)
+IRON_DETAIL_FLOAT(trunc)
+IRON_DETAIL_FLOAT(rint)   ///< Halves go to the even neighbour
+IRON_DETAIL_FLOAT(round)  ///< Halves go away from zero
+IRON_DETAIL_UNARY(abs, D != boolean, "a number")
+IRON_DETAIL_UNARY(popcount, is_integer(D), "an integer")
+IRON_DETAIL_UNARY(clz, is_integer(D), "an integer")  ///< Leading zero bits; the width for zero
+IRON_DETAIL_BINARY(min, D != boolean, "numbers")     ///< A NaN loses to any number
+IRON_DETAIL_BINARY(max, D != boolean, "numbers")     ///< A NaN loses to any number
+IRON_DETAIL_BINARY(pow, is_float(D), "floats")
+IRON_DETAIL_BINARY(atan2, is_float(D), "floats")
+IRON_DETAIL_BINARY(fmod, is_float(D), "floats")
+IRON_DETAIL_BINARY(copysign, is_float(D), "floats")
+
+#undef IRON_DETAIL_UNARY
+#undef IRON_DETAIL_BINARY
+#undef IRON_DETAIL_FLOAT
+
+/// Return `a * b + c`, with no rounding of the product
+template <class A, class B, class C, DType D = detail::common_dtype<A, B, C>()>
+  requires(Traced<A> || Traced<B> || Traced<C>)
+Value<D> fma(const A& a, const B& b, const C& c, SourceLine line = here()) {
+  static_assert(is_float(D), "iron: fma needs floats");
+  return Value<D>(detail::apply("fma", detail::operand<D>(a, line), detail::operand<D>(b, line),
+                                detail::operand<D>(c, line)));
+}
+
+/// Return `a` where the condition holds and `b` elsewhere
+///
+/// Both are evaluated first, so it cannot guard an access: use `load(t[i], mask, other)` for that.
+template <class A, class B, DType D = detail::common_dtype<A, B>()>
+Value<D> select(Operand<boolean> condition, const A& a, const B& b, SourceLine line = here()) {
+  return Value<D>(
+      detail::apply("select", condition, detail::operand<D>(a, line), detail::operand<D>(b, line)));
+}
+
+template <DType D, class Low, class High>
+Value<D> clamp(const Value<D>& x, const Low& low, const High& high, SourceLine line = here()) {
+  return iron::min(iron::max(x, low, line), high, line);
+}
+
+template <DType D>
+Value<boolean> isnan(const Value<D>& x, SourceLine line = here()) {
+  static_assert(is_float(D), "iron: isnan needs a float");
+  return Value<boolean>(detail::apply("ne", x.snapshot(line), x.snapshot(line)));
+}
+
+template <DType D>
+Value<boolean> isinf(const Value<D>& x, SourceLine line = here()) {
+  return Value<boolean>(
+      detail::apply("eq", iron::abs(x, line).snapshot(line), detail::operand<D>(infinity, line)));
+}
+
+template <DType D>
+Value<boolean> isfinite(const Value<D>& x, SourceLine line = here()) {
+  return Value<boolean>(
+      detail::apply("lt", iron::abs(x, line).snapshot(line), detail::operand<D>(infinity, line)));
+}
+
+}  // namespace iron

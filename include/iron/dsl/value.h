@@ -1,0 +1,221 @@
+// Traced values, their operators, and the parameters that are values.
+#pragma once
+
+#include <iron/detail/trace.h>
+
+#include <cstdint>
+#include <type_traits>
+
+namespace iron {
+
+template <DType D>
+class Value;
+
+namespace detail {
+
+// A dependent `false`, so that a static_assert fires only where its template is used.
+template <DType...>
+inline constexpr bool misused = false;
+
+template <DType D>
+constexpr auto host_value() {
+  if constexpr (is_float(D)) return float{};
+  if constexpr (D == i8) return std::int8_t{};
+  if constexpr (D == u8) return std::uint8_t{};
+  if constexpr (D == i16) return std::int16_t{};
+  if constexpr (D == u16) return std::uint16_t{};
+  if constexpr (D == i32) return std::int32_t{};
+  if constexpr (D == u32) return std::uint32_t{};
+  if constexpr (D == i64) return std::int64_t{};
+  if constexpr (D == u64) return std::uint64_t{};
+  if constexpr (D == boolean) return bool{};
+}
+
+}  // namespace detail
+
+/// The C++ type that holds every value of a dtype
+template <DType D>
+using HostType = decltype(detail::host_value<D>());
+
+/// A parameter that is known while tracing: an ordinary C++ number, set with `.constant`
+///
+/// It can size arrays and drive C++ loops and branches. Each value compiles a kernel of its own.
+template <DType D>
+class Constant {
+ public:
+  static constexpr DType dtype = D;
+
+  explicit Constant(std::size_t place) : place_(place) {}
+
+  /// Return the number, or throw an `Error` if it was not set
+  HostType<D> value() const {
+    const ConstValue number = detail::constant_parameter(place_);
+    if constexpr (is_float(D)) {
+      return static_cast<float>(number.to_double());
+    } else {
+      return static_cast<HostType<D>>(number.bits(D));
+    }
+  }
+  operator HostType<D>() const { return value(); }
+
+  /// Return the number, or a default if it was not set
+  HostType<D> value_or(HostType<D> fallback) const {
+    return detail::has_constant(place_) ? value() : fallback;
+  }
+
+ private:
+  std::size_t place_;
+};
+
+/// An argument of dtype `D`: a snapshot of a `Value<D>`, or a literal that takes that dtype
+///
+/// Operators take no default arguments, so it is this conversion that records their source line.
+template <DType D>
+class Operand {
+ public:
+  Operand(const Value<D>& value, SourceLine line = here()) : handle_(value.snapshot(line)) {}
+
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Operand(Number number, SourceLine line = here()) : handle_(detail::literal(D, number, line)) {
+    static_assert(is_float(D) || !std::is_floating_point_v<Number>,
+                  "iron: a floating literal beside an integer: cast<f32>(...) the integer first");
+  }
+
+  template <DType E>
+  Operand(const Constant<E>& constant, SourceLine line = here())
+      : Operand(constant.value(), line) {}
+
+  template <DType E>
+    requires(E != D)
+  Operand(const Value<E>& /*other*/) {
+    static_assert(detail::misused<E>, "iron: mixing dtypes needs cast<D>(...)");
+  }
+
+  operator detail::Handle() const { return handle_; }
+
+ private:
+  detail::Handle handle_;
+};
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators and types.
+#define IRON_DETAIL_BINARY(symbol, op, allowed, rule)                                  \
+  friend Value operator symbol(Operand<D> a, Operand<D> b) {                           \
+    static_assert(allowed, "iron: `" #symbol "` " rule);                               \
+    return Value(detail::apply(op, a, b));                                             \
+  }                                                                                    \
+  void operator symbol## = (Operand<D> b) & {                                          \
+    static_assert(allowed, "iron: `" #symbol "=` " rule);                              \
+    detail::assign(variable_, detail::apply(op, snapshot(detail::Handle(b).line), b)); \
+  }
+#define IRON_DETAIL_COMPARISON(symbol, op, left, right)               \
+  friend Value<boolean> operator symbol(Operand<D> a, Operand<D> b) { \
+    return Value<boolean>(detail::apply(op, left, right));            \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+/// A variable that each thread has its own copy of
+///
+/// It behaves as a C++ scalar does: a copy is a new variable, and assignment works inside traced
+/// blocks. Assignments and increments are statements with no result, because C++ leaves the order
+/// of operands to the compiler.
+template <DType D>
+class Value {
+ public:
+  static constexpr DType dtype = D;
+
+  /// Start at zero
+  Value(SourceLine line = here()) : Value(detail::literal(D, 0, line)) {}
+  Value(const Value& other, SourceLine line = here()) : Value(other.snapshot(line)) {}
+  template <class Other>
+    requires(std::is_arithmetic_v<Other> ||
+             (requires { Other::dtype; } && !std::is_base_of_v<Value, Other>))
+  Value(const Other& other, SourceLine line = here()) : Value(take(other, line)) {}
+  explicit Value(detail::Handle initial) : variable_(detail::declare(initial)) {}
+  ~Value() = default;
+
+  // By value, because making that copy is what records the line of the assignment.
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator,performance-unnecessary-value-param)
+  void operator=(Value other) & { detail::assign(variable_, other.snapshot(other.variable_.line)); }
+
+  /// Return what it holds now. A later assignment does not change the result.
+  detail::Handle snapshot(SourceLine line) const { return detail::read(variable_, line); }
+
+  explicit operator bool() const {
+    static_assert(detail::misused<D>,
+                  "iron: a traced value cannot drive a native if, ?: or while: "
+                  "use IRON_IF, select(...) or IRON_WHILE");
+    return false;
+  }
+
+  IRON_DETAIL_BINARY(+, "add", D != boolean, "needs numbers")
+  IRON_DETAIL_BINARY(-, "sub", D != boolean, "needs numbers")
+  IRON_DETAIL_BINARY(*, "mul", D != boolean, "needs numbers")
+  IRON_DETAIL_BINARY(/, "div", D != boolean, "needs numbers")
+  IRON_DETAIL_BINARY(%, "rem", is_integer(D), "needs integers: use fmod(...)")
+  IRON_DETAIL_BINARY(<<, "shl", is_integer(D), "needs integers")
+  IRON_DETAIL_BINARY(>>, "shr", is_integer(D), "needs integers")
+  IRON_DETAIL_BINARY(&, "bit_and", !is_float(D), "needs integers or booleans")
+  IRON_DETAIL_BINARY(|, "bit_or", !is_float(D), "needs integers or booleans")
+  IRON_DETAIL_BINARY(^, "bit_xor", !is_float(D), "needs integers or booleans")
+  IRON_DETAIL_COMPARISON(==, "eq", a, b)
+  IRON_DETAIL_COMPARISON(!=, "ne", a, b)
+  IRON_DETAIL_COMPARISON(<, "lt", a, b)
+  IRON_DETAIL_COMPARISON(<=, "le", a, b)
+  IRON_DETAIL_COMPARISON(>, "lt", b, a)
+  IRON_DETAIL_COMPARISON(>=, "le", b, a)
+
+  friend Value operator-(Operand<D> a) {
+    static_assert(D != boolean, "iron: `-` needs a number");
+    return Value(detail::apply("neg", a));
+  }
+  friend Value operator~(Operand<D> a) {
+    static_assert(is_integer(D), "iron: `~` needs an integer");
+    return Value(detail::apply("bit_not", a));
+  }
+  Value operator!() const {
+    static_assert(D == boolean, "iron: `!` needs a boolean: compare with `== 0`");
+    return Value(detail::apply("bit_not", snapshot(variable_.line)));
+  }
+
+  void operator++() & { *this += Operand<D>(1, variable_.line); }
+  void operator--() & { *this -= Operand<D>(1, variable_.line); }
+  void operator++(int) & { ++*this; }
+  void operator--(int) & { --*this; }
+
+ private:
+  template <class Other>
+  static detail::Handle take(const Other& other, SourceLine line) {
+    if constexpr (requires { Operand<D>(other, line); }) {
+      return Operand<D>(other, line);
+    } else {
+      return Operand<D>(other);
+    }
+  }
+
+  detail::Handle variable_;
+};
+
+#undef IRON_DETAIL_BINARY
+#undef IRON_DETAIL_COMPARISON
+
+/// A parameter that is one run-time value, the same for every thread, set with `.constant`
+template <DType D>
+class Scalar : public Value<D> {
+ public:
+  explicit Scalar(std::size_t place) : Value<D>(detail::parameter(place)) {}
+  Scalar(const Scalar& other, SourceLine line = here()) : Value<D>(other.snapshot(line)) {}
+  ~Scalar() = default;
+
+  using Value<D>::operator=;
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): effects are statements.
+  void operator=(const Scalar& other) & { Value<D>::operator=(other); }
+};
+
+/// A `Value` or a `Scalar` of any dtype
+template <class Type>
+concept Traced = std::is_base_of_v<Value<Type::dtype>, Type>;
+
+}  // namespace iron
+
+#include <iron/detail/misuse.h>

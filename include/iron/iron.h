@@ -1,0 +1,24 @@
+// All of Iron: the kernel language, tests and benches, and the library API.
+#pragma once
+
+#include <iron/buffers.h>
+#include <iron/device.h>
+#include <iron/dsl/atomics.h>
+#include <iron/dsl/collectives.h>
+#include <iron/dsl/control.h>
+#include <iron/dsl/convert.h>
+#include <iron/dsl/debug.h>
+#include <iron/dsl/math.h>
+#include <iron/dsl/memory.h>
+#include <iron/dsl/position.h>
+#include <iron/dsl/value.h>
+#include <iron/dtype.h>
+#include <iron/error.h>
+#include <iron/grid.h>
+#include <iron/kernel.h>
+#include <iron/registry.h>
+#include <iron/setup.h>
+#include <iron/units.h>
+
+// Nearly every test's oracle needs this, and here it is precompiled with the rest.
+#include <cmath>

@@ -1,0 +1,154 @@
+// Defining a kernel, and naming one.
+#pragma once
+
+#include <iron/dsl/memory.h>
+#include <iron/dsl/value.h>
+
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+namespace iron {
+namespace detail {
+
+enum class ParameterKind : std::uint8_t { tensor, scalar, constant };
+
+struct ParameterType {
+  ParameterKind kind;
+  DType dtype;
+};
+
+// A kernel's body at one choice of T and U.
+struct KernelInstance {
+  DType t;
+  DType u;
+  std::span<const ParameterType> parameters;
+  void (*trace)();
+};
+
+struct KernelDefinition {
+  const char* name;
+  const char* signature;  // The parameter list as written, which is where their names come from.
+  SourceLine line;
+  bool has_u;
+  std::span<const KernelInstance> instances;
+};
+
+template <class Parameter>
+inline constexpr ParameterType parameter_type = [] {
+  static_assert(sizeof(Parameter) == 0, "iron: a parameter is a Tensor, a Scalar or a Constant");
+  return ParameterType{};
+}();
+template <DType D>
+inline constexpr ParameterType parameter_type<Tensor<D>>{ParameterKind::tensor, D};
+template <DType D>
+inline constexpr ParameterType parameter_type<Scalar<D>>{ParameterKind::scalar, D};
+template <DType D>
+inline constexpr ParameterType parameter_type<Constant<D>>{ParameterKind::constant, D};
+
+template <auto Body, class Signature = decltype(Body)>
+struct Instantiation;
+
+template <auto Body, class... Parameters>
+struct Instantiation<Body, void (*)(Parameters...)> {
+  static constexpr std::array<ParameterType, sizeof...(Parameters)> parameters{
+      parameter_type<std::remove_cvref_t<Parameters>>...};
+
+  template <std::size_t... Place>
+  static void call(std::index_sequence<Place...> /*places*/) {
+    Body(std::remove_cvref_t<Parameters>(Place)...);
+  }
+  static void trace() { call(std::index_sequence_for<Parameters...>()); }
+};
+
+template <DType... Dtypes>
+struct DTypes {
+  static constexpr std::array<DType, sizeof...(Dtypes)> list{Dtypes...};
+};
+
+// Instantiates `Tag::body` for every T, or for every pair of T and U.
+template <class Tag, class Ts, class Us>
+struct Instances {
+  static constexpr std::size_t per_t = Us::list.empty() ? 1 : Us::list.size();
+
+  template <std::size_t Place>
+  static constexpr KernelInstance instance() {
+    constexpr DType t = Ts::list[Place / per_t];
+    constexpr DType u = Us::list.empty() ? t : Us::list[Place % per_t];
+    using Traced = Instantiation<Tag::template body<t, u>()>;
+    return {t, u, Traced::parameters, &Traced::trace};
+  }
+  template <std::size_t... Place>
+  static constexpr auto make(std::index_sequence<Place...> /*places*/) {
+    return std::array<KernelInstance, sizeof...(Place)>{instance<Place>()...};
+  }
+  static constexpr auto all = make(std::make_index_sequence<Ts::list.size() * per_t>());
+};
+
+IRON_API bool register_kernel(const KernelDefinition& definition) noexcept;
+
+}  // namespace detail
+
+/// A kernel at a chosen dtype, ready to be set up or compiled. Get one from `name::kernel_ir_for`.
+class IRON_API Kernel {
+ public:
+  /// Throws an `Error` if the kernel does not list these dtypes
+  Kernel(const detail::KernelDefinition& definition, DType t, std::optional<DType> u);
+
+  std::string_view name() const { return definition_->name; }
+  DType dtype() const { return instance_->t; }
+
+  /// Return the name with its dtypes, such as "iron_exp_f16", which is the emitted function's
+  std::string entry_name() const;
+
+  const detail::KernelDefinition& definition() const { return *definition_; }
+  const detail::KernelInstance& instance() const { return *instance_; }
+
+ private:
+  const detail::KernelDefinition* definition_;
+  const detail::KernelInstance* instance_ = nullptr;
+};
+
+}  // namespace iron
+
+// Everything has internal linkage, so a header can define a kernel, and two files that reuse a
+// name cannot silently share one body.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and declarations.
+#define IRON_DETAIL_KERNEL(name, ts, us, signature, ...)                                        \
+  template <::iron::DType T, ::iron::DType U>                                                   \
+  static void name##_iron_body(__VA_ARGS__);                                                    \
+  namespace {                                                                                   \
+  struct name {                                                                                 \
+    template <::iron::DType T, ::iron::DType U>                                                 \
+    static constexpr auto body() {                                                              \
+      return &name##_iron_body<T, U>;                                                           \
+    }                                                                                           \
+    static const ::iron::detail::KernelDefinition definition;                                   \
+    [[maybe_unused]] static ::iron::Kernel kernel_ir_for(::iron::DType t,                       \
+                                                         std::optional<::iron::DType> u = {}) { \
+      return {definition, t, u};                                                                \
+    }                                                                                           \
+  };                                                                                            \
+  constinit const ::iron::detail::KernelDefinition name::definition{                            \
+      #name, signature, ::iron::SourceLine{__FILE__, __LINE__},                                 \
+      !::iron::detail::DTypes<IRON_DETAIL_UNWRAP us>::list.empty(),                             \
+      ::iron::detail::Instances<struct name, ::iron::detail::DTypes<IRON_DETAIL_UNWRAP ts>,     \
+                                ::iron::detail::DTypes<IRON_DETAIL_UNWRAP us>>::all};           \
+  [[maybe_unused]] const bool name##_iron_registered =                                          \
+      ::iron::detail::register_kernel(name::definition);                                        \
+  }                                                                                             \
+  template <::iron::DType T, ::iron::DType U>                                                   \
+  static void name##_iron_body(__VA_ARGS__)
+// NOLINTEND(bugprone-macro-parentheses)
+
+/// Define a kernel for `T` in f32, f16 and bf16: `IRON_KERNEL(name, Tensor<T> x, ...) { body }`
+#define IRON_KERNEL(name, ...) \
+  IRON_DETAIL_KERNEL(name, (::iron::f32, ::iron::f16, ::iron::bf16), (), #__VA_ARGS__, __VA_ARGS__)
+
+/// Define a kernel for the listed `T`: `IRON_KERNEL_T(name, (i32, u32), Tensor<T> x) { body }`
+#define IRON_KERNEL_T(name, ts, ...) IRON_DETAIL_KERNEL(name, ts, (), #__VA_ARGS__, __VA_ARGS__)
+
+/// Define a kernel for every pair of the listed `T` and `U`, chosen by `kernel_ir_for(t, u)`
+#define IRON_KERNEL_TU(name, ts, us, ...) \
+  IRON_DETAIL_KERNEL(name, ts, us, #__VA_ARGS__, __VA_ARGS__)

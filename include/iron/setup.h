@@ -1,0 +1,175 @@
+// How a test or a bench launches its kernels.
+//
+// A builder call on a temporary consumes it and returns the result, so that chains compose. On a
+// named setup it changes that setup, for use in loops and branches.
+#pragma once
+
+#include <iron/buffers.h>
+#include <iron/device.h>
+#include <iron/grid.h>
+#include <iron/kernel.h>
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+namespace iron {
+
+/// Return the device that the test or bench being set up is for, to choose sizes by
+IRON_API const DeviceInfo& current_device();
+
+namespace detail {
+
+struct SetupData;
+
+// The state behind both kinds of setup, kept out of the headers.
+class IRON_API SetupState {
+ public:
+  using GridFunction = Grid (*)(const void* closure, const Constants& constants);
+
+  explicit SetupState(const Kernel& kernel);
+  SetupState(const SetupState& other);
+  SetupState(SetupState&& other) noexcept;
+  SetupState& operator=(SetupState other) noexcept;
+  ~SetupState();
+
+  void add_launch(const Kernel& kernel);
+  void set_constant(const Key& key, ConstValue value);
+  void set_grid(const Grid& grid);
+  void set_grid(GridFunction function, std::shared_ptr<const void> closure);
+  void add_view(const Key& key, const Key& buffer, std::size_t byte_offset);
+  void set_tolerance(double tolerance);
+  void set_tolerance(double relative, double absolute);
+  void set_shape(std::initializer_list<std::size_t> sizes);
+  void add_buffer(const BufferSource& buffer);
+  void add_expected(const TestBuffer& buffer);
+  void set_bytes_moved(std::uint64_t bytes);
+  void set_flops(std::uint64_t flops);
+  void set_iterations(unsigned warmup, unsigned samples);
+
+  const SetupData& data() const;
+
+ private:
+  SetupData& edit();
+
+  std::unique_ptr<SetupData> data_;
+};
+
+}  // namespace detail
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a declarator.
+#define IRON_DETAIL_BUILDER(Type, declarator, ...) \
+  Type & declarator & {                            \
+    this->state_.__VA_ARGS__;                      \
+    return static_cast<Type&>(*this);              \
+  }                                                \
+  [[nodiscard]] Type declarator&& {                \
+    this->state_.__VA_ARGS__;                      \
+    return static_cast<Type&&>(*this);             \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+/// The builder calls that `TestSetup` and `BenchSetup` share
+template <class Self>
+class Setup {
+ public:
+  /// Set a `Constant` or a `Scalar` parameter
+  IRON_DETAIL_BUILDER(Self, constant(const Key& key, ConstValue value), set_constant(key, value))
+
+  /// Launch `threads` threads along x, rounded up to whole groups
+  IRON_DETAIL_BUILDER(Self, grid_1d(std::uint64_t threads, std::uint64_t per_group),
+                      set_grid(Grid::linear(threads, per_group)))
+
+  /// Launch `x` by `y` groups
+  IRON_DETAIL_BUILDER(Self, grid_2d(std::uint64_t x, std::uint64_t y, Dim3 group),
+                      set_grid(Grid::groups({x, y}, group)))
+
+  /// Launch `x` by `y` by `z` groups
+  IRON_DETAIL_BUILDER(Self, grid_3d(std::uint64_t x, std::uint64_t y, std::uint64_t z, Dim3 group),
+                      set_grid(Grid::groups({x, y, z}, group)))
+
+  /// Launch exactly `count` threads, with smaller groups at the edges
+  IRON_DETAIL_BUILDER(Self, threads(Dim3 count, Dim3 group), set_grid(Grid::threads(count, group)))
+
+  /// Launch this grid, or the one that a function makes from the launch's final constants
+  IRON_DETAIL_BUILDER(Self, grid(const Grid& grid), set_grid(grid))
+  template <class Function>
+    requires std::is_invocable_r_v<Grid, const Function&, const Constants&>
+  Self& grid(Function function) & {
+    state_.set_grid(
+        [](const void* closure, const Constants& constants) -> Grid {
+          return (*static_cast<const Function*>(closure))(constants);
+        },
+        std::make_shared<const Function>(std::move(function)));
+    return static_cast<Self&>(*this);
+  }
+  template <class Function>
+    requires std::is_invocable_r_v<Grid, const Function&, const Constants&>
+  [[nodiscard]] Self grid(Function function) && {
+    return std::move(grid(std::move(function)));
+  }
+
+  /// Bind the tensor parameter `key` to a buffer of another name, from `byte_offset` on
+  IRON_DETAIL_BUILDER(Self, view(const Key& key, const Key& buffer, std::size_t byte_offset = 0),
+                      add_view(key, buffer, byte_offset))
+
+  /// Add a further launch over the same buffers. The grid, constants and views that follow are its.
+  IRON_DETAIL_BUILDER(Self, then(const Kernel& kernel), add_launch(kernel))
+
+  /// Pass an element when `|got - want| <= tolerance * max(|want|, min(1, RMS of all wanted))`
+  IRON_DETAIL_BUILDER(Self, tolerance(double tolerance), set_tolerance(tolerance))
+
+  /// Pass an element when `|got - want| <= absolute + relative * |want|`
+  IRON_DETAIL_BUILDER(Self, tolerance(double relative, double absolute),
+                      set_tolerance(relative, absolute))
+
+  /// Label the results with a problem size. The default is the length of the longest buffer.
+  IRON_DETAIL_BUILDER(Self, shape(std::initializer_list<std::size_t> sizes), set_shape(sizes))
+
+  const detail::SetupData& data() const { return state_.data(); }
+
+ private:
+  friend Self;
+  explicit Setup(const Kernel& kernel) : state_(kernel) {}
+
+  detail::SetupState state_;
+};
+
+/// A test: launches, their inputs, and what the buffers must hold afterwards
+class TestSetup : public Setup<TestSetup> {
+ public:
+  explicit TestSetup(const Kernel& kernel) : Setup(kernel) {}
+
+  IRON_DETAIL_BUILDER(TestSetup, input(const TestBuffer& buffer), add_buffer(buffer))
+
+  /// Check a buffer. It starts as the input of the same name, or else is poisoned.
+  IRON_DETAIL_BUILDER(TestSetup, expected(const TestBuffer& buffer), add_expected(buffer))
+};
+
+/// A bench: launches, their buffers, and how much work they do
+class IRON_API BenchSetup : public Setup<BenchSetup> {
+ public:
+  explicit BenchSetup(const Kernel& kernel) : Setup(kernel) {}
+
+  IRON_DETAIL_BUILDER(BenchSetup, buffer(const BenchBuffer& buffer), add_buffer(buffer))
+
+  /// Set the bytes that GB/s counts. The default is the size of all the buffers.
+  IRON_DETAIL_BUILDER(BenchSetup, bytes_moved(std::uint64_t bytes), set_bytes_moved(bytes))
+
+  /// Declare the floating-point operations, for GFLOP/s. A multiply-add is two.
+  IRON_DETAIL_BUILDER(BenchSetup, flops(std::uint64_t flops), set_flops(flops))
+
+  /// Override the manifest's least numbers of warm-ups and samples
+  IRON_DETAIL_BUILDER(BenchSetup, iterations(unsigned warmup, unsigned samples),
+                      set_iterations(warmup, samples))
+
+  /// Return the bytes that GB/s counts
+  std::uint64_t bytes_moved() const;
+
+  /// Return the size of the buffer with this name, or throw an `Error` if there is none
+  std::uint64_t buffer_bytes(const Key& name) const;
+};
+
+#undef IRON_DETAIL_BUILDER
+
+}  // namespace iron

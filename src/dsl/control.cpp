@@ -1,0 +1,100 @@
+// The tracing calls that open, close and leave blocks.
+#include <exception>
+
+#include "dsl/tracer.h"
+#include "support/errors.h"
+#include "support/numbers.h"
+
+namespace iron::detail {
+namespace {
+
+using dsl::Tracer;
+using ir::Opcode;
+
+ir::ValueId open_for(Tracer& tracer, ir::ValueId begin, ir::ValueId end, ir::ValueId step) {
+  const ir::ValueId counter = tracer.new_value({tracer.dtype(begin)});
+  tracer.open(Opcode::for_range, {begin, end, step}, {counter});
+  return counter;
+}
+
+}  // namespace
+
+void open_if(Handle condition) {
+  Tracer& tracer = Tracer::at(condition.line);
+  tracer.open(Opcode::if_else, {tracer.use(condition)});
+}
+
+void open_else() { Tracer::at({}).open_else(); }
+
+void open_while(SourceLine line) { Tracer::at(line).open(Opcode::loop, {}); }
+
+void break_unless(Handle condition) {
+  Tracer& tracer = Tracer::at(condition.line);
+  tracer.open(Opcode::if_else, {tracer.apply(Opcode::bit_not, {tracer.use(condition)})});
+  tracer.effect(Opcode::break_loop);
+  tracer.close();
+}
+
+Handle open_range(Handle begin, Handle end, Handle step) {
+  Tracer& tracer = Tracer::at(begin.line);
+  const ir::ValueId first = tracer.use(begin);
+  const ir::ValueId stride = tracer.use(step);
+  ir::ValueId limit = tracer.use(end);
+  if (tracer.target().equals(stride, 0)) throw error_at(begin.line, "the step of this range is 0");
+  // A step that turns out not to be positive makes an empty range, and never an endless one.
+  const bool is_positive = tracer.target().is_constant(stride) &&
+                           to_double(tracer.dtype(stride), tracer.target().bits(stride)) > 0;
+  if (!is_positive) {
+    const ir::ValueId advances =
+        tracer.apply(Opcode::lt, {tracer.constant_like(stride, 0), stride});
+    limit = tracer.apply(Opcode::select, {advances, limit, first});
+  }
+  return tracer.handle(open_for(tracer, first, limit, stride));
+}
+
+Handle open_countdown(Handle begin, Handle end, Handle step) {
+  Tracer& tracer = Tracer::at(begin.line);
+  const ir::ValueId first = tracer.use(begin);
+  const ir::ValueId limit = tracer.use(end);
+  const DType dtype = tracer.dtype(first);
+  const DType counting = unsigned_dtype(dtype);
+
+  // Counting the rounds keeps an unsigned counter from wrapping as it passes zero.
+  const ir::ValueId distance = tracer.cast(tracer.apply(Opcode::sub, {first, limit}), counting);
+  const ir::ValueId stride = tracer.cast(tracer.apply(Opcode::neg, {tracer.use(step)}), counting);
+  const ir::ValueId last =
+      tracer.apply(Opcode::div, {tracer.apply(Opcode::sub, distance, 1), stride});
+  const ir::ValueId zero = tracer.constant(counting, 0);
+  const ir::ValueId rounds = tracer.apply(
+      Opcode::select,
+      {tracer.apply(Opcode::lt, {limit, first}), tracer.apply(Opcode::add, last, 1), zero});
+  const ir::ValueId round = open_for(tracer, zero, rounds, tracer.constant(counting, 1));
+  const ir::ValueId covered = tracer.cast(tracer.apply(Opcode::mul, {round, stride}), dtype);
+  return tracer.handle(tracer.apply(Opcode::sub, {first, covered}));
+}
+
+void close_block() { Tracer::at({}).close(); }
+
+void abandon_block(SourceLine line) noexcept {
+  Tracer* tracer = Tracer::active();
+  if (tracer == nullptr) return;
+  const char* cause =
+      std::uncaught_exceptions() > 0
+          ? "an exception left this traced block"
+          : "a native break, return or goto left this traced block: use IRON_BREAK or IRON_RETURN";
+  tracer->defer_error(formatted("{}: {}", to_string(line), cause));
+}
+
+void jump(const char* op, SourceLine line) {
+  Tracer& tracer = Tracer::at(line);
+  const Opcode code = ir::opcode_named(op);
+  if (code != Opcode::return_thread && !tracer.is_in_loop()) {
+    throw error_at(
+        line,
+        "{} needs a range(...) loop or an IRON_WHILE around it: a C++ loop only runs while tracing",
+        code == Opcode::break_loop ? "IRON_BREAK" : "IRON_CONTINUE");
+  }
+  tracer.effect(code);
+}
+
+}  // namespace iron::detail

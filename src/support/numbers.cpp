@@ -1,0 +1,145 @@
+#include "support/numbers.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "support/errors.h"
+
+namespace iron {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "elements are copied as low bytes");
+
+constexpr std::array<std::string_view, 12> dtype_names{
+    "f32", "f16", "bf16", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "boolean"};
+
+// A 16-bit IEEE 754 format.
+struct HalfFormat {
+  int fraction_bits;
+  int bias;
+
+  std::uint64_t infinity() const {
+    return static_cast<std::uint64_t>((2 * bias) + 1) << fraction_bits;
+  }
+};
+
+constexpr HalfFormat half_format(DType dtype) {
+  return dtype == f16 ? HalfFormat{10, 15} : HalfFormat{7, 127};
+}
+
+// Rounds the double's own bits, because going through float would round twice.
+std::uint64_t encode_half(HalfFormat format, double value) {
+  const auto bits = std::bit_cast<std::uint64_t>(value);
+  const std::uint64_t sign = (bits >> 63) << 15;
+  if (std::isnan(value)) return sign | format.infinity() | (1U << (format.fraction_bits - 1));
+
+  const int exponent = static_cast<int>((bits >> 52) & 0x7FF) - 1023 + format.bias;
+  const int dropped = 52 - format.fraction_bits + std::max(0, 1 - exponent);
+  if (dropped > 53) return sign;
+  const std::uint64_t significand = (bits & ((1ULL << 52) - 1)) | (1ULL << 52);
+  const std::uint64_t odd = (significand >> dropped) & 1;
+  const std::uint64_t rounded = (significand + (1ULL << (dropped - 1)) - 1 + odd) >> dropped;
+  // The significand's leading one, or a carry out of it, adds to the exponent field.
+  const auto field = static_cast<std::uint64_t>(std::max(0, exponent - 1)) << format.fraction_bits;
+  return sign | std::min(field + rounded, format.infinity());
+}
+
+double decode_half(HalfFormat format, std::uint64_t bits) {
+  const std::uint64_t magnitude = bits & 0x7FFF;
+  const double sign = (bits & 0x8000) != 0 ? -1 : 1;
+  if (magnitude > format.infinity()) return std::numeric_limits<double>::quiet_NaN();
+  if (magnitude == format.infinity()) return sign * std::numeric_limits<double>::infinity();
+  const int exponent = std::max(1, static_cast<int>(magnitude >> format.fraction_bits));
+  const auto significand =
+      magnitude - (static_cast<std::uint64_t>(exponent - 1) << format.fraction_bits);
+  return std::ldexp(sign * static_cast<double>(significand),
+                    exponent - format.bias - format.fraction_bits);
+}
+
+}  // namespace
+
+std::string_view to_string(DType dtype) { return dtype_names.at(static_cast<std::size_t>(dtype)); }
+
+DType parse_dtype(std::string_view name) {
+  const auto* found = std::ranges::find(dtype_names, name);
+  if (found != dtype_names.end()) return static_cast<DType>(found - dtype_names.begin());
+  throw usage_error("unknown dtype '{}': the dtypes are {}", name,
+                    join({dtype_names.begin(), dtype_names.end()}));
+}
+
+std::uint64_t from_double(DType dtype, double value) {
+  if (dtype == f32) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
+  if (is_float(dtype)) return encode_half(half_format(dtype), value);
+  if (dtype == boolean) return value != 0 ? 1 : 0;
+  if (std::isnan(value)) return 0;
+  if (value <= to_double(dtype, lowest_integer(dtype))) return lowest_integer(dtype);
+  if (value >= to_double(dtype, highest_integer(dtype))) return highest_integer(dtype);
+  if (value >= 0) return static_cast<std::uint64_t>(value);
+  return static_cast<std::uint64_t>(static_cast<std::int64_t>(value)) & all_ones(dtype);
+}
+
+double to_double(DType dtype, std::uint64_t bits) {
+  if (dtype == f32) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+  if (is_float(dtype)) return decode_half(half_format(dtype), bits);
+  if (is_signed_integer(dtype)) return static_cast<double>(sign_extend(dtype, bits));
+  return static_cast<double>(bits);
+}
+
+std::string number_text(DType dtype, std::uint64_t bits) {
+  if (dtype == boolean) return bits != 0 ? "true" : "false";
+  if (is_float(dtype)) return formatted("{}", static_cast<float>(to_double(dtype, bits)));
+  return is_signed_integer(dtype) ? formatted("{}", sign_extend(dtype, bits))
+                                  : formatted("{}", bits);
+}
+
+std::uint64_t read_element(std::span<const std::byte> elements, DType dtype, std::size_t index) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &elements[index * size_of(dtype)], size_of(dtype));
+  return dtype == boolean && bits != 0 ? 1 : bits;
+}
+
+void write_element(std::span<std::byte> elements, DType dtype, std::size_t index,
+                   std::uint64_t bits) {
+  std::byte* element = &elements[index * size_of(dtype)];
+  switch (size_of(dtype)) {  // Constant sizes make each copy one instruction.
+    case 1: std::memcpy(element, &bits, 1); break;
+    case 2: std::memcpy(element, &bits, 2); break;
+    case 4: std::memcpy(element, &bits, 4); break;
+    default: std::memcpy(element, &bits, 8);
+  }
+}
+
+std::size_t checked_bytes(std::size_t length, DType dtype) {
+  constexpr std::size_t limit = std::size_t{1} << 40;
+  if (length > limit / size_of(dtype)) {
+    throw usage_error("a buffer of {} {} elements is past the limit of 1 TiB", length,
+                      to_string(dtype));
+  }
+  return length * size_of(dtype);
+}
+
+std::vector<std::uint8_t> encode_values(const std::vector<double>& values, DType dtype) {
+  std::vector<std::uint8_t> bytes(values.size() * size_of(dtype));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::uint64_t bits = from_double(dtype, values[i]);
+    if (!is_float(dtype) && to_double(dtype, bits) != values[i]) {
+      throw usage_error("element {} is {}, which {} cannot hold", i, values[i], to_string(dtype));
+    }
+    write_element(std::as_writable_bytes(std::span(bytes)), dtype, i, bits);
+  }
+  return bytes;
+}
+
+std::vector<double> decode_values(std::span<const std::byte> elements, DType dtype) {
+  std::vector<double> values(elements.size() / size_of(dtype));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = to_double(dtype, read_element(elements, dtype, i));
+  }
+  return values;
+}
+
+}  // namespace iron

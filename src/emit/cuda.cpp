@@ -1,0 +1,175 @@
+#include <utility>
+
+#include "emit/printer.h"
+#include "ir/uniformity.h"
+#include "ir/walk.h"
+#include "support/errors.h"
+
+namespace iron::emit {
+namespace {
+
+using namespace ir;
+
+// More shared memory than this has to be asked for at launch.
+constexpr std::size_t max_static_shared_bytes = 48 << 10;
+
+bool involves_lanes(const Op& op) {
+  return form_of(op.code) == Form::simd || op.code == Opcode::simd_barrier;
+}
+
+class CudaPrinter : public Printer {
+ public:
+  CudaPrinter(const Function& function, const Options& options)
+      : Printer(function, options), uniformity_(function, {}) {}
+
+  Source run() {
+    const auto has = [&](Opcode code) {
+      return any_op(function().body, [&](const Op& op) { return op.code == code; });
+    };
+    if (has(Opcode::grid_size)) plan().hidden.push_back(abi::Hidden::grid_size);
+    if (has(Opcode::trap)) plan().hidden.push_back(abi::Hidden::failure);
+    plan().shared_is_dynamic = plan().shared_bytes > max_static_shared_bytes;
+
+    locate(function().line);
+    out().line("extern \"C\" __global__ void __launch_bounds__({})", plan().real_group_threads);
+    out().open("{}({})", plan().entry, join(parameters()));
+    declare_shared_arrays();
+    if (plan().real_group_threads % simd_size != 0 && any_op(function().body, involves_lanes)) {
+      mask_ = fresh_name("mask");
+      out().line("const u32 {} = lanes_below({});", mask_, plan().real_group_threads);
+    }
+    print_ops(function().body);
+    out().close();
+    return assemble(out().text(), {"cuda_base", "scalar", "cuda"});
+  }
+
+ protected:
+  Expression position(const Op& op) override {
+    if (op.code == Opcode::thread_index) return {"threadIdx.x"};
+    return {formatted("{}.{}", op.code == Opcode::group_id ? "blockIdx" : "grid_size",
+                      "xyz"[op.immediate])};
+  }
+
+  std::string function_name(Opcode code, DType dtype) const override {
+    const std::string_view name = info(code).name;
+    if (!is_float(dtype)) return std::string(name);
+    if (code == Opcode::rsqrt && !function().fast_math) return "reciprocal_sqrt";
+    const bool prefixed = code == Opcode::abs || code == Opcode::min || code == Opcode::max;
+    return formatted("{}{}f", prefixed ? "f" : "", name);
+  }
+
+  void print_op(const Op& op) override {
+    if (accesses_memory(op.code) && op.width() > 1 &&
+        function().space(op.array()) != Space::local) {
+      return print_wide_access(op);
+    }
+    if (op.blocks.empty() || !tracks_lanes(op)) return Printer::print_op(op);
+    const std::string outer = mask_;
+    mask_ = fresh_name("mask");
+    outer_masks_.push_back(outer);
+    out().line("u32 {} = {};", mask_, outer);
+    Printer::print_op(op);
+    outer_masks_.pop_back();
+    mask_ = outer;
+  }
+
+  std::string steering(const Op& op, const Expression& condition) override {
+    return tracks_lanes(op) ? call("narrow_to", {{mask_}, condition}).text : condition.text;
+  }
+
+  void print_arm(const Op& op, std::size_t arm) override {
+    if (arm == 1 && tracks_lanes(op)) out().line("{0} = {1} & ~{0};", mask_, outer_masks_.back());
+    Printer::print_arm(op, arm);
+  }
+
+  void print_special(const Op& op) override {
+    Expressions operands = values(op.operands);
+    const std::string name(info(op.code).name);
+    if (form_of(op.code) == Form::atomic) {
+      operands = values(op.stored());
+      operands.insert(operands.begin(), address(op));
+      return is_used(op.result()) ? define(op.result(), call(name, operands))
+                                  : statement(call(name, operands));
+    }
+    if (form_of(op.code) == Form::simd) {
+      operands.insert(operands.begin(), {mask_});
+      return define(op.result(), call(name, operands));
+    }
+    switch (op.code) {
+      case Opcode::alloc: return;
+      case Opcode::barrier: return out().line("__syncthreads();");
+      case Opcode::simd_barrier: return out().line("__syncwarp({});", mask_);
+      case Opcode::fence: return out().line("__threadfence();");
+      case Opcode::print: return statement(call("printf", printf_arguments(op, operands, true)));
+      case Opcode::trap:
+        operands.insert(operands.begin(), {{"failure"}, literal(u32, assertion_number(op))});
+        return statement(call("fail_assertion", operands));
+      default: throw internal_error("CUDA has no {}", name);
+    }
+  }
+
+ private:
+  void statement(const Expression& expression) { out().line("{};", expression.text); }
+
+  // `__activemask()` says who happens to be converged, and not who took this path. So the lanes
+  // vote at each divergent branch that holds a SIMD-group op.
+  bool tracks_lanes(const Op& op) const {
+    return uniformity_.diverges(op) && any_op(op, involves_lanes);
+  }
+
+  std::vector<std::string> parameters() {
+    std::vector<std::string> list;
+    for (ValueId id = 0; function().is_parameter(id); ++id) {
+      const abi::Parameter& parameter = plan().parameters[id];
+      const std::string_view pointer = is_unaliased(id) ? "* __restrict__" : "*";
+      list.push_back(formatted("{}{}{} {}", parameter.is_written ? "" : "const ", type_of(id),
+                               parameter.is_tensor ? pointer : "", value(id).text));
+    }
+    for (const abi::Hidden hidden : plan().hidden) {
+      list.emplace_back(hidden == abi::Hidden::grid_size ? "const uint3 grid_size"
+                                                         : "u32* failure");
+    }
+    return list;
+  }
+
+  void declare_shared_arrays() {
+    if (plan().shared_is_dynamic) out().line("extern __shared__ __align__(16) u8 shared_bytes[];");
+    std::size_t offset = 0;
+    walk(function().body, [&](const Op& op) {
+      if (op.code != Opcode::alloc || function().space(op.result()) != Space::shared) return;
+      const std::string name = fresh_name("shared");
+      set_value(op.result(), {name});
+      if (plan().shared_is_dynamic) {
+        out().line("{0}* const {1} = ({0}*)(shared_bytes + {2});", type_of(op.result()), name,
+                   offset);
+      } else {
+        out().line("__shared__ __align__(16) {} {}[{}];", type_of(op.result()), name, op.immediate);
+      }
+      offset += shared_array_bytes(function(), op);
+    });
+  }
+
+  void print_wide_access(const Op& op) {
+    if (op.code == Opcode::store) {
+      Expressions arguments = values(op.stored());
+      arguments.insert(arguments.begin(), address(op));
+      return statement(call("store_wide", arguments));
+    }
+    const std::string pack = fresh_name("pack");
+    out().line("const auto {} = load_wide<{}>({});", pack, op.width(), address(op).text);
+    for (std::size_t k = 0; k < op.width(); ++k)
+      set_value(op.results[k], {formatted("{}[{}]", pack, k)});
+  }
+
+  Uniformity uniformity_;
+  std::string mask_ = "all_lanes";
+  std::vector<std::string> outer_masks_;
+};
+
+}  // namespace
+
+Source emit_cuda(const Function& function, const Options& options) {
+  return CudaPrinter(function, options).run();
+}
+
+}  // namespace iron::emit

@@ -1,0 +1,123 @@
+// Loads and stores for the active lanes. An inactive lane's address is never touched.
+
+// provides: load_whole
+template <class T>
+IRON_FUNCTION Vector<T> load_whole(const T* first) {
+  Vector<T> vector;
+  __builtin_memcpy(&vector, first, sizeof vector);
+  return vector;
+}
+
+// provides: store_whole
+template <class T>
+IRON_FUNCTION void store_whole(T* first, Vector<T> vector) {
+  __builtin_memcpy(first, &vector, sizeof vector);
+}
+
+// provides: gather_lanes
+template <class T, class Indices>
+__attribute__((noinline)) Vector<T> gather_lanes(Mask mask, const T* array, Indices indices) {
+  T elements[lanes] = {};
+  for (const int lane : Lanes{mask}) elements[lane] = array[indices[lane]];
+  return load_whole(elements);
+}
+
+// provides: scatter_lanes
+template <class T, class Indices>
+__attribute__((noinline)) void scatter_lanes(Mask mask, T* array, Indices indices,
+                                             Vector<T> values) {
+  for (const int lane : Lanes{mask}) array[indices[lane]] = values[lane];
+}
+
+// provides: load
+// For lanes at consecutive indices. Lane 0 may be inactive with a wrapped index, as in `x[i - 1]`.
+template <class T, class Index>
+IRON_FUNCTION Vector<T> load(Mask mask, const T* array, Index first) {
+  if (__builtin_expect(mask == all_lanes, true)) return load_whole(array + first);
+  return gather_lanes(mask, array, ramp(first, 1));
+}
+
+// provides: store
+template <class T, class Index>
+IRON_FUNCTION void store(Mask mask, T* array, Index first, Vector<T> values) {
+  if (__builtin_expect(mask == all_lanes, true)) return store_whole(array + first, values);
+  scatter_lanes(mask, array, ramp(first, 1), values);
+}
+
+// provides: are_consecutive
+// Indices such as `i % columns` are mostly consecutive, though no analysis can promise it.
+template <class Indices>
+IRON_FUNCTION bool are_consecutive(Mask mask, Indices indices) {
+  const auto gaps = as_unsigned(indices) - as_unsigned(ramp(indices[0], 1));
+  if constexpr (sizeof gaps == sizeof(Bools))
+    return (mask & mask_of(gaps == 0)) == all_lanes;
+  else
+    return (mask & mask_of(convert<u32>(gaps | gaps >> 32) == 0)) == all_lanes;
+}
+
+// provides: gather
+template <class T, class Indices>
+IRON_FUNCTION Vector<T> gather(Mask mask, const T* array, Indices indices) {
+  return are_consecutive(mask, indices) ? load_whole(array + indices[0])
+                                        : gather_lanes(mask, array, indices);
+}
+
+// provides: scatter
+template <class T, class Indices>
+IRON_FUNCTION void scatter(Mask mask, T* array, Indices indices, Vector<T> values) {
+  are_consecutive(mask, indices) ? store_whole(array + indices[0], values)
+                                 : scatter_lanes(mask, array, indices, values);
+}
+
+// provides: Pack
+template <class T, u32 N>
+struct Pack {
+  Vector<T> part[N];
+};
+
+// provides: load_interleaved
+// For lanes that each take N consecutive elements, one lane's after the other's.
+template <u32 N, class T, class Index>
+IRON_FUNCTION Pack<T, N> load_interleaved(Mask mask, const T* array, Index first) {
+  Pack<T, N> pack;
+  if (__builtin_expect(mask != all_lanes || (N & (N - 1)) != 0, false)) {
+#pragma GCC unroll 64
+    for (u32 k = 0; k < N; ++k) pack.part[k] = gather_lanes(mask, array + k, ramp(first, N));
+    return pack;
+  }
+#pragma GCC unroll 64
+  for (u32 k = 0; k < N; ++k) pack.part[k] = load_whole(array + first + k * lanes);
+#pragma GCC unroll 6
+  for (int level = 0; level < __builtin_ctz(N); ++level) {
+    const Pack<T, N> mixed = pack;
+#pragma GCC unroll 32
+    for (u32 k = 0; k < N / 2; ++k) {
+      pack.part[k] = evens(mixed.part[2 * k], mixed.part[2 * k + 1]);
+      pack.part[k + N / 2] = odds(mixed.part[2 * k], mixed.part[2 * k + 1]);
+    }
+  }
+  return pack;
+}
+
+// provides: store_interleaved
+template <class T, class Index, class... Vectors>
+IRON_FUNCTION void store_interleaved(Mask mask, T* array, Index first, Vectors... values) {
+  constexpr u32 N = sizeof...(values);
+  Pack<T, N> pack{{values...}};
+  if (__builtin_expect(mask != all_lanes || (N & (N - 1)) != 0, false)) {
+#pragma GCC unroll 64
+    for (u32 k = 0; k < N; ++k) scatter_lanes(mask, array + k, ramp(first, N), pack.part[k]);
+    return;
+  }
+#pragma GCC unroll 6
+  for (int level = 0; level < __builtin_ctz(N); ++level) {
+    const Pack<T, N> apart = pack;
+#pragma GCC unroll 32
+    for (u32 k = 0; k < N / 2; ++k) {
+      pack.part[2 * k] = zip_low(apart.part[k], apart.part[k + N / 2]);
+      pack.part[2 * k + 1] = zip_high(apart.part[k], apart.part[k + N / 2]);
+    }
+  }
+#pragma GCC unroll 64
+  for (u32 k = 0; k < N; ++k) store_whole(array + first + k * lanes, pack.part[k]);
+}

@@ -1,0 +1,177 @@
+// What threads do together: collectives, atomics and assertions. A collective takes arrays that
+// hold a value for each thread of the group.
+
+// provides: simd_size
+constexpr u32 simd_size = 32;
+
+// provides: combine_pairs
+// Combines neighbours `Levels` times over, in the order that a GPU's shuffles do. The totals are
+// left at the start of `totals`.
+template <u32 Threads, u32 Levels, class V, class Combine>
+IRON_FUNCTION void combine_pairs(V* totals, const V* values, Element<V> identity, Combine combine) {
+  u32 count = vectors_for(Threads);
+  for (u32 k = 0; k < count; ++k) totals[k] = values[k];
+  totals[count - 1] =
+      blend(lanes_below(Threads - (count - 1) * lanes), values[count - 1], splat(identity));
+  for (u32 level = 0; level < Levels; ++level, count = (count + 1) / 2) {
+    totals[count] = splat(identity);
+    for (u32 k = 0; k < count; k += 2)
+      totals[k / 2] = combine(evens(totals[k], totals[k + 1]), odds(totals[k], totals[k + 1]));
+  }
+}
+
+// provides: group_reduce
+template <u32 Threads, class V, class Combine>
+Element<V> group_reduce(const V* values, Element<V> identity, Combine combine) {
+  V totals[vectors_for(Threads) + 1];
+  combine_pairs<Threads, 31 - __builtin_clz(2 * Threads - 1)>(totals, values, identity, combine);
+  return totals[0][0];
+}
+
+// provides: simd_reduce
+template <u32 Threads, class V, class Combine>
+void simd_reduce(V* results, const V* values, Element<V> identity, Combine combine) {
+  V totals[vectors_for(Threads) + 1];
+  combine_pairs<Threads, 5>(totals, values, identity, combine);
+  for (u32 thread = 0; thread < Threads; thread += lanes) {
+    results[thread / lanes] = splat(((const Element<V>*)totals)[thread / simd_size]);
+  }
+}
+
+// provides: simd_prefix_exclusive_sum
+template <class T>
+IRON_FUNCTION T plus(T a, T b) {
+  return T(u64(a) + u64(b));
+}
+IRON_FUNCTION f32 plus(f32 a, f32 b) { return a + b; }
+
+// A lane adds the totals of the aligned blocks below it, smallest first, as it would on a GPU.
+template <u32 Threads, class V>
+void simd_prefix_exclusive_sum(V* results, const V* values) {
+  using T = Element<V>;
+  T* before = (T*)results;
+  for (u32 k = 0; k < vectors_for(Threads); ++k) results[k] = V{};
+  for (u32 first = 0; first < Threads; first += simd_size) {
+    const u32 count = Threads - first < simd_size ? Threads - first : simd_size;
+    T total[simd_size];
+    __builtin_memcpy(total, (const T*)values + first, count * sizeof(T));
+    for (u32 size = 1; size < count; size *= 2) {
+      for (u32 upper = size; upper < count; upper += 2 * size) {
+        for (u32 lane = upper; lane < upper + size && lane < count; ++lane) {
+          before[first + lane] = plus(before[first + lane], total[upper - size]);
+        }
+        total[upper - size] = plus(total[upper - size], total[upper]);
+      }
+    }
+  }
+}
+
+// provides: simd_shuffle
+template <u32 Threads, class V>
+void simd_shuffle(V* results, const V* values, const Vector<u32>* sources) {
+  for (u32 thread = 0; thread < Threads; ++thread) {
+    const u32 source = thread - thread % simd_size + ((const u32*)sources)[thread] % simd_size;
+    ((Element<V>*)results)[thread] =
+        ((const Element<V>*)values)[source < Threads ? source : thread];
+  }
+}
+
+// provides: simd_ballot
+template <u32 Threads>
+void simd_ballot(Vector<u32>* results, const Bools* conditions) {
+  u32 votes[(Threads + simd_size - 1) / simd_size] = {};
+  for (u32 thread = 0; thread < Threads; thread += lanes) {
+    const Mask mask = mask_of(conditions[thread / lanes]) & lanes_below(Threads - thread);
+    votes[thread / simd_size] |= mask << thread % simd_size;
+  }
+  for (u32 thread = 0; thread < Threads; thread += lanes)
+    results[thread / lanes] = splat(votes[thread / simd_size]);
+}
+
+// provides: ThisCore AllCores
+// Who else can be accessing the memory of an atomic.
+enum Sharing { ThisCore, AllCores };
+
+// provides: atomic_load
+template <Sharing, class T>
+IRON_FUNCTION T atomic_load(const T* address) {
+  T value;
+  __atomic_load(address, &value, __ATOMIC_RELAXED);
+  return value;
+}
+
+// provides: atomic_update
+template <Sharing sharing, class T, class Update>
+IRON_FUNCTION T atomic_update(T* address, Update update) {
+  T old = atomic_load<sharing>(address);
+  T updated = update(old);
+  if constexpr (sharing == ThisCore) {
+    *address = updated;
+  } else {
+    while (!__atomic_compare_exchange(address, &old, &updated, true, __ATOMIC_RELAXED,
+                                      __ATOMIC_RELAXED))
+      updated = update(old);
+  }
+  return old;
+}
+
+// provides: atomic_exchange
+template <Sharing sharing, class T>
+IRON_FUNCTION T atomic_exchange(T* address, T x) {
+  return atomic_update<sharing>(address, [=](T) { return x; });
+}
+
+// provides: atomic_compare_exchange
+template <Sharing, class T>
+IRON_FUNCTION T atomic_compare_exchange(T* address, T expected, T desired) {
+  __atomic_compare_exchange(address, &expected, &desired, false, __ATOMIC_RELAXED,
+                            __ATOMIC_RELAXED);
+  return expected;
+}
+
+// provides: atomic_add
+template <Sharing sharing, class T>
+IRON_FUNCTION T atomic_add(T* address, T x) {
+  if constexpr (__is_same(T, f32))
+    return atomic_update<sharing>(address, [=](T old) { return old + x; });
+  else if constexpr (sharing == AllCores)
+    return __atomic_fetch_add(address, x, __ATOMIC_RELAXED);
+  else
+    return atomic_update<sharing>(address, [=](T old) { return T(u64(old) + u64(x)); });
+}
+
+// provides: atomic_min
+template <Sharing sharing, class T>
+IRON_FUNCTION T atomic_min(T* address, T x) {
+  return atomic_update<sharing>(address, [=](T old) { return min(old, x); });
+}
+
+// provides: atomic_max
+template <Sharing sharing, class T>
+IRON_FUNCTION T atomic_max(T* address, T x) {
+  return atomic_update<sharing>(address, [=](T old) { return max(old, x); });
+}
+
+// provides: atomic_and
+template <Sharing sharing, class T>
+IRON_FUNCTION T atomic_and(T* address, T x) {
+  return atomic_update<sharing>(address, [=](T old) { return old & x; });
+}
+
+// provides: atomic_or
+template <Sharing sharing, class T>
+IRON_FUNCTION T atomic_or(T* address, T x) {
+  return atomic_update<sharing>(address, [=](T old) { return old | x; });
+}
+
+// provides: atomic_xor
+template <Sharing sharing, class T>
+IRON_FUNCTION T atomic_xor(T* address, T x) {
+  return atomic_update<sharing>(address, [=](T old) { return old ^ x; });
+}
+
+// provides: fail_assertion
+void fail_assertion(u32* failure, u32 assertion, u32 x, u32 y, u32 z) {
+  if (atomic_compare_exchange<AllCores>(failure, 0u, assertion) == 0)
+    failure[1] = x, failure[2] = y, failure[3] = z;
+}

@@ -1,0 +1,316 @@
+// What emitted CUDA calls, for sm_80 and later.
+
+// provides: f16_to_f32
+IRON_FUNCTION f32 f16_to_f32(f16 x) {
+  f32 wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x));
+  return wide;
+}
+
+// provides: f32_to_f16
+IRON_FUNCTION f16 f32_to_f16(f32 x) {
+  f16 narrow;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow) : "f"(x));
+  return narrow;
+}
+
+// provides: bf16_to_f32
+IRON_FUNCTION f32 bf16_to_f32(bf16 x) { return __uint_as_float(u32(x) << 16); }
+
+// provides: f32_to_bf16
+IRON_FUNCTION bf16 f32_to_bf16(f32 x) {
+  bf16 narrow;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow) : "f"(x));
+  return narrow;
+}
+
+// provides: reciprocal_sqrt
+// Correctly rounded twice, as on the other devices. rsqrtf is an approximation.
+IRON_FUNCTION f32 reciprocal_sqrt(f32 x) { return 1.0f / sqrtf(x); }
+
+// provides: popcount
+template <class T>
+IRON_FUNCTION T popcount(T x) {
+  return sizeof(T) == 8 ? __popcll(u64(x)) : __popc(u32(x));
+}
+
+// provides: clz
+template <class T>
+IRON_FUNCTION T clz(T x) {
+  return sizeof(T) == 8 ? __clzll(i64(x)) : __clz(i32(x));
+}
+
+// provides: misalignment
+template <u32 Elements, class T>
+IRON_FUNCTION u32 misalignment(const T* address) {
+  return u32(u64(address) / sizeof(T) % Elements);
+}
+
+// provides: Pack
+// N elements as the words that a wide access moves. Nothing is unpacked until it is used, so a
+// thread can have several loads in flight.
+template <class T, int N>
+struct Pack {
+  static constexpr int size = sizeof(T);
+  static constexpr int words = (N * size + 3) / 4;
+  // The bytes of the widest access that the elements divide into, or 0 if that is under a word.
+  static constexpr int access = N * size % 16 == 0  ? 16
+                                : N * size % 8 == 0 ? 8
+                                : N * size % 4 == 0 ? 4
+                                                    : 0;
+
+  u32 word[words] = {};
+
+  static IRON_FUNCTION bool is_aligned(const T* first) {
+    return access != 0 && (u64(first) & u64(access - 1)) == 0;
+  }
+
+  IRON_FUNCTION T operator[](int k) const {
+    if constexpr (size == 8)
+      return T(word[2 * k] | u64(word[2 * k + 1]) << 32);
+    else if constexpr (size == 4)
+      return bit_cast<T>(word[k]);
+    else
+      return T(word[k * size / 4] >> (k * size % 4 * 8));
+  }
+
+  IRON_FUNCTION void fill(int k, T value) {
+    if constexpr (size == 8)
+      word[2 * k] = u32(value), word[2 * k + 1] = u32(u64(value) >> 32);
+    else if constexpr (size == 4)
+      word[k] = bit_cast<u32>(value);
+    else
+      word[k * size / 4] |= u32(size == 1 ? u8(value) : u16(value)) << (k * size % 4 * 8);
+  }
+};
+
+// provides: load_wide
+template <int N, class T>
+IRON_FUNCTION Pack<T, N> load_wide(const T* first) {
+  Pack<T, N> pack;
+  if (!pack.is_aligned(first)) {
+#pragma unroll
+    for (int k = 0; k < N; ++k) pack.fill(k, first[k]);
+    return pack;
+  }
+#pragma unroll
+  for (int k = 0; k < pack.words; k += pack.access > 4 ? pack.access / 4 : 1) {
+    u32* word = pack.word + k;
+    if constexpr (Pack<T, N>::access == 16) {
+      const uint4 loaded = ((const uint4*)first)[k / 4];
+      word[0] = loaded.x, word[1] = loaded.y, word[2] = loaded.z, word[3] = loaded.w;
+    } else if constexpr (Pack<T, N>::access == 8) {
+      const uint2 loaded = ((const uint2*)first)[k / 2];
+      word[0] = loaded.x, word[1] = loaded.y;
+    } else {
+      word[0] = ((const u32*)first)[k];
+    }
+  }
+  return pack;
+}
+
+// provides: store_wide
+template <class T, class... Values>
+IRON_FUNCTION void store_wide(T* first, Values... values) {
+  constexpr int N = sizeof...(values);
+  const T element[N] = {T(values)...};
+  Pack<T, N> pack;
+  if (!pack.is_aligned(first)) {
+#pragma unroll
+    for (int k = 0; k < N; ++k) first[k] = element[k];
+    return;
+  }
+#pragma unroll
+  for (int k = 0; k < N; ++k) pack.fill(k, element[k]);
+#pragma unroll
+  for (int k = 0; k < pack.words; k += pack.access > 4 ? pack.access / 4 : 1) {
+    const u32* word = pack.word + k;
+    if constexpr (Pack<T, N>::access == 16)
+      ((uint4*)first)[k / 4] = uint4{word[0], word[1], word[2], word[3]};
+    else if constexpr (Pack<T, N>::access == 8)
+      ((uint2*)first)[k / 2] = uint2{word[0], word[1]};
+    else
+      ((u32*)first)[k] = word[0];
+  }
+}
+
+// provides: all_lanes
+constexpr u32 all_lanes = ~0u;
+
+// provides: lanes_below
+// The lanes of this warp whose threads exist, in a group of `threads`.
+IRON_FUNCTION u32 lanes_below(u32 threads) {
+  const u32 remaining = threads - threadIdx.x / 32 * 32;
+  return remaining >= 32 ? all_lanes : (1u << remaining) - 1;
+}
+
+// provides: narrow_to
+// Leaves in the mask those of its lanes where the condition holds, and passes the condition on.
+IRON_FUNCTION bool narrow_to(u32& mask, bool condition) {
+  mask = __ballot_sync(mask, condition);
+  return condition;
+}
+
+// provides: simd_ballot
+IRON_FUNCTION u32 simd_ballot(u32 mask, bool condition) { return __ballot_sync(mask, condition); }
+
+// provides: simd_shuffle
+template <class T>
+IRON_FUNCTION T simd_shuffle(u32 mask, T x, u32 lane) {
+  return __shfl_sync(mask, x, lane % 32);
+}
+
+// provides: for_each_sibling
+// Walks up the pairwise tree over 32 lanes. At each level `merge` gets `total` from an active lane
+// of the neighbouring block, if that has one, and whether that block is the lower.
+template <class T, class Merge>
+IRON_FUNCTION void for_each_sibling(u32 mask, T& total, Merge merge) {
+  const u32 lane = threadIdx.x % 32;
+#pragma unroll
+  for (u32 size = 1; size < 32; size *= 2) {
+    if (mask == all_lanes) {
+      merge(__shfl_xor_sync(all_lanes, total, size), (lane & size) != 0);
+      continue;
+    }
+    const u32 sibling = mask & (((1u << size) - 1) << ((lane ^ size) & ~(size - 1)));
+    const T other = __shfl_sync(mask, total, sibling != 0 ? __ffs(sibling) - 1 : lane);
+    if (sibling != 0) merge(other, (lane & size) != 0);
+  }
+}
+
+// provides: plus
+template <class T>
+IRON_FUNCTION T plus(T a, T b) {
+  return T(u64(a) + u64(b));
+}
+IRON_FUNCTION f32 plus(f32 a, f32 b) { return a + b; }
+
+// provides: simd_sum
+template <class T>
+IRON_FUNCTION T simd_sum(u32 mask, T x) {
+  for_each_sibling(mask, x, [&](T other, bool) { x = plus(x, other); });
+  return x;
+}
+
+// provides: simd_product
+template <class T>
+IRON_FUNCTION T times(T a, T b) {
+  return T(u64(a) * u64(b));
+}
+IRON_FUNCTION f32 times(f32 a, f32 b) { return a * b; }
+
+template <class T>
+IRON_FUNCTION T simd_product(u32 mask, T x) {
+  for_each_sibling(mask, x, [&](T other, bool) { x = times(x, other); });
+  return x;
+}
+
+// provides: simd_max
+template <class T>
+IRON_FUNCTION T simd_max(u32 mask, T x) {
+  for_each_sibling(mask, x, [&](T other, bool) { x = max(x, other); });
+  return x;
+}
+
+// provides: simd_min
+template <class T>
+IRON_FUNCTION T simd_min(u32 mask, T x) {
+  for_each_sibling(mask, x, [&](T other, bool) { x = min(x, other); });
+  return x;
+}
+
+// provides: simd_prefix_exclusive_sum
+template <class T>
+IRON_FUNCTION T simd_prefix_exclusive_sum(u32 mask, T x) {
+  T before = 0;
+  for_each_sibling(mask, x, [&](T other, bool is_lower) {
+    if (is_lower) before = plus(before, other);
+    x = plus(x, other);
+  });
+  return before;
+}
+
+// provides: as_word word_at
+// CUDA has most of its atomics for unsigned words only.
+IRON_FUNCTION u32 as_word(f32 x) { return __float_as_uint(x); }
+IRON_FUNCTION u32 as_word(i32 x) { return u32(x); }
+IRON_FUNCTION u32 as_word(u32 x) { return x; }
+IRON_FUNCTION u64 as_word(i64 x) { return u64(x); }
+IRON_FUNCTION u64 as_word(u64 x) { return x; }
+
+template <class T>
+IRON_FUNCTION auto* word_at(T* address) {
+  return (decltype(as_word(T()))*)address;
+}
+
+// provides: atomic_load
+template <class T>
+IRON_FUNCTION T atomic_load(const T* address) {
+  return *(const volatile T*)address;
+}
+
+// provides: atomic_exchange
+template <class T>
+IRON_FUNCTION T atomic_exchange(T* address, T x) {
+  return bit_cast<T>(atomicExch(word_at(address), as_word(x)));
+}
+
+// provides: atomic_compare_exchange
+template <class T>
+IRON_FUNCTION T atomic_compare_exchange(T* address, T expected, T desired) {
+  return bit_cast<T>(atomicCAS(word_at(address), as_word(expected), as_word(desired)));
+}
+
+// provides: atomic_add
+template <class T>
+IRON_FUNCTION T atomic_add(T* address, T x) {
+  return T(atomicAdd(word_at(address), as_word(x)));
+}
+IRON_FUNCTION f32 atomic_add(f32* address, f32 x) { return atomicAdd(address, x); }
+
+// provides: atomic_and atomic_or atomic_xor
+template <class T>
+IRON_FUNCTION T atomic_and(T* address, T x) {
+  return T(atomicAnd(word_at(address), as_word(x)));
+}
+template <class T>
+IRON_FUNCTION T atomic_or(T* address, T x) {
+  return T(atomicOr(word_at(address), as_word(x)));
+}
+template <class T>
+IRON_FUNCTION T atomic_xor(T* address, T x) {
+  return T(atomicXor(word_at(address), as_word(x)));
+}
+
+// provides: atomic_min atomic_max
+template <class Update>
+IRON_FUNCTION f32 atomic_update(f32* address, Update update) {
+  for (f32 old = atomic_load(address);;) {
+    const f32 found = atomic_compare_exchange(address, old, update(old));
+    if (as_word(found) == as_word(old)) return old;
+    old = found;
+  }
+}
+
+template <class T>
+IRON_FUNCTION T atomic_min(T* address, T x) {
+  return atomicMin(address, x);
+}
+template <class T>
+IRON_FUNCTION T atomic_max(T* address, T x) {
+  return atomicMax(address, x);
+}
+IRON_FUNCTION f32 atomic_min(f32* address, f32 x) {
+  return atomic_update(address, [=](f32 old) { return fminf(old, x); });
+}
+IRON_FUNCTION f32 atomic_max(f32* address, f32 x) {
+  return atomic_update(address, [=](f32 old) { return fmaxf(old, x); });
+}
+
+// provides: fail_assertion
+// Ends only this thread. A trap would ruin the context for everyone else who uses it.
+IRON_FUNCTION void fail_assertion(u32* failure, u32 assertion, u32 x, u32 y, u32 z) {
+  if (atomic_load(failure) == 0 && atomicCAS(failure, 0u, assertion) == 0)
+    failure[1] = x, failure[2] = y, failure[3] = z;
+  asm volatile("exit;" ::: "memory");
+}

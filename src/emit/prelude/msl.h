@@ -1,0 +1,214 @@
+// What emitted MSL calls, beyond Metal's standard library.
+
+// provides: f16_to_f32 f32_to_f16
+inline f32 f16_to_f32(f16 x) { return f32(x); }
+inline f16 f32_to_f16(f32 x) { return f16(x); }
+
+// provides: bf16_to_f32 f32_to_bf16
+inline f32 bf16_to_f32(bf16 x) { return f32(x); }
+inline bf16 f32_to_bf16(f32 x) { return bf16(x); }
+
+// provides: float_log1p
+// Scales the logarithm by the ratio that rounding 1 + x introduced.
+inline f32 float_log1p(f32 x) {
+  const f32 sum = 1.0f + x;
+  if (sum == 1.0f) return x;
+  return isinf(x) ? precise::log(sum) : precise::log(sum) * (x / (sum - 1.0f));
+}
+
+// provides: float_expm1
+// Near zero, Taylor's series: subtracting 1 there would cancel the digits that matter.
+inline f32 float_expm1(f32 x) {
+  if (!(precise::fabs(x) < 0.5f)) return precise::exp(x) - 1.0f;
+  f32 series = 1.0f;
+  for (int n = 9; n > 1; --n) series = fma(series, x / f32(n), 1.0f);
+  return x * series;
+}
+
+// provides: float_erf
+// Taylor's series below 1, and formula 7.1.26 of Abramowitz and Stegun from there on.
+inline f32 float_erf(f32 x) {
+  const f32 size = precise::fabs(x);
+  if (size < 1.0f) {
+    f32 series = 0.0f;
+    for (int n = 10; n > 0; --n) series = (series + 1.0f / f32(2 * n + 1)) * (-x * x / f32(n));
+    return 1.12837917f * fma(series, x, x);
+  }
+  const f32 t = 1.0f / fma(0.3275911f, size, 1.0f);
+  const f32 tail =
+      t * (0.254829592f +
+           t * (-0.284496736f + t * (1.421413741f + t * (-1.453152027f + t * 1.061405429f))));
+  return copysign(1.0f - tail * precise::exp(-x * x), x);
+}
+
+// provides: simd_shuffle_64
+// Metal's SIMD-group functions take no 64-bit integers.
+template <class T>
+inline T simd_shuffle_64(T x, ushort lane) {
+  return T(u64(simd_shuffle(u32(x), lane)) | u64(simd_shuffle(u32(u64(x) >> 32), lane)) << 32);
+}
+
+// provides: for_active_lanes
+#define for_active_lanes(lane)                                                               \
+  for (u32 lanes = u32(simd_vote::vote_t(simd_ballot(true))), lane = ctz(lanes); lanes != 0; \
+       lanes &= lanes - 1, lane = ctz(lanes))
+
+// provides: simd_sum_64
+template <class T>
+inline T simd_sum_64(T x) {
+  u64 total = 0;
+  for_active_lanes(lane) total += u64(simd_shuffle_64(x, ushort(lane)));
+  return T(total);
+}
+
+// provides: simd_product_64
+template <class T>
+inline T simd_product_64(T x) {
+  u64 product = 1;
+  for_active_lanes(lane) product *= u64(simd_shuffle_64(x, ushort(lane)));
+  return T(product);
+}
+
+// provides: simd_max_64
+template <class T>
+inline T simd_max_64(T x) {
+  T most = x;
+  for_active_lanes(lane) most = max(most, simd_shuffle_64(x, ushort(lane)));
+  return most;
+}
+
+// provides: simd_min_64
+template <class T>
+inline T simd_min_64(T x) {
+  T least = x;
+  for_active_lanes(lane) least = min(least, simd_shuffle_64(x, ushort(lane)));
+  return least;
+}
+
+// provides: simd_prefix_exclusive_sum_64
+template <class T>
+inline T simd_prefix_exclusive_sum_64(T x) {
+  u32 lanes_below = simd_prefix_exclusive_sum(1u);
+  u64 total = 0;
+  for_active_lanes(lane) {
+    const T other = simd_shuffle_64(x, ushort(lane));
+    if (lanes_below > 0) total += u64(other), --lanes_below;
+  }
+  return T(total);
+}
+
+// provides: integer_atomic_load
+template <class Pointer>
+inline auto integer_atomic_load(Pointer address) {
+  return atomic_load_explicit(address, memory_order_relaxed);
+}
+
+// provides: integer_atomic_exchange
+template <class Pointer, class T>
+inline T integer_atomic_exchange(Pointer address, T x) {
+  return atomic_exchange_explicit(address, x, memory_order_relaxed);
+}
+
+// provides: integer_atomic_compare_exchange
+// Metal's only form may fail although the values match.
+template <class Pointer, class T>
+inline T integer_atomic_compare_exchange(Pointer address, T expected, T desired) {
+  T found = expected;
+  while (found == expected &&
+         !atomic_compare_exchange_weak_explicit(address, &found, desired, memory_order_relaxed,
+                                                memory_order_relaxed)) {
+  }
+  return found;
+}
+
+// provides: integer_atomic_add
+template <class Pointer, class T>
+inline T integer_atomic_add(Pointer address, T x) {
+  return atomic_fetch_add_explicit(address, x, memory_order_relaxed);
+}
+
+// provides: integer_atomic_min
+template <class Pointer, class T>
+inline T integer_atomic_min(Pointer address, T x) {
+  return atomic_fetch_min_explicit(address, x, memory_order_relaxed);
+}
+
+// provides: integer_atomic_max
+template <class Pointer, class T>
+inline T integer_atomic_max(Pointer address, T x) {
+  return atomic_fetch_max_explicit(address, x, memory_order_relaxed);
+}
+
+// provides: integer_atomic_and
+template <class Pointer, class T>
+inline T integer_atomic_and(Pointer address, T x) {
+  return atomic_fetch_and_explicit(address, x, memory_order_relaxed);
+}
+
+// provides: integer_atomic_or
+template <class Pointer, class T>
+inline T integer_atomic_or(Pointer address, T x) {
+  return atomic_fetch_or_explicit(address, x, memory_order_relaxed);
+}
+
+// provides: integer_atomic_xor
+template <class Pointer, class T>
+inline T integer_atomic_xor(Pointer address, T x) {
+  return atomic_fetch_xor_explicit(address, x, memory_order_relaxed);
+}
+
+// provides: float_atomic_load
+// Floats go through their bits, since atomic_float has few operations and only in device memory.
+template <class Pointer>
+inline f32 float_atomic_load(Pointer address) {
+  return as_type<f32>(integer_atomic_load(address));
+}
+
+// provides: float_atomic_exchange
+template <class Pointer>
+inline f32 float_atomic_exchange(Pointer address, f32 x) {
+  return as_type<f32>(integer_atomic_exchange(address, as_type<u32>(x)));
+}
+
+// provides: float_atomic_compare_exchange
+template <class Pointer>
+inline f32 float_atomic_compare_exchange(Pointer address, f32 expected, f32 desired) {
+  return as_type<f32>(
+      integer_atomic_compare_exchange(address, as_type<u32>(expected), as_type<u32>(desired)));
+}
+
+// provides: replaces
+// Whether `desired` took the place of `old`. If not, `old` becomes what is there.
+template <class Pointer>
+inline bool replaces(Pointer address, thread f32& old, f32 desired) {
+  const u32 expected = as_type<u32>(old);
+  old = float_atomic_compare_exchange(address, old, desired);
+  return as_type<u32>(old) == expected;
+}
+
+// provides: float_atomic_add
+template <class Pointer>
+inline f32 float_atomic_add(Pointer address, f32 x) {
+  f32 old = float_atomic_load(address);
+  while (!replaces(address, old, old + x)) {
+  }
+  return old;
+}
+
+// provides: float_atomic_min
+template <class Pointer>
+inline f32 float_atomic_min(Pointer address, f32 x) {
+  f32 old = float_atomic_load(address);
+  while (!replaces(address, old, precise::fmin(old, x))) {
+  }
+  return old;
+}
+
+// provides: float_atomic_max
+template <class Pointer>
+inline f32 float_atomic_max(Pointer address, f32 x) {
+  f32 old = float_atomic_load(address);
+  while (!replaces(address, old, precise::fmax(old, x))) {
+  }
+  return old;
+}

@@ -1,0 +1,129 @@
+#include "passes/launch_checks.h"
+
+#include "ir/evaluate.h"
+#include "ir/rewriter.h"
+#include "ir/walk.h"
+#include "passes/cse.h"
+#include "passes/dce.h"
+#include "passes/fold.h"
+#include "passes/ssa.h"
+#include "passes/structure.h"
+#include "support/errors.h"
+#include "support/numbers.h"
+
+namespace iron::passes {
+namespace {
+
+using namespace ir;
+using Kind = LaunchCheck::Kind;
+
+class Collector : public Rewriter {
+ public:
+  explicit Collector(const Function& function)
+      : Rewriter(function), definitions_(find_definitions(function)) {}
+
+  LaunchChecks collect() {
+    const ValueId always = constant(boolean, 1);
+    walk(source().body, [&](const Op& op) {
+      if (op.code != Opcode::require) return;
+      if (!compute(op.operands[0])) {
+        throw error_at(
+            op.line,
+            "require takes a short condition on scalars, constants, group_size and group_count: use IRON_ASSERT for anything else");
+      }
+      checks_.push_back({Kind::condition, always, mapped(op.operands[0]), op.line, op.text});
+    });
+    threads_are_known_ = true;
+    visit(source().body, always);
+    return {finish(), std::move(checks_)};
+  }
+
+ private:
+  // Leaves room for the few ops that are added around each computed value.
+  bool is_full() const { return target().values.size() + 32 > LaunchChecks::max_values; }
+
+  bool host_can_compute(const Op& op) const {
+    if (form_of(op.code) == Form::position) {
+      return threads_are_known_ || op.code == Opcode::group_size || op.code == Opcode::group_count;
+    }
+    return is_pure(op.code) &&
+           evaluate(op.code, source().dtype(op.operands.back()), source().dtype(op.result()), {})
+               .has_value();
+  }
+
+  bool compute(ValueId value, std::size_t depth = 0) {
+    if (is_full() || depth == LaunchChecks::max_values) return false;
+    if (is_mapped(value)) return true;
+    const Op* op = definitions_[value];
+    if (op == nullptr || !host_can_compute(*op)) return false;
+    if (!std::ranges::all_of(op->operands, [&](ValueId v) { return compute(v, depth + 1); }) ||
+        is_full())
+      return false;
+    copy(*op);
+    return true;
+  }
+
+  void visit(const Block& block, ValueId reached) {
+    for (const Op& op : block.ops) {
+      if (stopped_) return;
+      if (op.code == Opcode::if_else && compute(op.operands[0])) {
+        const ValueId taken = mapped(op.operands[0]);
+        const ValueId otherwise =
+            apply(Opcode::bit_and, {reached, apply(Opcode::bit_not, {taken})});
+        visit(op.blocks[0], apply(Opcode::bit_and, {reached, taken}));
+        visit(op.blocks[1], otherwise);
+      } else if (op.code == Opcode::for_range) {
+        visit_range(op, reached);
+      } else if (accesses_memory(op.code) && source().is_parameter(op.array()) &&
+                 compute(op.index())) {
+        checks_.push_back(
+            {Kind::access, reached, mapped(op.index()), op.line, {}, op.array(), op.width()});
+      }
+      // A thread that fails an assertion goes no further, and that is the better report.
+      stopped_ = stopped_ || any_op(op, [](const Op& inner) { return inner.code == Opcode::trap; });
+    }
+  }
+
+  void visit_range(const Op& op, ValueId reached) {
+    if (!compute(op.operands[2])) return;
+    const ValueId step = mapped(op.operands[2]);
+    checks_.push_back({Kind::condition, reached, apply(Opcode::lt, {constant_like(step, 0), step}),
+                       op.line, "the step of this range must be positive"});
+    if (!compute(op.operands[0]) || !compute(op.operands[1])) return;
+    const ValueId begin = mapped(op.operands[0]);
+    const ValueId end = mapped(op.operands[1]);
+    const DType counting = unsigned_dtype(dtype(begin));
+    const ValueId below_end = apply(Opcode::sub, end, 1);
+    const ValueId span = cast(apply(Opcode::sub, {below_end, begin}), counting);
+    const ValueId shortfall = cast(apply(Opcode::rem, {span, cast(step, counting)}), dtype(begin));
+    bind(op.blocks[0].arguments[0], apply(Opcode::sub, {below_end, shortfall}));
+    visit(op.blocks[0], apply(Opcode::bit_and, {reached, apply(Opcode::lt, {begin, end})}));
+  }
+
+  std::vector<const Op*> definitions_;
+  std::vector<LaunchCheck> checks_;
+  bool threads_are_known_ = false;
+  bool stopped_ = false;
+};
+
+class RequirementDropper : public Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ protected:
+  void rewrite(const Op& op) override {
+    if (op.code != Opcode::require) copy(op);
+  }
+};
+
+}  // namespace
+
+LaunchChecks find_launch_checks(const Function& traced) {
+  const Function simplified = remove_dead_code(
+      merge_common_expressions(fold_constants(promote_variables(remove_jumps(traced)))));
+  return Collector(simplified).collect();
+}
+
+Function drop_requirements(const Function& function) { return RequirementDropper(function).run(); }
+
+}  // namespace iron::passes

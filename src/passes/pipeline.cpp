@@ -1,0 +1,109 @@
+#include "passes/pipeline.h"
+
+#include <algorithm>
+
+#include "ir/print.h"
+#include "ir/uniformity.h"
+#include "ir/verify.h"
+#include "passes/coarsen.h"
+#include "passes/collectives.h"
+#include "passes/cse.h"
+#include "passes/dce.h"
+#include "passes/fold.h"
+#include "passes/launch_checks.h"
+#include "passes/licm.h"
+#include "passes/lockstep.h"
+#include "passes/positions.h"
+#include "passes/predicate.h"
+#include "passes/split.h"
+#include "passes/ssa.h"
+#include "passes/structure.h"
+#include "passes/unroll.h"
+#include "passes/widen.h"
+
+namespace iron::passes {
+namespace {
+
+using ir::Function;
+
+class Pipeline {
+ public:
+  using Pass = Function (*)(const Function&);
+
+  Pipeline(Function function, const Options& options)
+      : function_(std::move(function)), options_(&options) {}
+
+  void require(std::string_view name, Pass pass) {
+    function_ = pass(function_);
+    ir::verify(function_, name);
+    if (options_->observer) options_->observer(name, [&] { return ir::print(function_); });
+  }
+
+  void improve(std::string_view name, Pass pass) {
+    if (options_->optimize) require(name, pass);
+  }
+
+  void tidy() {
+    improve("fold", fold_constants);
+    improve("cse", merge_common_expressions);
+    improve("dce", remove_dead_code);
+  }
+
+  // The passes that need this analysis run it for themselves. Here it is only shown.
+  void show_uniformity() const {
+    if (!options_->observer) return;
+    options_->observer("uniformity", [&] {
+      const ir::Uniformity uniformity(function_, {});
+      return ir::print(function_, [&](ir::ValueId value) { return to_string(uniformity[value]); });
+    });
+  }
+
+  Function take() { return std::move(function_); }
+
+ private:
+  Function function_;
+  const Options* options_;
+};
+
+}  // namespace
+
+Function lower(Function function, Target target, const Options& options) {
+  Pipeline passes(std::move(function), options);
+  passes.require("requirements", drop_requirements);
+  passes.require("structure", remove_jumps);
+  passes.improve("ssa", promote_variables);
+  passes.tidy();
+  passes.improve("unroll", unroll_loops);
+  passes.improve("fold", fold_constants);
+  passes.improve("ssa", promote_variables);  // Unrolling has made more indices constant.
+  passes.require("widen", widen_narrow_types);
+  passes.improve("licm", hoist_loop_invariants);
+  passes.tidy();
+  passes.show_uniformity();
+
+  // MSL is neither coarsened nor tied to a group size: anyone can dispatch it on the author's grid.
+  if (target == Target::cuda) passes.improve("coarsen", coarsen_threads);
+  if (target != Target::cpu) passes.require("collectives", lower_group_reductions);
+  if (target != Target::msl) passes.require("positions", lower_positions);
+  passes.tidy();
+
+  if (target == Target::cpu) {
+    passes.improve("lockstep", run_loops_in_lockstep);
+    passes.require("predicate", predicate_divergent_synchronization);
+    passes.require("split", split_at_synchronization);
+    passes.improve("dce", remove_dead_code);
+  }
+  return passes.take();
+}
+
+std::vector<std::string> pass_names(Target target) {
+  std::vector<std::string> names;
+  Function empty;
+  empty.schedule.emplace();
+  lower(empty, target, {.observer = [&](std::string_view name, const auto& /*text*/) {
+          if (std::ranges::find(names, name) == names.end()) names.emplace_back(name);
+        }});
+  return names;
+}
+
+}  // namespace iron::passes

@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(iron VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A toolchain for GPU kernels")
+
+option(IRON_BUILD_TESTS "Build Iron's tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(IRON_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE -O2)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${IRON_WARNINGS_AS_ERRORS})
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion)
+
+# The build tree is laid out like an installed one, so its `iron` works in place.
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_subdirectory(src)
+include(cmake/install.cmake)

@@ -1,0 +1,16 @@
+# Adds to a target a source file that defines `std::string_view FUNCTION(std::string_view name)`, which
+# returns the text of each file by its name without the extension.
+function(iron_embed_text target header function)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${target}_text.cpp)
+  set(code "#include \"${header}\"\n\nstd::string_view ${function}(std::string_view name) {\n")
+  foreach(path IN LISTS ARGN)
+    cmake_path(GET path STEM name)
+    file(READ ${path} text)
+    string(APPEND code "  if (name == \"${name}\") return R\"embedded(${text})embedded\";\n")
+  endforeach()
+  string(APPEND code "  return {};\n}\n")
+  file(WRITE ${output}.draft "${code}")
+  file(COPY_FILE ${output}.draft ${output} ONLY_IF_DIFFERENT)
+  target_sources(${target} PRIVATE ${output})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+endfunction()

@@ -1,0 +1,68 @@
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED)
+
+# These are used as headers alone, so an installed Iron needs none of them.
+add_library(iron_dependencies INTERFACE)
+foreach(header CLI/CLI.hpp fmt/format.h nlohmann/json.hpp toml++/toml.h xxhash.h)
+  string(MAKE_C_IDENTIFIER "IRON_PATH_${header}" folder)
+  find_path(${folder} ${header})
+  if(NOT ${folder})
+    message(FATAL_ERROR "<${header}> was not found. `make setup` installs what Iron needs.")
+  endif()
+  target_include_directories(iron_dependencies SYSTEM INTERFACE ${${folder}})
+endforeach()
+
+# Each folder is a static library, which may use only those that it lists and theirs.
+function(iron_component name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|/starter/")
+  add_library(iron_${name} STATIC ${sources})
+  target_link_libraries(iron_${name} PUBLIC ${ARGN})
+endfunction()
+
+iron_component(support iron_dependencies Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(iron_support PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+iron_component(ir iron_support)
+iron_component(dsl iron_ir)
+iron_component(passes iron_ir)
+iron_component(abi iron_support)
+iron_component(emit iron_ir iron_abi)
+iron_component(device iron_dsl iron_passes iron_emit OpenMP::OpenMP_CXX)
+iron_component(events iron_support)
+iron_component(stats iron_support)
+iron_component(measure iron_events iron_stats)
+iron_component(runner iron_device iron_measure)
+iron_component(cli iron_events)
+
+include(${PROJECT_SOURCE_DIR}/cmake/embed_text.cmake)
+file(GLOB preludes CONFIGURE_DEPENDS emit/prelude/*.h)
+iron_embed_text(iron_emit emit/prelude.h iron::emit::prelude_file ${preludes})
+file(GLOB starter CONFIGURE_DEPENDS cli/starter/*.cpp)
+iron_embed_text(iron_cli cli/embedded.h iron::cli::embedded_file ${starter}
+                ${CMAKE_CURRENT_SOURCE_DIR}/runner/main.cpp)
+
+# Shared, because linking it into each project's runner would be most of an edit's wait.
+add_library(iron SHARED)
+foreach(name support ir dsl passes abi emit device events stats measure runner)
+  target_sources(iron PRIVATE $<TARGET_OBJECTS:iron_${name}>)
+endforeach()
+add_library(iron::iron ALIAS iron)
+target_link_libraries(iron PRIVATE OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_features(iron PUBLIC cxx_std_20)
+target_include_directories(iron PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                       $<INSTALL_INTERFACE:include>)
+set_target_properties(iron PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+add_executable(iron-runner runner/main.cpp)
+target_link_libraries(iron-runner PRIVATE iron)
+set_target_properties(iron-runner PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/iron
+  INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/../../lib")
+
+add_executable(iron-cli cli/main.cpp)
+target_link_libraries(iron-cli PRIVATE iron_cli)
+target_compile_definitions(iron_cli PRIVATE IRON_VERSION="${PROJECT_VERSION}")
+set_target_properties(iron-cli PROPERTIES
+  OUTPUT_NAME iron
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_dependencies(iron-cli iron-runner)

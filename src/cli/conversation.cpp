@@ -1,0 +1,105 @@
+#include "cli/conversation.h"
+
+#include "cli/renderer.h"
+#include "support/errors.h"
+
+namespace iron::cli {
+namespace {
+
+// A runner before version 1 sees only its command and filter. It may overlook what merely refines
+// the output, but not what chooses the work.
+void check_version(const std::string& version, const Options& options, Terminal& terminal) {
+  const unsigned major = events::major_version(version);
+  const unsigned own = events::major_version(events::protocol_version);
+  if (major > own) {
+    throw usage_error("the runner speaks protocol {}, and this iron only {}: update iron", version,
+                      events::protocol_version);
+  }
+  if (major == own) return;
+  const events::Request& request = options.request;
+  if (!request.devices.empty() || request.list) {
+    throw usage_error("the runner speaks protocol {}, which has no {}: rebuild it with this Iron",
+                      version, request.list ? "--list" : "--device");
+  }
+  terminal.warning(formatted(
+      "the runner speaks protocol {}, so it takes only -f, and has no time limit", version));
+}
+
+class Conversation {
+ public:
+  Conversation(const Options& options, Terminal& terminal, ResultsFile* results)
+      : options_(&options), terminal_(&terminal), results_(results), renderer_(options, terminal) {}
+
+  void receive(const std::string& line) {
+    if (trim(line).empty()) return;
+    const std::optional<events::Record> record = parse(line);
+    if (!record)
+      return terminal_->note(printable(line));  // An old runner lets the author's prints through.
+    if (std::holds_alternative<events::Progress>(*record))
+      return options_->json ? void() : renderer_.show(*record);
+
+    if (const auto* start = std::get_if<events::Start>(&*record)) {
+      check_version(start->runner_version, *options_, *terminal_);
+      started_ = true;
+    }
+    if (const auto* done = std::get_if<events::Done>(&*record)) done_ = *done;
+    const auto* failure = std::get_if<events::Failure>(&*record);
+    const bool is_fatal = failure != nullptr && failure->subject.name.empty();
+    explained_ = explained_ || is_fatal;
+
+    if (results_ != nullptr && started_) results_->add(line);
+    if (options_->json) terminal_->print(line);
+    if (!options_->json || is_fatal) renderer_.show(*record);
+  }
+
+  int conclude(const ExitStatus& status) const {
+    if (results_ != nullptr) results_->finish();
+    if (!done_ && explained_) return events::exit_usage;
+    if (!done_ || status.signal != 0) {
+      throw system_error("the runner {} {}", status.describe(),
+                         started_ ? "before it had finished"
+                                  : "before it started: look for a static initialiser that fails");
+    }
+    if (status.code == events::exit_usage) return events::exit_usage;
+    return status.code != 0 || done_->test_failed + done_->bench_failed > 0 ? events::exit_failure
+                                                                            : events::exit_success;
+  }
+
+ private:
+  std::optional<events::Record> parse(const std::string& line) {
+    ++records_read_;
+    try {
+      return events::parse_line(line);
+    } catch (const Error& error) {
+      throw system_error("line {} from the runner is malformed: {}", records_read_, error.what());
+    }
+  }
+
+  const Options* options_;
+  Terminal* terminal_;
+  ResultsFile* results_;
+  Renderer renderer_;
+  std::size_t records_read_ = 0;
+  bool started_ = false;
+  bool explained_ = false;
+  std::optional<events::Done> done_;
+};
+
+}  // namespace
+
+int converse(Command launch, const Options& options, Terminal& terminal, ResultsFile* results) {
+  const events::Request& request = options.request;
+  launch.arguments.push_back(request.command);
+  if (!request.filter.empty())
+    launch.arguments.insert(launch.arguments.end(), {"--filter", request.filter});
+  launch.environment.push_back(
+      formatted("{}={}", events::request_variable, events::to_json(request)));
+  launch.own_group = true;
+
+  Conversation conversation(options, terminal, results);
+  Process runner(launch);
+  while (const auto line = runner.read_line()) conversation.receive(*line);
+  return conversation.conclude(runner.wait());
+}
+
+}  // namespace iron::cli

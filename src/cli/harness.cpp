@@ -1,0 +1,161 @@
+#include "cli/harness.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "cli/runner_project.h"
+#include "support/errors.h"
+#include "support/process.h"
+
+namespace iron::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view step_marker = "[iron-step ";
+
+std::vector<Path> find_sources(const Path& root) {
+  if (!fs::is_directory(root / "src"))
+    throw usage_error("the project at {} has no src folder", root.string());
+  std::vector<Path> sources;
+  for (fs::recursive_directory_iterator entry(root / "src",
+                                              fs::directory_options::follow_directory_symlink);
+       entry != end(entry); ++entry) {
+    // Editors and macOS leave hidden files that end in .cpp and hold no C++.
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (entry->path().extension() == ".cpp" && entry->is_regular_file()) {
+      check_buildable_path(sources.emplace_back(entry->path()));
+    }
+  }
+  std::ranges::sort(sources);
+  return sources;
+}
+
+std::string without_colour(std::string text) {
+  for (auto start = text.find("\033["); start != std::string::npos;
+       start = text.find("\033[", start)) {
+    const auto last = text.find_first_of("mK", start);
+    text.erase(start, last == std::string::npos ? last : last - start + 1);
+  }
+  return text;
+}
+
+// Turns Ninja's "Building CXX object CMakeFiles/x.dir/root/src/a.cpp.o" into "Compiled src/a.cpp".
+std::string describe_step(std::string_view step) {
+  if (step.starts_with("Linking")) return "Linked the runner";
+  if (step.find("cmake_pch") != std::string_view::npos) return "Precompiled <iron/iron.h>";
+  if (!step.ends_with(".cpp.o")) return "Updated the build";
+  step.remove_suffix(2);
+  return formatted("Compiled {}", step.substr(step.rfind('/') + 1));
+}
+
+class RunnerBuild {
+ public:
+  RunnerBuild(const Manifest& manifest, Terminal& terminal)
+      : manifest_(&manifest),
+        terminal_(&terminal),
+        folder_(manifest.target() / "runner"),
+        build_(folder_ / "build") {}
+
+  Path run() const {
+    const std::vector<Path> sources = find_sources(manifest_->root);
+    const Descriptor lock = lock_file(manifest_->target() / "lock", [&] {
+      terminal_->note("Waiting for another build of this project");
+    });
+    for (const auto& [name, text] : runner_project(*manifest_, sources))
+      update_file(folder_ / name, text);
+    configure();
+    compile();
+    return build_ / runner_name;
+  }
+
+ private:
+  void show_progress(const std::string& text) const {
+    if (!terminal_->status(text)) terminal_->note(printable(text));
+  }
+
+  static Command tool(std::vector<std::string> arguments) {
+    if (find_program(arguments.front()).empty()) {
+      throw system_error("building a project needs {}, which is not on the PATH",
+                         arguments.front());
+    }
+    return {.arguments = std::move(arguments), .merge_stderr = true, .own_group = true};
+  }
+
+  // CMake's cache cannot follow a moved project or another compiler, so those start afresh.
+  void configure() const {
+    std::vector<std::string> arguments{
+        "cmake", "-S",
+        folder_, "-B",
+        build_,  "-G",
+        "Ninja", "-Diron_DIR:PATH=" + (installation_prefix() / "lib/cmake/iron").string()};
+    arguments.insert(arguments.end(), manifest_->cmake_args.begin(), manifest_->cmake_args.end());
+    const std::string settings =
+        join(arguments, "\n") + formatted("\nCXX={}\n", environment("CXX"));
+    const Path stamp = build_ / "iron-settings";
+    if (fs::exists(stamp) && fs::exists(build_ / "build.ninja") && read_file(stamp) == settings)
+      return;
+
+    show_progress("Configuring " + manifest_->name);
+    fs::remove_all(build_);
+    const Completed cmake = run_process(tool(arguments));
+    if (!cmake.status.succeeded()) {
+      throw Error(Error::Kind::compile,
+                  formatted("cmake {}:\n{}", cmake.status.describe(), trim(cmake.output)));
+    }
+    write_file(stamp, settings);
+  }
+
+  void compile() const {
+    terminal_->status("Building " + manifest_->name);
+    Command command = tool({"ninja"});
+    command.directory = build_;
+    command.environment = {formatted("NINJA_STATUS={}%f/%t] ", step_marker), "CLICOLOR_FORCE=1"};
+    Process ninja(command);
+    std::string diagnostics;
+    bool command_follows = false;
+    while (const auto line = ninja.read_line()) {
+      const std::string plain = without_colour(*line);
+      if (std::exchange(command_follows, plain.starts_with("FAILED: ")) || command_follows)
+        continue;
+      if (plain.starts_with(step_marker)) {
+        const std::size_t count_end = plain.find("] ") + 2;
+        show_progress(formatted("[{}{}",
+                                plain.substr(step_marker.size(), count_end - step_marker.size()),
+                                describe_step(plain.substr(count_end))));
+      } else if (!is_chatter(plain)) {
+        terminal_->note(terminal_->colours_notes() ? *line : plain);
+        diagnostics += plain + '\n';
+      }
+    }
+    if (!ninja.wait().succeeded()) throw BuildFailure(manifest_->name, diagnostics);
+  }
+
+  static bool is_chatter(std::string_view line) {
+    return line.starts_with("ninja: no work") || line.starts_with("ninja: build stopped") ||
+           line.starts_with("-- ");
+  }
+
+  const Manifest* manifest_;
+  Terminal* terminal_;
+  Path folder_;
+  Path build_;
+};
+
+}  // namespace
+
+Path installation_prefix() { return this_program().parent_path().parent_path(); }
+
+Path build_runner(const Manifest& manifest, Terminal& terminal) {
+  return RunnerBuild(manifest, terminal).run();
+}
+
+void check_buildable_path(const Path& path) {
+  const std::size_t at = path.string().find_first_of(";\\\"|\n");
+  if (at == std::string::npos) return;
+  throw usage_error("CMake cannot build under a path with {} in it: {}",
+                    c_string_literal(path.string().substr(at, 1)), path.string());
+}
+
+}  // namespace iron::cli

@@ -1,0 +1,81 @@
+// iron: finds the project, builds its runner, and shows what that reports.
+#include <memory>
+
+#include "cli/conversation.h"
+#include "cli/harness.h"
+#include "cli/init.h"
+#include "cli/manifest.h"
+#include "events/records.h"
+#include "support/errors.h"
+
+namespace iron::cli {
+namespace {
+
+int run_in_project(Options options, Terminal& terminal) {
+  const Manifest manifest = read_manifest(find_manifest(std::filesystem::current_path()));
+  events::Request& request = options.request;
+  request.warmup_iters = manifest.warmup_iters.value_or(request.warmup_iters);
+  request.bench_iters = manifest.bench_iters.value_or(request.bench_iters);
+  request.default_tol = manifest.default_tol.value_or(request.default_tol);
+  request.output = request.output.empty()
+                       ? manifest.target() / "kernels"
+                       : std::filesystem::absolute(request.output).lexically_normal();
+  const auto results =
+      options.results_file.empty() ? nullptr : std::make_unique<ResultsFile>(options.results_file);
+
+  const std::string prebuilt = environment("IRON_RUNNER");
+  const std::string cache = environment("IRON_CACHE_DIR");
+  const Path runner =
+      prebuilt.empty() ? build_runner(manifest, terminal) : std::filesystem::absolute(prebuilt);
+  const Path cache_folder =
+      cache.empty() ? manifest.target() / "cache" : std::filesystem::absolute(cache);
+  return converse({.arguments = {runner},
+                   .environment = {"IRON_CACHE_DIR=" + cache_folder.string()},
+                   .directory = manifest.root},
+                  options, terminal, results.get());
+}
+
+int run_command(const Options& options, Terminal& terminal) {
+  if (options.request.command == "init") {
+    init_project(options.new_project);
+    terminal.print(formatted("Made {}. In it, run `iron test` and `iron bench`.",
+                             printable(options.new_project)));
+    return events::exit_success;
+  }
+  if (options.request.command == "device") {
+    return converse({.arguments = {installation_prefix() / "libexec/iron/iron-runner"}}, options,
+                    terminal, nullptr);
+  }
+  return run_in_project(options, terminal);
+}
+
+int run(int argc, char** argv) {
+  Terminal terminal;
+  std::optional<Options> options;
+  try {
+    options = parse_options(argc, argv, terminal);
+    return options ? run_command(*options, terminal) : events::exit_success;
+  } catch (const std::exception& error) {
+    terminal.error(error.what());
+    const auto* build = dynamic_cast<const BuildFailure*>(&error);
+    const std::string message =
+        build != nullptr ? formatted("{}:\n{}", error.what(), build->diagnostics()) : error.what();
+    if (options && options->json)
+      terminal.print(events::to_line(events::Failure{{}, message, build != nullptr}));
+    return events::exit_usage;
+  }
+}
+
+}  // namespace
+}  // namespace iron::cli
+
+int main(int argc, char** argv) {
+  iron::catch_interruptions();
+  try {
+    return iron::cli::run(argc, argv);
+  } catch (const iron::Interrupted& interrupted) {
+    interrupted.exit();
+  } catch (...) {  // Not even the error could be written.
+    return iron::events::exit_usage;
+  }
+}

@@ -1,0 +1,185 @@
+#include "cli/manifest.h"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <sstream>
+
+#include "events/request.h"
+#include "support/errors.h"
+
+namespace iron::cli {
+namespace {
+
+constexpr std::uintmax_t max_manifest_bytes = 1 << 20;
+constexpr std::int64_t max_iterations = 100'000'000;
+
+// Takes a value from the file into the manifest, and returns false if it is of the wrong kind.
+using Reader = std::function<bool(const toml::node&)>;
+
+struct Setting {
+  std::string table;
+  std::string key;
+  std::string expected;
+  Reader read;
+};
+
+template <class Type>
+Reader exactly(Type& field) {
+  return [&field](const toml::node& node) {
+    field = node.value_exact<Type>().value_or(Type());
+    return node.is<Type>();
+  };
+}
+
+Setting strings(std::string table, std::string key, std::vector<std::string>& field) {
+  return {std::move(table), std::move(key), "an array of strings",
+          [&field](const toml::node& node) {
+            const toml::array* array = node.as_array();
+            return array != nullptr &&
+                   std::all_of(array->begin(), array->end(), [&](const toml::node& item) {
+                     return exactly(field.emplace_back())(item);
+                   });
+          }};
+}
+
+Setting count(std::string key, std::int64_t least, std::optional<std::uint64_t>& field) {
+  return {"bench", std::move(key), formatted("a whole number from {} to {}", least, max_iterations),
+          [&field, least](const toml::node& node) {
+            const std::int64_t value = node.value_exact<std::int64_t>().value_or(-1);
+            field = static_cast<std::uint64_t>(value);
+            return value >= least && value <= max_iterations;
+          }};
+}
+
+std::vector<Setting> settings_of(Manifest& manifest) {
+  const Reader tolerance = [&](const toml::node& node) {
+    const double value = node.is_number() ? node.value_or(-1.0) : -1;
+    manifest.default_tol = value;
+    return std::isfinite(value) && value >= 0;
+  };
+  return {{"project", "name", "a string", exactly(manifest.name)},
+          strings("runner", "flags", manifest.flags),
+          strings("runner", "link_flags", manifest.link_flags),
+          strings("runner", "libraries", manifest.libraries),
+          strings("runner", "cmake_args", manifest.cmake_args),
+          count("warmup_iters", 0, manifest.warmup_iters),
+          count("bench_iters", 1, manifest.bench_iters),
+          {"test", "default_tol", "a finite number that is not negative", tolerance},
+          strings("metal", "include", manifest.metal_include),
+          strings("metal", "defines", manifest.metal_defines),
+          {"metal", "fast_math", "true or false", exactly(manifest.metal_fast_math)}};
+}
+
+class ManifestReader {
+ public:
+  ManifestReader(Path file, Manifest& manifest)
+      : file_(std::move(file)), settings_(settings_of(manifest)) {}
+
+  void read() const {
+    const toml::table document = parse();
+    for (const auto& [name, node] : document) {
+      const std::string table(name.str());
+      if (keys_of(table).empty()) throw unknown(name, "", node.is_table());
+      if (!node.is_table())
+        throw mistake(name.source(),
+                      formatted("'{0}' is a table: write [{0}] on a line of its own", table));
+      for (const auto& [key, value] : *node.as_table()) read_setting(table, key, value);
+    }
+  }
+
+ private:
+  Error mistake(const toml::source_region& where, const std::string& message) const {
+    return usage_error("{}:{}:{}: {}", file_.string(), where.begin.line, where.begin.column,
+                       message);
+  }
+
+  toml::table parse() const {
+    if (std::filesystem::file_size(file_) > max_manifest_bytes) {
+      throw usage_error("{} is larger than the limit of 1 MiB", file_.string());
+    }
+    const std::string text = read_file(file_);
+    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+      throw usage_error("{} is in UTF-16: save it as UTF-8", file_.string());
+    }
+    try {
+      return toml::parse(text);
+    } catch (const toml::parse_error& error) {
+      const std::vector<std::string> lines = split(text, '\n');
+      const std::size_t index = error.source().begin.line - 1;
+      const std::string_view quoted = index < lines.size() ? trim(lines[index]).substr(0, 120) : "";
+      throw mistake(error.source(), formatted("{}\n    {}", error.description(), quoted));
+    }
+  }
+
+  std::vector<std::string> keys_of(std::string_view table) const {
+    std::vector<std::string> keys;
+    for (const Setting& setting : settings_) {
+      if (setting.table == table) keys.push_back(setting.key);
+    }
+    return keys;
+  }
+
+  Error unknown(const toml::key& key, const std::string& table, bool is_table) const {
+    const auto elsewhere = std::ranges::find(settings_, key.str(), &Setting::key);
+    if (elsewhere != settings_.end()) {
+      return mistake(key.source(),
+                     formatted("the key '{}' belongs in [{}]", key.str(), elsewhere->table));
+    }
+    std::vector<std::string> choices = keys_of(table);
+    for (const Setting& setting : table.empty() ? settings_ : std::vector<Setting>()) {
+      if (choices.empty() || choices.back() != setting.table) choices.push_back(setting.table);
+    }
+    std::string hint = suggestion(key.str(), choices);
+    if (hint.empty())
+      hint = formatted("; the {} are {}", table.empty() ? "tables" : "keys", join(choices));
+    return mistake(key.source(),
+                   formatted("unknown {} '{}'{}{}", is_table ? "table" : "key", key.str(),
+                             table.empty() ? "" : " in [" + table + "]", hint));
+  }
+
+  void read_setting(const std::string& table, const toml::key& key, const toml::node& value) const {
+    const auto setting = std::ranges::find_if(
+        settings_, [&](const Setting& one) { return one.table == table && one.key == key.str(); });
+    if (setting == settings_.end()) throw unknown(key, table, value.is_table());
+    if (!setting->read(value)) {
+      throw mistake(value.source(),
+                    formatted("'{}' in [{}] must be {}", key.str(), table, setting->expected));
+    }
+  }
+
+  Path file_;
+  std::vector<Setting> settings_;
+};
+
+}  // namespace
+
+Path find_manifest(const Path& folder) {
+  for (Path above = folder;; above = above.parent_path()) {
+    if (std::filesystem::is_regular_file(above / manifest_name)) return above / manifest_name;
+    if (above == above.parent_path()) break;
+  }
+  throw usage_error("there is no {} in {} or any folder above it: `iron init DIR` makes a project",
+                    manifest_name, folder.string());
+}
+
+Manifest read_manifest(const Path& file) {
+  Manifest manifest;
+  manifest.root = file.parent_path();
+  ManifestReader(file, manifest).read();
+  if (manifest.name.empty()) manifest.name = manifest.root.filename();
+  return manifest;
+}
+
+std::string starter_manifest(const std::string& name) {
+  std::ostringstream quoted;
+  quoted << toml::toml_formatter(toml::value(name), toml::format_flags::allow_unicode_strings);
+  const events::Request defaults;
+  return formatted(
+      "[project]\nname = {}\n\n[bench]\nwarmup_iters = {}\nbench_iters = {}\n\n[test]\ndefault_tol = {}\n",
+      quoted.str(), defaults.warmup_iters, defaults.bench_iters, defaults.default_tol);
+}
+
+}  // namespace iron::cli

@@ -1,0 +1,25 @@
+// The command line.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/terminal.h"
+#include "events/request.h"
+
+namespace iron::cli {
+
+struct Options {
+  events::Request request;  ///< All but what the manifest gives
+  bool verbose = false;
+  bool json = false;
+  std::string results_file;
+  std::string new_project;
+};
+
+/// Return nothing if all that was asked for was help or the version, which are then shown
+///
+/// Throws an `Error` for a wrong call.
+std::optional<Options> parse_options(int argc, char** argv, Terminal& terminal);
+
+}  // namespace iron::cli

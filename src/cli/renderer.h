@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cli/options.h"
+#include "cli/terminal.h"
+#include "events/records.h"
+
+namespace iron::cli {
+
+/// Shows a runner's records to a person, as they arrive
+class Renderer {
+ public:
+  Renderer(const Options& options, Terminal& terminal) : options_(&options), terminal_(&terminal) {}
+
+  void show(const events::Record& record);
+
+ private:
+  void show_one(const events::Unknown& /*record*/) {}
+  void show_one(const events::Start& start);
+  void show_one(const events::Device& device);
+  void show_one(const events::Roofline& roofline);
+  void show_one(const events::Progress& progress);
+  void show_one(const events::Test& test);
+  void show_one(const events::Bench& bench);
+  void show_one(const events::Failure& failure);
+  void show_one(const events::Warning& warning);
+  void show_one(const events::Listed& listed);
+  void show_one(const events::Kernel& kernel);
+  void show_one(const events::Artifact& artifact);
+  void show_one(const events::Inspection& inspection);
+  void show_one(const events::Done& done);
+
+  std::string label(const events::Subject& subject) const;
+  void show_failed(const events::Subject& subject, const std::string& message);
+  void show_bench_heading();
+
+  const Options* options_;
+  Terminal* terminal_;
+  std::size_t name_width_ = 24;
+  std::uint64_t total_ = 0;
+  std::uint64_t shown_ = 0;
+  bool needs_bench_heading_ = true;
+  std::optional<events::Roofline> roofline_;
+  std::optional<events::Subject> just_failed_;
+  std::set<std::string> warnings_;
+  std::vector<events::Kernel> kernels_;
+  std::vector<events::Inspection> inspections_;
+};
+
+}  // namespace iron::cli

@@ -1,0 +1,129 @@
+#include "device/cpu/cpu_backend.h"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstring>
+
+#include "device/cpu/host_compiler.h"
+#include "device/cpu/host_memory.h"
+#include "device/cpu/processor.h"
+#include "support/errors.h"
+
+namespace iron::device {
+namespace {
+
+// Returns the calling thread's memory for the state of a group, or null if there is none to be had.
+void* group_state(std::size_t bytes) noexcept {
+  struct alignas(abi::cpu_state_alignment) Line {
+    std::array<std::byte, abi::cpu_state_alignment> bytes;
+  };
+  thread_local std::vector<Line> lines;
+  try {
+    lines.resize(std::max(lines.size(), (bytes / sizeof(Line)) + 1));
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+  return lines.data();
+}
+
+class CpuProgram : public Program {
+ public:
+  CpuProgram(const Generated& generated, SharedLibrary library)
+      : Program(generated),
+        library_(std::move(library)),
+        entry_(library_.get<abi::CpuEntry>(plan().entry.c_str())),
+        state_bytes_(
+            *library_.get<const std::size_t*>((plan().entry + abi::cpu_state_suffix).c_str())) {}
+
+ protected:
+  void run(const Grid& grid, void** values, Stream /*stream*/) const override {
+    const Dim3 groups = plan().real_groups(grid);
+    std::array<std::uint32_t, 6> sizes{};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      sizes[axis] = static_cast<std::uint32_t>(grid.thread_count()[axis]);
+      sizes[3 + axis] = static_cast<std::uint32_t>(groups[axis]);
+    }
+
+    // Cores take runs of groups in order, so a group that waits for an earlier one always can.
+    constexpr std::uint64_t runs_per_core = 16;
+    const std::uint64_t total = groups.volume();
+    const auto cores = static_cast<std::uint64_t>(omp_get_max_threads());
+    const std::uint64_t run_length = std::max<std::uint64_t>(1, total / (cores * runs_per_core));
+    std::atomic<std::uint64_t> next = 0;
+    abi::Failure failure{};
+#pragma omp parallel if (total > 1)
+    if (void* state = group_state(state_bytes_)) {
+      for (auto first = next.fetch_add(run_length); first < total;
+           first = next.fetch_add(run_length)) {
+        entry_(values, sizes.data(), first, std::min(first + run_length, total), state, &failure);
+      }
+    }
+    if (next < total)
+      throw system_error("cannot allocate {} bytes for a group of {}", state_bytes_, plan().entry);
+    if (failure.assertion != 0) throw Error(Error::Kind::assertion, plan().describe(failure));
+  }
+
+ private:
+  SharedLibrary library_;
+  abi::CpuEntry entry_;
+  std::size_t state_bytes_;
+};
+
+class CpuBackend : public Backend {
+ public:
+  const DeviceInfo& info() const override { return info_; }
+
+  Generated generate(const Kernel& kernel, Specialization specialization) const override {
+    // Nothing reads the lines here, and without them an edit elsewhere in a file recompiles
+    // nothing.
+    specialization.emit.line_directives = false;
+    return device::generate(kernel, Target::cpu, specialization);
+  }
+
+  std::shared_ptr<const Program> load(const Generated& generated) override {
+    return std::make_shared<CpuProgram>(
+        generated, compiler_.load(generated.source.text(), generated.source.fast_math, cache_));
+  }
+
+  std::shared_ptr<void> allocate(std::size_t bytes) override { return allocate_host_memory(bytes); }
+
+  void write(void* destination, std::span<const std::byte> source) override {
+    std::memcpy(destination, source.data(), source.size());
+  }
+
+  void read(std::span<std::byte> destination, const void* source) override {
+    std::memcpy(destination.data(), source, destination.size());
+  }
+
+  void synchronize(Stream /*stream*/) override {}
+
+  Microseconds time(const std::function<void(Stream)>& work) override {
+    const auto start = std::chrono::steady_clock::now();
+    work({});
+    return {std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+                .count()};
+  }
+
+ private:
+  DeviceInfo info_ = describe_cpu(0);
+  HostCompiler compiler_;
+  KernelCache cache_ = KernelCache::standard();
+};
+
+}  // namespace
+
+DeviceInfo describe_cpu(int /*ordinal*/) {
+  find_host_compiler();
+  const Processor& processor = this_processor();
+  const auto cores = static_cast<unsigned>(omp_get_max_threads());
+  return {"cpu",
+          formatted("{}, {}, {}", processor.name, counted(cores, "core"), processor.vector_unit),
+          true, false, cores};
+}
+
+std::shared_ptr<Backend> open_cpu(int /*ordinal*/) { return std::make_shared<CpuBackend>(); }
+
+}  // namespace iron::device

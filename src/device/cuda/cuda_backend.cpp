@@ -1,0 +1,186 @@
+#include "device/cuda/cuda_backend.h"
+
+#include <bit>
+#include <mutex>
+#include <utility>
+
+#include "device/cuda/context.h"
+#include "device/cuda/nvrtc.h"
+#include "device/cuda/timer.h"
+#include "support/errors.h"
+
+namespace iron::device {
+namespace {
+
+using namespace cuda;
+
+constexpr int oldest_capability = 80;
+
+// Where a kernel with assertions reports one. It outlives its program until it has been read.
+struct FailureSlot {
+  abi::LaunchPlan plan;
+  std::shared_ptr<void> memory;
+};
+
+class CudaProgram : public Program {
+ public:
+  CudaProgram(const Generated& generated, std::shared_ptr<const Context> context,
+              std::shared_ptr<void> function, std::shared_ptr<void> failure)
+      : Program(generated),
+        context_(std::move(context)),
+        function_(std::move(function)),
+        failure_(std::move(failure)),
+        max_groups_(context_->gpu().attribute(Attribute::max_grid_x),
+                    context_->gpu().attribute(Attribute::max_grid_y),
+                    context_->gpu().attribute(Attribute::max_grid_z)),
+        dynamic_shared_bytes_(plan().shared_is_dynamic ? static_cast<unsigned>(plan().shared_bytes)
+                                                       : 0) {
+    // This also makes the driver load the function now, which it must not do in a stream capture.
+    const Context::Scope scope(*context_);
+    Driver::get().set_function_attribute(function_.get(), function_max_dynamic_shared_bytes,
+                                         static_cast<int>(dynamic_shared_bytes_));
+  }
+
+ protected:
+  void run(const Grid& grid, void** values, Stream stream) const override {
+    const Dim3 groups = plan().real_groups(grid);
+    if (groups.x > max_groups_.x || groups.y > max_groups_.y || groups.z > max_groups_.z) {
+      throw usage_error("{}: a grid of {} groups is past this GPU's limit of {}", plan().entry,
+                        to_string(groups), to_string(max_groups_));
+    }
+    const auto narrow = [](const Dim3& size) {
+      return std::array{static_cast<unsigned>(size.x), static_cast<unsigned>(size.y),
+                        static_cast<unsigned>(size.z)};
+    };
+    auto grid_size = narrow(grid.thread_count());
+    void* failure = failure_.get();
+    void** next = values + plan().parameters.size();
+    for (const abi::Hidden hidden : plan().hidden) {
+      *next++ = hidden == abi::Hidden::grid_size ? static_cast<void*>(&grid_size)
+                                                 : static_cast<void*>(&failure);
+    }
+    const auto [x, y, z] = narrow(groups);
+    const Context::Scope scope(*context_);
+    Driver::get().launch(function_.get(), x, y, z, plan().real_group_threads, 1, 1,
+                         dynamic_shared_bytes_, stream.native(), values, nullptr);
+  }
+
+ private:
+  std::shared_ptr<const Context> context_;
+  std::shared_ptr<void> function_;
+  std::shared_ptr<void> failure_;
+  Dim3 max_groups_;
+  unsigned dynamic_shared_bytes_;
+};
+
+class CudaBackend : public Backend {
+ public:
+  explicit CudaBackend(int ordinal)
+      : info_(describe_cuda(ordinal)), context_(std::make_shared<Context>(Gpu(ordinal))) {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  Generated generate(const Kernel& kernel, Specialization specialization) const override {
+    Generated generated = device::generate(kernel, Target::cuda, specialization);
+    const std::size_t limit = context_->gpu().attribute(Attribute::max_shared_bytes);
+    if (generated.source.plan.shared_bytes > limit) {
+      throw error_at(kernel.definition().line,
+                     "{} needs {} bytes of shared memory, and this GPU has {}", kernel.entry_name(),
+                     generated.source.plan.shared_bytes, limit);
+    }
+    return generated;
+  }
+
+  std::shared_ptr<const Program> load(const Generated& generated) override {
+    const emit::Source& source = generated.source;
+    const std::string cubin = compile(
+        source.text(), {context_->gpu().capability(), Output::cubin, source.fast_math}, cache_);
+    std::shared_ptr<void> failure;
+    if (!source.plan.assertions.empty()) {
+      failure = context_->allocate_mapped(sizeof(abi::Failure));
+      const std::scoped_lock lock(mutex_);
+      failure_slots_.push_back({source.plan, failure});
+    }
+    return std::make_shared<CudaProgram>(
+        generated, context_, context_->load_function(cubin, source.plan.entry), failure);
+  }
+
+  std::shared_ptr<void> allocate(std::size_t bytes) override {
+    auto memory = context_->allocate(bytes);
+    const Context::Scope scope(*context_);
+    Driver::get().fill(std::bit_cast<DevicePointer>(memory.get()), 0, bytes, nullptr);
+    Driver::get().synchronize(nullptr);
+    return memory;
+  }
+
+  void write(void* destination, std::span<const std::byte> source) override {
+    const Context::Scope scope(*context_);
+    Driver::get().copy_to_device(std::bit_cast<DevicePointer>(destination), source.data(),
+                                 source.size());
+    // The copy may return once it is staged, and a non-blocking stream would not wait for the rest.
+    Driver::get().synchronize(nullptr);
+  }
+
+  void read(std::span<std::byte> destination, const void* source) override {
+    const Context::Scope scope(*context_);
+    Driver::get().copy_to_host(destination.data(), std::bit_cast<DevicePointer>(source),
+                               destination.size());
+    report_failed_assertion();
+  }
+
+  void synchronize(Stream stream) override {
+    const Context::Scope scope(*context_);
+    Driver::get().synchronize(stream.native());
+    report_failed_assertion();
+  }
+
+  Microseconds time(const std::function<void(Stream)>& work) override {
+    const Context::Scope scope(*context_);
+    if (!timer_) timer_ = std::make_unique<Timer>(*context_, cache_);
+    const Microseconds elapsed = timer_->time(work);
+    report_failed_assertion();
+    return elapsed;
+  }
+
+ private:
+  void report_failed_assertion() {
+    const std::scoped_lock lock(mutex_);
+    std::string message;
+    for (const auto& [plan, memory] : failure_slots_) {
+      auto& failure = *static_cast<abi::Failure*>(memory.get());
+      if (failure.assertion != 0) message += plan.describe(std::exchange(failure, {})) + '\n';
+    }
+    std::erase_if(failure_slots_,
+                  [](const FailureSlot& slot) { return slot.memory.use_count() == 1; });
+    if (!message.empty()) throw Error(Error::Kind::assertion, std::string(trim(message)));
+  }
+
+  DeviceInfo info_;
+  std::shared_ptr<const Context> context_;
+  KernelCache cache_ = KernelCache::standard();
+  std::unique_ptr<Timer> timer_;
+  std::mutex mutex_;
+  std::vector<FailureSlot> failure_slots_;
+};
+
+}  // namespace
+
+DeviceInfo describe_cuda(int ordinal) {
+  const Gpu gpu(ordinal);
+  if (gpu.capability() < oldest_capability) {
+    throw system_error("the {} is sm_{}, and Iron needs sm_{} or later", gpu.name(),
+                       gpu.capability(), oldest_capability);
+  }
+  int driver = 0;
+  Driver::get().version(&driver);
+  const unsigned multiprocessors = gpu.attribute(Attribute::multiprocessors);
+  return {ordinal == 0 ? "cuda" : formatted("cuda:{}", ordinal),
+          formatted("{}, sm_{}, {} multiprocessors, driver for CUDA {}.{}, NVRTC {}", gpu.name(),
+                    gpu.capability(), multiprocessors, driver / 1000, driver % 1000 / 10,
+                    nvrtc_version()),
+          true, true, multiprocessors};
+}
+
+std::shared_ptr<Backend> open_cuda(int ordinal) { return std::make_shared<CudaBackend>(ordinal); }
+
+}  // namespace iron::device

@@ -1,0 +1,52 @@
+#include "device/cuda/driver.h"
+
+#include "support/errors.h"
+
+namespace iron::device::cuda {
+namespace {
+
+const Driver& loaded_driver() {
+  // Never unloaded: the driver has threads and exit handlers of its own.
+  static const Driver* const driver = [] {
+    try {
+      return new Driver{SharedLibrary({"libcuda.so.1"})};
+    } catch (const Error& error) {
+      throw system_error("no NVIDIA driver was found ({})", error.what());
+    }
+  }();
+  return *driver;
+}
+
+// After one of these, every later call in the process fails too.
+bool is_fault(int status) {
+  constexpr int illegal_address = 700;
+  constexpr int launch_timeout = 702;
+  constexpr int device_assert = 710;
+  constexpr int hardware_stack_error = 714;
+  constexpr int launch_failed = 719;
+  return status == illegal_address || status == launch_timeout || status == device_assert ||
+         (status >= hardware_stack_error && status <= launch_failed);
+}
+
+}  // namespace
+
+void throw_driver_error(const char* call, int status) {
+  const char* name = nullptr;
+  const char* reason = nullptr;
+  const bool known = loaded_driver().error_name.attempt(status, &name) &&
+                     loaded_driver().error_string.attempt(status, &reason);
+  const std::string cause =
+      known ? formatted("{} ({})", reason, name) : formatted("error {}", status);
+  if (is_fault(status)) throw Error(Error::Kind::fault, "the GPU faulted: " + cause);
+  throw system_error("{} failed: {}", call, cause);
+}
+
+const Driver& Driver::get() {
+  static const Driver& driver = []() -> const Driver& {
+    loaded_driver().init(0);
+    return loaded_driver();
+  }();
+  return driver;
+}
+
+}  // namespace iron::device::cuda

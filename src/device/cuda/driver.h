@@ -1,0 +1,94 @@
+// The part of the CUDA driver API that Iron uses, loaded at run time. Values are those of cuda.h.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "support/shared_library.h"
+
+namespace iron::device::cuda {
+
+using Handle = void*;  ///< A context, module, function, stream or event
+using DevicePointer = std::uint64_t;
+
+enum class Attribute : int {  // NOLINT(performance-enum-size): the driver takes an int.
+  max_grid_x = 5,
+  max_grid_y = 6,
+  max_grid_z = 7,
+  multiprocessors = 16,
+  l2_bytes = 38,
+  capability_major = 75,
+  capability_minor = 76,
+  max_shared_bytes = 97,
+};
+
+inline constexpr int function_max_dynamic_shared_bytes = 8;
+inline constexpr unsigned host_memory_mapped = 2;
+
+/// Throw an `Error` that names the call and the driver's reason
+[[noreturn]] void throw_driver_error(const char* call, int status);
+
+/// A driver function. Calling it checks its status, so none can go unchecked by accident.
+template <class... Arguments>
+class Call {
+ public:
+  Call(const SharedLibrary& library, const char* name)
+      : function_(library.get<int (*)(Arguments...)>(name)), name_(name) {}
+
+  void operator()(Arguments... arguments) const {
+    if (const int status = function_(arguments...); status != 0) throw_driver_error(name_, status);
+  }
+
+  /// Call where nothing can be thrown, and return whether it succeeded
+  bool attempt(Arguments... arguments) const noexcept { return function_(arguments...) == 0; }
+
+ private:
+  int (*function_)(Arguments...);
+  const char* name_;
+};
+
+struct Driver {
+  /// Load and initialise the driver once, or throw an `Error` that says why that cannot be done
+  static const Driver& get();
+
+  SharedLibrary library;
+  Call<unsigned> init{library, "cuInit"};
+  Call<int*> version{library, "cuDriverGetVersion"};
+  Call<int, const char**> error_name{library, "cuGetErrorName"};
+  Call<int, const char**> error_string{library, "cuGetErrorString"};
+
+  Call<int*> device_count{library, "cuDeviceGetCount"};
+  Call<int*, int> get_device{library, "cuDeviceGet"};
+  Call<char*, int, int> device_name{library, "cuDeviceGetName"};
+  Call<int*, Attribute, int> device_attribute{library, "cuDeviceGetAttribute"};
+
+  Call<Handle*, int> retain_context{library, "cuDevicePrimaryCtxRetain"};
+  Call<int> release_context{library, "cuDevicePrimaryCtxRelease_v2"};
+  Call<Handle> push_context{library, "cuCtxPushCurrent_v2"};
+  Call<Handle*> pop_context{library, "cuCtxPopCurrent_v2"};
+
+  Call<DevicePointer*, std::size_t> allocate{library, "cuMemAlloc_v2"};
+  Call<DevicePointer> free{library, "cuMemFree_v2"};
+  Call<void**, std::size_t, unsigned> allocate_host{library, "cuMemHostAlloc"};
+  Call<void*> free_host{library, "cuMemFreeHost"};
+  Call<DevicePointer, const void*, std::size_t> copy_to_device{library, "cuMemcpyHtoD_v2"};
+  Call<void*, DevicePointer, std::size_t> copy_to_host{library, "cuMemcpyDtoH_v2"};
+  Call<DevicePointer, unsigned char, std::size_t, Handle> fill{library, "cuMemsetD8Async"};
+
+  Call<Handle*, const void*> load_module{library, "cuModuleLoadData"};
+  Call<Handle> unload_module{library, "cuModuleUnload"};
+  Call<Handle*, Handle, const char*> get_function{library, "cuModuleGetFunction"};
+  Call<Handle, int, int> set_function_attribute{library, "cuFuncSetAttribute"};
+  /// (function, groups x y z, threads x y z, dynamic shared bytes, stream, parameters, extra)
+  Call<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**,
+       void**>
+      launch{library, "cuLaunchKernel"};
+
+  Call<Handle> synchronize{library, "cuStreamSynchronize"};
+  Call<Handle*, unsigned> create_event{library, "cuEventCreate"};
+  Call<Handle> destroy_event{library, "cuEventDestroy_v2"};
+  Call<Handle, Handle> record_event{library, "cuEventRecord"};
+  Call<float*, Handle, Handle> elapsed_milliseconds{library, "cuEventElapsedTime"};
+};
+
+}  // namespace iron::device::cuda

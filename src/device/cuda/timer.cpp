@@ -1,0 +1,63 @@
+#include "device/cuda/timer.h"
+
+#include <array>
+#include <atomic>
+#include <bit>
+
+#include "device/cuda/nvrtc.h"
+
+namespace iron::device::cuda {
+namespace {
+
+// It gives up after about a second, since work that fills the launch queue would wait for it in
+// turn.
+constexpr const char* blocker_source = R"(
+extern "C" __global__ void hold_stream(const volatile unsigned* is_open) {
+  const long long start = clock64();
+  while (*is_open == 0 && clock64() - start < 2000000000) {
+  }
+}
+)";
+
+// Keeps the blocker spinning for as long as it lives, and releases it on every path.
+class ClosedGate {
+ public:
+  explicit ClosedGate(void* word) : is_open_(*static_cast<unsigned*>(word)) { is_open_ = 0; }
+  ClosedGate(const ClosedGate&) = delete;
+  ClosedGate& operator=(const ClosedGate&) = delete;
+  ~ClosedGate() { is_open_ = 1; }
+
+ private:
+  std::atomic_ref<unsigned> is_open_;
+};
+
+}  // namespace
+
+Timer::Timer(const Context& context, const KernelCache& cache)
+    : flush_bytes_(context.gpu().attribute(Attribute::l2_bytes)),
+      flush_buffer_(context.allocate(flush_bytes_)),
+      gate_(context.allocate_mapped(sizeof(unsigned))),
+      blocker_(context.load_function(compile(blocker_source, {context.gpu().capability()}, cache),
+                                     "hold_stream")),
+      start_(context.create_event()),
+      stop_(context.create_event()) {}
+
+Microseconds Timer::time(const std::function<void(Stream)>& work) const {
+  const Driver& driver = Driver::get();
+  driver.fill(std::bit_cast<DevicePointer>(flush_buffer_.get()), 0, flush_bytes_, nullptr);
+  {
+    void* gate = gate_.get();
+    const ClosedGate closed(gate);
+    std::array<void*, 1> parameters{static_cast<void*>(&gate)};
+    driver.launch(blocker_.get(), 1, 1, 1, 1, 1, 1, 0, nullptr, parameters.data(), nullptr);
+    driver.record_event(start_.get(), nullptr);
+    work({});
+    driver.record_event(stop_.get(), nullptr);
+  }
+  driver.synchronize(nullptr);
+  float milliseconds = 0;
+  driver.elapsed_milliseconds(&milliseconds, start_.get(), stop_.get());
+  return {1e3 * milliseconds};
+}
+
+}  // namespace iron::device::cuda

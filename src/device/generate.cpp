@@ -1,0 +1,42 @@
+#include "device/generate.h"
+
+#include "dsl/trace.h"
+#include "ir/walk.h"
+
+namespace iron::device {
+namespace {
+
+emit::Source emit_for(Target target, const ir::Function& function, const emit::Options& options) {
+  if (target == Target::cuda) return emit::emit_cuda(function, options);
+  return target == Target::cpu ? emit::emit_cpu(function, options)
+                               : emit::emit_msl(function, options);
+}
+
+// A scalar that only a requirement reads still needs a value.
+void mark_checked_parameters(const passes::LaunchChecks& checks, abi::LaunchPlan& plan) {
+  std::vector<unsigned> uses = ir::count_uses(checks.function);
+  for (const passes::LaunchCheck& check : checks.checks) ++uses[check.value];
+  for (std::size_t i = 0; i < plan.parameters.size(); ++i) {
+    plan.parameters[i].is_used = plan.parameters[i].is_used || uses[i] > 0;
+  }
+}
+
+}  // namespace
+
+Generated generate(const Kernel& kernel, Target target, const Specialization& specialization) {
+  auto [function, warnings] = dsl::trace(kernel, specialization.constants);
+  if (target != Target::msl)
+    function.schedule = {specialization.group, specialization.partial_groups};
+  passes::LaunchChecks checks = passes::find_launch_checks(function);
+  emit::Source source =
+      emit_for(target, passes::lower(std::move(function), target, specialization.passes),
+               specialization.emit);
+  if (target != Target::msl) {
+    source.plan.group = specialization.group;
+    source.plan.partial_groups = specialization.partial_groups;
+  }
+  mark_checked_parameters(checks, source.plan);
+  return {std::move(source), std::move(checks), std::move(warnings)};
+}
+
+}  // namespace iron::device

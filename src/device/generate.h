@@ -1,0 +1,31 @@
+// From a kernel to the source text that a device compiles.
+#pragma once
+
+#include <iron/kernel.h>
+
+#include "emit/emit.h"
+#include "passes/launch_checks.h"
+#include "passes/pipeline.h"
+
+namespace iron::device {
+
+using passes::Target;
+
+struct Specialization {
+  Constants constants = {};
+  Dim3 group = {};  ///< MSL ignores these two: it serves any launch
+  bool partial_groups = false;
+  passes::Options passes = {};
+  emit::Options emit = {};
+};
+
+struct Generated {
+  emit::Source source;
+  passes::LaunchChecks checks;
+  std::vector<std::string> warnings;
+};
+
+/// Trace, lower and emit. This runs the author's code, and no compiler.
+Generated generate(const Kernel& kernel, Target target, const Specialization& specialization);
+
+}  // namespace iron::device

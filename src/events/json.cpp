@@ -1,0 +1,188 @@
+// Records and requests, to JSON and back. One list of fields serves both directions.
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "events/records.h"
+#include "events/request.h"
+#include "support/errors.h"
+
+namespace iron::events {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Reads a record's fields from an object, or writes them to it.
+class Fields {
+ public:
+  Fields(Json& object, bool reading) : object_(&object), reading_(reading) {}
+
+  template <class Type>
+  Fields& operator()(const char* name, Type& field) {
+    if (!reading_) {
+      (*object_)[name] = field;
+    } else if (is_present(name)) {
+      try {
+        object_->at(name).get_to(field);
+      } catch (const Json::exception&) {
+        throw usage_error("the field '{}' cannot be {}", name, object_->at(name).type_name());
+      }
+    }
+    return *this;
+  }
+
+  template <class Type>
+  Fields& operator()(const char* name, std::optional<Type>& field) {
+    if (reading_ && is_present(name)) field.emplace();
+    if (field) return (*this)(name, *field);
+    if (!reading_) (*object_)[name] = nullptr;
+    return *this;
+  }
+
+  Fields& operator()(Subject& subject) {
+    return (*this)("name", subject.name)("dtype", subject.dtype)("device", subject.device)(
+        "shape", subject.shape);
+  }
+
+ private:
+  bool is_present(const char* name) const {
+    return object_->contains(name) && !object_->at(name).is_null();
+  }
+
+  Json* object_;
+  bool reading_;
+};
+
+// clang-format off
+void list(Fields& f, Start& r) {
+  f("runner_version", r.runner_version)("total_tests", r.total_tests)
+   ("total_benches", r.total_benches)("longest_name", r.longest_name);
+}
+void list(Fields& f, Test& r) {
+  f(r.subject)("passed", r.passed)("max_err", r.max_err)("message", r.message);
+}
+void list(Fields& f, Bench& r) {
+  f(r.subject)("iron_gbps", r.iron_gbps)("ref_gbps", r.ref_gbps)("iron_pct", r.iron_pct)
+   ("correct", r.correct)("min_us", r.min_us)("mean_us", r.mean_us)("median_us", r.median_us)
+   ("gflops", r.gflops)("samples", r.samples);
+}
+void list(Fields& f, Failure& r) {
+  f(r.subject)("message", r.message)("compile_error", r.is_compile_error);
+}
+void list(Fields& f, Warning& r) { f(r.subject)("message", r.message); }
+void list(Fields& f, Done& r) {
+  f("bench_passed", r.bench_passed)("bench_failed", r.bench_failed)
+   ("test_passed", r.test_passed)("test_failed", r.test_failed);
+}
+void list(Fields& f, Device& r) {
+  f("name", r.name)("description", r.description)("available", r.available);
+}
+void list(Fields& f, Roofline& r) { f("device", r.device)("gbps", r.gbps)("gflops", r.gflops); }
+void list(Fields& f, Listed& r) { f(r.subject); }
+void list(Fields& f, Kernel& r) {
+  f("name", r.name)("dtypes", r.dtypes)("parameters", r.parameters)("file", r.file)("line", r.line);
+}
+void list(Fields& f, Artifact& r) {
+  f("name", r.name)("dtype", r.dtype)("kind", r.kind)("path", r.path);
+}
+void list(Fields& f, Inspection& r) {
+  f("name", r.name)("dtype", r.dtype)("stage", r.stage)("text", r.text);
+}
+void list(Fields& f, Progress& r) { f(r.subject)("job", r.job)("phase", r.phase); }
+void list(Fields& f, Request& r) {
+  f("devices", r.devices)("timeout_seconds", r.timeout_seconds)("list", r.list)
+   ("roofline", r.roofline)("warmup_iters", r.warmup_iters)("bench_iters", r.bench_iters)
+   ("default_tol", r.default_tol)("dtypes", r.dtypes)("constants", r.constants)
+   ("group_size", r.group_size)("emit", r.emit)("output", r.output)("kernel", r.kernel)("ir", r.ir)
+   ("pass", r.pass);
+}
+// clang-format on
+
+// A number that is not finite becomes null, and a byte that is not UTF-8 becomes U+FFFD.
+std::string dump(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+template <class Type>
+std::string write(Type record, Json object) {
+  Fields fields(object, false);
+  list(fields, record);
+  return dump(object);
+}
+
+template <class Type>
+Type read(Json& object) {
+  Type record;
+  Fields fields(object, true);
+  list(fields, record);
+  return record;
+}
+
+template <std::size_t Index = 1>
+Record read_by_type(std::string_view type, Json& object) {
+  if constexpr (Index == std::variant_size_v<Record>) {
+    return Unknown{};
+  } else {
+    using Type = std::variant_alternative_t<Index, Record>;
+    return type == Type::type ? read<Type>(object) : read_by_type<Index + 1>(type, object);
+  }
+}
+
+}  // namespace
+
+std::string to_line(const Record& record) {
+  return std::visit(
+      []<class Type>(const Type& known) -> std::string {
+        if constexpr (std::is_same_v<Type, Unknown>) {
+          throw internal_error("an unknown record cannot be written");
+        } else {
+          return write(known, {{"type", Type::type}});
+        }
+      },
+      record);
+}
+
+std::optional<Record> parse_line(std::string_view line) {
+  Json object = Json::parse(line, nullptr, false);
+  if (!object.is_object() || !object.contains("type") || !object["type"].is_string())
+    return std::nullopt;
+  return read_by_type(object["type"].get<std::string>(), object);
+}
+
+std::string to_document(const std::vector<std::string>& lines) {
+  constexpr std::array<std::pair<std::string_view, const char*>, 6> sections{
+      {{Device::type, "devices"},
+       {Roofline::type, "rooflines"},
+       {Test::type, "tests"},
+       {Bench::type, "benches"},
+       {Failure::type, "errors"},
+       {Warning::type, "warnings"}}};
+  Json document{{"version", 1}, {"start", nullptr}, {"done", nullptr}};
+  for (const auto& [type, section] : sections) document[section] = Json::array();
+  for (const std::string& line : lines) {
+    const Json record = Json::parse(line);
+    const auto own_type = record.at("type").get<std::string>();
+    if (own_type == Start::type || own_type == Done::type) document[own_type] = record;
+    for (const auto& [type, section] : sections) {
+      if (type == own_type) document[section].push_back(record);
+    }
+  }
+  return dump(document, 2) + '\n';
+}
+
+unsigned major_version(std::string_view version) {
+  unsigned major = 0;
+  if (std::from_chars(version.begin(), version.end(), major).ec != std::errc()) {
+    throw usage_error("the runner's version is '{}', and not MAJOR.MINOR", version);
+  }
+  return major;
+}
+
+std::string to_json(const Request& request) { return write(request, Json::object()); }
+
+Request parse_request(std::string_view json) {
+  Json object = Json::parse(json, nullptr, false);
+  if (!object.is_object()) throw usage_error("{} is not a JSON object", request_variable);
+  return read<Request>(object);
+}
+
+}  // namespace iron::events

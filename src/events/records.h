@@ -1,0 +1,151 @@
+// The JSON Lines records that a runner writes. docs/formats.md describes each field.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace iron::events {
+
+/// MAJOR.MINOR. A new minor version only adds types and fields.
+inline constexpr std::string_view protocol_version = "1.0";
+
+/// Which test or bench a record is about. All empty for a record about the whole run.
+struct Subject {
+  std::string name;
+  std::string dtype;
+  std::string device;
+  std::string shape;
+
+  friend bool operator==(const Subject&, const Subject&) = default;
+};
+
+struct Start {
+  static constexpr std::string_view type = "start";
+  std::string runner_version;
+  std::uint64_t total_tests = 0;
+  std::uint64_t total_benches = 0;
+  std::uint64_t longest_name = 0;
+};
+
+struct Test {
+  static constexpr std::string_view type = "test";
+  Subject subject;
+  bool passed = false;
+  std::optional<double> max_err;
+  std::string message;
+};
+
+struct Bench {
+  static constexpr std::string_view type = "bench";
+  Subject subject;
+  std::optional<double> iron_gbps;
+  std::optional<double> ref_gbps;
+  std::optional<double> iron_pct;
+  std::optional<bool> correct;
+  std::optional<double> min_us;
+  std::optional<double> mean_us;
+  std::optional<double> median_us;
+  std::optional<double> gflops;
+  std::uint64_t samples = 0;
+};
+
+struct Failure {
+  static constexpr std::string_view type = "error";
+  Subject subject;
+  std::string message;
+  bool is_compile_error = false;
+};
+
+struct Warning {
+  static constexpr std::string_view type = "warning";
+  Subject subject;
+  std::string message;
+};
+
+struct Done {
+  static constexpr std::string_view type = "done";
+  std::uint64_t bench_passed = 0;
+  std::uint64_t bench_failed = 0;
+  std::uint64_t test_passed = 0;
+  std::uint64_t test_failed = 0;
+};
+
+struct Device {
+  static constexpr std::string_view type = "device";
+  std::string name;
+  std::string description;
+  bool available = false;
+};
+
+struct Roofline {
+  static constexpr std::string_view type = "roofline";
+  std::string device;
+  double gbps = 0;
+  double gflops = 0;
+};
+
+/// A test or bench that `--list` found
+struct Listed {
+  static constexpr std::string_view type = "listed";
+  Subject subject;
+};
+
+struct Kernel {
+  static constexpr std::string_view type = "kernel";
+  std::string name;
+  std::vector<std::string> dtypes;
+  std::string parameters;
+  std::string file;
+  std::uint64_t line = 0;
+};
+
+/// A file that `iron build` wrote
+struct Artifact {
+  static constexpr std::string_view type = "artifact";
+  std::string name;
+  std::string dtype;
+  std::string kind;
+  std::string path;
+};
+
+/// Text that `iron inspect` shows: the IR after a pass, or emitted code
+struct Inspection {
+  static constexpr std::string_view type = "inspection";
+  std::string name;
+  std::string dtype;
+  std::string stage;
+  std::string text;
+};
+
+/// What a job is doing now. It drives time limits and the status line, and is never saved.
+struct Progress {
+  static constexpr std::string_view type = "progress";
+  Subject subject;
+  std::uint64_t job = 0;
+  std::string phase;
+};
+
+/// A record of a type that this version does not know
+struct Unknown {};
+
+using Record = std::variant<Unknown, Start, Test, Bench, Failure, Warning, Done, Device, Roofline,
+                            Listed, Kernel, Artifact, Inspection, Progress>;
+
+/// Return a record as one line of JSON, with no newline
+std::string to_line(const Record& record);
+
+/// Return nothing if the line is not a record at all. Throws an `Error` if a field has the wrong
+/// type.
+std::optional<Record> parse_line(std::string_view line);
+
+/// Return the lines of a stream as one JSON document, with its results gathered by type
+std::string to_document(const std::vector<std::string>& lines);
+
+/// Return the number before the dot in a `runner_version`, or throw an `Error`
+unsigned major_version(std::string_view version);
+
+}  // namespace iron::events

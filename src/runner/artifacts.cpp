@@ -1,0 +1,137 @@
+#include "runner/artifacts.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "device/cuda/nvrtc.h"
+#include "dsl/trace.h"
+#include "ir/print.h"
+#include "support/errors.h"
+
+namespace iron::runner {
+namespace {
+
+using device::Target;
+
+constexpr std::array kinds{
+    ArtifactKind{"msl", ".metal", Target::msl}, ArtifactKind{"cuda", ".cu", Target::cuda},
+    ArtifactKind{"ptx", ".ptx", Target::cuda}, ArtifactKind{"cpu", ".cpp", Target::cpu},
+    ArtifactKind{"ir", ".ir", std::nullopt}};
+
+// PTX for the oldest GPU that Iron supports runs on all the later ones.
+constexpr int ptx_capability = 80;
+
+template <class Number>
+std::optional<ConstValue> parse_as(std::string_view text, int base = 10) {
+  Number number{};
+  std::from_chars_result result{};
+  if constexpr (std::is_integral_v<Number>) {
+    result = std::from_chars(text.begin(), text.end(), number, base);
+  } else {
+    result = std::from_chars(text.begin(), text.end(), number);
+  }
+  return result.ec == std::errc() && result.ptr == text.end() ? std::optional<ConstValue>(number)
+                                                              : std::nullopt;
+}
+
+std::optional<ConstValue> parse_number(std::string_view text) {
+  if (text == "true" || text == "false") return text == "true";
+  if (text.starts_with("0x")) return parse_as<std::uint64_t>(text.substr(2), 16);
+  const auto integer =
+      text.starts_with('-') ? parse_as<std::int64_t>(text) : parse_as<std::uint64_t>(text);
+  return integer ? integer : parse_as<double>(text);
+}
+
+Constants constants_of(const events::Request& request) {
+  Constants constants;
+  for (const std::string_view setting : request.constants) {
+    const std::size_t equals = setting.find('=');
+    const auto value =
+        equals == std::string_view::npos ? std::nullopt : parse_number(setting.substr(equals + 1));
+    if (!value) throw usage_error("--constant takes NAME=NUMBER, and was given '{}'", setting);
+    constants.set(setting.substr(0, equals), *value);
+  }
+  return constants;
+}
+
+// Whether no `require` rules out this group size, whatever the scalars turn out to be.
+bool may_accept(ir::Function traced, Dim3 group) {
+  traced.schedule = {group};
+  const passes::LaunchChecks found = passes::find_launch_checks(traced);
+  return std::ranges::none_of(found.checks, [&](const passes::LaunchCheck& check) {
+    return check.kind == passes::LaunchCheck::Kind::condition &&
+           found.function.equals(check.value, 0);
+  });
+}
+
+Dim3 group_size_for(const ir::Function& traced, const events::Request& request) {
+  std::vector<Dim3> choices{256, 128, 512, 1024, 64, 32, {16, 16}, {32, 8}, {8, 8}, {32, 32}};
+  if (std::vector<std::uint64_t> given = request.group_size; !given.empty()) {
+    given.resize(3, 1);
+    choices = {Grid::groups(1, {given[0], given[1], given[2]}).group_size()};
+  }
+  for (const Dim3 group : choices) {
+    if (may_accept(traced, group)) return group;
+  }
+  throw error_at(traced.line, "{} requires a group size other than {}: give it with --group-size",
+                 traced.name, to_string(choices.front()));
+}
+
+}  // namespace
+
+const ArtifactKind& artifact_kind(std::string_view name) {
+  if (name == "metallib") {
+    throw usage_error(
+        "this version of Iron cannot make a metallib: use --emit msl, and compile that with `xcrun metal`");
+  }
+  std::vector<std::string> names;
+  for (const ArtifactKind& kind : kinds) {
+    if (kind.name == name) return kind;
+    names.emplace_back(kind.name);
+  }
+  throw usage_error("--emit takes {}, and not '{}'{}", join(names), name, suggestion(name, names));
+}
+
+Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
+                       const events::Request& request, const passes::Options& options) {
+  device::Specialization specialization{.constants = constants_of(request), .passes = options};
+  dsl::Traced traced;
+  try {
+    traced = dsl::trace(kernel, specialization.constants);
+  } catch (const dsl::MissingConstant& missing) {
+    throw usage_error("{}: give it with --constant NAME=VALUE", missing.what());
+  }
+  if (!kind.target) return {ir::print(traced.function), std::nullopt, traced.warnings};
+
+  if (kind.target != Target::msl) specialization.group = group_size_for(traced.function, request);
+  const emit::Source source = device::generate(kernel, *kind.target, specialization).source;
+  if (kind.name != "ptx") return {source.text(), source.plan, traced.warnings};
+  const device::cuda::CompileOptions to_ptx{ptx_capability, device::cuda::Output::ptx,
+                                            source.fast_math};
+  return {device::cuda::compile(source.text(), to_ptx, device::KernelCache::standard()),
+          source.plan, traced.warnings};
+}
+
+std::string dtype_label(const Kernel& kernel) {
+  const std::string first(to_string(kernel.dtype()));
+  return kernel.definition().has_u ? formatted("{},{}", first, to_string(kernel.instance().u))
+                                   : first;
+}
+
+void check_constants(const events::Request& request, const std::vector<Kernel>& kernels) {
+  std::vector<std::string> names;
+  for (const Kernel& kernel : kernels) {
+    for (const dsl::Parameter& parameter : dsl::parameters_of(kernel)) {
+      if (parameter.kind != dsl::ParameterKind::tensor) names.push_back(parameter.name);
+    }
+  }
+  const Constants constants = constants_of(request);
+  for (const auto& [name, value] : constants.entries()) {
+    if (std::ranges::find(names, name) != names.end()) continue;
+    throw usage_error("no selected kernel has a constant named '{}'{}", name,
+                      suggestion(name, names));
+  }
+}
+
+}  // namespace iron::runner

@@ -1,0 +1,40 @@
+// What `iron build` and `iron inspect` can make of a kernel, with no setup and no device.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "device/generate.h"
+#include "events/request.h"
+
+namespace iron::runner {
+
+/// One choice of `--emit`
+struct ArtifactKind {
+  std::string_view name;
+  std::string_view extension;
+  std::optional<device::Target> target;  ///< Absent for the traced IR
+};
+
+/// Throws an `Error` that lists the kinds, or says what this one needs
+const ArtifactKind& artifact_kind(std::string_view name);
+
+struct Artifact {
+  std::string text;
+  std::optional<abi::LaunchPlan> plan;
+  std::vector<std::string> warnings;
+};
+
+/// Make an artifact with the request's constants and group size
+Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
+                       const events::Request& request, const passes::Options& options = {});
+
+/// Return the kernel's dtypes as `--dtype` takes them: "f16", or "f16,i8" if it has two
+std::string dtype_label(const Kernel& kernel);
+
+/// Throws an `Error` if a `--constant` is malformed, or is one that none of these kernels has
+void check_constants(const events::Request& request, const std::vector<Kernel>& kernels);
+
+}  // namespace iron::runner

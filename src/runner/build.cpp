@@ -1,0 +1,80 @@
+#include <algorithm>
+
+#include "dsl/trace.h"
+#include "runner/artifacts.h"
+#include "runner/commands.h"
+#include "runner/output.h"
+#include "support/errors.h"
+#include "support/files.h"
+
+namespace iron::runner {
+namespace {
+
+std::vector<Kernel> select_kernels(const events::Request& request) {
+  std::vector<DType> dtypes;
+  std::ranges::transform(request.dtypes, std::back_inserter(dtypes), parse_dtype);
+  std::vector<Kernel> kernels;
+  std::vector<std::string> names;
+  bool any_matched = false;
+  for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
+    if (names.emplace_back(definition->name).find(request.filter) == std::string::npos) continue;
+    any_matched = true;
+    for (const Kernel& kernel : dsl::instances_of(*definition)) {
+      if (dtypes.empty() || std::ranges::find(dtypes, kernel.dtype()) != dtypes.end())
+        kernels.push_back(kernel);
+    }
+  }
+  if (names.empty()) throw usage_error("this project has no kernel");
+  if (!any_matched)
+    throw usage_error("no kernel has '{}' in its name{}", request.filter,
+                      suggestion(request.filter, names));
+  if (kernels.empty())
+    throw usage_error("no selected kernel supports {}", join(request.dtypes, " or "));
+  return kernels;
+}
+
+void write_artifact(const Kernel& kernel, const ArtifactKind& kind, const events::Request& request,
+                    const events::Subject& subject) {
+  const auto write = [&](std::string_view what, const Path& path, std::string_view text) {
+    update_file(path, text);
+    send(events::Artifact{subject.name, subject.dtype, std::string(what), path});
+  };
+  const Artifact artifact = make_artifact(kernel, kind, request);
+  for (const std::string& warning : artifact.warnings) send(events::Warning{subject, warning});
+  const Path path = Path(request.output) / (kernel.entry_name() + std::string(kind.extension));
+  write(kind.name, path, artifact.text);
+  if (artifact.plan) write("plan", path.string() + ".json", abi::to_json(*artifact.plan));
+}
+
+}  // namespace
+
+int build(const events::Request& request) {
+  std::vector<const ArtifactKind*> kinds;
+  for (const std::string& name :
+       request.emit.empty() ? std::vector<std::string>{"msl", "cuda", "cpu"} : request.emit) {
+    kinds.push_back(&artifact_kind(name));
+  }
+  const std::vector<Kernel> kernels = select_kernels(request);
+  check_constants(request, kernels);
+
+  send(events::Start{std::string(events::protocol_version)});
+  int status = events::exit_success;
+  for (const Kernel& kernel : kernels) {
+    const events::Subject subject{std::string(kernel.name()), dtype_label(kernel), "", ""};
+    std::string last_failure;
+    for (const ArtifactKind* kind : kinds) {
+      try {
+        write_artifact(kernel, *kind, request, subject);
+      } catch (...) {
+        const std::string failure = current_exception_message();
+        if (failure != last_failure) send(events::Failure{subject, failure});
+        last_failure = failure;
+        status = events::exit_usage;
+      }
+    }
+  }
+  send(events::Done{});
+  return status;
+}
+
+}  // namespace iron::runner

@@ -1,0 +1,90 @@
+#include <algorithm>
+
+#include "dsl/trace.h"
+#include "runner/artifacts.h"
+#include "runner/commands.h"
+#include "runner/output.h"
+#include "support/errors.h"
+
+namespace iron::runner {
+namespace {
+
+std::vector<events::Record> kernel_list() {
+  std::vector<events::Record> records;
+  for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
+    std::vector<std::string> dtypes;
+    std::ranges::transform(dsl::instances_of(*definition), std::back_inserter(dtypes), dtype_label);
+    records.emplace_back(events::Kernel{definition->name, dtypes, definition->signature,
+                                        definition->line.file, definition->line.line});
+  }
+  return records;
+}
+
+Kernel select_kernel(const events::Request& request) {
+  std::vector<std::string> names;
+  for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
+    if (names.emplace_back(definition->name) != request.kernel) continue;
+    if (request.dtypes.size() == 2)
+      return {*definition, parse_dtype(request.dtypes[0]), parse_dtype(request.dtypes[1])};
+    const DType t =
+        request.dtypes.empty() ? definition->instances.front().t : parse_dtype(request.dtypes[0]);
+    return {*definition, t,
+            definition->has_u ? std::optional(definition->instances.front().u) : std::nullopt};
+  }
+  throw usage_error("there is no kernel named '{}'{}", request.kernel,
+                    suggestion(request.kernel, names));
+}
+
+// Returns the target that was asked for, or else the first whose pipeline has the pass.
+const ArtifactKind& pipeline_for(const events::Request& request) {
+  std::vector<std::string> names{"all"};
+  for (const std::string& choice :
+       request.emit.empty() ? std::vector<std::string>{"cuda", "cpu"} : request.emit) {
+    const ArtifactKind& kind = artifact_kind(choice);
+    if (!kind.target) throw usage_error("--emit ir is the IR before any pass: leave out --pass");
+    for (const std::string& name : passes::pass_names(*kind.target)) {
+      if (std::ranges::find(names, name) == names.end()) names.push_back(name);
+    }
+    if (std::ranges::find(names, request.pass) != names.end()) return kind;
+  }
+  throw usage_error("--pass takes {}, and not '{}'{}", join(names), request.pass,
+                    suggestion(request.pass, names));
+}
+
+std::vector<events::Record> inspections(const events::Request& request) {
+  const Kernel kernel = select_kernel(request);
+  check_constants(request, {kernel});
+  std::vector<events::Record> records;
+  const auto add = [&](std::string_view stage, const std::string& text) {
+    records.emplace_back(
+        events::Inspection{request.kernel, dtype_label(kernel), std::string(stage), text});
+  };
+  const auto show = [&](std::string_view kind) {
+    add(kind, make_artifact(kernel, artifact_kind(kind), request).text);
+  };
+
+  if (request.ir || request.pass == "all") show("ir");
+  if (!request.pass.empty()) {
+    const auto observer = [&](std::string_view pass, const std::function<std::string()>& text) {
+      if (request.pass == "all" || request.pass == pass) add(pass, text());
+    };
+    make_artifact(kernel, pipeline_for(request), request, {.observer = observer});
+  } else {
+    std::ranges::for_each(request.emit, show);
+  }
+  if (records.empty()) show("msl");
+  return records;
+}
+
+}  // namespace
+
+int inspect(const events::Request& request) {
+  const std::vector<events::Record> records =
+      request.kernel.empty() ? kernel_list() : inspections(request);
+  send(events::Start{std::string(events::protocol_version)});
+  std::ranges::for_each(records, send);
+  send(events::Done{});
+  return events::exit_success;
+}
+
+}  // namespace iron::runner

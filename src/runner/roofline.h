@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "device/backend.h"
+#include "events/records.h"
+
+namespace iron::runner {
+
+/// Measure a device's ceilings: a copy far larger than its caches, and f32 multiply-adds
+events::Roofline measure_roofline(const std::shared_ptr<device::Backend>& backend);
+
+}  // namespace iron::runner

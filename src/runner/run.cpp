@@ -1,0 +1,71 @@
+#include <iron/detail/runner.h>
+#include <iron/device.h>
+
+#include <csignal>
+#include <span>
+
+#include "runner/commands.h"
+#include "runner/output.h"
+#include "runner/supervisor.h"
+#include "runner/worker.h"
+#include "support/errors.h"
+#include "support/process.h"
+
+namespace iron::runner {
+namespace {
+
+int list_devices() {
+  send(events::Start{std::string(events::protocol_version)});
+  for (const DeviceInfo& device : Device::list())
+    send(events::Device{device.name, device.description, device.available});
+  send(events::Done{});
+  return events::exit_success;
+}
+
+int dispatch(std::span<char* const> arguments) {
+  const auto usage = [] {
+    return usage_error("usage: __iron_runner test|bench|build|inspect|device [--filter TEXT]");
+  };
+  if (arguments.size() % 2 != 1) throw usage();
+  const std::string json = environment(events::request_variable);
+  events::Request request = json.empty() ? events::Request() : events::parse_request(json);
+  request.command = arguments[0];
+  std::string assignment;
+  for (std::size_t i = 1; i < arguments.size(); i += 2) {
+    const std::string_view flag = arguments[i];
+    if (flag != "--filter" && flag != "--worker") throw usage();
+    (flag == "--filter" ? request.filter : assignment) = arguments[i + 1];
+  }
+
+  if (!assignment.empty()) {
+    work(request, Assignment::from_argument(assignment));
+    return events::exit_success;
+  }
+  if (request.command == "test" || request.command == "bench") return supervise(request);
+  if (request.command == "build") return build(request);
+  if (request.command == "inspect") return inspect(request);
+  if (request.command == "device") return list_devices();
+  throw usage();
+}
+
+}  // namespace
+
+int run(int argc, char** argv) noexcept {
+  claim_stdout();
+  end_with_parent();
+  // A runner is in a background process group, and must not be stopped for writing to the terminal.
+  std::signal(SIGTTOU, SIG_IGN);
+  try {
+    try {
+      return dispatch(std::span(argv, static_cast<std::size_t>(argc)).subspan(1));
+    } catch (...) {
+      send(events::Failure{{}, current_exception_message()});
+    }
+  } catch (const Interrupted& interrupted) {
+    interrupted.exit();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): even the report failed, which leaves the status.
+  }
+  return events::exit_usage;
+}
+
+}  // namespace iron::runner

@@ -1,0 +1,116 @@
+#include <algorithm>
+
+#include "runner/setup_data.h"
+#include "support/errors.h"
+
+namespace iron {
+namespace detail {
+
+const BufferSource* find_buffer(const std::vector<BufferSource>& buffers, std::string_view name) {
+  const auto found = std::ranges::find(buffers, name, &BufferSource::name);
+  return found == buffers.end() ? nullptr : &*found;
+}
+
+std::string shape_of(const SetupData& setup) {
+  if (!setup.shape.empty()) return setup.shape;
+  std::size_t longest = 0;
+  for (const auto* buffers : {&setup.buffers, &setup.expected}) {
+    for (const BufferSource& buffer : *buffers) longest = std::max(longest, buffer.size());
+  }
+  return formatted("{}", longest);
+}
+
+SetupState::SetupState(const Kernel& kernel) : data_(std::make_unique<SetupData>()) {
+  add_launch(kernel);
+}
+SetupState::SetupState(const SetupState& other)
+    : data_(std::make_unique<SetupData>(other.data())) {}
+SetupState::SetupState(SetupState&& other) noexcept = default;
+SetupState::~SetupState() = default;
+
+SetupState& SetupState::operator=(SetupState other) noexcept {
+  data_.swap(other.data_);
+  return *this;
+}
+
+const SetupData& SetupState::data() const {
+  if (!data_)
+    throw usage_error("this setup was consumed by an earlier call: use the one that it returned");
+  return *data_;
+}
+
+SetupData& SetupState::edit() {
+  data();
+  return *data_;
+}
+
+void SetupState::add_launch(const Kernel& kernel) { edit().launches.push_back({kernel}); }
+
+void SetupState::set_constant(const Key& key, ConstValue value) {
+  edit().launches.back().constants.set(key.text(), value);
+}
+
+void SetupState::set_grid(const Grid& grid) {
+  edit().launches.back().grid = [grid](const Constants& /*constants*/) { return grid; };
+}
+
+void SetupState::set_grid(GridFunction function, std::shared_ptr<const void> closure) {
+  edit().launches.back().grid = [function,
+                                 closure = std::move(closure)](const Constants& constants) {
+    return function(closure.get(), constants);
+  };
+}
+
+void SetupState::add_view(const Key& key, const Key& buffer, std::size_t byte_offset) {
+  std::vector<View>& views = edit().launches.back().views;
+  std::erase_if(views, [&](const View& view) { return view.key == key.text(); });
+  views.push_back({key.text(), buffer.text(), byte_offset});
+}
+
+void SetupState::set_tolerance(double tolerance) { edit().tolerance = {tolerance}; }
+
+void SetupState::set_tolerance(double relative, double absolute) {
+  edit().tolerance = {relative, absolute};
+}
+
+void SetupState::set_shape(std::initializer_list<std::size_t> sizes) {
+  std::vector<std::string> parts;
+  for (const std::size_t size : sizes) parts.push_back(formatted("{}", size));
+  edit().shape = join(parts, "x");
+}
+
+void SetupState::add_buffer(const BufferSource& buffer) {
+  if (find_buffer(data().buffers, buffer.name()) != nullptr)
+    throw usage_error("there are two buffers named '{}'", buffer.name());
+  edit().buffers.push_back(buffer);
+}
+
+void SetupState::add_expected(const TestBuffer& buffer) {
+  if (find_buffer(data().expected, buffer.name()) != nullptr)
+    throw usage_error("the buffer '{}' is expected twice", buffer.name());
+  edit().expected.push_back(buffer);
+}
+
+void SetupState::set_bytes_moved(std::uint64_t bytes) { edit().bytes_moved = bytes; }
+
+void SetupState::set_flops(std::uint64_t flops) { edit().flops = flops; }
+
+void SetupState::set_iterations(unsigned warmup, unsigned samples) {
+  edit().iterations = {warmup, samples};
+}
+
+}  // namespace detail
+
+std::uint64_t BenchSetup::bytes_moved() const {
+  std::uint64_t total = 0;
+  for (const BufferSource& buffer : data().buffers) total += buffer.size_bytes();
+  return data().bytes_moved.value_or(total);
+}
+
+std::uint64_t BenchSetup::buffer_bytes(const Key& name) const {
+  const BufferSource* buffer = detail::find_buffer(data().buffers, name.text());
+  if (buffer == nullptr) throw usage_error("this bench has no buffer named '{}'", name.text());
+  return buffer->size_bytes();
+}
+
+}  // namespace iron

@@ -1,0 +1,191 @@
+#include "runner/supervisor.h"
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include "device/backend.h"
+#include "runner/output.h"
+#include "runner/registry.h"
+#include "runner/worker.h"
+#include "support/errors.h"
+#include "support/files.h"
+#include "support/process.h"
+
+namespace iron::runner {
+namespace {
+
+using Clock = Process::Clock;
+
+std::vector<DeviceInfo> select_devices(const events::Request& request) {
+  std::vector<DeviceInfo> devices;
+  const auto add = [&](const DeviceInfo& device) {
+    if (std::ranges::find(devices, device.name, &DeviceInfo::name) == devices.end())
+      devices.push_back(device);
+  };
+  for (const std::string& name :
+       request.devices.empty() ? std::vector{device::best_device_name()} : request.devices) {
+    if (name != "all") {
+      add(device::require_device(name));
+      continue;
+    }
+    for (const DeviceInfo& device : Device::list()) {
+      if (device.available) add(device);
+    }
+  }
+  if (devices.empty()) add(device::require_device("cpu"));  // This says why there is none.
+  return devices;
+}
+
+// Another run may relink the runner while this one needs a new worker. Linux still has the old one.
+std::string own_executable() {
+  return std::filesystem::exists("/proc/self/exe") ? "/proc/self/exe" : this_program().string();
+}
+
+// Runs every job on one device.
+class Supervisor {
+ public:
+  Supervisor(const events::Request& request, std::size_t jobs, std::string device,
+             events::Done& tally)
+      : request_(&request),
+        device_(std::move(device)),
+        jobs_(jobs),
+        tally_(&tally),
+        needs_roofline_(request.roofline) {}
+
+  // Returns whether a generated kernel failed to compile.
+  bool run() {
+    while (!std::ranges::all_of(jobs_, &JobState::finished)) run_worker();
+    return compile_failed_;
+  }
+
+ private:
+  struct JobState {
+    events::Subject subject;
+    Clock::duration spent{};
+    bool finished = false;
+  };
+
+  Assignment next_assignment() {
+    Assignment assignment{device_, 0, {}, std::exchange(needs_roofline_, false)};
+    while (jobs_[assignment.first].finished) ++assignment.first;
+    for (std::size_t index = assignment.first; index < jobs_.size(); ++index) {
+      if (jobs_[index].finished) assignment.skipped.push_back(index);
+      jobs_[index].spent = {};
+    }
+    return assignment;
+  }
+
+  void run_worker() {
+    const TemporaryDirectory scratch;  // For what a killed worker's compilers leave behind.
+    Process worker({.arguments = {own_executable(), request_->command, "--filter", request_->filter,
+                                  "--worker", next_assignment().to_argument()},
+                    .environment = {"TMPDIR=" + scratch.path().string()},
+                    .own_group = true});
+    current_ = nullptr;
+    counting_since_.reset();
+    made_progress_ = false;
+    while (const auto line = worker.read_line(deadline())) {
+      if (const auto record = events::parse_line(*line)) receive(*record);
+    }
+    if (!worker.finished()) {
+      worker.send_signal(SIGKILL);
+      return fail_current(formatted("timed out after {} s", request_->timeout_seconds));
+    }
+    const ExitStatus status = worker.wait();
+    if (current_ == nullptr && !made_progress_)
+      throw system_error("the worker for {} {} before its first job", device_, status.describe());
+    fail_current(formatted("{}: its process {}", status.signal != 0 ? "crashed" : "ended early",
+                           status.describe()));
+  }
+
+  Clock::time_point deadline() const {
+    if (!counting_since_ || current_ == nullptr) return Clock::time_point::max();
+    const std::chrono::duration<double> limit(request_->timeout_seconds);
+    return *counting_since_ + std::chrono::duration_cast<Clock::duration>(limit) - current_->spent;
+  }
+
+  void receive(const events::Record& record) {
+    if (const auto* progress = std::get_if<events::Progress>(&record))
+      return enter_phase(*progress);
+    if (const auto* failure = std::get_if<events::Failure>(&record)) {
+      if (failure->subject.name.empty()) throw Error(Error::Kind::system, failure->message);
+      return fail(*failure);
+    }
+    if (const auto* test = std::get_if<events::Test>(&record))
+      ++(test->passed ? tally_->test_passed : tally_->test_failed);
+    if (std::holds_alternative<events::Bench>(record)) ++tally_->bench_passed;
+    send(record);
+  }
+
+  void enter_phase(const events::Progress& progress) {
+    if (counting_since_ && current_ != nullptr) current_->spent += Clock::now() - *counting_since_;
+    const bool counts = progress.phase == phase::setting_up || progress.phase == phase::running;
+    counting_since_ = counts ? std::optional(Clock::now()) : std::nullopt;
+    current_ = &jobs_.at(progress.job);
+    current_->subject = progress.subject;
+    if (progress.phase == phase::finished) return finish_current();
+    send(progress);
+  }
+
+  void finish_current() {
+    std::exchange(current_, nullptr)->finished = true;
+    made_progress_ = true;
+  }
+
+  void fail_current(const std::string& message) {
+    if (current_ == nullptr) return;
+    fail({current_->subject, message});
+    finish_current();
+  }
+
+  // Every test gets a `test` record, so that a reader of those alone misses no failure.
+  void fail(const events::Failure& failure) {
+    const bool is_test = request_->command == "test";
+    ++(is_test ? tally_->test_failed : tally_->bench_failed);
+    compile_failed_ = compile_failed_ || failure.is_compile_error;
+    send(failure);
+    if (is_test) send(events::Test{failure.subject, false, std::nullopt, failure.message});
+  }
+
+  const events::Request* request_;
+  std::string device_;
+  std::vector<JobState> jobs_;
+  events::Done* tally_;
+  bool needs_roofline_;
+  JobState* current_ = nullptr;
+  std::optional<Clock::time_point> counting_since_;
+  bool made_progress_ = false;
+  bool compile_failed_ = false;
+};
+
+}  // namespace
+
+int supervise(const events::Request& request) {
+  const std::vector<Job> jobs = select_jobs(request);
+  const std::vector<DeviceInfo> devices = select_devices(request);
+  events::Start start{std::string(events::protocol_version)};
+  (request.command == "test" ? start.total_tests : start.total_benches) =
+      jobs.size() * devices.size();
+  for (const Job& job : jobs)
+    start.longest_name = std::max<std::uint64_t>(start.longest_name, job.name.size());
+  send(start);
+
+  catch_interruptions();
+  events::Done tally;
+  bool compile_failed = false;
+  for (const DeviceInfo& device : devices) {
+    send(events::Device{device.name, device.description, true});
+    if (request.list) {
+      for (const Job& job : jobs)
+        send(events::Listed{{job.name, std::string(to_string(job.dtype)), device.name, ""}});
+    } else {
+      compile_failed = Supervisor(request, jobs.size(), device.name, tally).run() || compile_failed;
+    }
+  }
+  send(tally);
+  if (compile_failed) return events::exit_usage;
+  return tally.test_failed + tally.bench_failed > 0 ? events::exit_failure : events::exit_success;
+}
+
+}  // namespace iron::runner

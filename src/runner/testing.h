@@ -1,0 +1,18 @@
+// Running one test.
+#pragma once
+
+#include <iron/registry.h>
+
+#include "events/records.h"
+#include "runner/workload.h"
+
+namespace iron::runner {
+
+/// Return what a test asks for, with its tolerance settled. Throws an `Error` if it can check
+/// nothing.
+detail::SetupData test_setup(const KernelTest& test, DType dtype);
+
+/// Launch a compiled test, and compare its buffers with what it expects
+events::Test run_test(Workload& workload, const events::Subject& subject);
+
+}  // namespace iron::runner

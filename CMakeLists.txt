@@ -24,3 +24,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_subdirectory(src)
 include(cmake/install.cmake)
+
+if(IRON_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -32,7 +32,7 @@ class CodeWriter {
   void reopen(std::string_view keyword);
 
   /// Add `#line` if the next line would otherwise be taken for another of the author's
-  void locate(SourceLine source);
+  void locate(SourceLine source) { wanted_ = source; }
 
   const std::string& text() const { return text_; }
 
@@ -42,9 +42,10 @@ class CodeWriter {
   std::string text_;
   std::size_t depth_ = 0;
   SourceLine next_;
+  SourceLine wanted_;
 };
 
-/// Return the identifiers in some source, outside its comments and string literals
+/// Return the identifiers in some source, but for members, comments and string literals
 std::unordered_set<std::string> identifiers_in(std::string_view source);
 
 }  // namespace iron::emit

@@ -21,6 +21,10 @@ Expression infix(const Expression& left, std::string_view symbol, const Expressi
   using enum Precedence;
   if (symbol == "*" || symbol == "/" || symbol == "%") return joined(product, unary, product);
   if (symbol == "+" || symbol == "-") return joined(sum, product, sum);
+  if (symbol == "&&" || symbol == "||") {
+    const Precedence own = symbol == "&&" ? conjunction : disjunction;
+    return joined(left.precedence == own ? own : unary, unary, own);
+  }
   const bool compares = symbol == "<" || symbol.ends_with('=');
   return compares ? joined(sum, sum, other) : joined(unary, unary, other);
 }

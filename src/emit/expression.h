@@ -11,7 +11,15 @@
 
 namespace iron::emit {
 
-enum class Precedence : std::uint8_t { primary, unary, product, sum, other };
+enum class Precedence : std::uint8_t {
+  primary,
+  unary,
+  product,
+  sum,
+  conjunction,
+  disjunction,
+  other
+};
 
 struct Expression {
   std::string text;

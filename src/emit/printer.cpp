@@ -213,7 +213,8 @@ void Printer::locate(SourceLine line) {
 // Whatever a checker may report gets its exact line. Arithmetic is located only where the author's
 // line changes, or the code would be half directives.
 void Printer::mark_line(const Op& op) {
-  const bool prints = op.code != Opcode::alloc && (!is_pure(op.code) || !inlined_[op.result()]);
+  const bool prints = op.code != Opcode::alloc && form_of(op.code) != Form::position &&
+                      (!is_pure(op.code) || !inlined_[op.result()]);
   const bool reportable = !is_pure(op.code) && op.blocks.empty();
   if (prints && (reportable || op.line.line != last_line_.line)) locate(op.line);
 }

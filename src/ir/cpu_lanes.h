@@ -24,7 +24,8 @@ inline Uniformity group_uniformity(const Function& function) {
     if (op.code == Opcode::load) return !read_only[op.array()];
     return !op.blocks.empty() && !has_synchronization(op);
   };
-  return {function, {max_group_size, runs_per_thread}};
+  return {function,
+          {.lanes = max_group_size, .is_opaque = runs_per_thread, .differences_cancel = false}};
 }
 
 }  // namespace iron::ir

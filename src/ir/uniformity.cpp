@@ -116,7 +116,8 @@ class UniformitySolver {
       default: break;
     }
     const Variation found = is_integer(function_->dtype(op.result())) ? of_integer(op) : varying;
-    return uniform_operands && !found.is_uniform() ? uniform : found;
+    if (found.is_uniform()) return uniform_operands || model_->differences_cancel ? found : varying;
+    return uniform_operands ? uniform : found;
   }
 
   Variation of_position(const Op& op) const {

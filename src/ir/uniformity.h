@@ -38,6 +38,9 @@ struct LaneModel {
 
   /// Ops whose results are to count as varying, whatever their operands
   std::function<bool(const Op&)> is_opaque = {};
+
+  /// Whether a pure op on values that differ can count as uniform, as `(i + 1) - i` is
+  bool differences_cancel = true;
 };
 
 /// The variation of each value of a function with no jumps

@@ -20,6 +20,9 @@ class Folder : public Rewriter {
            simplifier_.make(op.code, mapped(op.operands), source().dtype(op.result())));
     } else if (op.code == Opcode::group_size && schedule && !schedule->partial_groups) {
       bind(op.result(), constant(u32, schedule->group[op.immediate]));
+    } else if (op.code == Opcode::group_size || op.code == Opcode::group_count) {
+      copy(op);
+      simplifier_.assume_positive(mapped(op.result()));
     } else if (op.code == Opcode::if_else) {
       rewrite_branch(op);
     } else if (op.code == Opcode::for_range && is_empty_range(op)) {

@@ -89,6 +89,7 @@ Function lower(Function function, Target target, const Options& options) {
 
   if (target == Target::cpu) {
     passes.improve("lockstep", run_loops_in_lockstep);
+    passes.tidy();
     passes.require("predicate", predicate_divergent_synchronization);
     passes.require("split", split_at_synchronization);
     passes.improve("dce", remove_dead_code);

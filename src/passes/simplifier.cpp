@@ -102,7 +102,8 @@ Simplifier::Found Simplifier::comparison(Opcode code, ValueId a, ValueId b) {
   if (a == b) return builder_->constant(boolean, code == Opcode::eq || code == Opcode::le ? 1 : 0);
   if (code == Opcode::lt && function().equals(b, lowest_integer(dtype)))
     return builder_->constant(boolean, 0);
-  if (code == Opcode::le && function().equals(a, lowest_integer(dtype)))
+  const bool is_above_lowest = code == Opcode::lt && positive_.contains(b);
+  if ((code == Opcode::le || is_above_lowest) && function().equals(a, lowest_integer(dtype)))
     return builder_->constant(boolean, 1);
   return std::nullopt;
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "ir/builder.h"
 
@@ -17,6 +18,9 @@ class Simplifier {
 
   /// Do as above, for an op whose result has the dtype of its last operand
   ir::ValueId make(ir::Opcode code, ir::Values operands);
+
+  /// Note that an unsigned value is never zero
+  void assume_positive(ir::ValueId value) { positive_.insert(value); }
 
   /// Return the operands of the op that made a value, if it is this kind of op
   const ir::Values* match(ir::ValueId value, ir::Opcode code) const;
@@ -42,6 +46,7 @@ class Simplifier {
 
   ir::Builder* builder_;
   std::unordered_map<ir::ValueId, Definition> definitions_;
+  std::unordered_set<ir::ValueId> positive_;
 };
 
 }  // namespace iron::passes

@@ -79,13 +79,20 @@ class Splitter : public Rewriter {
     return results;
   }
 
-  // Does as `flush`, but passes through the block only those values that exist nowhere else.
-  Values flush_for(std::vector<const Op*>& pending, const Values& needed) {
-    Values deferred;
-    std::ranges::copy_if(needed, std::back_inserter(deferred),
-                         [&](ValueId v) { return recompute_cost_[v] > 0; });
-    bind(deferred, flush(pending, deferred));
-    return mapped(needed);
+  // Does as `flush`, but passes through the block only those values that exist nowhere else, and
+  // if asked the uniform ones, so that every thread has a copy.
+  Values flush_for(std::vector<const Op*>& pending, const Values& needed, bool per_thread = false) {
+    const auto passes_through = [&](ValueId value) {
+      return recompute_cost_[value] > 0 || (per_thread && in_group_.is_uniform(value));
+    };
+    Values wanted;
+    std::ranges::copy_if(needed, std::back_inserter(wanted), passes_through);
+    const Values passed = flush(pending, wanted);
+    auto next = passed.begin();
+    Values values;
+    for (const ValueId value : needed)
+      values.push_back(passes_through(value) ? *next++ : mapped(value));
+    return values;
   }
 
   Values split(const Block& block, const Values& arguments) {
@@ -101,7 +108,7 @@ class Splitter : public Rewriter {
       } else if (!op.blocks.empty()) {
         split_structure(op, flush_for(pending, op.operands));
       } else {
-        const Values operands = flush(pending, op.operands);
+        const Values operands = flush_for(pending, op.operands, true);
         set_line(op.line);
         if (!op.results.empty()) bind(op.result(), apply(op.code, operands));
       }

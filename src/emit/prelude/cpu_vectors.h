@@ -86,6 +86,18 @@ IRON_FUNCTION Vector<To> convert(V x) {
     return convert<To>(convert<u32>(x));
   } else if constexpr (from == 4 && sizeof(To) < 2) {
     return convert<To>(convert<u16>(x));
+#if IRON_LANES > 4  // It also splits these in two, where one instruction does.
+  } else if constexpr (__is_same(V, Vector<u16>) && __is_same(To, u32)) {
+    Vector<To> wide;
+    asm("vpmovzxwd %1, %0" : "=v"(wide) : "v"(x));
+    return wide;
+#endif
+#if IRON_LANES == 16
+  } else if constexpr (from == 4 && sizeof(To) == 2) {
+    Vector<To> narrow;
+    asm("vpmovdw %1, %0" : "=v"(narrow) : "v"(x));
+    return narrow;
+#endif
   } else {
     return __builtin_convertvector(x, Vector<To>);
   }

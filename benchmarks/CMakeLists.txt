@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.20)
+project(iron_benchmarks LANGUAGES CXX)
+set(CMAKE_BUILD_TYPE Release)
+
+find_package(iron REQUIRED)
+add_library(iron_for_torch MODULE iron_for_torch.cpp)
+target_link_libraries(iron_for_torch PRIVATE iron::iron)
+
+find_package(OpenCL)
+if(OpenCL_FOUND)
+  add_executable(versus_pocl versus_pocl.cpp)
+  target_link_libraries(versus_pocl PRIVATE iron::iron OpenCL::OpenCL)
+endif()

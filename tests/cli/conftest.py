@@ -1,0 +1,74 @@
+"""Fixtures that drive an installed Iron, as its users do. IRON_PREFIX names the installation."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+PREFIX = Path(os.environ["IRON_PREFIX"]).resolve()
+IRON = PREFIX / "bin" / "iron"
+HERE = Path(__file__).resolve().parent
+REPOSITORY = HERE.parents[1]
+
+
+def iron(folder, *arguments, **variables):
+    command = [IRON, *map(str, arguments)]
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=600, check=False)
+
+
+def records(done, kind=None):
+    parsed = [json.loads(line) for line in done.stdout.splitlines()]
+    return [record for record in parsed if kind in (None, record["type"])]
+
+
+def by_name(done, kind):
+    return {record["name"]: record for record in records(done, kind)}
+
+
+def make_project(folder, manifest="", **sources):
+    (folder / "src").mkdir(parents=True)
+    (folder / "iron.toml").write_text(manifest)
+    for name, text in sources.items():
+        (folder / "src" / f"{name}.cpp").write_text(text)
+    return folder
+
+
+def fixture_source(name):
+    return (HERE / "sources" / f"{name}.cpp").read_text()
+
+
+@pytest.fixture(scope="session")
+def available_devices():
+    found = by_name(iron(HERE, "device", "--json"), "device")
+    return {name: record["available"] or record["description"] for name, record in found.items()}
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request, available_devices):
+    if available_devices[request.param] is not True:
+        pytest.skip(f"{request.param} is unavailable: {available_devices[request.param]}")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def starter(tmp_path_factory):
+    """A project as `iron init` makes it, already built. Tests must leave its sources alone."""
+    parent = tmp_path_factory.mktemp("starter")
+    name = "mon projet é 'a' $x"
+    assert iron(parent, "init", name).returncode == 0
+    built = iron(parent / name, "test", "--list")
+    assert built.returncode == 0, built.stderr
+    return parent / name
+
+
+@pytest.fixture(scope="session")
+def troubled(tmp_path_factory):
+    """A project whose tests and benches go wrong in every way."""
+    sources = {name: fixture_source(name) for name in ("failures", "setups")}
+    folder = make_project(tmp_path_factory.mktemp("troubled"), "[test]\ndefault_tol = 0.01\n", **sources)
+    built = iron(folder, "test", "--list")
+    assert built.returncode == 0, built.stderr
+    return folder

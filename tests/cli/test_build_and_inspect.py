@@ -1,0 +1,87 @@
+"""`iron build` and `iron inspect`."""
+
+import json
+import re
+
+import pytest
+from conftest import iron, records
+
+
+def test_build_writes_code_and_a_plan_for_each_kind(starter, tmp_path):
+    done = iron(starter, "build", "-f", "exp", "--dtypes", "f32,bf16", "--emit", "msl,cuda,cpu,ir", "-o", tmp_path, "--json")
+    assert done.returncode == 0
+    endings = [".metal", ".metal.json", ".cu", ".cu.json", ".cpp", ".cpp.json", ".ir"]
+    expected = {f"iron_exp_{dtype}{ending}" for dtype in ["f32", "bf16"] for ending in endings}
+    assert {path.name for path in tmp_path.iterdir()} == expected
+    assert {artifact["path"] for artifact in records(done, "artifact")} == {str(tmp_path / name) for name in expected}
+
+    metal = (tmp_path / "iron_exp_f32.metal").read_text()
+    assert "const device f32* input [[buffer(0)]]" in metal
+    assert '"src/exp.cpp"' in metal
+    plan = json.loads((tmp_path / "iron_exp_bf16.cu.json").read_text())
+    assert (plan["entry"], plan["group"], plan["coarsening"], plan["hidden"]) == ("iron_exp_bf16", [256, 1, 1], 8, ["grid_size"])
+    assert [(parameter["name"], parameter["written"]) for parameter in plan["parameters"]] == [("input", False), ("out", True)]
+
+
+def test_build_makes_ptx_with_wide_accesses(starter):
+    done = iron(starter, "build", "-f", "exp", "--dtypes", "f16", "--emit", "ptx")
+    if "NVRTC was not found" in done.stderr:
+        pytest.skip("NVRTC is not installed")
+    assert done.stdout.splitlines()[0] == "target/kernels/iron_exp_f16.ptx"
+    ptx = (starter / "target" / "kernels" / "iron_exp_f16.ptx").read_text()
+    assert re.search(r"ld\.global\.nc\.v4\.[ub]32", ptx)
+    assert re.search(r"st\.global\.v4\.[ub]32", ptx)
+
+
+def test_build_takes_constants_and_finds_a_group_size(troubled, tmp_path):
+    missing = iron(troubled, "build", "-f", "t", "--dtypes", "f32", "-o", tmp_path)
+    assert missing.returncode == 2
+    assert missing.stderr.count("needs a value for the constant 'tile': give it with --constant") == 1
+    assert (tmp_path / "twice_f32.metal").exists()
+    assert iron(troubled, "build", "-f", "tiled", "--constant", "tile=3", "-o", tmp_path).returncode == 0
+    assert (tmp_path / "tiled_f32.metal").read_text().count("out[") == 3
+    assert json.loads((tmp_path / "tiled_f32.cu.json").read_text())["group"] == [128, 1, 1]
+
+
+def test_inspect_lists_kernels_and_shows_one(starter):
+    assert "rms_norm(Tensor<T> x, Tensor<T> out, Scalar<u32> n)\n    src/rms_norm.cpp:6  f32 f16 bf16\n" in iron(starter, "inspect").stdout
+    assert "kernel void rms_norm_f32(" in iron(starter, "inspect", "rms_norm").stdout
+    assert iron(starter, "inspect", "iron_exp", "--ir", "--dtype", "f16").stdout == (
+        "kernel iron_exp_f16(%input: tensor<f16>, %out: tensor<f16>) {  // src/exp.cpp:7\n"
+        "  %0: u32 = program_id.x                                    // line 8\n"
+        "  %1: f16 = load %input[%0]                                 // line 9\n"
+        "  %2: f16 = exp %1\n"
+        "  store %out[%0], %2\n"
+        "}\n"
+    )
+
+
+def test_inspect_shows_each_pass(starter):
+    stages = [shown["stage"] for shown in records(iron(starter, "inspect", "rms_norm", "--pass", "all", "--json"), "inspection")]
+    assert {"ir", "ssa", "fold", "cse", "licm", "dce", "unroll", "uniformity", "coarsen"} <= set(stages)
+    assert "u32 (consecutive) = local_id.x" in iron(starter, "inspect", "rms_norm", "--pass", "uniformity").stdout
+    assert "coarsening(4)" in iron(starter, "inspect", "iron_exp", "--pass", "coarsen").stdout
+    assert "each_thread {" in iron(starter, "inspect", "rms_norm", "--pass", "split").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["inspect", "rms_nrom"], "did you mean 'rms_norm'?"),
+        (["inspect", "rms_norm", "--pass", "coarsn"], "did you mean 'coarsen'?"),
+        (["inspect", "rms_norm", "--dtype", "i32"], "does not support T = i32"),
+        (["inspect", "--ir"], "requires KERNEL"),
+        (["build", "--dtypes", "f64"], "unknown dtype 'f64'"),
+        (["build", "--dtypes", "u8"], "no selected kernel supports u8"),
+        (["build", "--emit", "spirv"], "--emit takes msl, cuda, ptx, cpu, ir"),
+        (["build", "--emit", "metallib"], "xcrun metal"),
+        (["build", "-f", "nothing"], "no kernel has 'nothing' in its name"),
+        (["build", "--constant", "n"], "takes NAME=NUMBER"),
+        (["build", "--constant", "tile=1"], "no selected kernel has a constant named 'tile'"),
+        (["build", "--group-size", "64,64"], "the limit is 1024 threads"),
+    ],
+)
+def test_a_wrong_call_exits_2_and_says_why(starter, arguments, words):
+    done = iron(starter, *arguments)
+    assert done.returncode == 2
+    assert words in done.stderr

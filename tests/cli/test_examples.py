@@ -1,0 +1,27 @@
+"""Iron as a library, through `find_package`."""
+
+import subprocess
+
+import pytest
+from conftest import PREFIX, REPOSITORY
+
+
+def build(source, folder):
+    configure = ["cmake", "-S", source, "-B", folder, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={PREFIX}"]
+    configured = subprocess.run(configure, capture_output=True, text=True, check=False)
+    if "CUDAToolkit" in configured.stderr:
+        pytest.skip("the CUDA toolkit is not installed")
+    assert configured.returncode == 0, configured.stderr
+    subprocess.run(["ninja", "-C", folder], check=True)
+
+
+def test_a_program_launches_a_kernel(tmp_path, available_devices):
+    build(REPOSITORY / "examples" / "library", tmp_path)
+    best = "cuda" if available_devices["cuda"] is True else "cpu"
+    assert subprocess.check_output(tmp_path / "saxpy", text=True) == f"{best}: 12 24 36 48 60\n"
+
+
+@pytest.mark.parametrize("device", ["cuda"], indirect=True)
+def test_an_engine_captures_a_launch_in_a_graph(tmp_path, device):
+    build(REPOSITORY / "examples" / "engine", tmp_path)
+    assert subprocess.check_output(tmp_path / "engine", text=True) == "after 10 replays: 5 to 5\n"

@@ -1,0 +1,127 @@
+"""`iron init`, `test` and `bench` on a project that works."""
+
+import json
+import os
+import pty
+import re
+import shutil
+import subprocess
+
+import pytest
+from conftest import IRON, REPOSITORY, iron, records
+
+
+def test_the_starter_passes_its_tests(starter, device):
+    done = iron(starter / "src", "test", "--device", device, "--json")
+    assert done.returncode == 0, done.stdout + done.stderr
+    stream = records(done)
+    assert stream[0]["type"] == "start"
+    assert stream[0]["total_tests"] == 6
+    assert stream[-1] == {"type": "done", "bench_passed": 0, "bench_failed": 0, "test_passed": 6, "test_failed": 0}
+    tests = records(done, "test")
+    assert [(test["name"], test["dtype"], test["shape"]) for test in tests] == [
+        (name, dtype, shape) for name, shape in [("norm/rms", "3x1000"), ("unary/exp", "1024")] for dtype in ["f32", "f16", "bf16"]
+    ]
+    assert all(test["passed"] and test["device"] == device and test["max_err"] < 0.02 for test in tests)
+
+
+def test_a_bench_reports_rates_that_follow_from_its_time(starter, device):
+    done = iron(starter, "bench", "--device", device, "-f", "rms", "--json")
+    assert done.returncode == 0, done.stdout + done.stderr
+    bench = records(done, "bench")[0]
+    rows, columns = map(int, bench["shape"].split("x"))
+    assert bench["iron_gbps"] == pytest.approx(2 * 4 * rows * columns / bench["median_us"] / 1e3)
+    assert bench["gflops"] == pytest.approx(3 * rows * columns / bench["median_us"] / 1e3)
+    assert 0 < bench["min_us"] <= min(bench["median_us"], bench["mean_us"])
+    assert bench["samples"] >= 20
+    assert [bench["correct"], bench["ref_gbps"], bench["iron_pct"]] == [None, None, None]
+
+
+def test_the_verbose_table_has_the_roofline(starter, device):
+    done = iron(starter, "bench", "-v", "--device", device, "-f", "rms")
+    assert re.search(r"roofline: [\d.]+ GB/s copying, [\d.]+ GFLOP/s", done.stdout)
+    assert re.search(r"time +GB/s +GFLOP/s .* roofline +FLOP/B", done.stdout)
+    assert re.search(r"norm/rms +f32 +\d+x4096 +[\d.]+ [mµ]s .* \d+% of memory +0\.38\n", done.stdout)
+    assert done.stdout.endswith("3 passed, 0 failed\n")
+
+
+def test_the_standard_library_passes(tmp_path, device):
+    project = shutil.copytree(REPOSITORY / "kernels", tmp_path / "kernels", ignore=shutil.ignore_patterns("target"))
+    done = iron(project, "test", "--device", device, "--json")
+    assert done.returncode == 0, done.stdout + done.stderr
+    passed = {(test["name"], test["dtype"]) for test in records(done, "test")}
+    benches = {(bench["name"], bench["dtype"]) for bench in records(iron(project, "bench", "--device", device, "--json"), "bench")}
+    families = ["unary/exp", "reduce/sum", "norm/softmax", "norm/rms"]
+    assert {(name, dtype) for name in families for dtype in ["f32", "f16", "bf16"]} <= passed & benches
+    assert iron(project, "build").returncode == 0
+
+
+def output_on_a_terminal(folder, **variables):
+    ours, theirs = pty.openpty()
+    environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | variables
+    subprocess.run([IRON, "test", "--device", "cpu", "-f", "exp"], cwd=folder, env=environment, stdout=theirs, stderr=theirs, check=True)
+    output = os.read(ours, 1 << 16).decode()
+    os.close(ours)
+    os.close(theirs)
+    return output
+
+
+def test_colour_and_progress_appear_only_on_a_terminal(starter):
+    piped = iron(starter, "test", "--device", "cpu", "-f", "exp")
+    assert "PASS  unary/exp" in piped.stdout
+    assert "\033" not in piped.stdout + piped.stderr
+    shown = output_on_a_terminal(starter)
+    assert "\033[32mPASS" in shown
+    assert "unary/exp f32: running" in shown
+    assert "\033[32m" not in output_on_a_terminal(starter, NO_COLOR="1")
+
+
+def test_results_are_saved_as_a_stream_or_a_document(starter, tmp_path):
+    shown = iron(starter, "test", "--device", "cpu", "--json", "-o", tmp_path / "new" / "run.jsonl")
+    assert (tmp_path / "new" / "run.jsonl").read_text() == shown.stdout
+    iron(starter / "src", "test", "--device", "cpu", "-o", "../run.json")
+    document = json.loads((starter / "run.json").read_text())
+    assert document["tests"] == records(shown, "test")
+    assert document["done"]["test_passed"] == 6
+
+
+@pytest.mark.parametrize("name", ["run.json", "run.jsonl"])
+def test_a_wrong_call_leaves_earlier_results_alone(starter, tmp_path, name):
+    (tmp_path / name).write_text("earlier")
+    assert iron(starter, "test", "-f", "nothing", "-o", tmp_path / name).returncode == 2
+    assert (tmp_path / name).read_text() == "earlier"
+
+
+def test_listing_runs_nothing(troubled):
+    done = iron(troubled, "bench", "--list", "-f", "fail", "--device", "cpu")
+    assert done.returncode == 0
+    assert [line.split()[:2] for line in done.stdout.splitlines()] == [["fail/a", "spins"], ["fail/b", "throws"], ["fail/c", "passes"]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], "no command was given"),
+        (["tset"], "did you mean 'test'?"),
+        (["test", "--frobnicate"], "--frobnicate"),
+        (["test", "stray"], "stray"),
+        (["test", "-f", "unary/epx"], "no test has 'unary/epx' in its name; did you mean 'unary/exp'?"),
+        (["bench", "--device", "gpu"], "unknown device 'gpu'"),
+        (["test", "--device", "cpu,cuda:99"], "the device 'cuda:99' is unavailable"),
+        (["test", "--timeout", "0"], "--timeout takes more than 0"),
+        (["test", "--timeout", "nan"], "--timeout takes more than 0"),
+        (["test", "-o", "results.txt"], "ends in .jsonl"),
+        (["init", "."], "iron.toml already exists"),
+    ],
+)
+def test_a_wrong_call_exits_2_and_says_why(starter, arguments, words):
+    done = iron(starter, *arguments)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert words in done.stderr
+
+
+def test_devices_are_listed_without_a_project(tmp_path):
+    done = iron(tmp_path, "device", IRON_CXX="no-such-compiler")
+    assert done.returncode == 0
+    assert [line.split()[0] for line in done.stdout.splitlines()] == ["cpu", "sim", "cuda", "metal"]
+    assert "unavailable  IRON_CXX is 'no-such-compiler'" in done.stdout

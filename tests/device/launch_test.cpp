@@ -1,0 +1,140 @@
+#include <cstdio>
+
+#include "tests/support/allocations.h"
+#include "tests/support/expect.h"
+#include "tests/support/on_device.h"
+
+namespace iron::testing {
+namespace {
+
+DEVICE_SUITE(Launch);
+
+IRON_KERNEL(scale, Tensor<T> x, Tensor<T> out, Scalar<u32> factor,
+            [[maybe_unused]] Tensor<T> spare) {
+  store(out[program_id<0>()], load(x[program_id<0>()]) * cast<T>(factor));
+}
+
+TEST_P(Launch, WrongArgumentsAreRefusedBeforeAnythingRuns) {
+  const Grid grid = Grid::linear(64, 32);
+  const CompiledKernel kernel = device().compile(scale::kernel_ir_for(f32), grid);
+  const Buffer x = filled(counting(100), f32);
+  const Buffer out = zeros(64, f32);
+  const auto refused = [&](const Grid& on, std::initializer_list<Argument> arguments,
+                           std::string_view words) {
+    return is_refused([&] { kernel.launch(on, arguments); }, {"scale_f32", words});
+  };
+  EXPECT_TRUE(
+      refused(grid, {x, out}, "takes 4 arguments (x, out, factor, spare), and was given 2"));
+  EXPECT_TRUE(refused(grid, {zeros(64, f16), out, 2, {}},
+                      "'x' is a tensor of f32, and its buffer holds f16"));
+  EXPECT_TRUE(refused(grid, {1.5, out, 2, {}}, "'x' is a tensor, and needs a buffer"));
+  EXPECT_TRUE(refused(grid, {x, out, x, {}}, "'factor' is a scalar, and needs a number"));
+  EXPECT_TRUE(refused(grid, {x, out, -1, {}}, "'factor' is u32, which cannot hold -1"));
+  EXPECT_TRUE(refused(grid, {x, out, 2.5, {}}, "cannot hold 2.5"));
+  EXPECT_TRUE(refused(grid, {BufferView(nullptr, 64, f32), out, 2, {}}, "null pointer"));
+  EXPECT_TRUE(refused(grid, {BufferView(static_cast<char*>(x.data()) + 2, 64, f32), out, 2, {}},
+                      "not aligned"));
+  EXPECT_TRUE(
+      refused(grid, {x.slice(0, 64), x.slice(36, 64), 2, {}}, "writes 'out', which overlaps 'x'"));
+  EXPECT_TRUE(refused(Grid::linear(64, 64), {x, out, 2, {}}, "compiled for groups of 32"));
+  EXPECT_TRUE(refused(Grid::threads(50, 32), {x, out, 2, {}}, "compiled for whole groups"));
+  EXPECT_TRUE(refused(Grid::linear(65, 32), {x, out, 2, {}},
+                      "would access out[95], and that buffer has 64 elements"));
+  EXPECT_EQ(out.values(), Numbers(64));
+
+  kernel.launch(Grid::linear(32, 32), {x, out, 2, {}});
+  EXPECT_EQ(out.values(), tabulate(64, [](std::size_t i) { return i < 32 ? 2 * i : 0; }));
+}
+
+TEST_P(Launch, AllocatesNothing) {
+  const Grid grid = Grid::linear(256, 256);
+  const CompiledKernel kernel = device().compile(scale::kernel_ir_for(f32), grid);
+  const Buffer x = filled(counting(256), f32);
+  const Buffer out = zeros(256, f32);
+  kernel.launch(grid, {x, out, 1, {}});
+  const std::size_t before = allocations_on_this_thread();
+  kernel.launch(grid, {x, out, 3, {}});
+  EXPECT_EQ(allocations_on_this_thread(), before);
+  EXPECT_EQ(out.values()[5], 15);
+  EXPECT_GT(allocations_on_this_thread(), before);
+}
+
+IRON_KERNEL_T(rows, (f32), Tensor<T> out, Scalar<u32> n, Scalar<u32> step,
+              Scalar<u32> checked_only) {
+  require((group_size<0>() == 32) & (checked_only % 4 == 0), "a row is one SIMD-group");
+  for (const auto i : range(local_id<0>(), n, step)) store(out[(group_id<0>() * n) + i], 1);
+}
+
+TEST_P(Launch, AKernelStatesWhatItNeeds) {
+  const Buffer out = zeros(256, f32);
+  const auto launch = [&](std::uint64_t group, unsigned n, unsigned step, Argument checked) {
+    return [=] { run(rows::kernel_ir_for(f32), Grid::groups(2, group), {out, n, step, checked}); };
+  };
+  EXPECT_TRUE(is_refused(launch(64, 128, 32, 0),
+                         {"launch_test.cpp:", "2 groups of 64", "a row is one SIMD-group"}));
+  EXPECT_TRUE(is_refused(launch(32, 128, 32, 3), {"a row is one SIMD-group"}));
+  EXPECT_TRUE(is_refused(launch(32, 128, 32, {}), {"'checked_only' is a scalar"}));
+  EXPECT_TRUE(is_refused(launch(32, 128, 0, 0), {"the step of this range must be positive"}));
+  EXPECT_TRUE(is_refused(launch(32, 160, 32, 0), {"would access out[", "has 256 elements"}));
+  launch(32, 128, 32, 8)();
+  EXPECT_EQ(out.values(), Numbers(256, 1));
+}
+
+IRON_KERNEL_T(checked_gather, (u32), Tensor<T> indices, Tensor<T> out, Scalar<u32> n) {
+  const auto index = load(indices[program_id<0>()]);
+  IRON_ASSERT(index < n, "100% \"sure\"");
+  store(out[program_id<0>()], load(indices[index]));
+}
+
+TEST_P(Launch, AFailedAssertionNamesItsLineAndThreadAndTheDeviceGoesOn) {
+  Numbers indices = counting(512);
+  indices[301] = 4e9;
+  const Buffer out = zeros(512, u32);
+  const auto launch = [&] {
+    run(checked_gather::kernel_ir_for(u32), Grid::linear(512, 128),
+        {filled(indices, u32), out, 512});
+  };
+  EXPECT_TRUE(
+      fails(Error::Kind::assertion, launch,
+            {"launch_test.cpp:", "`index < n` is false: 100% \"sure\"", "program_id 301, 0, 0"}));
+  indices[301] = 301;
+  launch();
+  EXPECT_EQ(out.values(), indices);
+}
+
+IRON_KERNEL_T(chatty, (f16), Scalar<T> x, Scalar<i64> large) {
+  IRON_IF(program_id<0>() == 37) {
+    print("%s \"{{{}}}\" {} {} {} {}\\", program_id<0>(), x, large, x > 1, 7);
+  }
+}
+
+TEST_P(Launch, PrintKeepsItsTextAsText) {
+  ::testing::internal::CaptureStdout();
+  run(chatty::kernel_ir_for(f16), Grid::linear(64, 64), {1.5, -(1LL << 40)});
+  std::fflush(stdout);
+  EXPECT_EQ(::testing::internal::GetCapturedStdout(), "%s \"{37}\" 1.5 -1099511627776 1 7\\\n");
+}
+
+TEST_P(Launch, BuffersCheckTheirRanges) {
+  const Buffer buffer = zeros(4, u32);
+  std::array<std::byte, 8> bytes{};
+  EXPECT_TRUE(is_refused([&] { buffer.read(bytes, 12); }, {"8 bytes from byte 12", "16 bytes"}));
+  EXPECT_TRUE(is_refused([&] { buffer.slice(3, 2); }, {"2 elements from element 3"}));
+  EXPECT_TRUE(is_refused([&] { buffer.write_values({1, 2, 3, -4}); }, {"element 3 is -4", "u32"}));
+  EXPECT_TRUE(is_refused([&] { zeros(std::size_t{1} << 62, f32); }, {"limit of 1 TiB"}));
+  EXPECT_TRUE(fails(Error::Kind::system, [&] { zeros(std::size_t{1} << 40, u8); }, {}));
+  EXPECT_TRUE(is_refused(
+      [&] { device().compile(scale::kernel_ir_for(f32), Grid::linear(1, 1), {{"factor", 2}}); },
+      {"no Constant named 'factor'"}));
+}
+
+TEST(Devices, AnUnknownOrAbsentOneSaysWhy) {
+  EXPECT_TRUE(
+      is_refused([] { Device::open("cdua"); }, {"unknown device 'cdua'", "did you mean 'cuda'"}));
+  EXPECT_TRUE(fails(Error::Kind::system, [] { Device::open("cuda:99"); },
+                    {"'cuda:99' is unavailable", "NVIDIA driver"}));
+  EXPECT_TRUE(Device::best().info().available);
+}
+
+}  // namespace
+}  // namespace iron::testing

@@ -1,0 +1,209 @@
+#include <algorithm>
+
+#include "tests/support/on_device.h"
+
+namespace iron::testing {
+namespace {
+
+DEVICE_SUITE(Memory);
+
+IRON_KERNEL_TU(guarded_sum, (f32, bf16, u8), (f32, bf16, u8), Tensor<T> a, Tensor<T> b,
+               Tensor<U> out, Scalar<u32> n) {
+  const auto i = (group_id<0>() * group_size<0>()) + local_id<0>();
+  IRON_IF(i >= n) {
+    IRON_RETURN;
+  }
+  store(out[i], cast<U>(load(a[i]) + load(b[i])));
+}
+
+TEST_P(Memory, AGuardedKernelIsRightAtEveryLengthAndAlignment) {
+  constexpr std::size_t room = 4200;
+  const Numbers numbers = tabulate(room, [](std::size_t i) { return i % 97; });
+  for (const auto& [from, to] :
+       {std::pair(f32, f32), {bf16, bf16}, {u8, u8}, {bf16, f32}, {f32, u8}}) {
+    const CompiledKernel kernel =
+        device().compile(guarded_sum::kernel_ir_for(from, to), Grid::linear(1, 256));
+    const Buffer in = filled(numbers, from);
+    for (const std::size_t n : {1U, 7U, 255U, 1024U, 2049U, 4099U}) {
+      for (const auto& [a, b, shift] :
+           {std::array<std::size_t, 3>{0, 0, 0}, {1, 1, 1}, {0, 3, 5}, {2, 16, 15}}) {
+        const Buffer out = filled(Numbers(room, 255), to);
+        kernel.launch(Grid::linear(n, 256),
+                      {in.slice(a, n), in.slice(b, n), out.slice(shift, n), n});
+        Numbers want(room, 255);
+        for (std::size_t i = 0; i < n; ++i) want[shift + i] = numbers[a + i] + numbers[b + i];
+        ASSERT_EQ(out.values(), want)
+            << to_string(from) << " to " << to_string(to) << ", " << n << " from " << shift;
+      }
+    }
+  }
+}
+
+IRON_KERNEL_T(differences, (f32), Tensor<T> x, Tensor<T> out, Scalar<u32> n) {
+  const auto i = program_id<0>();
+  store(out[i], load(x[i + 1], i + 1 < n, 100) - load(x[i - 1], (i > 0) & (i < n)), i < n);
+}
+
+// On a CPU the buffer lies between two inaccessible pages, so one stray load would crash.
+TEST_P(Memory, MaskedAccessesTouchNothingElse) {
+  constexpr std::size_t n = 1024;
+  const Buffer out = zeros(n, f32);
+  run(differences::kernel_ir_for(f32), Grid::linear(n + 100, 96),
+      {filled(counting(n), f32), out, n});
+  Numbers want(n, 2);
+  want.front() = 1;
+  want.back() = 100.0 - (n - 2);
+  EXPECT_EQ(out.values(), want);
+}
+
+template <std::size_t N, DType D>
+void reverse_packs(const Array<D>& in, const Array<D>& out) {
+  const auto first = program_id<0>() * N;
+  const auto pack = load<N>(in[first]);
+  Pack<D, N> reversed;
+  for (std::size_t k = 0; k < N; ++k) reversed[k] = pack[N - 1 - k];
+  store<N>(out[first], reversed);
+}
+
+IRON_KERNEL_T(wide, (f32, f16, i8, i64), Tensor<T> in, Tensor<T> out, Constant<u32> width) {
+  if (width == 2) reverse_packs<2>(in, out);
+  if (width == 3) reverse_packs<3>(in, out);
+  if (width == 8) reverse_packs<8>(in, out);
+}
+
+TEST_P(Memory, WideAccessesWorkAtAnyWidthAndAlignment) {
+  constexpr std::size_t threads = 70;
+  for (const auto& [dtype, width] : {std::pair<DType, std::size_t>(f32, 3),
+                                     {f32, 8},
+                                     {f16, 2},
+                                     {f16, 8},
+                                     {i8, 2},
+                                     {i8, 8},
+                                     {i64, 2}}) {
+    const std::size_t n = threads * width;
+    const Numbers numbers =
+        tabulate(n + 1, [](std::size_t i) { return static_cast<double>(i % 251) - 125; });
+    for (const std::size_t offset : {0U, 1U}) {
+      const Buffer out = zeros(n + offset, dtype);
+      run(wide::kernel_ir_for(dtype), Grid::linear(threads, 35),
+          {filled(numbers, dtype).slice(offset, n), out.slice(offset, n)}, {{"width", width}});
+      Numbers want(n + offset);
+      for (std::size_t i = 0; i < n; ++i)
+        want[offset + i] = numbers[offset + (i / width * width) + width - 1 - (i % width)];
+      EXPECT_EQ(out.values(), want) << width << " of " << to_string(dtype) << " from " << offset;
+    }
+  }
+}
+
+IRON_KERNEL_T(permute, (u8, i32, i64), Tensor<T> indices, Tensor<f32> in, Tensor<f32> gathered,
+              Tensor<f32> scattered) {
+  const auto i = program_id<0>();
+  store(gathered[cast<u64>(i)], load(in[load(indices[i])]));
+  store(scattered[load(indices[i])], load(in[i]));
+}
+
+TEST_P(Memory, IndicesOfAnyIntegerDtypeGatherAndScatter) {
+  const Numbers indices =
+      tabulate(200, [](std::size_t i) { return i < 64 ? i : 263 - i; });  // Its own inverse.
+  for (const DType dtype : {u8, i32, i64}) {
+    const Buffer gathered = zeros(200, f32);
+    const Buffer scattered = zeros(200, f32);
+    run(permute::kernel_ir_for(dtype), Grid::linear(200, 100),
+        {filled(indices, dtype), filled(counting(200), f32), gathered, scattered});
+    EXPECT_EQ(gathered.values(), indices);
+    EXPECT_EQ(scattered.values(), indices);
+  }
+}
+
+IRON_KERNEL_T(transpose, (f16), Tensor<T> in, Tensor<T> out, Scalar<u32> rows,
+              Scalar<u32> columns) {
+  const auto tile = shared<T>(std::size_t{16} * 17);
+  const auto x = local_id<0>();
+  const auto y = local_id<1>();
+  store(tile[(y * 17) + x], load(in[(program_id<1>() * columns) + program_id<0>()]));
+  barrier();
+  store(out[(((group_id<0>() * 16) + y) * rows) + (group_id<1>() * 16) + x],
+        load(tile[(x * 17) + y]));
+}
+
+TEST_P(Memory, ABarrierOrdersSharedMemory) {
+  const Buffer out = zeros(std::size_t{32} * 48, f16);
+  run(transpose::kernel_ir_for(f16), Grid::groups({3, 2}, {16, 16}),
+      {filled(counting(out.size()), f16), out, 32, 48});
+  EXPECT_EQ(out.values(),
+            tabulate(out.size(), [](std::size_t i) { return (i % 32 * 48) + (i / 32); }));
+}
+
+IRON_KERNEL_T(rotate_in_place, (u32), Tensor<T> data, Scalar<u32> rounds) {
+  const auto next = (group_id<0>() * group_size<0>()) + ((local_id<0>() + 1) % group_size<0>());
+  for ([[maybe_unused]] const auto round : range(0, rounds)) {
+    const auto value = load(data[next]);
+    barrier();
+    store(data[program_id<0>()], value);
+    barrier();
+  }
+}
+
+TEST_P(Memory, ABarrierOrdersDeviceMemoryWithinAGroup) {
+  const Buffer data = filled(counting(2048), u32);
+  run(rotate_in_place::kernel_ir_for(u32), Grid::linear(2048, 1024), {data, 37});
+  EXPECT_EQ(data.values(),
+            tabulate(2048, [](std::size_t i) { return (i / 1024 * 1024) + ((i + 37) % 1024); }));
+}
+
+IRON_KERNEL_T(reverse_through_shared, (u32), Tensor<T> data, Constant<u32> n) {
+  const auto seen = shared<boolean>(3);
+  const auto staged = shared<T>(n);
+  store(seen[1], true, local_id<0>() == 0);
+  for (const auto i : range(local_id<0>(), n, group_size<0>()))
+    store(staged[n - 1 - i], load(data[i]));
+  barrier();
+  for (const auto i : range(local_id<0>(), n, group_size<0>()))
+    store(data[i], load(staged[i]), load(seen[1]));
+}
+
+TEST_P(Memory, SharedMemoryMayExceed48KiB) {
+  constexpr std::size_t n = 20000;
+  const Buffer data = filled(counting(n), u32);
+  run(reverse_through_shared::kernel_ir_for(u32), Grid::linear(128, 128), {data}, {{"n", n}});
+  EXPECT_EQ(data.values(), tabulate(n, [](std::size_t i) { return n - 1 - i; }));
+}
+
+IRON_KERNEL_T(digit_counts, (u32), Tensor<T> out) {
+  const auto counts = local<T>(10);
+  Value<T> rest = program_id<0>() * 7919;
+  IRON_WHILE (rest > 0) {
+    store(counts[rest % 10], load(counts[rest % 10]) + 1);
+    rest /= 10;
+  }
+  barrier();
+  const auto pair = load<2>(counts[program_id<0>() % 9]);
+  store(out[program_id<0>()], (10 * pair[0]) + pair[1]);
+}
+
+TEST_P(Memory, APerThreadArrayStartsAsZerosAndOutlivesABarrier) {
+  const Buffer out = zeros(400, u32);
+  run(digit_counts::kernel_ir_for(u32), Grid::linear(400, 40), {out});
+  EXPECT_EQ(out.values(), tabulate(400, [](std::size_t i) {
+              const std::string text = i == 0 ? "" : std::to_string(i * 7919);
+              const auto digit = static_cast<char>('0' + (i % 9));
+              return (10 * std::ranges::count(text, digit)) + std::ranges::count(text, digit + 1);
+            }));
+}
+
+IRON_KERNEL_T(far_end, (u8), Tensor<T> data, Scalar<u64> first) {
+  const auto i = first + cast<u64>(program_id<0>());
+  store(data[i], load(data[i]) + cast<T>(program_id<0>()));
+}
+
+TEST_P(Memory, A64BitIndexReachesPast4GiB) {
+  constexpr std::size_t first = (std::size_t{1} << 32) - 100;
+  const Buffer data = zeros(first + 256, u8);
+  run(far_end::kernel_ir_for(u8), Grid::linear(256, 64), {data, first});
+  std::array<std::uint8_t, 256> tail{};
+  data.read(std::as_writable_bytes(std::span(tail)), first);
+  EXPECT_EQ(Numbers(tail.begin(), tail.end()), counting(256));
+}
+
+}  // namespace
+}  // namespace iron::testing

@@ -5,6 +5,7 @@
 
 #include "cli/runner_project.h"
 #include "support/errors.h"
+#include "support/hash.h"
 #include "support/process.h"
 
 namespace iron::cli {
@@ -14,9 +15,23 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view step_marker = "[iron-step ";
 
+// CMake cannot build under some characters, and under others Ninja misreads the compiler's list of
+// headers and rebuilds every time. A project with such a path is built through a link to it.
+Path plain_path_to(const Path& root) {
+  if (root.string().find_first_of("!\"#$%&'()*:;<=>?[\\]^`{|}\t\n") == std::string::npos)
+    return root;
+  if (user_cache_folder().empty())
+    throw usage_error("building under {} needs HOME to be set", root.string());
+  Path link = user_cache_folder() / "projects" / digest({root.string()});
+  make_directories(link.parent_path());
+  std::error_code error;
+  fs::create_directory_symlink(root, link, error);
+  if (error && error != std::errc::file_exists)
+    throw system_error("cannot make {}: {}", link.string(), error.message());
+  return link;
+}
+
 std::vector<Path> find_sources(const Path& root) {
-  if (!fs::is_directory(root / "src"))
-    throw usage_error("the project at {} has no src folder", root.string());
   std::vector<Path> sources;
   for (fs::recursive_directory_iterator entry(root / "src",
                                               fs::directory_options::follow_directory_symlink);
@@ -25,7 +40,11 @@ std::vector<Path> find_sources(const Path& root) {
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
     } else if (entry->path().extension() == ".cpp" && entry->is_regular_file()) {
-      check_buildable_path(sources.emplace_back(entry->path()));
+      const Path name = sources.emplace_back(entry->path()).lexically_relative(root);
+      if (name.string().find_first_of(";\\\"|\n") != std::string::npos) {
+        throw usage_error("CMake cannot build a file with ; \\ \" | or a newline in its name: {}",
+                          name.string());
+      }
     }
   }
   std::ranges::sort(sources);
@@ -53,17 +72,20 @@ std::string describe_step(std::string_view step) {
 class RunnerBuild {
  public:
   RunnerBuild(const Manifest& manifest, Terminal& terminal)
-      : manifest_(&manifest),
-        terminal_(&terminal),
-        folder_(manifest.target() / "runner"),
-        build_(folder_ / "build") {}
+      : manifest_(manifest), real_root_(manifest.root), terminal_(&terminal) {
+    if (!fs::is_directory(real_root_ / "src"))
+      throw usage_error("the project at {} has no src folder", real_root_.string());
+    manifest_.root = plain_path_to(real_root_);
+    folder_ = manifest_.target() / "runner";
+    build_ = folder_ / "build";
+  }
 
   Path run() const {
-    const std::vector<Path> sources = find_sources(manifest_->root);
-    const Descriptor lock = lock_file(manifest_->target() / "lock", [&] {
+    const std::vector<Path> sources = find_sources(manifest_.root);
+    const Descriptor lock = lock_file(manifest_.target() / "lock", [&] {
       terminal_->note("Waiting for another build of this project");
     });
-    for (const auto& [name, text] : runner_project(*manifest_, sources))
+    for (const auto& [name, text] : runner_project(manifest_, sources))
       update_file(folder_ / name, text);
     configure();
     compile();
@@ -90,14 +112,14 @@ class RunnerBuild {
         folder_, "-B",
         build_,  "-G",
         "Ninja", "-Diron_DIR:PATH=" + (installation_prefix() / "lib/cmake/iron").string()};
-    arguments.insert(arguments.end(), manifest_->cmake_args.begin(), manifest_->cmake_args.end());
+    arguments.insert(arguments.end(), manifest_.cmake_args.begin(), manifest_.cmake_args.end());
     const std::string settings =
         join(arguments, "\n") + formatted("\nCXX={}\n", environment("CXX"));
     const Path stamp = build_ / "iron-settings";
     if (fs::exists(stamp) && fs::exists(build_ / "build.ninja") && read_file(stamp) == settings)
       return;
 
-    show_progress("Configuring " + manifest_->name);
+    show_progress("Configuring " + manifest_.name);
     fs::remove_all(build_);
     const Completed cmake = run_process(tool(arguments));
     if (!cmake.status.succeeded()) {
@@ -108,15 +130,16 @@ class RunnerBuild {
   }
 
   void compile() const {
-    terminal_->status("Building " + manifest_->name);
+    terminal_->status("Building " + manifest_.name);
     Command command = tool({"ninja"});
     command.directory = build_;
     command.environment = {formatted("NINJA_STATUS={}%f/%t] ", step_marker), "CLICOLOR_FORCE=1"};
     Process ninja(command);
     std::string diagnostics;
     bool command_follows = false;
-    while (const auto line = ninja.read_line()) {
-      const std::string plain = without_colour(*line);
+    while (const auto output = ninja.read_line()) {
+      const std::string line = replace_all(*output, manifest_.root.string(), real_root_.string());
+      const std::string plain = without_colour(line);
       if (std::exchange(command_follows, plain.starts_with("FAILED: ")) || command_follows)
         continue;
       if (plain.starts_with(step_marker)) {
@@ -125,11 +148,11 @@ class RunnerBuild {
                                 plain.substr(step_marker.size(), count_end - step_marker.size()),
                                 describe_step(plain.substr(count_end))));
       } else if (!is_chatter(plain)) {
-        terminal_->note(terminal_->colours_notes() ? *line : plain);
+        terminal_->note(terminal_->colours_notes() ? line : plain);
         diagnostics += plain + '\n';
       }
     }
-    if (!ninja.wait().succeeded()) throw BuildFailure(manifest_->name, diagnostics);
+    if (!ninja.wait().succeeded()) throw BuildFailure(manifest_.name, diagnostics);
   }
 
   static bool is_chatter(std::string_view line) {
@@ -137,7 +160,8 @@ class RunnerBuild {
            line.starts_with("-- ");
   }
 
-  const Manifest* manifest_;
+  Manifest manifest_;
+  Path real_root_;
   Terminal* terminal_;
   Path folder_;
   Path build_;
@@ -149,13 +173,6 @@ Path installation_prefix() { return this_program().parent_path().parent_path(); 
 
 Path build_runner(const Manifest& manifest, Terminal& terminal) {
   return RunnerBuild(manifest, terminal).run();
-}
-
-void check_buildable_path(const Path& path) {
-  const std::size_t at = path.string().find_first_of(";\\\"|\n");
-  if (at == std::string::npos) return;
-  throw usage_error("CMake cannot build under a path with {} in it: {}",
-                    c_string_literal(path.string().substr(at, 1)), path.string());
 }
 
 }  // namespace iron::cli

@@ -26,7 +26,4 @@ class BuildFailure : public Error {
 /// Bring the project's runner up to date, and return it
 Path build_runner(const Manifest& manifest, Terminal& terminal);
 
-/// Throws an `Error` for a path with a character that CMake or Ninja cannot build under
-void check_buildable_path(const Path& path);
-
 }  // namespace iron::cli

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "cli/embedded.h"
-#include "cli/harness.h"
 #include "cli/manifest.h"
 #include "support/errors.h"
 
@@ -14,7 +13,7 @@ void init_project(const Path& folder) {
   if (folder.empty()) throw usage_error("iron init needs the name of a folder");
   const Path root =
       std::filesystem::weakly_canonical(std::filesystem::absolute(folder) / "").parent_path();
-  check_buildable_path(root);
+
   const std::vector<std::pair<Path, std::string>> files{
       {manifest_name, starter_manifest(root.filename())},
       {"src/exp.cpp", std::string(embedded_file("exp"))},

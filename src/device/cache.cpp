@@ -13,11 +13,8 @@ KernelCache KernelCache::standard() {
   if (const std::string chosen = environment("IRON_CACHE_DIR"); !chosen.empty()) {
     return KernelCache(std::filesystem::absolute(chosen));
   }
-  if (const Path base = environment("XDG_CACHE_HOME"); base.is_absolute())
-    return KernelCache(base / "iron");
   // With no home there is no cache. A shared folder would let another user plant code in it.
-  const Path home = environment("HOME");
-  return KernelCache(home.is_absolute() ? home / ".cache" / "iron" : Path());
+  return KernelCache(user_cache_folder());
 }
 
 std::unique_lock<std::mutex> KernelCache::reserve(std::string_view key) {

@@ -83,6 +83,12 @@ Path find_program(const std::string& name) {
   return {};
 }
 
+Path user_cache_folder() {
+  if (const Path base = environment("XDG_CACHE_HOME"); base.is_absolute()) return base / "iron";
+  const Path home = environment("HOME");
+  return home.is_absolute() ? home / ".cache" / "iron" : Path();
+}
+
 Path this_program() {
 #ifdef __APPLE__
   std::string path(PATH_MAX, '\0');

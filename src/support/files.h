@@ -28,6 +28,9 @@ void make_directories(const Path& path);
 /// Return the program that a shell would run for this name, or an empty path
 Path find_program(const std::string& name);
 
+/// Return Iron's folder in the user's cache, or an empty path if the user has no home
+Path user_cache_folder();
+
 /// Return the running program's own file
 Path this_program();
 

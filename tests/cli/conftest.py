@@ -57,7 +57,7 @@ def device(request, available_devices):
 def starter(tmp_path_factory):
     """A project as `iron init` makes it, already built. Tests must leave its sources alone."""
     parent = tmp_path_factory.mktemp("starter")
-    name = "mon projet é 'a' $x"
+    name = "mon projet é 'a' \"b\"; $x"
     assert iron(parent, "init", name).returncode == 0
     built = iron(parent / name, "test", "--list")
     assert built.returncode == 0, built.stderr

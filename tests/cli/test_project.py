@@ -49,8 +49,12 @@ def test_init_overwrites_nothing(tmp_path):
     assert not (tmp_path / "iron.toml").exists()
 
 
+def test_a_project_with_an_awkward_path_is_not_rebuilt(starter):
+    assert iron(starter, "test", "--list").stderr == ""
+
+
 def test_only_what_is_stale_is_rebuilt(tmp_path):
-    project = tmp_path / "before"
+    project = tmp_path / "un café"
     iron(tmp_path, "init", project)
 
     def steps(status=0):

@@ -29,19 +29,59 @@ __attribute__((noinline)) void scatter_lanes(Mask mask, T* array, Indices indice
   for (const int lane : Lanes{mask}) array[indices[lane]] = values[lane];
 }
 
+// provides: lane_zero
+// Where lane 0 of a consecutive access would be. Its own index may have wrapped, if it is inactive,
+// as in a guarded `x[i - 1]`.
+template <class T, class Index>
+IRON_FUNCTION T* lane_zero(Mask mask, T* array, Index first) {
+  const int lane = __builtin_ctz(mask);
+  return (T*)(u64(array) + (u64(Index(u64(first) + lane)) - lane) * sizeof(T));
+}
+
 // provides: load
-// For lanes at consecutive indices. Lane 0 may be inactive with a wrapped index, as in `x[i - 1]`.
+// A call on the rare path would cost the common one its registers, so neither has any.
 template <class T, class Index>
 IRON_FUNCTION Vector<T> load(Mask mask, const T* array, Index first) {
   if (__builtin_expect(mask == all_lanes, true)) return load_whole(array + first);
-  return gather_lanes(mask, array, ramp(first, 1));
+  const T* start = lane_zero(mask, array, first);
+#if IRON_LANES == 16
+#define MASKED(bits)                                        \
+  if constexpr (8 * sizeof(T) == bits) {                    \
+    Vector<T> vector;                                       \
+    asm("vmovdqu" #bits " %1, %0%{%2%}%{z%}"                \
+        : "=v"(vector)                                      \
+        : "m"(*(const T(*)[lanes])start), "Yk"(u16(mask))); \
+    return vector;                                          \
+  }
+  MASKED(8)
+  MASKED(16) MASKED(32)
+#undef MASKED
+#endif
+      T elements[lanes] = {};
+  for (const int lane : Lanes{mask}) elements[lane] = start[lane];
+  return load_whole(elements);
 }
 
 // provides: store
 template <class T, class Index>
 IRON_FUNCTION void store(Mask mask, T* array, Index first, Vector<T> values) {
   if (__builtin_expect(mask == all_lanes, true)) return store_whole(array + first, values);
-  scatter_lanes(mask, array, ramp(first, 1), values);
+  T* start = lane_zero(mask, array, first);
+#if IRON_LANES == 16
+#define MASKED(bits)                     \
+  if constexpr (8 * sizeof(T) == bits) { \
+    asm("vmovdqu" #bits " %1, %0%{%2%}"  \
+        : "+m"(*(T(*)[lanes])start)      \
+        : "v"(values), "Yk"(u16(mask))); \
+    return;                              \
+  }
+  MASKED(8)
+  MASKED(16) MASKED(32)
+#undef MASKED
+#endif
+      T elements[lanes];
+  store_whole(elements, values);
+  for (const int lane : Lanes{mask}) start[lane] = elements[lane];
 }
 
 // provides: are_consecutive

@@ -25,7 +25,9 @@ def seconds(command: list[str], folder: Path) -> float:
 
 def report(what: str, peer: list[float], iron: list[float], floor: float) -> bool:
     ratio = statistics.median(theirs / ours for theirs, ours in zip(peer, iron, strict=True))
-    print(f"{what:20}{statistics.median(peer):9.3f}{statistics.median(iron):9.3f}{ratio:8.2f}{floor:7.1f}")
+    print(
+        f"{what:20}{statistics.median(peer):9.3f}{statistics.median(iron):9.3f}{ratio:8.2f}{floor:7.1f}"
+    )
     return ratio >= floor
 
 
@@ -50,7 +52,9 @@ def main() -> int:
         for step in range(1, ROUNDS + 1):
             peer.append(seconds(nvcc, project))
             # Each edit changes the code of all three dtypes, and stays within the tolerance.
-            source.write_text(original.replace("exp(load(input[i]))", f"exp(load(input[i])) + {step}e-7f"))
+            source.write_text(
+                original.replace("exp(load(input[i]))", f"exp(load(input[i])) + {step}e-7f")
+            )
             compiled = len(list((project / "target" / "cache").iterdir()))
             edited.append(seconds(test, project))
             if len(list((project / "target" / "cache").iterdir())) != compiled + 3:
@@ -58,7 +62,10 @@ def main() -> int:
             unchanged.append(seconds(test, project))
 
     print(f"{'':20}{'nvcc s':>9}{'Iron s':>9}{'ratio':>8}{'floor':>7}")
-    reached = [report("edit to result", peer, edited, 1), report("nothing changed", peer, unchanged, 10)]
+    reached = [
+        report("edit to result", peer, edited, 1),
+        report("nothing changed", peer, unchanged, 10),
+    ]
     return 0 if all(reached) else 1
 
 

@@ -47,7 +47,9 @@ def contest(library: ctypes.CDLL, dtype: str, case: Case) -> bool:
     size = ctypes.c_size_t(case.length)
 
     def iron() -> None:
-        if not library.launch_exp(dtype.encode(), case.guarded, *pointers, size, ctypes.c_void_p(stream)):
+        if not library.launch_exp(
+            dtype.encode(), case.guarded, *pointers, size, ctypes.c_void_p(stream)
+        ):
             raise RuntimeError("Iron refused the launch")
 
     iron()
@@ -62,7 +64,10 @@ def contest(library: ctypes.CDLL, dtype: str, case: Case) -> bool:
     times = {name: statistics.median(each[name] for each in rounds) for name in sides}
     best = min((name for name in sides if name != "iron"), key=times.__getitem__)
     ratio = statistics.median(each[best] / each["iron"] for each in rounds)
-    columns = "".join(f"{times[name]:10.1f}" if name in times else " " * 10 for name in ("eager", "compiled", "iron"))
+    columns = "".join(
+        f"{times[name]:10.1f}" if name in times else " " * 10
+        for name in ("eager", "compiled", "iron")
+    )
     print(f"{dtype:6}{case.name:22}{columns}{ratio:8.3f}{FLOOR:7.2f}", flush=True)
     return ratio >= FLOOR
 
@@ -73,7 +78,9 @@ def main() -> int:
     library = ctypes.CDLL(parser.parse_args().library)
     library.launch_exp.restype = ctypes.c_bool
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
-    print(f"{'dtype':6}{'case':22}{'eager µs':>10}{'compiled':>10}{'Iron':>10}{'ratio':>8}{'floor':>7}")
+    print(
+        f"{'dtype':6}{'case':22}{'eager µs':>10}{'compiled':>10}{'Iron':>10}{'ratio':>8}{'floor':>7}"
+    )
     reached = [contest(library, dtype, case) for dtype in DTYPES for case in CASES]
     return 0 if all(reached) else 1
 

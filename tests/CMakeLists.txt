@@ -1,8 +1,56 @@
 find_package(GTest REQUIRED)
+# Debian's pytest is for its own interpreter, which need not be the first on the PATH.
+find_program(IRON_PYTEST NAMES pytest-3 pytest REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp unit/*.cpp compiler/*.cpp device/*.cpp fuzz/*.cpp)
 add_executable(iron_tests ${sources})
 target_include_directories(iron_tests PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(iron_tests PRIVATE iron_runner iron_cli GTest::gtest_main)
+target_link_libraries(iron_tests PRIVATE iron_runner GTest::gtest_main)
 # The time goes on compiling these and the kernels that they make, not on running them.
 target_compile_options(iron_tests PRIVATE -O0)
+
+function(iron_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
+  add_test(NAME ${name} COMMAND ${test_COMMAND} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES
+    TIMEOUT 1800
+    ENVIRONMENT "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache;${test_ENVIRONMENT}")
+endfunction()
+
+set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
+iron_test(install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
+iron_test(cli COMMAND ${IRON_PYTEST} -q -rs -p no:cacheprovider tests/cli ENVIRONMENT IRON_PREFIX=${prefix})
+set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
+set_tests_properties(cli PROPERTIES FIXTURES_REQUIRED installed COST 100)
+
+iron_test(library COMMAND iron_tests --gtest_brief=1 --gtest_filter=-*/cuda)
+iron_test(cuda COMMAND iron_tests --gtest_filter=*/cuda)
+set_tests_properties(cuda PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests\\.\n\\[  SKIPPED")
+
+# The CPU's code differs with the width of its vectors, and has to suit both compilers.
+set(on_cpu iron_tests --gtest_brief=1 --gtest_filter=*/cpu)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  iron_test(cpu_8_lanes COMMAND ${on_cpu} ENVIRONMENT "IRON_CPU_FLAGS=-march=native -mno-avx512f")
+  iron_test(cpu_4_lanes COMMAND ${on_cpu} ENVIRONMENT IRON_CPU_FLAGS=-march=x86-64)
+endif()
+find_program(IRON_CLANG NAMES clang++-22 clang++)
+if(IRON_CLANG)
+  iron_test(cpu_clang COMMAND ${on_cpu} ENVIRONMENT IRON_CXX=${IRON_CLANG})
+endif()
+
+# Sources that users, `iron` or the benchmarks build for themselves. They are compiled here too, so
+# that the compiler's warnings and the linter see them.
+file(GLOB samples CONFIGURE_DEPENDS cli/sources/*.cpp ../kernels/src/*.cpp ../src/cli/starter/*.cpp
+     ../examples/library/*.cpp ../benchmarks/iron_for_torch.cpp)
+add_library(iron_samples OBJECT EXCLUDE_FROM_ALL ${samples})
+target_link_libraries(iron_samples PRIVATE iron::iron)
+target_compile_options(iron_samples PRIVATE -O0 -Wno-conversion)
+foreach(sample "CL/opencl.hpp;../benchmarks/versus_pocl.cpp" "cuda_runtime_api.h;../examples/engine/engine.cpp")
+  list(POP_FRONT sample header)
+  string(MAKE_C_IDENTIFIER "IRON_PATH_${header}" folder)
+  find_path(${folder} ${header} HINTS ENV CUDA_HOME PATH_SUFFIXES include targets/x86_64-linux/include)
+  if(${folder})
+    target_sources(iron_samples PRIVATE ${sample})
+    target_include_directories(iron_samples SYSTEM PRIVATE ${${folder}})
+  endif()
+endforeach()

@@ -16,7 +16,15 @@ REPOSITORY = HERE.parents[1]
 def iron(folder, *arguments, **variables):
     command = [IRON, *map(str, arguments)]
     environment = os.environ | {name: str(value) for name, value in variables.items()}
-    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=600, check=False)
+    return subprocess.run(
+        command,
+        cwd=folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=600,
+        check=False,
+    )
 
 
 def records(done, kind=None):
@@ -68,7 +76,9 @@ def starter(tmp_path_factory):
 def troubled(tmp_path_factory):
     """A project whose tests and benches go wrong in every way."""
     sources = {name: fixture_source(name) for name in ("failures", "setups")}
-    folder = make_project(tmp_path_factory.mktemp("troubled"), "[test]\ndefault_tol = 0.01\n", **sources)
+    folder = make_project(
+        tmp_path_factory.mktemp("troubled"), "[test]\ndefault_tol = 0.01\n", **sources
+    )
     built = iron(folder, "test", "--list")
     assert built.returncode == 0, built.stderr
     return folder

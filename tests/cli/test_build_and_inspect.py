@@ -8,19 +8,41 @@ from conftest import iron, records
 
 
 def test_build_writes_code_and_a_plan_for_each_kind(starter, tmp_path):
-    done = iron(starter, "build", "-f", "exp", "--dtypes", "f32,bf16", "--emit", "msl,cuda,cpu,ir", "-o", tmp_path, "--json")
+    done = iron(
+        starter,
+        "build",
+        "-f",
+        "exp",
+        "--dtypes",
+        "f32,bf16",
+        "--emit",
+        "msl,cuda,cpu,ir",
+        "-o",
+        tmp_path,
+        "--json",
+    )
     assert done.returncode == 0
     endings = [".metal", ".metal.json", ".cu", ".cu.json", ".cpp", ".cpp.json", ".ir"]
     expected = {f"iron_exp_{dtype}{ending}" for dtype in ["f32", "bf16"] for ending in endings}
     assert {path.name for path in tmp_path.iterdir()} == expected
-    assert {artifact["path"] for artifact in records(done, "artifact")} == {str(tmp_path / name) for name in expected}
+    assert {artifact["path"] for artifact in records(done, "artifact")} == {
+        str(tmp_path / name) for name in expected
+    }
 
     metal = (tmp_path / "iron_exp_f32.metal").read_text()
     assert "const device f32* input [[buffer(0)]]" in metal
     assert '"src/exp.cpp"' in metal
     plan = json.loads((tmp_path / "iron_exp_bf16.cu.json").read_text())
-    assert (plan["entry"], plan["group"], plan["coarsening"], plan["hidden"]) == ("iron_exp_bf16", [256, 1, 1], 8, ["grid_size"])
-    assert [(parameter["name"], parameter["written"]) for parameter in plan["parameters"]] == [("input", False), ("out", True)]
+    assert (plan["entry"], plan["group"], plan["coarsening"], plan["hidden"]) == (
+        "iron_exp_bf16",
+        [256, 1, 1],
+        8,
+        ["grid_size"],
+    )
+    assert [(parameter["name"], parameter["written"]) for parameter in plan["parameters"]] == [
+        ("input", False),
+        ("out", True),
+    ]
 
 
 def test_build_makes_ptx_with_wide_accesses(starter):
@@ -36,15 +58,23 @@ def test_build_makes_ptx_with_wide_accesses(starter):
 def test_build_takes_constants_and_finds_a_group_size(troubled, tmp_path):
     missing = iron(troubled, "build", "-f", "t", "--dtypes", "f32", "-o", tmp_path)
     assert missing.returncode == 2
-    assert missing.stderr.count("needs a value for the constant 'tile': give it with --constant") == 1
+    assert (
+        missing.stderr.count("needs a value for the constant 'tile': give it with --constant") == 1
+    )
     assert (tmp_path / "twice_f32.metal").exists()
-    assert iron(troubled, "build", "-f", "tiled", "--constant", "tile=3", "-o", tmp_path).returncode == 0
+    assert (
+        iron(troubled, "build", "-f", "tiled", "--constant", "tile=3", "-o", tmp_path).returncode
+        == 0
+    )
     assert (tmp_path / "tiled_f32.metal").read_text().count("out[") == 3
     assert json.loads((tmp_path / "tiled_f32.cu.json").read_text())["group"] == [128, 1, 1]
 
 
 def test_inspect_lists_kernels_and_shows_one(starter):
-    assert "rms_norm(Tensor<T> x, Tensor<T> out, Scalar<u32> n)\n    src/rms_norm.cpp:6  f32 f16 bf16\n" in iron(starter, "inspect").stdout
+    assert (
+        "rms_norm(Tensor<T> x, Tensor<T> out, Scalar<u32> n)\n    src/rms_norm.cpp:6  f32 f16 bf16\n"
+        in iron(starter, "inspect").stdout
+    )
     assert "kernel void rms_norm_f32(" in iron(starter, "inspect", "rms_norm").stdout
     assert iron(starter, "inspect", "iron_exp", "--ir", "--dtype", "f16").stdout == (
         "kernel iron_exp_f16(%input: tensor<f16>, %out: tensor<f16>) {  // src/exp.cpp:7\n"
@@ -57,9 +87,19 @@ def test_inspect_lists_kernels_and_shows_one(starter):
 
 
 def test_inspect_shows_each_pass(starter):
-    stages = [shown["stage"] for shown in records(iron(starter, "inspect", "rms_norm", "--pass", "all", "--json"), "inspection")]
-    assert {"ir", "ssa", "fold", "cse", "licm", "dce", "unroll", "uniformity", "coarsen"} <= set(stages)
-    assert "u32 (consecutive) = local_id.x" in iron(starter, "inspect", "rms_norm", "--pass", "uniformity").stdout
+    stages = [
+        shown["stage"]
+        for shown in records(
+            iron(starter, "inspect", "rms_norm", "--pass", "all", "--json"), "inspection"
+        )
+    ]
+    assert {"ir", "ssa", "fold", "cse", "licm", "dce", "unroll", "uniformity", "coarsen"} <= set(
+        stages
+    )
+    assert (
+        "u32 (consecutive) = local_id.x"
+        in iron(starter, "inspect", "rms_norm", "--pass", "uniformity").stdout
+    )
     assert "coarsening(4)" in iron(starter, "inspect", "iron_exp", "--pass", "coarsen").stdout
     assert "each_thread {" in iron(starter, "inspect", "rms_norm", "--pass", "split").stdout
 

@@ -7,7 +7,16 @@ from conftest import PREFIX, REPOSITORY
 
 
 def build(source, folder):
-    configure = ["cmake", "-S", source, "-B", folder, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={PREFIX}"]
+    configure = [
+        "cmake",
+        "-S",
+        source,
+        "-B",
+        folder,
+        "-G",
+        "Ninja",
+        f"-DCMAKE_PREFIX_PATH={PREFIX}",
+    ]
     configured = subprocess.run(configure, capture_output=True, text=True, check=False)
     if "CUDAToolkit" in configured.stderr:
         pytest.skip("the CUDA toolkit is not installed")

@@ -38,7 +38,10 @@ def test_benches_fail_alone_too(troubled, device):
 
 
 def test_a_name_cannot_drive_the_terminal(troubled):
-    assert 'fail/i \\x1b[31m"passes"' in iron(troubled, "test", "-f", "fail/i", "--device", "cpu").stdout
+    assert (
+        'fail/i \\x1b[31m"passes"'
+        in iron(troubled, "test", "-f", "fail/i", "--device", "cpu").stdout
+    )
 
 
 def compiler_script(folder, action):
@@ -49,12 +52,30 @@ def compiler_script(folder, action):
 
 
 def test_the_time_limit_leaves_out_compiling(troubled, tmp_path):
-    done = iron(troubled, "test", "-f", "fail/a", "--device", "cpu", "--timeout", "2", **compiler_script(tmp_path, "sleep 2.5"))
+    done = iron(
+        troubled,
+        "test",
+        "-f",
+        "fail/a",
+        "--device",
+        "cpu",
+        "--timeout",
+        "2",
+        **compiler_script(tmp_path, "sleep 2.5"),
+    )
     assert done.returncode == 0, done.stdout
 
 
 def test_a_kernel_that_does_not_compile_shows_the_compilers_words(troubled, tmp_path):
-    done = iron(troubled, "test", "-f", "fail/a", "--device", "cpu", **compiler_script(tmp_path, "echo out of registers; exit 1"))
+    done = iron(
+        troubled,
+        "test",
+        "-f",
+        "fail/a",
+        "--device",
+        "cpu",
+        **compiler_script(tmp_path, "echo out of registers; exit 1"),
+    )
     assert done.returncode == 2
     assert "out of registers" in done.stdout
 
@@ -76,7 +97,9 @@ def assert_ends(pids):
 def interrupt(folder, arguments, how, **variables):
     """Signal `iron` once a descendant prints "sleeping PID...", and return those processes."""
     command = [IRON, "test", "--device", "cpu", *arguments]
-    with subprocess.Popen(command, cwd=folder, env=os.environ | variables, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, cwd=folder, env=os.environ | variables, stderr=subprocess.PIPE, text=True
+    ) as process:
         pids = next(line for line in process.stderr if line.startswith("sleeping ")).split()[1:]
         assert all(map(is_running, pids))
         process.send_signal(how)
@@ -98,9 +121,13 @@ def test_a_time_out_leaves_no_process(troubled):
 def test_stopping_a_build_leaves_no_compiler_and_the_next_build_works(tmp_path):
     iron(tmp_path, "init", ".")
     launcher = tmp_path / "launcher"
-    launcher.write_text(f'#!/bin/sh\n[ -e "{tmp_path}/go" ] || {{ echo $$ >> "{tmp_path}/pids"; exec sleep 600; }}\nexec "$@"\n')
+    launcher.write_text(
+        f'#!/bin/sh\n[ -e "{tmp_path}/go" ] || {{ echo $$ >> "{tmp_path}/pids"; exec sleep 600; }}\nexec "$@"\n'
+    )
     launcher.chmod(0o755)
-    (tmp_path / "iron.toml").write_text(f'[runner]\ncmake_args = ["-DCMAKE_CXX_COMPILER_LAUNCHER={launcher}"]\n')
+    (tmp_path / "iron.toml").write_text(
+        f'[runner]\ncmake_args = ["-DCMAKE_CXX_COMPILER_LAUNCHER={launcher}"]\n'
+    )
     with subprocess.Popen([IRON, "test"], cwd=tmp_path) as process:
         while not (tmp_path / "pids").exists() and process.poll() is None:
             time.sleep(0.02)
@@ -113,7 +140,9 @@ def test_stopping_a_build_leaves_no_compiler_and_the_next_build_works(tmp_path):
 
 def test_runs_share_a_cache_and_repair_it(starter, tmp_path, device):
     def run(_):
-        return iron(starter, "test", "-f", "exp", "--device", device, IRON_CACHE_DIR=tmp_path).returncode
+        return iron(
+            starter, "test", "-f", "exp", "--device", device, IRON_CACHE_DIR=tmp_path
+        ).returncode
 
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(run, range(3))) == [0, 0, 0]
@@ -131,4 +160,15 @@ def test_runs_share_a_cache_and_repair_it(starter, tmp_path, device):
 
 def test_a_cache_that_cannot_be_written_only_costs_time(starter, tmp_path):
     (tmp_path / "file").touch()
-    assert iron(starter, "test", "-f", "exp", "--device", "cpu", IRON_CACHE_DIR=tmp_path / "file" / "cache").returncode == 0
+    assert (
+        iron(
+            starter,
+            "test",
+            "-f",
+            "exp",
+            "--device",
+            "cpu",
+            IRON_CACHE_DIR=tmp_path / "file" / "cache",
+        ).returncode
+        == 0
+    )

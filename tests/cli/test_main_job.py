@@ -17,12 +17,22 @@ def test_the_starter_passes_its_tests(starter, device):
     stream = records(done)
     assert stream[0]["type"] == "start"
     assert stream[0]["total_tests"] == 6
-    assert stream[-1] == {"type": "done", "bench_passed": 0, "bench_failed": 0, "test_passed": 6, "test_failed": 0}
+    assert stream[-1] == {
+        "type": "done",
+        "bench_passed": 0,
+        "bench_failed": 0,
+        "test_passed": 6,
+        "test_failed": 0,
+    }
     tests = records(done, "test")
     assert [(test["name"], test["dtype"], test["shape"]) for test in tests] == [
-        (name, dtype, shape) for name, shape in [("norm/rms", "3x1000"), ("unary/exp", "1024")] for dtype in ["f32", "f16", "bf16"]
+        (name, dtype, shape)
+        for name, shape in [("norm/rms", "3x1000"), ("unary/exp", "1024")]
+        for dtype in ["f32", "f16", "bf16"]
     ]
-    assert all(test["passed"] and test["device"] == device and test["max_err"] < 0.02 for test in tests)
+    assert all(
+        test["passed"] and test["device"] == device and test["max_err"] < 0.02 for test in tests
+    )
 
 
 def test_a_bench_reports_rates_that_follow_from_its_time(starter, device):
@@ -41,25 +51,41 @@ def test_the_verbose_table_has_the_roofline(starter, device):
     done = iron(starter, "bench", "-v", "--device", device, "-f", "rms")
     assert re.search(r"roofline: [\d.]+ GB/s copying, [\d.]+ GFLOP/s", done.stdout)
     assert re.search(r"time +GB/s +GFLOP/s .* roofline +FLOP/B", done.stdout)
-    assert re.search(r"norm/rms +f32 +\d+x4096 +[\d.]+ [mµ]s .* \d+% of memory +0\.38\n", done.stdout)
+    assert re.search(
+        r"norm/rms +f32 +\d+x4096 +[\d.]+ [mµ]s .* \d+% of memory +0\.38\n", done.stdout
+    )
     assert done.stdout.endswith("3 passed, 0 failed\n")
 
 
 def test_the_standard_library_passes(tmp_path, device):
-    project = shutil.copytree(REPOSITORY / "kernels", tmp_path / "kernels", ignore=shutil.ignore_patterns("target"))
+    project = shutil.copytree(
+        REPOSITORY / "kernels", tmp_path / "kernels", ignore=shutil.ignore_patterns("target")
+    )
     done = iron(project, "test", "--device", device, "--json")
     assert done.returncode == 0, done.stdout + done.stderr
     passed = {(test["name"], test["dtype"]) for test in records(done, "test")}
-    benches = {(bench["name"], bench["dtype"]) for bench in records(iron(project, "bench", "--device", device, "--json"), "bench")}
+    benches = {
+        (bench["name"], bench["dtype"])
+        for bench in records(iron(project, "bench", "--device", device, "--json"), "bench")
+    }
     families = ["unary/exp", "reduce/sum", "norm/softmax", "norm/rms"]
-    assert {(name, dtype) for name in families for dtype in ["f32", "f16", "bf16"]} <= passed & benches
+    assert {
+        (name, dtype) for name in families for dtype in ["f32", "f16", "bf16"]
+    } <= passed & benches
     assert iron(project, "build").returncode == 0
 
 
 def output_on_a_terminal(folder, **variables):
     ours, theirs = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | variables
-    subprocess.run([IRON, "test", "--device", "cpu", "-f", "exp"], cwd=folder, env=environment, stdout=theirs, stderr=theirs, check=True)
+    subprocess.run(
+        [IRON, "test", "--device", "cpu", "-f", "exp"],
+        cwd=folder,
+        env=environment,
+        stdout=theirs,
+        stderr=theirs,
+        check=True,
+    )
     output = os.read(ours, 1 << 16).decode()
     os.close(ours)
     os.close(theirs)
@@ -95,7 +121,11 @@ def test_a_wrong_call_leaves_earlier_results_alone(starter, tmp_path, name):
 def test_listing_runs_nothing(troubled):
     done = iron(troubled, "bench", "--list", "-f", "fail", "--device", "cpu")
     assert done.returncode == 0
-    assert [line.split()[:2] for line in done.stdout.splitlines()] == [["fail/a", "spins"], ["fail/b", "throws"], ["fail/c", "passes"]]
+    assert [line.split()[:2] for line in done.stdout.splitlines()] == [
+        ["fail/a", "spins"],
+        ["fail/b", "throws"],
+        ["fail/c", "passes"],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -105,7 +135,10 @@ def test_listing_runs_nothing(troubled):
         (["tset"], "did you mean 'test'?"),
         (["test", "--frobnicate"], "--frobnicate"),
         (["test", "stray"], "stray"),
-        (["test", "-f", "unary/epx"], "no test has 'unary/epx' in its name; did you mean 'unary/exp'?"),
+        (
+            ["test", "-f", "unary/epx"],
+            "no test has 'unary/epx' in its name; did you mean 'unary/exp'?",
+        ),
         (["bench", "--device", "gpu"], "unknown device 'gpu'"),
         (["test", "--device", "cpu,cuda:99"], "the device 'cuda:99' is unavailable"),
         (["test", "--timeout", "0"], "--timeout takes more than 0"),

@@ -26,7 +26,9 @@ MISTAKES = [
 def test_each_mistake_is_a_compile_error_that_names_its_remedy(tmp_path):
     flags = ["c++", "-std=c++20", f"-I{PREFIX}/include"]
     (tmp_path / "all.h").write_text("#include <iron/iron.h>\n")
-    subprocess.run([*flags, "-x", "c++-header", "all.h", "-o", "all.h.gch"], cwd=tmp_path, check=True)
+    subprocess.run(
+        [*flags, "-x", "c++-header", "all.h", "-o", "all.h.gch"], cwd=tmp_path, check=True
+    )
 
     def complaints(statement):
         source = f"""using namespace iron;
@@ -35,7 +37,9 @@ def test_each_mistake_is_a_compile_error_that_names_its_remedy(tmp_path):
               {statement}
             }}"""
         command = [*flags, "-include", "all.h", "-fsyntax-only", "-x", "c++", "-"]
-        done = subprocess.run(command, cwd=tmp_path, input=source, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command, cwd=tmp_path, input=source, capture_output=True, text=True, check=False
+        )
         return [line for line in done.stderr.splitlines() if "error" in line]
 
     assert complaints("IRON_IF (flag & (x > 0)) store(out[i], x * 2);") == []

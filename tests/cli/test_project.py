@@ -11,13 +11,22 @@ from conftest import by_name, iron, make_project, records
 @pytest.mark.parametrize(
     ("manifest", "words"),
     [
-        ("[bench]\n\nwarmup_itres = 5", ":3:1: unknown key 'warmup_itres' in [bench]; did you mean 'warmup_iters'?"),
+        (
+            "[bench]\n\nwarmup_itres = 5",
+            ":3:1: unknown key 'warmup_itres' in [bench]; did you mean 'warmup_iters'?",
+        ),
         ("[bnech]", ":1:2: unknown table 'bnech'; did you mean 'bench'?"),
-        ("[runner]\nzzz = 1", ":2:1: unknown key 'zzz' in [runner]; the keys are flags, link_flags, libraries, cmake_args"),
+        (
+            "[runner]\nzzz = 1",
+            ":2:1: unknown key 'zzz' in [runner]; the keys are flags, link_flags, libraries, cmake_args",
+        ),
         ("[bench]\ndefault_tol = 1", ":2:1: the key 'default_tol' belongs in [test]"),
         ("name = 'x'", ":1:1: the key 'name' belongs in [project]"),
         ("test = 1", ":1:1: 'test' is a table"),
-        ("[bench]\nbench_iters = 0", ":2:15: 'bench_iters' in [bench] must be a whole number from 1 to"),
+        (
+            "[bench]\nbench_iters = 0",
+            ":2:15: 'bench_iters' in [bench] must be a whole number from 1 to",
+        ),
         ("[bench]\nwarmup_iters = '5'", ":2:16: 'warmup_iters' in [bench] must be a whole number"),
         ("[test]\ndefault_tol = nan", ":2:15: 'default_tol' in [test] must be a finite number"),
         ("[runner]\nflags = ['-O2', 3]", ":2:9: 'flags' in [runner] must be an array of strings"),
@@ -110,11 +119,18 @@ libraries = ["answer"]
 cmake_args = ["-DCMAKE_CXX_FLAGS=-DFROM_CMAKE=2"]
 """
     # It is saved as Windows would save it.
-    project = make_project(tmp_path, "\ufeff" + manifest.replace("\n", "\r\n").rstrip(), flagged=FLAGGED)
+    project = make_project(
+        tmp_path, "\ufeff" + manifest.replace("\n", "\r\n").rstrip(), flagged=FLAGGED
+    )
     for folder in ["headers", "lib"]:
         (project / folder).mkdir()
     (project / "headers" / "answer.h").write_text("int answer();")
-    subprocess.run(["c++", "-xc++", "-c", "-", "-o", "answer.o"], input=b"int answer() { return 40; }", cwd=project, check=True)
+    subprocess.run(
+        ["c++", "-xc++", "-c", "-", "-o", "answer.o"],
+        input=b"int answer() { return 40; }",
+        cwd=project,
+        check=True,
+    )
     subprocess.run(["ar", "rcs", "lib/libanswer.a", "answer.o"], cwd=project, check=True)
     done = iron(project, "test", "--device", "cpu", "--json")
     assert done.returncode == 0, done.stdout + done.stderr
@@ -130,4 +146,8 @@ def test_a_project_built_by_clang_gives_the_same_results(starter, tmp_path):
         pytest.skip("clang++ is not installed")
     iron(tmp_path, "init", ".")
     arguments = ["test", "--device", "cpu", "--json"]
-    assert records(iron(tmp_path, *arguments, CXX=clang), "test") == records(iron(starter, *arguments), "test") != []
+    assert (
+        records(iron(tmp_path, *arguments, CXX=clang), "test")
+        == records(iron(starter, *arguments), "test")
+        != []
+    )

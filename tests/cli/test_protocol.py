@@ -5,8 +5,22 @@ import json
 import pytest
 from conftest import iron, make_project, records
 
-OLD_BENCH = {"type": "bench", "name": "unary/exp", "dtype": "f16", "iron_gbps": 1234.5, "ref_gbps": None, "correct": True, "min_us": 12.3, "mean_us": 12.8}
-OLD_ERROR = {"type": "error", "name": "unary/log", "dtype": "f16", "message": "buffer size mismatch"}
+OLD_BENCH = {
+    "type": "bench",
+    "name": "unary/exp",
+    "dtype": "f16",
+    "iron_gbps": 1234.5,
+    "ref_gbps": None,
+    "correct": True,
+    "min_us": 12.3,
+    "mean_us": 12.8,
+}
+OLD_ERROR = {
+    "type": "error",
+    "name": "unary/log",
+    "dtype": "f16",
+    "message": "buffer size mismatch",
+}
 
 
 def start(version):
@@ -33,7 +47,14 @@ def talk(tmp_path):
 
 
 def test_an_older_runner_gets_only_what_it_knows_and_is_shown(talk, tmp_path):
-    result = talk([start("0.1"), "a stray print", "", OLD_BENCH, OLD_ERROR, done(1)], "-f", "un", "-v", "--timeout", "5")
+    result = talk(
+        [start("0.1"), "a stray print", "", OLD_BENCH, OLD_ERROR, done(1)],
+        "-f",
+        "un",
+        "-v",
+        "--timeout",
+        "5",
+    )
     assert result.returncode == 1
     assert (tmp_path / "arguments").read_text() == "bench --filter un\n"
     assert "protocol 0.1" in result.stderr
@@ -61,7 +82,11 @@ def test_unknown_types_and_fields_pass_through(talk):
         ([start("2.0"), done(0)], "exit 0", "update iron"),
         ([start("1.0"), OLD_BENCH], "exit 0", "exited with status 0 before it had finished"),
         ([], "kill -SEGV $$", "signal 11"),
-        ([start("1.0"), OLD_BENCH | {"min_us": "fast"}], "exit 0", "line 2 from the runner is malformed: the field 'min_us'"),
+        (
+            [start("1.0"), OLD_BENCH | {"min_us": "fast"}],
+            "exit 0",
+            "line 2 from the runner is malformed: the field 'min_us'",
+        ),
     ],
 )
 def test_a_runner_that_cannot_be_followed_exits_2(talk, lines, ending, words):

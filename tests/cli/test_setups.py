@@ -56,7 +56,9 @@ def test_a_person_sees_each_failure_once(troubled):
 
 
 def test_a_bench_can_set_its_own_bytes_and_samples(troubled, device):
-    [bench] = records(iron(troubled, "bench", "-f", "interface", "--device", device, "--json"), "bench")
+    [bench] = records(
+        iron(troubled, "bench", "-f", "interface", "--device", device, "--json"), "bench"
+    )
     assert bench["samples"] >= 700
     assert bench["iron_gbps"] / bench["gflops"] == pytest.approx(4000 / 500)
 
@@ -65,7 +67,9 @@ def test_a_bench_holds_its_buffers_on_the_host_at_most_once(troubled, device):
     def peak_mebibytes(name):
         measure = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
         command = [sys.executable, "-c", measure, IRON, "bench", "-f", name, "--device", device]
-        lines = subprocess.run(command, cwd=troubled, capture_output=True, text=True, check=True).stdout.splitlines()
+        lines = subprocess.run(
+            command, cwd=troubled, capture_output=True, text=True, check=True
+        ).stdout.splitlines()
         assert lines[-2] == "1 passed, 0 failed"
         return int(lines[-1]) / 1024
 

@@ -54,10 +54,11 @@ IRON_FUNCTION Vector<T> load(Mask mask, const T* array, Index first) {
     return vector;                                          \
   }
   MASKED(8)
-  MASKED(16) MASKED(32)
+  MASKED(16)
+  MASKED(32)
 #undef MASKED
 #endif
-      T elements[lanes] = {};
+  T elements[lanes] = {};
   for (const int lane : Lanes{mask}) elements[lane] = start[lane];
   return load_whole(elements);
 }
@@ -76,10 +77,11 @@ IRON_FUNCTION void store(Mask mask, T* array, Index first, Vector<T> values) {
     return;                              \
   }
   MASKED(8)
-  MASKED(16) MASKED(32)
+  MASKED(16)
+  MASKED(32)
 #undef MASKED
 #endif
-      T elements[lanes];
+  T elements[lanes];
   store_whole(elements, values);
   for (const int lane : Lanes{mask}) start[lane] = elements[lane];
 }

@@ -51,7 +51,7 @@ struct Lanes {
 
 // provides: splat
 template <class T>
-IRON_FUNCTION Vector<T> splat(T x) {
+IRON_FUNCTION auto splat(T x) {
 #define LANE(k) x
   return Vector<T>{EACH_LANE(LANE)};
 #undef LANE

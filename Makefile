@@ -1,0 +1,41 @@
+PREFIX ?= /usr/local
+BUILD ?= build
+CMAKE_FLAGS ?=
+
+# With paths relative to the checkout, another clone hits the same cache.
+export CCACHE_BASEDIR := $(CURDIR)
+IRON = $(abspath $(BUILD))/bin/iron
+
+.PHONY: all setup configure demo test install bench lint format
+
+all: configure
+	cmake --build "$(BUILD)" --target iron-cli
+
+setup:
+	@scripts/install-packages build
+
+configure: setup
+	cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING \
+	  -DCMAKE_CXX_COMPILER_LAUNCHER="$$(command -v ccache)" $(CMAKE_FLAGS)
+
+demo: all
+	cd kernels && "$(IRON)" test --device cpu && "$(IRON)" bench --device cpu -v
+
+test: configure
+	cmake --build "$(BUILD)"
+	ctest --test-dir "$(BUILD)" --parallel "$$(getconf _NPROCESSORS_ONLN)" --verbose
+
+install: all
+	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+bench: all
+	@scripts/install-packages bench
+	benchmarks/run "$(BUILD)"
+
+lint: configure
+	@scripts/install-packages lint
+	cmake --build "$(BUILD)" --target all iron_samples
+	scripts/lint.py "$(BUILD)"
+
+format:
+	scripts/lint.py --format

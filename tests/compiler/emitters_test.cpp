@@ -1,0 +1,119 @@
+// Emitted code has to compile for the targets that this machine cannot run.
+#include <iron/iron.h>
+
+#include "device/cuda/nvrtc.h"
+#include "device/generate.h"
+#include "dsl/trace.h"
+#include "support/files.h"
+#include "support/process.h"
+#include "support/text.h"
+#include "tests/fuzz/program.h"
+#include "tests/support/expect.h"
+
+namespace iron::testing {
+namespace {
+
+using device::Target;
+
+// Returns the source of every kernel in this test program that suits the target, at its first and
+// last dtype, and of some random ones.
+std::vector<emit::Source> sources_for(Target target) {
+  std::vector<emit::Source> sources;
+  device::Specialization specialization{{{"width", 8}, {"n", 20000}, {"copies", 2}, {"count", 1}},
+                                        96};
+  for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
+    if (std::string_view(definition->line.file).find("tests/device/") == std::string_view::npos)
+      continue;
+    const std::vector<Kernel> instances = dsl::instances_of(*definition);
+    for (const Kernel& kernel : instances) {
+      if (&kernel != &instances.front() && &kernel != &instances.back()) continue;
+      const bool has_wide_atomics =
+          size_of(kernel.dtype()) == 8 &&
+          std::string_view(definition->line.file).ends_with("atomics_test.cpp");
+      if (target != Target::msl || !has_wide_atomics)
+        sources.push_back(device::generate(kernel, target, specialization).source);
+    }
+  }
+  for (unsigned seed = 0; seed < 12; ++seed) {
+    specialization.constants.set("seed", seed);
+    sources.push_back(device::generate(fuzz::program_kernel(), target, specialization).source);
+  }
+  return sources;
+}
+
+std::string find_clang() {
+  const Path newest = find_program("clang++-22");
+  return newest.empty() ? find_program("clang++") : newest;
+}
+
+void expect_clang_accepts(Target target, std::vector<std::string> command) {
+  const TemporaryDirectory folder;
+  for (const emit::Source& source : sources_for(target)) {
+    write_file(command.emplace_back(folder.path() /
+                                    formatted("{}-{}.cpp", source.plan.entry, command.size())),
+               source.text());
+  }
+  ASSERT_GT(command.size(), 50U);
+  const Completed clang =
+      run_process({.arguments = command, .directory = folder.path(), .merge_stderr = true});
+  EXPECT_TRUE(clang.status.succeeded()) << clang.output;
+}
+
+TEST(Emitters, CudaCompilesWithNvrtc) {
+  try {
+    device::cuda::nvrtc_version();
+  } catch (const Error& missing) {
+    GTEST_SKIP() << missing.what();
+  }
+  for (const emit::Source& source : sources_for(Target::cuda)) {
+    const std::string cubin =
+        device::cuda::compile(source.text(), {80, device::cuda::Output::cubin, source.fast_math},
+                              device::KernelCache::standard());
+    EXPECT_TRUE(cubin.starts_with("\177ELF")) << source.plan.entry;
+  }
+  EXPECT_TRUE(fails(Error::Kind::compile,
+                    [] { device::cuda::compile("int x = y;", {}, device::KernelCache("")); },
+                    {"identifier \"y\" is undefined"}));
+}
+
+TEST(Emitters, MslTypeChecksAgainstDeclarationsOfMetalsLibrary) {
+  if (find_clang().empty()) GTEST_SKIP() << "clang++ is not installed";
+  const Path declarations = std::filesystem::absolute("tests/compiler/metal");
+  expect_clang_accepts(Target::msl,
+                       {find_clang(), "-std=c++17", "-fsyntax-only", "-nostdinc", "-Werror",
+                        "-Wno-unknown-attributes", "-Wno-tautological-compare",
+                        "-Wno-constant-logical-operand", "-I" + declarations.string()});
+}
+
+TEST(Emitters, CpuCodeCompilesForNeon) {
+  if (find_clang().empty()) GTEST_SKIP() << "clang++ is not installed";
+  expect_clang_accepts(Target::cpu, {find_clang(), "-std=c++17", "--target=aarch64-linux-gnu", "-c",
+                                     "-w", "-DIRON_LIBMVEC"});
+}
+
+IRON_KERNEL_T(counter, (u32, u64), Tensor<T> total, Scalar<T> amount, Constant<u32> repeats,
+              Tensor<T> x) {
+  for (unsigned k = 0; k < repeats.value_or(1); ++k)
+    atomic_add(total[0], load(x[program_id<0>()]) + amount);
+}
+
+TEST(Emitters, MslBindsTheKthTensorOrScalarToBufferKAndNamesTheAuthorsLines) {
+  const std::string msl =
+      device::generate(counter::kernel_ir_for(u32), Target::msl, {}).source.kernel;
+  EXPECT_TRUE(
+      contains(msl, {"kernel void counter_u32(", "device u32* total [[buffer(0)]]",
+                     "constant u32& amount [[buffer(1)]]", "const device u32* x [[buffer(2)]]",
+                     "uint3 program_id [[thread_position_in_grid]]", "emitters_test.cpp\"\n"}));
+  const unsigned atomic_line =
+      dsl::trace(counter::kernel_ir_for(u32)).function.body.ops.back().line.line;
+  EXPECT_GT(atomic_line, counter::definition.line.line);
+  EXPECT_TRUE(contains(msl, {formatted("#line {}\n  integer_atomic_add(", atomic_line)}));
+}
+
+TEST(Emitters, WhatMetalLacksIsRefusedByName) {
+  EXPECT_TRUE(is_refused([] { device::generate(counter::kernel_ir_for(u64), Target::msl, {}); },
+                         {"emitters_test.cpp:", "Metal has no atomic_add on u64"}));
+}
+
+}  // namespace
+}  // namespace iron::testing

@@ -1,0 +1,182 @@
+// The traps of a tracing DSL that show while tracing. Each error has to name the author's lines.
+#include <iron/iron.h>
+
+#include <functional>
+
+#include "device/generate.h"
+#include "dsl/trace.h"
+#include "support/text.h"
+#include "tests/support/expect.h"
+
+namespace iron::testing {
+namespace {
+
+using Body = std::function<void(const Tensor<u32>&)>;
+
+const Body* body_to_trace = nullptr;
+
+IRON_KERNEL_T(any_body, (u32), Tensor<T> t) { (*body_to_trace)(t); }
+
+device::Generated generate(const Body& body) {
+  body_to_trace = &body;
+  return device::generate(any_body::kernel_ir_for(u32), device::Target::cpu, {.group = 32});
+}
+
+::testing::AssertionResult refuses(const Body& body,
+                                   std::initializer_list<std::string_view> parts) {
+  return is_refused([&] { generate(body); }, parts);
+}
+
+// Returns this file and the line of the call, as a message would give them.
+std::string line(SourceLine where = here()) {
+  return formatted("trace_errors_test.cpp:{}", where.line);
+}
+
+std::string next_line(SourceLine where = here()) { return line({where.file, where.line + 1}); }
+
+// Runs a body that notes, as it goes, the lines that its error should name.
+void expect_error_at_noted_lines(
+    const std::function<void(const Tensor<u32>&, std::vector<std::string>&)>& body,
+    std::string_view words) {
+  std::vector<std::string> noted;
+  try {
+    generate([&](const Tensor<u32>& t) { body(t, noted); });
+    ADD_FAILURE() << "nothing was thrown";
+  } catch (const Error& error) {
+    EXPECT_TRUE(contains(error.what(), {words}));
+    EXPECT_FALSE(noted.empty());
+    for (const std::string& place : noted) EXPECT_TRUE(contains(error.what(), {place}));
+  }
+}
+
+TEST(Traps, ANativeBreakOutOfALoopIsReported) {
+  expect_error_at_noted_lines(
+      [](const auto& t, auto& noted) {
+        noted.push_back(next_line());
+        for (const auto i : range(0, 4)) {
+          store(t[i], 1);
+          break;
+        }
+        store(t[0], 2);
+      },
+      "use IRON_BREAK or IRON_RETURN");
+}
+
+TEST(Traps, ANativeReturnOutOfABranchIsReported) {
+  expect_error_at_noted_lines(
+      [](const auto& t, auto& noted) {
+        noted.push_back(next_line());
+        IRON_IF(load(t[0]) > 4) {
+          return;
+        }
+        store(t[0], 2);
+      },
+      "a native break, return or goto");
+}
+
+TEST(Traps, ANativeContinueDrawsAWarning) {
+  const auto warnings = generate([](const auto& t) {
+                          for (const auto i : range(0, 4)) {
+                            IRON_IF(i == 2) {
+                              continue;
+                            }
+                            store(t[i], 1);
+                          }
+                        }).warnings;
+  ASSERT_EQ(warnings.size(), 1U);
+  EXPECT_TRUE(contains(warnings[0], {"trace_errors_test.cpp:", "write IRON_CONTINUE"}));
+}
+
+TEST(Traps, AValueThatEscapesItsBlockNamesBothLines) {
+  expect_error_at_noted_lines(
+      [](const auto& t, auto& noted) {
+        std::optional<Value<u32>> escaped;
+        IRON_IF(load(t[0]) > 4) {
+          noted.push_back(next_line());
+          escaped.emplace(load(t[1]), here());
+        }
+        noted.push_back(next_line());
+        if (escaped) store(t[0], 1 + *escaped);
+      },
+      "inside a traced block that has ended");
+}
+
+TEST(Traps, AValueThatEscapesItsKernelIsRefused) {
+  std::optional<Value<u32>> kept;
+  generate([&](const auto& t) { kept.emplace(load(t[0])); });
+  EXPECT_TRUE(refuses([&](const auto& t) { store(t[0], kept.value_or(0)); },
+                      {"in another trace of a kernel"}));
+  EXPECT_TRUE(is_refused([] { program_id<0>(); }, {line(), "only inside an IRON_KERNEL"}));
+}
+
+TEST(Traps, AccessesWhoseOrderIsUpToTheCompilerAreRefused) {
+  const std::string_view words = "give the atomic a statement of its own";
+  EXPECT_TRUE(
+      refuses([](const auto& t) { store(t[1], atomic_add(t[0], 1) + load(t[0])); }, {words}));
+  EXPECT_TRUE(refuses([](const auto& t) { store(t[1], atomic_add(t[0], 1) - atomic_max(t[0], 2)); },
+                      {words}));
+  EXPECT_NO_THROW(
+      generate([](const auto& t) { store(t[atomic_add(t[load(t[0])], load(t[1]) + 1)], 1); }));
+  EXPECT_NO_THROW(generate([](const auto& t) {
+    const auto ticket = atomic_add(t[0], 1);
+    IRON_IF(load(t[0]) > ticket) {
+      atomic_add(t[0], 1);
+    }
+  }));
+}
+
+TEST(Traps, MistakesAreReportedAtTheirLine) {
+  EXPECT_TRUE(
+      refuses([](const auto& t) { store(t[0], 1ULL << 32); }, {line(), "does not fit in u32"}));
+  EXPECT_TRUE(refuses([](const auto& t) { store(t[-1], 1); }, {line(), "-1 is negative"}));
+  EXPECT_TRUE(
+      refuses([](const auto&) { load<2>(local<u8>(4)[3]); }, {line(), "element 4 is outside"}));
+  EXPECT_TRUE(refuses([](const auto&) { shared<f32>(0); }, {line(), "from 1 to 65536 elements"}));
+  EXPECT_TRUE(
+      refuses([](const auto&) { atomic_add(local<u32>(1)[0], 1); }, {line(), "a local one"}));
+  EXPECT_TRUE(refuses([](const auto&) { IRON_BREAK; }, {line(), "IRON_BREAK needs a range"}));
+  EXPECT_TRUE(
+      refuses([](const auto&) { range(0, 4, 0).begin(); }, {line(), "step of this range is 0"}));
+  EXPECT_TRUE(refuses([](const auto&) { print("{} {}", 1); }, {line(), "has 2 {} for 1 value"}));
+  EXPECT_TRUE(refuses([](const auto&) { print("{:x}", 1); }, {line(), "double a brace"}));
+  EXPECT_TRUE(
+      refuses([](const auto&) { require(lane_id() < 4, ""); }, {line(), "use IRON_ASSERT"}));
+}
+
+TEST(Traps, BlocksNestedPastTheLimitAreRefused) {
+  EXPECT_TRUE(refuses(
+      [](const auto& t) {
+        for (int k = 0; k < 300; ++k) {
+          IRON_IF(load(t[k]) == 0) {
+            IRON_RETURN;
+          }
+        }
+      },
+      {"nest more than 200 deep"}));
+}
+
+IRON_KERNEL_TU(two_dtypes, (f32, i8), (f16, u32), const Tensor<(T == U) ? T : U>& out,
+               Constant<u8> count) {
+  store(out[count], 1);
+}
+
+TEST(Kernels, ADtypeThatIsNotListedIsAnErrorAndNeverASubstitute) {
+  EXPECT_EQ(two_dtypes::kernel_ir_for(i8, f16).entry_name(), "two_dtypes_i8_f16");
+  EXPECT_TRUE(
+      is_refused([] { two_dtypes::kernel_ir_for(f16, f16); }, {"T = f16: it lists f32, i8"}));
+  EXPECT_TRUE(
+      is_refused([] { two_dtypes::kernel_ir_for(f32, f32); }, {"U = f32: it lists f16, u32"}));
+  EXPECT_TRUE(is_refused([] { two_dtypes::kernel_ir_for(f32); }, {"needs its second dtype"}));
+  EXPECT_TRUE(is_refused([] { any_body::kernel_ir_for(u32, u32); }, {"has one dtype"}));
+}
+
+TEST(Kernels, AConstantMustBeSetAndFit) {
+  const Kernel kernel = two_dtypes::kernel_ir_for(f32, u32);
+  EXPECT_EQ(dsl::trace(kernel, {{"count", 255}}).function.parameters.at(0).name, "out");
+  EXPECT_TRUE(is_refused([&] { dsl::trace(kernel); }, {"needs a value for the constant 'count'"}));
+  EXPECT_TRUE(
+      is_refused([&] { dsl::trace(kernel, {{"count", 256}}); }, {"is u8, which cannot hold 256"}));
+}
+
+}  // namespace
+}  // namespace iron::testing

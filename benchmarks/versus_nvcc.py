@@ -1,4 +1,4 @@
-"""Time an edit's way to a test result beside nvcc's smallest build. Exits 1 if a floor is missed."""
+"""Time an edit and its test beside nvcc's smallest build. Exits 1 if a floor is missed."""
 
 import argparse
 import os

@@ -60,12 +60,14 @@ std::string without_colour(std::string text) {
   return text;
 }
 
-// Turns Ninja's "Building CXX object CMakeFiles/x.dir/root/src/a.cpp.o" into "Compiled src/a.cpp".
+// Turns Ninja's "Building CXX object CMakeFiles/x.dir/root/src/a.cpp.o" into "Compiled a.cpp".
 std::string describe_step(std::string_view step) {
   if (step.starts_with("Linking")) return "Linked the runner";
   if (step.find("cmake_pch") != std::string_view::npos) return "Precompiled <iron/iron.h>";
-  if (!step.ends_with(".cpp.o")) return "Updated the build";
-  step.remove_suffix(2);
+  const std::size_t object_suffix = step.rfind(".o");  // A quote may follow it.
+  if (!step.starts_with("Building") || object_suffix == std::string_view::npos)
+    return "Updated the build";
+  step = step.substr(0, object_suffix);
   return formatted("Compiled {}", step.substr(step.rfind('/') + 1));
 }
 

@@ -38,8 +38,7 @@ Setting strings(std::string table, std::string key, std::vector<std::string>& fi
   return {std::move(table), std::move(key), "an array of strings",
           [&field](const toml::node& node) {
             const toml::array* array = node.as_array();
-            return array != nullptr &&
-                   std::all_of(array->begin(), array->end(), [&](const toml::node& item) {
+            return array != nullptr && std::ranges::all_of(*array, [&](const toml::node& item) {
                      return exactly(field.emplace_back())(item);
                    });
           }};

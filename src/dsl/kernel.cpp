@@ -53,8 +53,9 @@ std::string_view last_identifier(std::string_view declaration) {
   const auto in_name = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '_' || c == '\\' || c > 127;
   };
-  const auto start = std::find_if_not(declaration.rbegin(), declaration.rend(), in_name).base();
-  return {start, declaration.end()};
+  std::size_t start = declaration.size();
+  while (start > 0 && in_name(static_cast<unsigned char>(declaration[start - 1]))) --start;
+  return declaration.substr(start);
 }
 
 }  // namespace

@@ -101,7 +101,7 @@ void LanePrinter::print_divergent_branch(const Op& op) {
   for (std::size_t i = 0; i < op.results.size(); ++i) {
     declare(op.results[i], one_arm ? as_vector(op.blocks[1].yields[i]).text : "{}");
   }
-  for (std::size_t arm = 0; arm < (one_arm ? 1 : 2); ++arm) {
+  for (std::size_t arm = 0; arm < (one_arm ? 1U : 2U); ++arm) {
     mask_ = arm == 0 ? taken : fresh_name("mask");
     if (arm == 1) out().line("const Mask {} = {} & ~{};", mask_, outer, taken);
     out().open("if ({} != 0)", mask_);

@@ -36,13 +36,14 @@ std::string prelude_for(std::string_view code, std::initializer_list<std::string
 
   auto used = identifiers_in(code);
   std::string prelude;
-  for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
+  std::ranges::reverse(parts);
+  for (const Part& part : parts) {
     const bool wanted =
-        part->provides.empty() ||
-        std::ranges::any_of(part->provides, [&](const auto& name) { return used.contains(name); });
-    if (!wanted || trim(part->text).empty()) continue;
-    used.merge(identifiers_in(part->text));
-    prelude.insert(0, formatted("{}\n\n", trim(part->text)));
+        part.provides.empty() ||
+        std::ranges::any_of(part.provides, [&](const auto& name) { return used.contains(name); });
+    if (!wanted || trim(part.text).empty()) continue;
+    used.merge(identifiers_in(part.text));
+    prelude.insert(0, formatted("{}\n\n", trim(part.text)));
   }
   return prelude;
 }

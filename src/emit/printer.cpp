@@ -158,7 +158,7 @@ Expression Printer::spell(Opcode code, DType dtype, Expressions operands, ValueI
   return call(helper.empty() ? function_name(code, dtype) : helper, operands);
 }
 
-Expression Printer::convert(Opcode code, DType from, DType to, const Expression& operand) const {
+Expression Printer::convert(Opcode code, DType from, DType to, const Expression& operand) {
   if (code == Opcode::bit_cast) return call(formatted("bit_cast<{}>", type_name(to)), {operand});
   return call(
       is_float(from) ? formatted("{}_to_{}", type_name(from), type_name(to)) : type_name(to),

@@ -52,7 +52,7 @@ class Printer {
 
   /// Spell an arithmetic op or a comparison. `last` is its last operand, in case that is constant.
   Expression spell(ir::Opcode code, DType dtype, Expressions operands, ir::ValueId last) const;
-  Expression convert(ir::Opcode code, DType from, DType to, const Expression& operand) const;
+  static Expression convert(ir::Opcode code, DType from, DType to, const Expression& operand);
 
   const Expression& value(ir::ValueId id) const { return expressions_[id]; }
   Expressions values(Span ids) const;

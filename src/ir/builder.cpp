@@ -129,7 +129,7 @@ Values Builder::for_range(ValueId begin, ValueId end, ValueId step, const Values
     arguments.push_back(new_value({dtype(initial)}));
   }
   std::vector<Block> blocks;
-  blocks.push_back(build_block(std::move(arguments), body));
+  blocks.push_back(build_block(arguments, body));
   return structure(Opcode::for_range, std::move(operands), std::move(blocks), initials, line);
 }
 
@@ -164,7 +164,7 @@ Block Builder::close_block(Values yields) {
   return block;
 }
 
-Block Builder::build_block(Values arguments, const Body& body) {
+Block Builder::build_block(const Values& arguments, const Body& body) {
   open_block(arguments);
   return close_block(body(arguments));
 }

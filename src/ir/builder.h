@@ -68,7 +68,7 @@ class Builder {
 
   void open_block(Values arguments = {});
   Block close_block(Values yields = {});
-  Block build_block(Values arguments, const Body& body);
+  Block build_block(const Values& arguments, const Body& body);
   const Block& current_block() const { return open_blocks_.back(); }
 
   /// Add an op as it is, at the current source line. Every op passes through here.

@@ -25,7 +25,8 @@ class Merger : public Rewriter {
   }
 
   void rewrite(const Op& op) override {
-    if (!is_pure(op.code) && !(op.code == Opcode::load && read_only_[op.array()])) return copy(op);
+    const bool repeatable = is_pure(op.code) || (op.code == Opcode::load && read_only_[op.array()]);
+    if (!repeatable) return copy(op);
     Values operands = mapped(op.operands);
     if (is_commutative(op.code)) std::ranges::sort(operands);
     const auto [entry, is_new] =

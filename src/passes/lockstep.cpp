@@ -75,7 +75,7 @@ class Lockstepper : public Rewriter {
     const ValueId distance = apply(Opcode::sub, {begin, least});
     const ValueId takes_part = from_zero ? constant(boolean, 1) : apply(Opcode::lt, {begin, end});
     bind(op.results, for_range(least, end, step, mapped(op.initials()), [&](Values arguments) {
-           const Values unchanged(arguments.begin() + 1, arguments.end());
+           Values unchanged(arguments.begin() + 1, arguments.end());
            arguments[0] = apply(Opcode::add, {arguments[0], distance});
            const ValueId runs =
                apply(Opcode::bit_and, {apply(Opcode::lt, {arguments[0], end}), takes_part});

@@ -97,7 +97,7 @@ class Predicator : public Rewriter {
   void flatten_loop(const Op& op) {
     const bool counts = op.code == Opcode::for_range;
     const Values operands = mapped(op.operands);
-    const Values initials = mapped(op.initials());
+    Values initials = mapped(op.initials());
     const ValueId enters =
         among_active(counts ? apply(Opcode::lt, {operands[0], operands[1]}) : constant(boolean, 1));
     const auto own_count = std::ssize(op.blocks.front().arguments);

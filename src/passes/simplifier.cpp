@@ -10,6 +10,27 @@ using ir::Opcode;
 using ir::ValueId;
 using ir::Values;
 
+namespace {
+
+// Whether `x op constant` is x, for every x.
+bool is_neutral(Opcode code, DType dtype, std::uint64_t constant) {
+  using enum Opcode;
+  switch (code) {
+    case add: return constant == identity_of(add, dtype);  // For floats that is -0, and not 0.
+    case mul:
+    case div: return constant == identity_of(mul, dtype);
+    case sub:
+    case bit_or:
+    case bit_xor: return constant == 0;
+    case shl:
+    case shr: return constant % bit_width(dtype) == 0;
+    case bit_and: return constant == all_ones(dtype);
+    default: return false;
+  }
+}
+
+}  // namespace
+
 ValueId Simplifier::make(Opcode code, Values operands) {
   const DType result = function().dtype(operands.back());
   return make(code, std::move(operands), result);
@@ -112,17 +133,11 @@ Simplifier::Found Simplifier::with_constant(Opcode code, ValueId value, ValueId 
   using enum Opcode;
   const DType dtype = function().dtype(value);
   const std::uint64_t bits = function().bits(constant);
-  if ((code == mul || code == div) && bits == from_double(dtype, 1)) return value;
-  if (is_float(dtype)) {  // x + 0 is not x when x is -0, and x * 0 is not 0 when x is NaN.
-    const bool neutral = (code == add && bits == sign_bit(dtype)) || (code == sub && bits == 0);
-    return neutral ? Found(value) : std::nullopt;
-  }
+  if (is_neutral(code, dtype, bits)) return value;
+  if (is_float(dtype)) return std::nullopt;  // Not even x * 0 is known, since x may be NaN.
 
   if (code == sub) return make(add, {value, builder_->constant(dtype, 0 - bits)});
-  if ((code == add || code == bit_or || code == bit_xor) && bits == 0) return value;
-  if ((code == shl || code == shr) && bits % bit_width(dtype) == 0) return value;
   if ((code == mul || code == bit_and) && bits == 0) return constant;
-  if (code == bit_and && bits == all_ones(dtype)) return value;
   if (code == bit_or && bits == all_ones(dtype)) return constant;
   if (code == rem && bits == 1) return builder_->constant(dtype, 0);
 

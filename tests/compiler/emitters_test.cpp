@@ -59,12 +59,17 @@ void expect_clang_accepts(Target target, std::vector<std::string> command) {
   EXPECT_TRUE(clang.status.succeeded()) << clang.output;
 }
 
-TEST(Emitters, CudaCompilesWithNvrtc) {
+std::string why_no_nvrtc() {
   try {
     device::cuda::nvrtc_version();
+    return "";
   } catch (const Error& missing) {
-    GTEST_SKIP() << missing.what();
+    return missing.what();
   }
+}
+
+TEST(Emitters, CudaCompilesWithNvrtc) {
+  if (const std::string reason = why_no_nvrtc(); !reason.empty()) GTEST_SKIP() << reason;
   for (const emit::Source& source : sources_for(Target::cuda)) {
     const std::string cubin =
         device::cuda::compile(source.text(), {80, device::cuda::Output::cubin, source.fast_math},
@@ -74,6 +79,23 @@ TEST(Emitters, CudaCompilesWithNvrtc) {
   EXPECT_TRUE(fails(Error::Kind::compile,
                     [] { device::cuda::compile("int x = y;", {}, device::KernelCache("")); },
                     {"identifier \"y\" is undefined"}));
+}
+
+TEST(Emitters, CudaCompilesWhateverTheAuthorsFolderAndFileAreCalled) {
+  if (const std::string reason = why_no_nvrtc(); !reason.empty()) GTEST_SKIP() << reason;
+  const auto compiles = [](const std::string& file) {
+    const std::string source =
+        formatted("#line 1 {}\n__global__ void k(int* p) {{ *p = 1; }}", c_string_literal(file));
+    return device::cuda::compile(source, {}, device::KernelCache("")).starts_with("\177ELF");
+  };
+  EXPECT_TRUE(compiles("caf\u00e9 \"a\".cpp"));
+
+  const TemporaryDirectory folder;
+  const Path before = std::filesystem::current_path();
+  make_directories(folder.path() / "a \"b\"");
+  std::filesystem::current_path(folder.path() / "a \"b\"");
+  EXPECT_NO_THROW(EXPECT_TRUE(compiles("plain.cpp")));
+  std::filesystem::current_path(before);
 }
 
 TEST(Emitters, MslTypeChecksAgainstDeclarationsOfMetalsLibrary) {

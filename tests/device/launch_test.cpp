@@ -104,7 +104,7 @@ TEST_P(Launch, AFailedAssertionNamesItsLineAndThreadAndTheDeviceGoesOn) {
 
 IRON_KERNEL_T(chatty, (f16), Scalar<T> x, Scalar<i64> large) {
   IRON_IF(program_id<0>() == 37) {
-    print("%s \"{{{}}}\" {} {} {} {}\\", program_id<0>(), x, large, x > 1, 7);
+    print(R"(%s "{{{}}}" {} {} {} {}\)", program_id<0>(), x, large, x > 1, 7);
   }
 }
 

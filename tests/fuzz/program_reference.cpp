@@ -103,7 +103,8 @@ class Group {
       bounds[thread->in_group] = {value(loop.a, *thread), value(loop.b, *thread)};
     for (std::int64_t round = 0; !active.empty(); ++round) {
       std::erase_if(active, [&](Thread* thread) {
-        if (loop.kind == S::repeat) return round >= loop.step || value(loop.a, *thread) == 0;
+        if (loop.kind == S::repeat)
+          return round >= std::int64_t{loop.step} || value(loop.a, *thread) == 0;
         const auto [begin, end] = bounds[thread->in_group];
         const bool rises = loop.kind == S::count_up;
         const std::int64_t counter = begin + ((rises ? round : -round) * loop.step);

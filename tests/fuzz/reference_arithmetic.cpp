@@ -26,8 +26,8 @@ Word on_integers(Operation operation, Word left, Word right) {
   };
   const Integer a = from_word(left);
   const Integer b = from_word(right);
-  const auto x = static_cast<Wide>(a);
-  const auto y = static_cast<Wide>(b);
+  const auto x = static_cast<Wide>(+a);
+  const auto y = static_cast<Wide>(+b);
   const Wide count = y % (8 * sizeof(Integer));
   const bool by_minus_one = std::is_signed_v<Integer> && b == static_cast<Integer>(-1);
   switch (operation) {

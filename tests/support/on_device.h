@@ -40,8 +40,9 @@ inline Numbers counting(std::size_t count) {
 
 }  // namespace iron::testing
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a class name.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a class name.
 #define DEVICE_SUITE(Suite)                                             \
   class Suite : public ::iron::testing::OnDevice {};                    \
   INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::Values("cpu", "cuda"), \
                            [](const auto& device) { return std::string(device.param); })
+// NOLINTEND(bugprone-macro-parentheses)

@@ -151,11 +151,11 @@ Range<D> range(const Begin& begin, const End& end, const Step& step = 1, SourceL
        (scope).is_open() && ::iron::detail::WhileScope::test((__VA_ARGS__)); (scope).close())
 
 /// `IRON_IF (a) {} IRON_ELSE IRON_IF (b) {} IRON_ELSE {}`
-#define IRON_IF(...) IRON_DETAIL_IF(IRON_DETAIL_JOIN(iron_if_, __COUNTER__), __VA_ARGS__)
+#define IRON_IF(...) IRON_DETAIL_IF(IRON_DETAIL_JOIN(iron_if_, __LINE__), __VA_ARGS__)
 #define IRON_ELSE else
 
 /// `IRON_WHILE (condition) {}`, with the condition evaluated before each round
-#define IRON_WHILE(...) IRON_DETAIL_WHILE(IRON_DETAIL_JOIN(iron_while_, __COUNTER__), __VA_ARGS__)
+#define IRON_WHILE(...) IRON_DETAIL_WHILE(IRON_DETAIL_JOIN(iron_while_, __LINE__), __VA_ARGS__)
 
 /// Leave the innermost traced loop
 #define IRON_BREAK ::iron::detail::jump("break_loop", ::iron::here())

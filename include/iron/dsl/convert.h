@@ -1,6 +1,7 @@
 // Conversions between dtypes.
 #pragma once
 
+#include <iron/detail/misuse.h>
 #include <iron/dsl/value.h>
 
 #include <array>

@@ -217,5 +217,3 @@ template <class Type>
 concept Traced = std::is_base_of_v<Value<Type::dtype>, Type>;
 
 }  // namespace iron
-
-#include <iron/detail/misuse.h>

@@ -85,8 +85,7 @@ std::shared_ptr<void> Context::load_function(const std::string& cubin,
   const Scope scope(*this);
   Handle module = nullptr;
   Driver::get().load_module(&module, cubin.data());
-  const auto owner =
-      own(module, [](void* owned) { return Driver::get().unload_module.attempt(owned); });
+  auto owner = own(module, [](void* owned) { return Driver::get().unload_module.attempt(owned); });
   Handle function = nullptr;
   Driver::get().get_function(&function, module, name.c_str());
   return {owner, function};

@@ -1,5 +1,6 @@
 #include "device/cuda/nvrtc.h"
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -11,7 +12,7 @@ namespace iron::device::cuda {
 namespace {
 
 std::vector<std::string> library_candidates() {
-  if (std::string chosen = environment("IRON_NVRTC"); !chosen.empty()) return {chosen};
+  if (const std::string chosen = environment("IRON_NVRTC"); !chosen.empty()) return {chosen};
   std::vector<Path> folders{""};
   for (const Path& toolkit :
        {Path(environment("CUDA_HOME")), Path(environment("CUDA_PATH")),
@@ -24,6 +25,17 @@ std::vector<std::string> library_candidates() {
       candidates.push_back(folder / name);
   }
   return candidates;
+}
+
+// NVRTC copies the working folder and each `#line`'s file into its PTX unescaped, and then cannot
+// read an odd one back. Lines are only for profilers, so they are left out then.
+bool can_record_lines(std::string_view source) {
+  const auto is_odd = [](char c) { return c < ' ' || c > '~' || c == '"' || c == '\\'; };
+  std::error_code unknown;
+  return std::ranges::none_of(std::filesystem::current_path(unknown).string(), is_odd) &&
+         std::ranges::none_of(split(source, '\n'), [](const std::string& line) {
+           return line.starts_with("#line") && line.find('\\') != std::string::npos;
+         });
 }
 
 class Nvrtc {
@@ -112,10 +124,11 @@ std::string nvrtc_version() { return Nvrtc::get().version(); }
 std::string compile(const std::string& source, const CompileOptions& options,
                     const KernelCache& cache) {
   const bool to_ptx = options.output == Output::ptx;
-  const std::vector<std::string> flags{
-      "--std=c++17", "--generate-line-info", "--disable-warnings",
+  std::vector<std::string> flags{
+      "--std=c++17", "--disable-warnings",
       formatted("--gpu-architecture={}_{}", to_ptx ? "compute" : "sm", options.capability),
       options.fast_math ? "--use_fast_math" : "--fmad=false"};
+  if (can_record_lines(source)) flags.emplace_back("--generate-line-info");
   const std::string key =
       digest({nvrtc_version(), join(flags, "\n"), source}) + (to_ptx ? ".ptx" : ".cubin");
   const auto reservation = KernelCache::reserve(key);

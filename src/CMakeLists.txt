@@ -66,3 +66,5 @@ set_target_properties(iron-cli PROPERTIES
   OUTPUT_NAME iron
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(iron-cli iron-runner)
+
+add_subdirectory(metal)

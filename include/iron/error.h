@@ -17,6 +17,8 @@ class IRON_API Error : public std::runtime_error {
     system,     ///< A device, driver, file or tool is missing or failed.
     assertion,  ///< An `IRON_ASSERT` failed in a kernel.
     fault,      ///< A kernel faulted, and the device is unusable for the rest of the process.
+    finding,    ///< The simulator found a fault in a kernel.
+    timeout,    ///< A threadgroup of a Metal kernel ran for too long on the host.
     internal,   ///< A bug in Iron.
   };
 

@@ -1,0 +1,115 @@
+// What Iron asks of `iron-metal`, and what it learns about a Metal file and its kernels.
+//
+// `iron-metal REQUEST REPLY` reads one CBOR file and writes the other. It exits 0 whenever it has
+// written a reply, even one that refuses the source.
+#pragma once
+
+#include <iron/dtype.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace iron::abi {
+
+/// The most threadgroup memory that a kernel has on an Apple GPU
+inline constexpr std::size_t max_threadgroup_bytes = 32 << 10;
+
+enum class MetalTask : std::uint8_t {
+  check,           ///< Compile every kernel as far as finding its errors
+  checked_host,    ///< Make a shared library of one kernel, for `sim`
+  unchecked_host,  ///< The same, for `cpu`
+};
+
+struct MetalConstantValue {
+  std::string key;    ///< A function constant's name or index. Any other key is ignored.
+  std::string value;  ///< "true", "-3" or "0.5", or a vector's components with commas between
+};
+
+struct MetalRequest {
+  MetalTask task = MetalTask::check;
+  std::string path;
+  std::optional<std::string> text = {};  ///< The source, in place of the file's
+  std::vector<std::string> include_paths = {};
+  std::vector<std::string> defines = {};  ///< NAME or NAME=VALUE
+  bool fast_math = false;
+  std::string kernel = {};  ///< Its `host_name`, or else its function's name
+  std::vector<MetalConstantValue> constants = {};
+  std::string linker = {};  ///< A C or C++ compiler, which links the library
+  std::string output = {};  ///< Where the library goes
+};
+
+/// Consecutive scalars in a struct: one, or those of an array, a vector or a matrix
+struct MetalField {
+  std::string path;  ///< "ne00", "inner.size" or "pairs[1].first"
+  std::size_t offset = 0;
+  DType dtype = f32;
+  std::size_t count = 1;
+};
+
+struct MetalParameter {
+  enum class Kind : std::uint8_t { buffer, threadgroup, texture, sampler, builtin };
+  enum class Element : std::uint8_t { scalar, vector, atomic, structure, untyped };
+
+  std::string name;
+  std::string type;  ///< As Metal spells it, for messages
+  Kind kind = Kind::buffer;
+  unsigned index = 0;          ///< Among those of its kind
+  std::string attribute = {};  ///< A built-in's, such as "thread_position_in_grid"
+
+  // What it points or refers to, a texture's components, or a built-in's own type. An array counts
+  // as its elements, and a matrix as a vector.
+  Element element = Element::untyped;
+  std::optional<DType> dtype = {};  ///< Of the scalars, unless it is a structure or untyped
+  unsigned components = 1;
+  std::size_t element_bytes = 1;
+  std::vector<MetalField> fields = {};
+
+  bool is_reference = false;
+  bool is_const = false;  ///< In `constant` memory, `const`, or a texture that is only read
+  bool is_used = true;    ///< By the kernel as its function constants specialise it
+};
+
+struct MetalFunctionConstant {
+  std::string name;
+  unsigned index = 0;
+  DType dtype = boolean;
+  unsigned components = 1;
+};
+
+struct MetalKernel {
+  std::string name;
+  std::string file;
+  unsigned line = 0;
+  std::vector<MetalParameter> parameters;
+  std::optional<unsigned> max_threads = {};  ///< From `max_total_threads_per_threadgroup`
+};
+
+struct MetalInput {
+  std::string path;
+  std::string digest;  ///< Of the bytes that were compiled, or "" for a file sought and not found
+};
+
+struct MetalReply {
+  enum class Status : std::uint8_t {
+    compiled,
+    bad_source,   ///< `diagnostics` has the compiler's words
+    bad_request,  ///< `diagnostics` names the unknown kernel, or the missing or unfit constant
+  };
+
+  Status status = Status::compiled;
+  std::string diagnostics;
+  std::vector<std::string> kernels;  ///< The name of every kernel in the file
+  std::vector<MetalFunctionConstant> constants;
+  std::optional<MetalKernel> kernel;
+  std::vector<MetalInput> inputs;  ///< Every file that the result depends on
+};
+
+std::string to_cbor(const MetalRequest& request);
+std::string to_cbor(const MetalReply& reply);
+MetalRequest parse_metal_request(std::string_view cbor);
+MetalReply parse_metal_reply(std::string_view cbor);
+
+}  // namespace iron::abi

@@ -1,9 +1,11 @@
 // Iron as a library: open a device, make buffers, compile and launch.
 #pragma once
 
+#include <iron/checks.h>
 #include <iron/const_value.h>
 #include <iron/grid.h>
 #include <iron/kernel.h>
+#include <iron/metal.h>
 
 #include <initializer_list>
 #include <memory>
@@ -29,7 +31,7 @@ struct DeviceInfo {
 /// Elements in device memory that someone else owns, such as a `Buffer` or an engine
 class IRON_API BufferView {
  public:
-  /// Refer to `length` elements at `pointer`: a device pointer on `cuda`, a host one on `cpu`
+  /// Refer to `length` elements at `pointer`: a device pointer on `cuda`, and else a host one
   BufferView(void* pointer, std::size_t length, DType dtype)
       : pointer_(pointer), length_(length), dtype_(dtype) {}
 
@@ -71,7 +73,24 @@ class IRON_API Buffer : public BufferView {
   std::shared_ptr<void> memory_;
 };
 
-/// What a launch passes for one `Tensor` or `Scalar` parameter
+/// A buffer seen as a 2-D texture, whose rows are packed
+class IRON_API TextureView {
+ public:
+  /// Throws an `Error` unless the buffer holds 1, 2 or 4 channels of at most 32 bits for each texel
+  TextureView(const BufferView& texels, std::size_t width, std::size_t height);
+
+  const BufferView& texels() const { return texels_; }
+  std::uint32_t width() const { return width_; }
+  std::uint32_t height() const { return height_; }
+  std::uint32_t channels() const;
+
+ private:
+  BufferView texels_;
+  std::uint32_t width_;
+  std::uint32_t height_;
+};
+
+/// What a launch passes for one parameter
 class Argument {
  public:
   /// Pass nothing, for a parameter that the compiled kernel does not use
@@ -81,13 +100,25 @@ class Argument {
   template <class Number>
     requires std::is_arithmetic_v<Number>
   Argument(Number number) : number_(number) {}
+  Argument(ThreadgroupBytes length) : threadgroup_bytes_(length) {}
+  Argument(const TextureView& texture) : texture_(texture) {}
+  Argument(const Sampler& sampler) : sampler_(sampler) {}
 
+  bool is_empty() const {
+    return !(buffer_ || number_ || threadgroup_bytes_ || texture_ || sampler_);
+  }
   const std::optional<BufferView>& buffer() const { return buffer_; }
   const std::optional<ConstValue>& number() const { return number_; }
+  const std::optional<ThreadgroupBytes>& threadgroup_bytes() const { return threadgroup_bytes_; }
+  const std::optional<TextureView>& texture() const { return texture_; }
+  const std::optional<Sampler>& sampler() const { return sampler_; }
 
  private:
   std::optional<BufferView> buffer_;
   std::optional<ConstValue> number_;
+  std::optional<ThreadgroupBytes> threadgroup_bytes_;
+  std::optional<TextureView> texture_;
+  std::optional<Sampler> sampler_;
 };
 
 /// A `cudaStream_t` or `CUstream` to launch on. The default is the default stream.
@@ -105,10 +136,11 @@ class Stream {
 /// A kernel compiled for one device, one group size and one set of `Constant`s
 class IRON_API CompiledKernel {
  public:
-  /// Launch with the tensors and scalars in the order that the kernel declares them
+  /// Launch with the arguments in the order that the kernel declares them, but for its `Constant`s
+  /// or built-ins
   ///
-  /// On `cuda` this returns at once, allocates nothing and can be captured in a graph. On `cpu` it
-  /// returns when the work is done. Any thread may call it.
+  /// On `cuda` this returns at once, allocates nothing and can be captured in a graph. On `cpu` and
+  /// `sim` it returns when the work is done. Any thread may call it.
   ///
   /// Throws an `Error`, before anything runs, if an argument or the grid does not suit the kernel.
   void launch(const Grid& grid, std::span<const Argument> arguments, Stream stream = {}) const;
@@ -128,7 +160,7 @@ class IRON_API CompiledKernel {
 /// A processor that runs kernels. Copies refer to the same one.
 class IRON_API Device {
  public:
-  /// Open "cpu", "cuda" or, by ordinal, "cuda:1". Throws an `Error` that says why it cannot.
+  /// Open "cpu", "sim", "cuda" or, by ordinal, "cuda:1". Throws an `Error` that says why it cannot.
   static Device open(std::string_view name);
 
   /// Open the fastest device that is present
@@ -150,11 +182,19 @@ class IRON_API Device {
   /// Compile a kernel, or fetch it from the cache, for grids like this one
   ///
   /// The result takes any grid with the same group size. One with partial groups needs a kernel
-  /// that was compiled for a `Grid::threads`.
+  /// that was compiled for a `Grid::threads`. A Metal kernel takes any grid, and its constants are
+  /// its function constants.
   CompiledKernel compile(const Kernel& kernel, const Grid& grid,
                          const Constants& constants = {}) const;
 
-  /// Wait for the stream. Throws an `Error` if a kernel faulted or failed an assertion.
+  /// Set how later launches are scheduled and checked, on a device that does either
+  void set_checks(const Checks& checks) const;
+
+  /// Return what `sim` has found since the last call, which `synchronize` then does not throw
+  std::vector<Finding> take_findings() const;
+
+  /// Wait for the stream. Throws an `Error` if a kernel faulted, failed an assertion or drew a
+  /// finding.
   void synchronize(Stream stream = {}) const;
 
  private:

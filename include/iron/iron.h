@@ -2,6 +2,7 @@
 #pragma once
 
 #include <iron/buffers.h>
+#include <iron/checks.h>
 #include <iron/device.h>
 #include <iron/dsl/atomics.h>
 #include <iron/dsl/collectives.h>
@@ -14,8 +15,10 @@
 #include <iron/dsl/value.h>
 #include <iron/dtype.h>
 #include <iron/error.h>
+#include <iron/finding.h>
 #include <iron/grid.h>
 #include <iron/kernel.h>
+#include <iron/metal.h>
 #include <iron/registry.h>
 #include <iron/setup.h>
 #include <iron/units.h>

@@ -4,10 +4,12 @@
 #include <iron/dsl/memory.h>
 #include <iron/dsl/value.h>
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace iron {
 namespace detail {
@@ -86,28 +88,45 @@ struct Instances {
   static constexpr auto all = make(std::make_index_sequence<Ts::list.size() * per_t>());
 };
 
+struct MetalSource {
+  std::string file;
+  std::string function = {};
+  std::vector<std::string> include = {};
+  std::vector<std::string> defines = {};  // NAME or NAME=VALUE. The last for a name holds.
+  std::optional<bool> fast_math = {};
+};
+
 IRON_API bool register_kernel(const KernelDefinition& definition) noexcept;
 
 }  // namespace detail
 
-/// A kernel at a chosen dtype, ready to be set up or compiled. Get one from `name::kernel_ir_for`.
+/// A kernel that is ready to be set up or compiled, from `name::kernel_ir_for` or `metal_kernel`
 class IRON_API Kernel {
  public:
   /// Throws an `Error` if the kernel does not list these dtypes
   Kernel(const detail::KernelDefinition& definition, DType t, std::optional<DType> u);
+  explicit Kernel(detail::MetalSource source);
 
-  std::string_view name() const { return definition_->name; }
-  DType dtype() const { return instance_->t; }
+  std::string_view name() const;
+
+  /// Return the dtype that was chosen. Throws an `Error` for a Metal kernel, which has none.
+  DType dtype() const { return instance().t; }
 
   /// Return the name with its dtypes, such as "iron_exp_f16", which is the emitted function's
   std::string entry_name() const;
 
-  const detail::KernelDefinition& definition() const { return *definition_; }
-  const detail::KernelInstance& instance() const { return *instance_; }
+  /// Return where a Metal kernel is, or null for one in the DSL
+  const detail::MetalSource* metal_source() const { return metal_.get(); }
+
+  const detail::KernelDefinition& definition() const;
+  const detail::KernelInstance& instance() const;
 
  private:
-  const detail::KernelDefinition* definition_;
+  void require_dsl() const;
+
+  const detail::KernelDefinition* definition_ = nullptr;
   const detail::KernelInstance* instance_ = nullptr;
+  std::shared_ptr<const detail::MetalSource> metal_;
 };
 
 }  // namespace iron

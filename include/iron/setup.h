@@ -35,13 +35,21 @@ class IRON_API SetupState {
 
   void add_launch(const Kernel& kernel);
   void set_constant(const Key& key, ConstValue value);
+  void set_constant(const Key& key, std::initializer_list<ConstValue> values);
   void set_grid(const Grid& grid);
   void set_grid(GridFunction function, std::shared_ptr<const void> closure);
   void add_view(const Key& key, const Key& buffer, std::size_t byte_offset);
+  void set_threadgroup_memory(const Key& key, std::size_t bytes);
+  void set_texture(const Key& key, const Key& buffer, std::size_t width, std::size_t height);
+  void set_sampler(const Key& key, const Sampler& sampler);
+  void allow(FindingKind kind);
+  void skip_on(std::string_view device);
   void set_tolerance(double tolerance);
   void set_tolerance(double relative, double absolute);
   void set_shape(std::initializer_list<std::size_t> sizes);
   void add_buffer(const BufferSource& buffer);
+  void add_bench_buffer(const BenchBuffer& buffer);
+  void set_reference(const SetupData& reference);
   void add_expected(const TestBuffer& buffer);
   void set_bytes_moved(std::uint64_t bytes);
   void set_flops(std::uint64_t flops);
@@ -69,12 +77,19 @@ class IRON_API SetupState {
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-/// The builder calls that `TestSetup` and `BenchSetup` share
+/// The builder calls that `TestSetup`, `BenchSetup` and `MetalRef` share
 template <class Self>
 class Setup {
  public:
   /// Set a `Constant` or a `Scalar` parameter
+  ///
+  /// Of a Metal kernel, set a function constant, a scalar that it takes by reference, or a part of
+  /// a parameter, such as "args.ne00", "args.nb[2]" or "size.x".
   IRON_DETAIL_BUILDER(Self, constant(const Key& key, ConstValue value), set_constant(key, value))
+
+  /// Set a Metal kernel's vector or array, from its first element on
+  IRON_DETAIL_BUILDER(Self, constant(const Key& key, std::initializer_list<ConstValue> values),
+                      set_constant(key, values))
 
   /// Launch `threads` threads along x, rounded up to whole groups
   IRON_DETAIL_BUILDER(Self, grid_1d(std::uint64_t threads, std::uint64_t per_group),
@@ -113,7 +128,28 @@ class Setup {
   IRON_DETAIL_BUILDER(Self, view(const Key& key, const Key& buffer, std::size_t byte_offset = 0),
                       add_view(key, buffer, byte_offset))
 
-  /// Add a further launch over the same buffers. The grid, constants and views that follow are its.
+  /// Set the length of a Metal kernel's `threadgroup` pointer parameter
+  IRON_DETAIL_BUILDER(Self, threadgroup_memory(const Key& key, std::size_t bytes),
+                      set_threadgroup_memory(key, bytes))
+
+  /// Bind a texture parameter to a buffer that holds 1, 2 or 4 channels for each texel, row by row
+  IRON_DETAIL_BUILDER(Self,
+                      texture(const Key& key, const Key& buffer, std::size_t width,
+                              std::size_t height),
+                      set_texture(key, buffer, width, height))
+
+  /// Set a sampler parameter
+  IRON_DETAIL_BUILDER(Self, sampler(const Key& key, const Sampler& sampler),
+                      set_sampler(key, sampler))
+
+  /// Leave one kind of finding unreported, in all the launches
+  IRON_DETAIL_BUILDER(Self, allow(FindingKind kind), allow(kind))
+
+  /// Do not run on one kind of device, as in `.skip_on("sim")` for a test that is too large for it
+  IRON_DETAIL_BUILDER(Self, skip_on(std::string_view device), skip_on(device))
+
+  /// Add a further launch over the same buffers. The grid, constants and bindings that follow are
+  /// its.
   IRON_DETAIL_BUILDER(Self, then(const Kernel& kernel), add_launch(kernel))
 
   /// Pass an element when `|got - want| <= tolerance * max(|want|, min(1, RMS of all wanted))`
@@ -146,12 +182,28 @@ class TestSetup : public Setup<TestSetup> {
   IRON_DETAIL_BUILDER(TestSetup, expected(const TestBuffer& buffer), add_expected(buffer))
 };
 
+/// A Metal kernel that a bench is timed against, and whose results it must match
+///
+/// It gets copies of the bench's buffers. What it does not set itself, it takes from the bench's
+/// first launch: the grid, and for each parameter what the one of that name, or else index, gets.
+class MetalRef : public Setup<MetalRef> {
+ public:
+  explicit MetalRef(const MetalKernel& kernel) : Setup(kernel) {}
+  MetalRef(std::string file, std::string function)
+      : Setup(metal_kernel(std::move(file), std::move(function))) {}
+};
+
 /// A bench: launches, their buffers, and how much work they do
 class IRON_API BenchSetup : public Setup<BenchSetup> {
  public:
   explicit BenchSetup(const Kernel& kernel) : Setup(kernel) {}
 
-  IRON_DETAIL_BUILDER(BenchSetup, buffer(const BenchBuffer& buffer), add_buffer(buffer))
+  IRON_DETAIL_BUILDER(BenchSetup, buffer(const BenchBuffer& buffer), add_bench_buffer(buffer))
+
+  /// Compare with a reference: its speed, and the buffers marked `output`, or else all that are
+  /// written
+  IRON_DETAIL_BUILDER(BenchSetup, reference(const MetalRef& reference),
+                      set_reference(reference.data()))
 
   /// Set the bytes that GB/s counts. The default is the size of all the buffers.
   IRON_DETAIL_BUILDER(BenchSetup, bytes_moved(std::uint64_t bytes), set_bytes_moved(bytes))

@@ -49,12 +49,26 @@ class Conversation {
 
     if (results_ != nullptr && started_) results_->add(line);
     if (options_->json) terminal_->print(line);
+    // Whatever makes the call a wrong one is also said on standard error.
+    const auto* file = std::get_if<events::File>(&*record);
+    if (options_->json && file != nullptr && !file->ok) terminal_->note(printable(file->message));
     if (!options_->json || is_fatal) renderer_.show(*record);
   }
 
   int conclude(const ExitStatus& status) const {
     if (results_ != nullptr) results_->finish();
     if (!done_ && explained_) return events::exit_usage;
+    const events::Request& request = options_->request;
+    if (request.command == "run" && started_ && !done_ &&
+        request.devices == std::vector<std::string>{"cpu"}) {
+      const events::Failure crash{
+          {},
+          formatted("{} crashed: its process {}. `--device sim` checks each access.",
+                    request.kernel, status.describe())};
+      if (options_->json) terminal_->print(events::to_line(crash));
+      terminal_->error(crash.message);
+      return events::exit_failure;
+    }
     if (!done_ || status.signal != 0) {
       throw system_error("the runner {} {}", status.describe(),
                          started_ ? "before it had finished"
@@ -92,6 +106,8 @@ int converse(Command launch, const Options& options, Terminal& terminal, Results
   launch.arguments.push_back(request.command);
   if (!request.filter.empty())
     launch.arguments.insert(launch.arguments.end(), {"--filter", request.filter});
+  for (const std::string& file : request.files)
+    launch.arguments.insert(launch.arguments.end(), {"--file", file});
   launch.environment.push_back(
       formatted("{}={}", events::request_variable, events::to_json(request)));
   launch.own_group = true;

@@ -17,6 +17,9 @@ int run_in_project(Options options, Terminal& terminal) {
   request.warmup_iters = manifest.warmup_iters.value_or(request.warmup_iters);
   request.bench_iters = manifest.bench_iters.value_or(request.bench_iters);
   request.default_tol = manifest.default_tol.value_or(request.default_tol);
+  request.include = manifest.metal_include;
+  request.defines = manifest.metal_defines;
+  request.fast_math = manifest.metal_fast_math;
   request.output = request.output.empty()
                        ? manifest.target() / "kernels"
                        : std::filesystem::absolute(request.output).lexically_normal();
@@ -35,6 +38,14 @@ int run_in_project(Options options, Terminal& terminal) {
                   options, terminal, results.get());
 }
 
+int run_without_project(const Options& options, Terminal& terminal) {
+  Command runner{.arguments = {installation_prefix() / "libexec/iron/iron-runner"}};
+  std::optional<TemporaryDirectory> scratch;  // For what an interrupted compiler leaves behind.
+  if (!options.request.files.empty())
+    runner.environment = {"TMPDIR=" + scratch.emplace().path().string()};
+  return converse(runner, options, terminal, nullptr);
+}
+
 int run_command(const Options& options, Terminal& terminal) {
   if (options.request.command == "init") {
     init_project(options.new_project);
@@ -42,10 +53,8 @@ int run_command(const Options& options, Terminal& terminal) {
                              printable(options.new_project)));
     return events::exit_success;
   }
-  if (options.request.command == "device") {
-    return converse({.arguments = {installation_prefix() / "libexec/iron/iron-runner"}}, options,
-                    terminal, nullptr);
-  }
+  if (options.request.command == "device" || !options.request.files.empty())
+    return run_without_project(options, terminal);
   return run_in_project(options, terminal);
 }
 

@@ -1,8 +1,12 @@
 #include "cli/options.h"
 
+#include <iron/checks.h>
+
 #include <CLI/CLI.hpp>
+#include <cmath>
 
 #include "support/errors.h"
+#include "support/parse.h"
 
 namespace iron::cli {
 namespace {
@@ -19,6 +23,42 @@ CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<It
       ->type_name("LIST");
 }
 
+// Adds an option that takes one word each time that it is given.
+void add_repeated(CLI::App& command, const std::string& name, std::vector<std::string>& items,
+                  const std::string& form, const std::string& help) {
+  // As a vector's, a word in square brackets would be taken apart.
+  command.add_option(name, help)
+      ->each([&items](const std::string& item) { items.push_back(item); })
+      ->take_all()
+      ->type_name(form);
+}
+
+// CLI11 would read "-1" as a huge number, and "010" as 8.
+CLI::Option* add_naturals(CLI::App& command, const std::string& name, const std::string& form,
+                          const std::function<void(std::vector<std::uint64_t>)>& set,
+                          const std::string& help) {
+  const auto read = [=](const std::string& text) {
+    std::vector<std::uint64_t> numbers;
+    for (const std::string& part : split(text, ',')) {
+      const auto number = parse_natural(part);
+      if (!number)
+        throw usage_error("{} takes {} in whole numbers, and was given '{}'", name, form, text);
+      numbers.push_back(*number);
+    }
+    set(numbers);
+  };
+  return command.add_option_function<std::string>(name, read, help)->type_name(form);
+}
+
+CLI::Option* add_sizes(CLI::App& command, const std::string& name,
+                       std::vector<std::uint64_t>& sizes, const std::string& help) {
+  const auto set = [name, &sizes](std::vector<std::uint64_t> numbers) {
+    if (numbers.size() > 3) throw usage_error("{} takes at most three sizes", name);
+    sizes = std::move(numbers);
+  };
+  return add_naturals(command, name, "X[,Y,Z]", set, help);
+}
+
 void add_filter(CLI::App& command, Options& options) {
   command.add_option("-f,--filter", options.request.filter, "Only those whose name contains this")
       ->type_name("SUBSTRING");
@@ -26,6 +66,57 @@ void add_filter(CLI::App& command, Options& options) {
 
 void add_json(CLI::App& command, Options& options) {
   command.add_flag("--json", options.json, "Write JSON Lines records to standard output");
+}
+
+void add_checker_options(CLI::App& command, events::Request& request) {
+  const auto set_seed = [&request](const std::vector<std::uint64_t>& numbers) {
+    if (numbers.size() != 1) throw usage_error("--seed takes one number");
+    request.seed = numbers.front();
+  };
+  add_naturals(command, "--seed", "N", set_seed,
+               "The schedule on sim (default: 0, which is in order)");
+  add_list(command, "--allow", request.allowed,
+           "Kinds of finding not to report, such as data-race");
+}
+
+void add_metal_options(CLI::App& command, Options& options) {
+  add_repeated(command, "-I", options.request.include, "DIR", "Search this folder for headers");
+  add_repeated(command, "-D", options.request.defines, "NAME[=VALUE]", "Define a macro");
+  command.add_flag("--fast-math", options.request.fast_math, "Compile with fast maths");
+  add_json(command, options);
+}
+
+void add_launch_options(CLI::App& command, Options& options) {
+  events::Request& request = options.request;
+  const auto set_file = [&request](const std::string& file) { request.files = {file}; };
+  command.add_option_function<std::string>("FILE", set_file, "A .metal file")->required();
+  command.add_option("KERNEL", request.kernel, "A kernel in it")->required();
+  add_sizes(command, "--groups", request.groups, "Launch this many whole groups")
+      ->excludes(
+          add_sizes(command, "--threads", request.threads, "Launch exactly this many threads"));
+  add_sizes(command, "--group-size", request.group_size, "The threads in a group")->required();
+  add_repeated(command, "--buffer", request.buffers, "KEY=ARRAY",
+               "FILE.npy, bf16:FILE.npy, raw:FILE, zeros:f32:1024, random:f16:64 or u32:7");
+  add_repeated(command, "--texture", request.textures, "KEY=ARRAY", "An array of HxW or HxWxC");
+  add_repeated(command, "--sampler", request.samplers, "KEY=WORDS", "Such as linear,repeat");
+  add_repeated(command, "--threadgroup-memory", request.threadgroup_memory, "INDEX=BYTES",
+               "The length of a threadgroup parameter");
+  add_repeated(command, "--constant", request.constants, "KEY=VALUE",
+               "A function constant, a scalar parameter, or a field such as args.n");
+  add_repeated(command, "--save", request.saves, "KEY=FILE.npy", "Write a buffer after the launch");
+  add_repeated(command, "--expect", request.expects, "KEY=FILE.npy",
+               "Compare a buffer after the launch");
+  command.add_option("--tol", request.default_tol, "The tolerance of --expect")
+      ->type_name("X")
+      ->capture_default_str();
+  add_list(command, "--device", request.devices, "sim or cpu (default: sim)")->type_name("NAME");
+  command
+      .add_option("--timeout", request.timeout_seconds, "The limit for each group (default: 20)")
+      ->type_name("SECONDS");
+  add_checker_options(command, request);
+  add_metal_options(command, options);
+  command.preparse_callback(
+      [&request](std::size_t /*words*/) { request.timeout_seconds = Checks().time_limit(); });
 }
 
 void add_run_options(CLI::App& command, Options& options, const std::string& verbose_help) {
@@ -36,12 +127,13 @@ void add_run_options(CLI::App& command, Options& options, const std::string& ver
                   "Save the records to a .jsonl file, or the results to a .json file")
       ->type_name("FILE");
   add_list(command, "--device", options.request.devices,
-           "cpu, cuda or all (default: the best one present)");
+           "cpu, sim, cuda or all (default: the best one present, and for tests sim too)");
   command
       .add_option("--timeout", options.request.timeout_seconds,
                   "The limit for each, not counting compilation")
       ->type_name("SECONDS")
       ->capture_default_str();
+  add_checker_options(command, options.request);
   command.add_flag("--list", options.request.list, "List them, and run nothing");
   add_json(command, options);
 }
@@ -49,12 +141,10 @@ void add_run_options(CLI::App& command, Options& options, const std::string& ver
 void add_code_options(CLI::App& command, Options& options, const std::string& default_kinds) {
   add_list(command, "--emit", options.request.emit,
            "msl, cuda, ptx, cpu or ir (default: " + default_kinds + ")");
-  command.add_option("--constant", options.request.constants, "Set a Constant parameter")
-      ->allow_extra_args(false)
-      ->type_name("NAME=VALUE");
-  add_list(command, "--group-size", options.request.group_size,
-           "The group size for CUDA and CPU code (default: 256)")
-      ->type_name("X[,Y,Z]");
+  add_repeated(command, "--constant", options.request.constants, "NAME=VALUE",
+               "Set a Constant parameter");
+  add_sizes(command, "--group-size", options.request.group_size,
+            "The group size for CUDA and CPU code (default: 256)");
   add_json(command, options);
 }
 
@@ -86,6 +176,12 @@ void add_commands(CLI::App& app, Options& options) {
       ->needs(kernel);
   add_code_options(inspect, options, "msl");
 
+  CLI::App& check = *app.add_subcommand("check", "Compile .metal files, and list their kernels");
+  check.add_option("FILE", request.files, "The files")->required();
+  add_metal_options(check, options);
+  add_launch_options(*app.add_subcommand("run", "Launch a kernel in a .metal file, and check it"),
+                     options);
+
   add_json(*app.add_subcommand("device", "List the devices, and why one is unavailable"), options);
 }
 
@@ -94,7 +190,11 @@ void check(const Options& options) {
   if (!(request.timeout_seconds > 0) || request.timeout_seconds > max_timeout_seconds) {
     throw usage_error("--timeout takes more than 0 and at most {} seconds", max_timeout_seconds);
   }
-  if (request.group_size.size() > 3) throw usage_error("--group-size takes at most three sizes");
+  for (const std::string& kind : request.allowed) parse_finding_kind(kind);
+  if (request.command == "run" && request.groups.empty() && request.threads.empty())
+    throw usage_error("iron run needs a grid: give --groups X[,Y,Z] or --threads X[,Y,Z]");
+  if (!std::isfinite(request.default_tol) || request.default_tol < 0)
+    throw usage_error("--tol takes a finite number that is not negative");
   if (request.command == "inspect" && request.dtypes.size() > 2)
     throw usage_error("--dtype takes one dtype, or T,U");
   const std::string& file = options.results_file;

@@ -90,12 +90,52 @@ void Renderer::show_failed(const events::Subject& subject, const std::string& me
   ++shown_;
   terminal_->print(without_trailing_spaces(
       formatted("  {}  {}", terminal_->styled(Style::red, "FAIL"), label(subject))));
-  for (const std::string& line : split(printable(message), '\n')) {
+  show_details(std::exchange(findings_, {}) + message);
+}
+
+void Renderer::show_details(const std::string& text) {
+  for (const std::string& line : split(printable(text), '\n')) {
     if (!line.empty()) terminal_->print("        " + line);
   }
 }
 
+void Renderer::show_one(const events::Finding& found) {
+  if (options_->request.command == "run")
+    return terminal_->note(printable(to_string(found.finding)));
+  findings_ += to_string(found.finding) + '\n';
+}
+
+void Renderer::show_one(const events::Skipped& skipped) {
+  ++shown_;
+  terminal_->print(formatted("  {}  {}{}", terminal_->styled(Style::yellow, "SKIP"),
+                             label(skipped.subject), printable(skipped.message)));
+}
+
+void Renderer::show_one(const events::File& file) {
+  if (!file.message.empty()) terminal_->note(printable(file.message));
+  const std::string path = terminal_->styled(Style::bold, printable(file.path));
+  if (!file.ok)
+    return terminal_->print(formatted("{}: {}", path, terminal_->styled(Style::red, "failed")));
+  std::string text = formatted("{}: {}", path, counted(file.kernels.size(), "kernel"));
+  for (const std::string& kernel : file.kernels) text += "\n  " + printable(kernel);
+  terminal_->print(text);
+}
+
+void Renderer::show_launch(const events::Test& result) {
+  const events::Subject& subject = result.subject;
+  const std::string what =
+      formatted("{} on {}, {} threads", subject.name, subject.device, subject.shape);
+  if (!result.passed) return terminal_->error(formatted("{}: {}", what, result.message));
+  const std::string error =
+      result.max_err ? formatted(", as expected (largest error {:.3g})", *result.max_err) : "";
+  terminal_->print(formatted(
+      "{}: {}{}", printable(what),
+      terminal_->styled(Style::green, subject.device == "sim" ? "no findings" : "not checked"),
+      error));
+}
+
 void Renderer::show_one(const events::Test& test) {
+  if (options_->request.command == "run") return show_launch(test);
   if (std::exchange(just_failed_, std::nullopt) == test.subject && !test.passed) return;
   const std::string error = test.max_err ? formatted("largest error {:.3g}", *test.max_err) : "";
   if (!test.passed) return show_failed(test.subject, test.message.empty() ? error : test.message);
@@ -121,8 +161,15 @@ void Renderer::show_one(const events::Bench& bench) {
                               duration_text(bench.median_us ? bench.median_us : bench.mean_us),
                               rate_text(bench.iron_gbps), rate_text(bench.gflops));
   if (options_->verbose) row += roofline_columns(bench, roofline_);
+  if (bench.iron_pct) {
+    row += formatted("  {:.0f}% of the reference's {} GB/s", *bench.iron_pct,
+                     rate_text(bench.ref_gbps));
+  }
   if (bench.correct == false) row += "  " + terminal_->styled(Style::red, "wrong");
+  if (bench.correct == true && bench.iron_pct)
+    row += "  " + terminal_->styled(Style::green, "correct");
   terminal_->print(without_trailing_spaces(row));
+  show_details(bench.message);
 }
 
 void Renderer::show_one(const events::Failure& failure) {
@@ -135,7 +182,7 @@ void Renderer::show_one(const events::Failure& failure) {
 }
 
 void Renderer::show_one(const events::Warning& warning) {
-  const std::string text = warning.subject.name.empty()
+  const std::string text = warning.subject.name.empty() || options_->request.command == "run"
                                ? warning.message
                                : formatted("{}: {}", warning.subject.name, warning.message);
   if (warnings_.insert(text).second) terminal_->warning(text);  // Each dtype would repeat it.
@@ -177,7 +224,8 @@ void Renderer::show_one(const events::Done& done) {
   const std::uint64_t failed = done.test_failed + done.bench_failed;
   terminal_->print(terminal_->styled(
       failed > 0 ? Style::red : Style::green,
-      formatted("{} passed, {} failed", done.test_passed + done.bench_passed, failed)));
+      formatted("{} passed, {} failed{}", done.test_passed + done.bench_passed, failed,
+                done.skipped > 0 ? formatted(", {} skipped", done.skipped) : "")));
 }
 
 }  // namespace iron::cli

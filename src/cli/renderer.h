@@ -26,6 +26,9 @@ class Renderer {
   void show_one(const events::Progress& progress);
   void show_one(const events::Test& test);
   void show_one(const events::Bench& bench);
+  void show_one(const events::Skipped& skipped);
+  void show_one(const events::Finding& found);
+  void show_one(const events::File& file);
   void show_one(const events::Failure& failure);
   void show_one(const events::Warning& warning);
   void show_one(const events::Listed& listed);
@@ -36,7 +39,9 @@ class Renderer {
 
   std::string label(const events::Subject& subject) const;
   void show_failed(const events::Subject& subject, const std::string& message);
+  void show_details(const std::string& text);
   void show_bench_heading();
+  void show_launch(const events::Test& result);
 
   const Options* options_;
   Terminal* terminal_;
@@ -46,6 +51,7 @@ class Renderer {
   bool needs_bench_heading_ = true;
   std::optional<events::Roofline> roofline_;
   std::optional<events::Subject> just_failed_;
+  std::string findings_;  // Those of the result that is to come.
   std::set<std::string> warnings_;
   std::vector<events::Kernel> kernels_;
   std::vector<events::Inspection> inspections_;

@@ -31,7 +31,38 @@ void check_constant_names(const Kernel& kernel, const Constants& constants) {
   }
 }
 
+void check_constant_names(const device::MetalProgram& program, const Constants& constants) {
+  const std::vector<std::string> keys = device::keys_of(program.function_constants());
+  for (const auto& [name, value] : constants.entries()) {
+    if (std::ranges::find(keys, name) != keys.end()) continue;
+    throw usage_error("{} has no function constant '{}' (a parameter is passed at launch){}",
+                      program.reflection().file, name, suggestion(name, keys));
+  }
+}
+
 }  // namespace
+
+Checks Checks::seed(std::uint64_t seed) const {
+  Checks changed = *this;
+  changed.seed_ = seed;
+  return changed;
+}
+
+Checks Checks::allow(FindingKind kind) const {
+  Checks changed = *this;
+  changed.allowed_.push_back(kind);
+  return changed;
+}
+
+Checks Checks::time_limit(double seconds) const {
+  constexpr double longest = 1e6;
+  if (!(seconds > 0) || seconds > longest)
+    throw usage_error("a time limit is more than 0 and at most {} seconds, and this one is {}",
+                      longest, seconds);
+  Checks changed = *this;
+  changed.seconds_ = seconds;
+  return changed;
+}
 
 BufferView BufferView::slice(std::size_t first, std::size_t length) const {
   if (first > length_ || length > length_ - first) {
@@ -94,10 +125,19 @@ Buffer Device::buffer_from(const std::vector<double>& values, DType dtype) const
 
 CompiledKernel Device::compile(const Kernel& kernel, const Grid& grid,
                                const Constants& constants) const {
+  if (const detail::MetalSource* source = kernel.metal_source()) {
+    const auto program = backend_->load_metal(*source, constants);
+    check_constant_names(*program, constants);
+    return CompiledKernel(program);
+  }
   check_constant_names(kernel, constants);
   return CompiledKernel(
       backend_->load(backend_->generate(kernel, {constants, grid.group_size(), grid.is_exact()})));
 }
+
+void Device::set_checks(const Checks& checks) const { backend_->set_checks(checks); }
+
+std::vector<Finding> Device::take_findings() const { return backend_->take_findings(); }
 
 void Device::synchronize(Stream stream) const { backend_->synchronize(stream); }
 

@@ -9,35 +9,10 @@
 #include <span>
 
 #include "device/generate.h"
+#include "device/msl/metal_program.h"
+#include "device/program.h"
 
 namespace iron::device {
-
-/// A kernel that a device has compiled and loaded
-class Program {
- public:
-  Program(const Program&) = delete;
-  Program& operator=(const Program&) = delete;
-  virtual ~Program() = default;
-
-  const abi::LaunchPlan& plan() const { return plan_; }
-
-  /// Throw an `Error` if the launch does not suit the kernel
-  void check(const Grid& grid, std::span<const Argument> arguments) const;
-
-  /// Check and launch, without allocating
-  void launch(const Grid& grid, std::span<const Argument> arguments, Stream stream) const;
-
- protected:
-  explicit Program(const Generated& generated)
-      : plan_(generated.source.plan), checks_(generated.checks) {}
-
-  /// Launch. `values` points to each of the author's parameters, and has room for the hidden ones.
-  virtual void run(const Grid& grid, void** values, Stream stream) const = 0;
-
- private:
-  abi::LaunchPlan plan_;
-  passes::LaunchChecks checks_;
-};
 
 class Backend {
  public:
@@ -54,12 +29,26 @@ class Backend {
   /// Compile, or fetch from the cache. Several threads may call this at once.
   virtual std::shared_ptr<const Program> load(const Generated& generated) = 0;
 
+  virtual bool runs_metal_files() const { return false; }
+
+  /// Do as `load` does for a kernel in a file. Constants that the file does not declare are
+  /// ignored.
+  virtual std::shared_ptr<const MetalProgram> load_metal(const detail::MetalSource& source,
+                                                         const Constants& constants);
+
   /// Return zeroed memory, which stays valid even if the backend goes first
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
   virtual void write(void* destination, std::span<const std::byte> source) = 0;
   virtual void read(std::span<std::byte> destination, const void* source) = 0;
 
   virtual void synchronize(Stream stream) = 0;
+
+  // A device that checks nothing has no use for these three.
+  virtual void set_checks(const Checks& /*checks*/) {}
+  virtual std::vector<Finding> take_findings() { return {}; }
+
+  /// Count all of an allocation as never written, until a kernel or `write` stores to it
+  virtual void mark_unwritten(const Buffer& /*buffer*/) {}
 
   /// Return how long the launches that `work` makes on the given stream take on the device
   ///
@@ -69,6 +58,9 @@ class Backend {
 
 /// Open a device by name, or throw an `Error` that says why it is unavailable
 std::shared_ptr<Backend> open_backend(std::string_view name);
+
+/// Return "cuda" for "cuda:1". Throws an `Error` only if no device has this name.
+std::string_view kind_of_device(std::string_view name);
 
 /// Describe a device without opening it. Throws an `Error` only if no device has this name.
 DeviceInfo describe_device(std::string_view name);

@@ -6,6 +6,7 @@
 #include "device/backend.h"
 #include "device/cpu/cpu_backend.h"
 #include "device/cuda/cuda_backend.h"
+#include "device/sim/sim_backend.h"
 #include "support/errors.h"
 
 namespace iron::device {
@@ -18,17 +19,13 @@ struct DeviceKind {
   std::shared_ptr<Backend> (*open)(int ordinal);
 };
 
-[[noreturn]] DeviceInfo no_simulator(int /*ordinal*/) {
-  throw system_error("this version of Iron has no simulator");
-}
-
 [[noreturn]] DeviceInfo no_metal(int /*ordinal*/) {
   throw system_error("this version of Iron emits MSL, but cannot run it");
 }
 
 constexpr std::array kinds{
     DeviceKind{"cpu", false, describe_cpu, open_cpu},
-    DeviceKind{"sim", false, no_simulator, nullptr},
+    DeviceKind{"sim", false, describe_sim, open_sim},
     DeviceKind{"cuda", true, describe_cuda, open_cuda},
     DeviceKind{"metal", true, no_metal, nullptr},
 };
@@ -51,6 +48,14 @@ std::pair<const DeviceKind*, int> parse_device(std::string_view name) {
 }
 
 }  // namespace
+
+std::shared_ptr<const MetalProgram> Backend::load_metal(const detail::MetalSource& source,
+                                                        const Constants& /*constants*/) {
+  throw usage_error("this version of Iron cannot run {} on {}: .metal files run on sim and cpu",
+                    source.file, info().name);
+}
+
+std::string_view kind_of_device(std::string_view name) { return parse_device(name).first->name; }
 
 DeviceInfo describe_device(std::string_view name) {
   const auto [kind, ordinal] = parse_device(name);

@@ -138,7 +138,7 @@ void check_arguments(const abi::LaunchPlan& plan, const Grid& grid,
   }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const abi::Parameter& parameter = plan.parameters[i];
-    if (!parameter.is_used && !arguments[i].buffer() && !arguments[i].number()) continue;
+    if (!parameter.is_used && arguments[i].is_empty()) continue;
     (parameter.is_tensor ? check_tensor : check_scalar)(plan.entry, parameter, arguments[i]);
     for (std::size_t other = 0; parameter.is_written && other < arguments.size(); ++other) {
       if (other == i || !plan.parameters[other].is_used ||

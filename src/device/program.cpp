@@ -1,17 +1,19 @@
+#include "device/program.h"
+
 #include <array>
 #include <bit>
 
-#include "device/backend.h"
 #include "device/launch_check.h"
 
 namespace iron::device {
 
-void Program::check(const Grid& grid, std::span<const Argument> arguments) const {
+void DslProgram::check(const Grid& grid, std::span<const Argument> arguments) const {
   check_arguments(plan_, grid, arguments);
   run_launch_checks(checks_, grid, arguments);
 }
 
-void Program::launch(const Grid& grid, std::span<const Argument> arguments, Stream stream) const {
+void DslProgram::launch(const Grid& grid, std::span<const Argument> arguments,
+                        Stream stream) const {
   check(grid, arguments);
   constexpr std::size_t max_hidden = 2;
   std::array<std::uint64_t, ir::max_parameters> words;  // A narrower scalar is the low bytes.

@@ -87,7 +87,30 @@ Kernel::Kernel(const KernelDefinition& definition, DType t, std::optional<DType>
                  listed(definition, has_t ? &KernelInstance::u : &KernelInstance::t));
 }
 
+Kernel::Kernel(detail::MetalSource source)
+    : metal_(std::make_shared<detail::MetalSource>(std::move(source))) {}
+
+std::string_view Kernel::name() const {
+  return metal_ ? std::string_view(metal_->function) : definition_->name;
+}
+
+void Kernel::require_dsl() const {
+  if (metal_)
+    throw usage_error("{} is a kernel in {}, so it has no dtype or IR", name(), metal_->file);
+}
+
+const KernelDefinition& Kernel::definition() const {
+  require_dsl();
+  return *definition_;
+}
+
+const KernelInstance& Kernel::instance() const {
+  require_dsl();
+  return *instance_;
+}
+
 std::string Kernel::entry_name() const {
+  if (metal_) return metal_->function;
   const std::string first = formatted("{}_{}", name(), to_string(instance_->t));
   return definition_->has_u ? formatted("{}_{}", first, to_string(instance_->u)) : first;
 }

@@ -43,6 +43,38 @@ class Fields {
         "shape", subject.shape);
   }
 
+  Fields& operator()(const char* name, FindingKind& kind) {
+    std::string text(to_string(kind));
+    (*this)(name, text);
+    kind = parse_finding_kind(text);
+    return *this;
+  }
+
+  Fields& operator()(Remark& remark, const std::string& prefix = "") {
+    const auto field = [&](const char* name, auto& value) {
+      (*this)((prefix + name).c_str(), value);
+    };
+    field("file", remark.file);
+    field("line", remark.line);
+    field("column", remark.column);
+    field("message", remark.message);
+    field("source", remark.source);
+    return *this;
+  }
+
+  Fields& operator()(std::optional<Remark>& remark, const std::string& prefix) {
+    if (reading_ && is_present((prefix + "file").c_str())) remark.emplace();
+    return remark ? (*this)(*remark, prefix) : *this;
+  }
+
+  Fields& operator()(const char* name, std::vector<Remark>& remarks) {
+    std::vector<Json> objects(remarks.size(), Json::object());
+    if (reading_) (*this)(name, objects);
+    remarks.resize(objects.size());
+    for (std::size_t i = 0; i < objects.size(); ++i) Fields(objects[i], reading_)(remarks[i]);
+    return reading_ ? *this : (*this)(name, objects);
+  }
+
  private:
   bool is_present(const char* name) const {
     return object_->contains(name) && !object_->at(name).is_null();
@@ -63,7 +95,15 @@ void list(Fields& f, Test& r) {
 void list(Fields& f, Bench& r) {
   f(r.subject)("iron_gbps", r.iron_gbps)("ref_gbps", r.ref_gbps)("iron_pct", r.iron_pct)
    ("correct", r.correct)("min_us", r.min_us)("mean_us", r.mean_us)("median_us", r.median_us)
-   ("gflops", r.gflops)("samples", r.samples);
+   ("gflops", r.gflops)("samples", r.samples)("message", r.message);
+}
+void list(Fields& f, Skipped& r) { f(r.subject)("message", r.message); }
+void list(Fields& f, Finding& r) {
+  f(r.subject)("kind", r.finding.kind)(r.finding.remark)("count", r.finding.count)
+   (r.finding.other, "other_")("notes", r.finding.notes);
+}
+void list(Fields& f, File& r) {
+  f("path", r.path)("ok", r.ok)("kernels", r.kernels)("message", r.message);
 }
 void list(Fields& f, Failure& r) {
   f(r.subject)("message", r.message)("compile_error", r.is_compile_error);
@@ -71,7 +111,7 @@ void list(Fields& f, Failure& r) {
 void list(Fields& f, Warning& r) { f(r.subject)("message", r.message); }
 void list(Fields& f, Done& r) {
   f("bench_passed", r.bench_passed)("bench_failed", r.bench_failed)
-   ("test_passed", r.test_passed)("test_failed", r.test_failed);
+   ("test_passed", r.test_passed)("test_failed", r.test_failed)("skipped", r.skipped);
 }
 void list(Fields& f, Device& r) {
   f("name", r.name)("description", r.description)("available", r.available);
@@ -93,7 +133,10 @@ void list(Fields& f, Request& r) {
    ("roofline", r.roofline)("warmup_iters", r.warmup_iters)("bench_iters", r.bench_iters)
    ("default_tol", r.default_tol)("dtypes", r.dtypes)("constants", r.constants)
    ("group_size", r.group_size)("emit", r.emit)("output", r.output)("kernel", r.kernel)("ir", r.ir)
-   ("pass", r.pass);
+   ("pass", r.pass)("seed", r.seed)("allowed", r.allowed)("include", r.include)
+   ("defines", r.defines)("fast_math", r.fast_math)("groups", r.groups)("threads", r.threads)
+   ("buffers", r.buffers)("textures", r.textures)("samplers", r.samplers)
+   ("threadgroup_memory", r.threadgroup_memory)("saves", r.saves)("expects", r.expects);
 }
 // clang-format on
 
@@ -149,11 +192,13 @@ std::optional<Record> parse_line(std::string_view line) {
 }
 
 std::string to_document(const std::vector<std::string>& lines) {
-  constexpr std::array<std::pair<std::string_view, const char*>, 6> sections{
+  constexpr std::array<std::pair<std::string_view, const char*>, 8> sections{
       {{Device::type, "devices"},
        {Roofline::type, "rooflines"},
        {Test::type, "tests"},
        {Bench::type, "benches"},
+       {Skipped::type, "skipped"},
+       {Finding::type, "findings"},
        {Failure::type, "errors"},
        {Warning::type, "warnings"}}};
   Json document{{"version", 1}, {"start", nullptr}, {"done", nullptr}};

@@ -1,6 +1,8 @@
 // The JSON Lines records that a runner writes. docs/formats.md describes each field.
 #pragma once
 
+#include <iron/finding.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,7 +13,7 @@
 namespace iron::events {
 
 /// MAJOR.MINOR. A new minor version only adds types and fields.
-inline constexpr std::string_view protocol_version = "1.0";
+inline constexpr std::string_view protocol_version = "1.1";
 
 /// Which test or bench a record is about. All empty for a record about the whole run.
 struct Subject {
@@ -51,6 +53,30 @@ struct Bench {
   std::optional<double> median_us;
   std::optional<double> gflops;
   std::uint64_t samples = 0;
+  std::string message;  ///< How it differs from its reference
+};
+
+/// A test or bench that is not for this device
+struct Skipped {
+  static constexpr std::string_view type = "skipped";
+  Subject subject;
+  std::string message;
+};
+
+/// A fault that `sim` found. It comes before the result of its test, bench or run.
+struct Finding {
+  static constexpr std::string_view type = "finding";
+  Subject subject;
+  iron::Finding finding{};
+};
+
+/// What `iron check` makes of a `.metal` file
+struct File {
+  static constexpr std::string_view type = "file";
+  std::string path;
+  bool ok = false;
+  std::vector<std::string> kernels;
+  std::string message;  ///< The compiler's errors and warnings
 };
 
 struct Failure {
@@ -72,6 +98,7 @@ struct Done {
   std::uint64_t bench_failed = 0;
   std::uint64_t test_passed = 0;
   std::uint64_t test_failed = 0;
+  std::uint64_t skipped = 0;
 };
 
 struct Device {
@@ -133,7 +160,7 @@ struct Progress {
 struct Unknown {};
 
 using Record = std::variant<Unknown, Start, Test, Bench, Failure, Warning, Done, Device, Roofline,
-                            Listed, Kernel, Artifact, Inspection, Progress>;
+                            Listed, Kernel, Artifact, Inspection, Progress, Skipped, Finding, File>;
 
 /// Return a record as one line of JSON, with no newline
 std::string to_line(const Record& record);

@@ -10,8 +10,8 @@ namespace iron::events {
 
 /// The environment variable that holds a request
 ///
-/// A runner's arguments are only `COMMAND [--filter TEXT]`, which every version takes. The rest
-/// travels where an older runner can overlook it.
+/// A project's runner gets only the arguments `COMMAND [--filter TEXT]`, which every version takes.
+/// The rest travels where an older runner can overlook it.
 inline constexpr const char* request_variable = "IRON_REQUEST";
 
 // The exit statuses of `iron` and of a runner.
@@ -22,8 +22,9 @@ inline constexpr int exit_usage = 2;
 struct Request {
   std::string command;
   std::string filter;
+  std::vector<std::string> files;  ///< For check and run. These are arguments, as `--file PATH`.
 
-  // For test and bench.
+  // For test, bench and run.
   std::vector<std::string> devices;
   double timeout_seconds = 120;
   bool list = false;
@@ -31,8 +32,25 @@ struct Request {
   std::uint64_t warmup_iters = 5;
   std::uint64_t bench_iters = 20;
   double default_tol = 1e-4;
+  std::uint64_t seed = 0;
+  std::vector<std::string> allowed;  ///< Kinds of finding
 
-  // For build and inspect.
+  // For every Metal kernel.
+  std::vector<std::string> include;
+  std::vector<std::string> defines;
+  bool fast_math = false;
+
+  // For run. Each of the texts is KEY=VALUE.
+  std::vector<std::uint64_t> groups;
+  std::vector<std::uint64_t> threads;
+  std::vector<std::string> buffers;
+  std::vector<std::string> textures;
+  std::vector<std::string> samplers;
+  std::vector<std::string> threadgroup_memory;
+  std::vector<std::string> saves;
+  std::vector<std::string> expects;
+
+  // For build and inspect, and some for run.
   std::vector<std::string> dtypes;
   std::vector<std::string> constants;  ///< NAME=VALUE
   std::vector<std::uint64_t> group_size;

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "device/cuda/nvrtc.h"
 #include "dsl/trace.h"
 #include "ir/print.h"
+#include "runner/flags.h"
 #include "support/errors.h"
 
 namespace iron::runner {
@@ -22,39 +22,6 @@ constexpr std::array kinds{
 // PTX for the oldest GPU that Iron supports runs on all the later ones.
 constexpr int ptx_capability = 80;
 
-template <class Number>
-std::optional<ConstValue> parse_as(std::string_view text, int base = 10) {
-  Number number{};
-  std::from_chars_result result{};
-  if constexpr (std::is_integral_v<Number>) {
-    result = std::from_chars(text.begin(), text.end(), number, base);
-  } else {
-    result = std::from_chars(text.begin(), text.end(), number);
-  }
-  return result.ec == std::errc() && result.ptr == text.end() ? std::optional<ConstValue>(number)
-                                                              : std::nullopt;
-}
-
-std::optional<ConstValue> parse_number(std::string_view text) {
-  if (text == "true" || text == "false") return text == "true";
-  if (text.starts_with("0x")) return parse_as<std::uint64_t>(text.substr(2), 16);
-  const auto integer =
-      text.starts_with('-') ? parse_as<std::int64_t>(text) : parse_as<std::uint64_t>(text);
-  return integer ? integer : parse_as<double>(text);
-}
-
-Constants constants_of(const events::Request& request) {
-  Constants constants;
-  for (const std::string_view setting : request.constants) {
-    const std::size_t equals = setting.find('=');
-    const auto value =
-        equals == std::string_view::npos ? std::nullopt : parse_number(setting.substr(equals + 1));
-    if (!value) throw usage_error("--constant takes NAME=NUMBER, and was given '{}'", setting);
-    constants.set(setting.substr(0, equals), *value);
-  }
-  return constants;
-}
-
 // Whether no `require` rules out this group size, whatever the scalars turn out to be.
 bool may_accept(ir::Function traced, Dim3 group) {
   traced.schedule = {group};
@@ -67,10 +34,8 @@ bool may_accept(ir::Function traced, Dim3 group) {
 
 Dim3 group_size_for(const ir::Function& traced, const events::Request& request) {
   std::vector<Dim3> choices{256, 128, 512, 1024, 64, 32, {16, 16}, {32, 8}, {8, 8}, {32, 32}};
-  if (std::vector<std::uint64_t> given = request.group_size; !given.empty()) {
-    given.resize(3, 1);
-    choices = {Grid::groups(1, {given[0], given[1], given[2]}).group_size()};
-  }
+  if (!request.group_size.empty())
+    choices = {Grid::groups(1, dim3_of(request.group_size)).group_size()};
   for (const Dim3 group : choices) {
     if (may_accept(traced, group)) return group;
   }

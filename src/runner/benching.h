@@ -13,7 +13,7 @@ namespace iron::runner {
 detail::SetupData bench_setup(const KernelBench& bench, DType dtype,
                               const events::Request& request);
 
-/// Time a compiled bench
+/// Time a compiled bench, and compare it with its reference if it has one
 events::Bench run_bench(Workload& workload, const events::Subject& subject);
 
 }  // namespace iron::runner

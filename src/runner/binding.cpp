@@ -2,159 +2,152 @@
 
 #include <algorithm>
 
-#include "dsl/trace.h"
+#include "runner/packing.h"
 #include "support/errors.h"
 
 namespace iron::runner {
 namespace {
 
 using detail::LaunchData;
-using detail::SetupData;
-using dsl::ParameterKind;
+using detail::View;
+using Kind = Slot::Kind;
 
-// A parameter and the keys that stand for it.
-struct Slot {
-  dsl::Parameter parameter;
-  std::string index;
-
-  bool answers_to(std::string_view key) const {
-    return key == parameter.name || (!index.empty() && key == index);
-  }
-  bool is_tensor() const { return parameter.kind == ParameterKind::tensor; }
-};
-
-std::vector<Slot> slots_of(const Kernel& kernel) {
-  std::vector<Slot> slots;
-  int index = 0;
-  for (const dsl::Parameter& parameter : dsl::parameters_of(kernel)) {
-    slots.push_back(
-        {parameter, parameter.kind == ParameterKind::constant ? "" : Key(index++).text()});
-  }
-  return slots;
-}
-
-std::vector<std::string> names_of(const std::vector<Slot>& slots, bool tensors) {
-  std::vector<std::string> names;
-  for (const Slot& slot : slots) {
-    if (slot.is_tensor() == tensors) names.push_back(slot.parameter.name);
-  }
-  return names;
-}
-
-const BufferSource* buffer_named(const SetupData& setup, std::string_view name) {
-  const BufferSource* input = detail::find_buffer(setup.buffers, name);
-  return input != nullptr ? input : detail::find_buffer(setup.expected, name);
-}
-
-// Returns where a tensor's elements come from: a view, or else the buffer with one of its keys.
-std::optional<detail::View> source_of(const SetupData& setup, const LaunchData& launch,
-                                      const Slot& slot) {
-  for (const detail::View& view : launch.views) {
-    if (slot.answers_to(view.key)) return view;
-  }
-  for (const std::string& key : {slot.parameter.name, slot.index}) {
-    if (buffer_named(setup, key) != nullptr) return detail::View{key, key, 0};
-  }
-  return std::nullopt;
-}
-
-Slice slice_for(const SetupData& setup, const detail::View& view) {
-  const BufferSource* buffer = buffer_named(setup, view.buffer);
-  if (buffer == nullptr)
-    throw usage_error("the view for '{}' is of '{}', and no buffer has that name", view.key,
+BufferView slice_for(const Slot& slot, const View& view, const Buffers& buffers) {
+  const auto found = buffers.find(view.buffer);
+  if (found == buffers.end()) {
+    throw usage_error("the view for '{}' is of '{}', and no buffer has that name", slot.name,
                       view.buffer);
-  const std::size_t element = size_of(buffer->dtype());
-  if (view.byte_offset % element != 0 || view.byte_offset > buffer->size_bytes()) {
+  }
+  const Buffer& buffer = found->second;
+  const std::size_t element = size_of(buffer.dtype());
+  if (view.byte_offset % element != 0 || view.byte_offset > buffer.size_bytes()) {
     throw usage_error(
         "the view for '{}' starts at byte {}, which is not one of the {} {}-byte elements of '{}'",
-        view.key, view.byte_offset, buffer->size(), element, view.buffer);
+        slot.name, view.byte_offset, buffer.size(), element, view.buffer);
   }
-  return {view.buffer, view.byte_offset / element, buffer->size() - (view.byte_offset / element)};
+  return buffer.slice(view.byte_offset / element, buffer.size() - (view.byte_offset / element));
+}
+
+Argument texture_for(const Slot& slot, const View& view, const Buffers& buffers) {
+  const BufferView texels = slice_for(slot, view, buffers);
+  try {
+    return TextureView(texels, view.width, view.height);
+  } catch (const Error& error) {
+    throw usage_error("the texture '{}': {}", slot.name, error.what());
+  }
 }
 
 // A view has no length of its own. Where it must not overlap another, it ends as that one begins.
-void separate_views(std::vector<Binding>& bindings, const abi::LaunchPlan& plan) {
-  for (std::size_t i = 0; i < bindings.size(); ++i) {
-    for (std::size_t j = 0; j < bindings.size(); ++j) {
-      auto& lower = bindings[i].slice;
-      const auto& upper = bindings[j].slice;
-      if (!lower || !upper || lower->buffer != upper->buffer || lower->first >= upper->first)
+void separate_views(std::vector<Argument>& arguments, const std::vector<Slot>& slots) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    for (std::size_t j = 0; j < arguments.size(); ++j) {
+      const auto& lower = arguments[i].buffer();
+      const auto& upper = arguments[j].buffer();
+      if (!lower || !upper || !slots[j].is_used || (slots[i].is_const && slots[j].is_const))
         continue;
-      if (plan.parameters[j].is_used &&
-          (plan.parameters[i].is_written || plan.parameters[j].is_written)) {
-        lower->length = std::min(lower->length, upper->first - lower->first);
-      }
+      const std::uintptr_t gap = reinterpret_cast<std::uintptr_t>(upper->data()) -
+                                 reinterpret_cast<std::uintptr_t>(lower->data());
+      if (gap > 0 && gap < lower->size_bytes())
+        arguments[i] = lower->slice(0, gap / size_of(lower->dtype()));
     }
   }
 }
 
-std::string quoted_list(const std::vector<std::string>& names) {
-  return "'" + join(names, "', '") + "'";
+Argument from_constants(const Signature& signature, const Slot& slot, const Constants& parts,
+                        const std::shared_ptr<device::Backend>& backend, Bound& bound) {
+  if (parts.entries().empty()) return {};
+  if (signature.is_dsl) return parts.entries().back().second;
+  const auto& [buffer, unset] = pack(signature, slot, parts, backend);
+  if (!unset.empty() && slot.is_used)
+    bound.warnings.push_back(formatted("{} has no value for {}", signature.name, join(unset)));
+  return bound.packed.emplace_back(buffer);
 }
 
-Error missing(const SetupData& setup, const Slot& slot, const std::string& kernel) {
-  const std::string& name = slot.parameter.name;
-  if (!slot.is_tensor())
-    return usage_error("{0} needs a value for the scalar '{1}': add .constant(\"{1}\", ...)",
-                       kernel, name);
-  const std::vector<std::string> spare = unbound_buffers(setup);
-  return usage_error("{} needs a buffer named '{}'{}", kernel, name,
-                     spare.empty() ? "" : ", and has no parameter for " + quoted_list(spare));
+std::string unknown_constant(const Signature& signature, const LaunchData& launch,
+                             const std::string& key) {
+  std::vector<std::string> names = signature.compiled_in;
+  if (std::ranges::find(names, key) != names.end()) return "";
+  for (const Slot& slot : signature.slots) {
+    if (constants_for(signature, slot, launch).find(key) != nullptr) return "";
+    if (signature.takes_constants(slot))
+      std::ranges::copy(part_names(slot), std::back_inserter(names));
+  }
+  return formatted("{} has no scalar or constant named '{}'{}", signature.name, key,
+                   suggestion(key, names));
 }
 
 }  // namespace
 
-std::vector<Binding> bind_parameters(const SetupData& setup, const LaunchData& launch,
-                                     const abi::LaunchPlan& plan) {
-  std::vector<Binding> bindings;
-  for (const Slot& slot : slots_of(launch.kernel)) {
-    if (slot.parameter.kind == ParameterKind::constant) continue;
-    const bool is_used = plan.parameters[bindings.size()].is_used;
-    Binding& binding = bindings.emplace_back();
-    if (slot.is_tensor()) {
-      if (const auto view = source_of(setup, launch, slot)) binding.slice = slice_for(setup, *view);
-    } else {
-      for (const auto& [key, value] : launch.constants.entries()) {
-        if (slot.answers_to(key)) binding.number = value;
-      }
-    }
-    if (is_used && !binding.slice && !binding.number) throw missing(setup, slot, plan.entry);
+Constants constants_for(const Signature& signature, const Slot& slot, const LaunchData& launch) {
+  Constants parts;
+  for (const auto& [key, value] : launch.constants.entries()) {
+    if (signature.is_for(slot, key) && has_part(slot, key)) parts.set(key, value);
   }
-  separate_views(bindings, plan);
-  return bindings;
+  return parts;
 }
 
-std::vector<std::string> unknown_keys(const LaunchData& launch) {
-  const std::vector<Slot> slots = slots_of(launch.kernel);
+std::optional<View> source_of(const Signature& signature, const Slot& slot,
+                              const LaunchData& launch, const Buffers& buffers) {
+  const bool is_texture = slot.kind == Kind::texture;
+  if (!is_texture && !signature.takes_buffer(slot)) return std::nullopt;
+  if (const View* view = setting_for(slot, is_texture ? launch.textures : launch.views))
+    return *view;
+  if (is_texture || !constants_for(signature, slot, launch).entries().empty()) return std::nullopt;
+  for (const std::string& key : {slot.name, formatted("{}", slot.index)}) {
+    if (buffers.contains(key)) return View{key};
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> unknown_keys(const Signature& signature, const LaunchData& launch) {
   std::vector<std::string> warnings;
-  const auto check = [&](const std::string& key, bool tensor) {
-    if (std::ranges::any_of(slots, [&](const Slot& slot) {
-          return slot.is_tensor() == tensor && slot.answers_to(key);
-        }))
-      return;
-    warnings.push_back(formatted("{} has no {} named '{}'{}", launch.kernel.name(),
-                                 tensor ? "tensor" : "scalar or constant", key,
-                                 suggestion(key, names_of(slots, tensor))));
+  for (const auto& [key, value] : launch.constants.entries()) {
+    std::string warning = unknown_constant(signature, launch, key);
+    if (!warning.empty()) warnings.push_back(std::move(warning));
+  }
+  const auto check = [&](const auto& settings, Kind kind, std::string_view what) {
+    const auto suits = [&](const Slot& slot) {
+      return slot.kind == kind && (kind != Kind::buffer || signature.takes_buffer(slot));
+    };
+    std::vector<std::string> names;
+    for (const Slot& slot : signature.slots) {
+      if (suits(slot)) names.push_back(slot.name);
+    }
+    for (const auto& [key, setting] : settings) {
+      const Slot* slot = signature.find(kind, key);
+      if (slot != nullptr && suits(*slot)) continue;
+      warnings.push_back(formatted("{} has no {} named '{}'{}", signature.name, what, key,
+                                   suggestion(key, names)));
+    }
   };
-  for (const auto& entry : launch.constants.entries()) check(entry.first, false);
-  for (const detail::View& view : launch.views) check(view.key, true);
+  check(launch.views, Kind::buffer, signature.is_dsl ? "tensor" : "buffer");
+  check(launch.textures, Kind::texture, "texture");
+  check(launch.samplers, Kind::sampler, "sampler");
+  check(launch.threadgroup_memory, Kind::threadgroup, "threadgroup parameter");
   return warnings;
 }
 
-std::vector<std::string> unbound_buffers(const SetupData& setup) {
-  std::vector<std::string> names;
-  for (const auto* buffers : {&setup.buffers, &setup.expected}) {
-    for (const BufferSource& buffer : *buffers) {
-      if (buffer_named(setup, buffer.name()) == &buffer) names.push_back(buffer.name());
+Bound bind_arguments(const Signature& signature, const LaunchData& launch, const Buffers& buffers,
+                     const std::shared_ptr<device::Backend>& backend) {
+  Bound bound;
+  for (const Slot& slot : signature.slots) {
+    Argument argument;
+    if (const auto view = source_of(signature, slot, launch, buffers)) {
+      argument = slot.kind == Kind::texture ? texture_for(slot, *view, buffers)
+                                            : slice_for(slot, *view, buffers);
+    } else if (slot.kind == Kind::sampler) {
+      if (const Sampler* sampler = setting_for(slot, launch.samplers)) argument = *sampler;
+    } else if (slot.kind == Kind::threadgroup) {
+      if (const auto* length = setting_for(slot, launch.threadgroup_memory)) argument = *length;
+    } else {
+      argument =
+          from_constants(signature, slot, constants_for(signature, slot, launch), backend, bound);
     }
+    if (argument.is_empty() && slot.is_used && !bound.missing) bound.missing = slot;
+    bound.arguments.push_back(argument);
   }
-  for (const LaunchData& launch : setup.launches) {
-    for (const Slot& slot : slots_of(launch.kernel)) {
-      if (const auto view = slot.is_tensor() ? source_of(setup, launch, slot) : std::nullopt)
-        std::erase(names, view->buffer);
-    }
-  }
-  return names;
+  if (signature.is_dsl) separate_views(bound.arguments, signature.slots);
+  return bound;
 }
 
 }  // namespace iron::runner

@@ -1,38 +1,51 @@
-// Matching a setup's buffers and constants to a kernel's parameters.
+// Matching buffers and constants to a kernel's parameters, for setups and for `iron run`.
 #pragma once
 
 #include <iron/device.h>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "abi/launch_plan.h"
+#include "device/backend.h"
 #include "runner/setup_data.h"
+#include "runner/signature.h"
 
 namespace iron::runner {
 
-/// Some elements of one of a setup's buffers
-struct Slice {
-  std::string buffer;
-  std::size_t first;
-  std::size_t length;
+using Buffers = std::map<std::string, Buffer, std::less<>>;
+
+/// Return the constants that are for a slot or its parts
+Constants constants_for(const Signature& signature, const Slot& slot,
+                        const detail::LaunchData& launch);
+
+/// Return what a launch has under a slot's name or index, or null
+template <class Setting>
+const Setting* setting_for(const Slot& slot, const detail::ByKey<Setting>& settings) {
+  for (const auto& [key, setting] : settings) {
+    if (answers_to(slot, key)) return &setting;
+  }
+  return nullptr;
+}
+
+/// Return where a slot's elements come from: a view or a texture, or else, unless constants set it,
+/// the buffer with one of its keys
+std::optional<detail::View> source_of(const Signature& signature, const Slot& slot,
+                                      const detail::LaunchData& launch, const Buffers& buffers);
+
+/// Return a warning for each key of a launch that its kernel does not have
+std::vector<std::string> unknown_keys(const Signature& signature, const detail::LaunchData& launch);
+
+struct Bound {
+  std::vector<Argument> arguments;
+  std::vector<Buffer> packed;  ///< What the arguments that were made from constants point into
+  std::vector<std::string> warnings;
+  std::optional<Slot> missing;  ///< The first that the kernel uses and that got nothing
 };
 
-/// What one parameter gets. It has neither if the kernel does not use it and the setup gives none.
-struct Binding {
-  std::optional<Slice> slice;
-  std::optional<ConstValue> number;
-};
-
-/// Return a binding for each parameter of the plan, or throw an `Error` that names the mistake
-std::vector<Binding> bind_parameters(const detail::SetupData& setup,
-                                     const detail::LaunchData& launch, const abi::LaunchPlan& plan);
-
-/// Return a warning for each constant or view of a launch that its kernel does not have
-std::vector<std::string> unknown_keys(const detail::LaunchData& launch);
-
-/// Return the names of the setup's buffers that no launch takes
-std::vector<std::string> unbound_buffers(const detail::SetupData& setup);
+/// Return an argument for each slot, or throw an `Error` for a view or a value that cannot be
+Bound bind_arguments(const Signature& signature, const detail::LaunchData& launch,
+                     const Buffers& buffers, const std::shared_ptr<device::Backend>& backend);
 
 }  // namespace iron::runner

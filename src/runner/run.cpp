@@ -24,7 +24,8 @@ int list_devices() {
 
 int dispatch(std::span<char* const> arguments) {
   const auto usage = [] {
-    return usage_error("usage: __iron_runner test|bench|build|inspect|device [--filter TEXT]");
+    return usage_error(
+        "usage: __iron_runner test|bench|build|inspect|device|check|run [--filter TEXT] [--file PATH]...");
   };
   if (arguments.size() % 2 != 1) throw usage();
   const std::string json = environment(events::request_variable);
@@ -33,6 +34,10 @@ int dispatch(std::span<char* const> arguments) {
   std::string assignment;
   for (std::size_t i = 1; i < arguments.size(); i += 2) {
     const std::string_view flag = arguments[i];
+    if (flag == "--file") {
+      request.files.emplace_back(arguments[i + 1]);
+      continue;
+    }
     if (flag != "--filter" && flag != "--worker") throw usage();
     (flag == "--filter" ? request.filter : assignment) = arguments[i + 1];
   }
@@ -45,6 +50,8 @@ int dispatch(std::span<char* const> arguments) {
   if (request.command == "build") return build(request);
   if (request.command == "inspect") return inspect(request);
   if (request.command == "device") return list_devices();
+  if (request.command == "check") return check(request);
+  if (request.command == "run" && request.files.size() == 1) return launch_once(request);
   throw usage();
 }
 
@@ -58,6 +65,8 @@ int run(int argc, char** argv) noexcept {
   try {
     try {
       return dispatch(std::span(argv, static_cast<std::size_t>(argc)).subspan(1));
+    } catch (const Error& error) {
+      send(events::Failure{{}, error.what(), error.kind() == Error::Kind::compile});
     } catch (...) {
       send(events::Failure{{}, current_exception_message()});
     }

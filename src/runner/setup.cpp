@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "device/backend.h"
 #include "runner/setup_data.h"
 #include "support/errors.h"
+#include "support/numbers.h"
 
 namespace iron {
 namespace detail {
@@ -50,6 +52,12 @@ void SetupState::set_constant(const Key& key, ConstValue value) {
   edit().launches.back().constants.set(key.text(), value);
 }
 
+void SetupState::set_constant(const Key& key, std::initializer_list<ConstValue> values) {
+  std::size_t index = 0;
+  for (const ConstValue value : values)
+    set_constant(formatted("{}[{}]", key.text(), index++), value);
+}
+
 void SetupState::set_grid(const Grid& grid) {
   edit().launches.back().grid = [grid](const Constants& /*constants*/) { return grid; };
 }
@@ -62,9 +70,26 @@ void SetupState::set_grid(GridFunction function, std::shared_ptr<const void> clo
 }
 
 void SetupState::add_view(const Key& key, const Key& buffer, std::size_t byte_offset) {
-  std::vector<View>& views = edit().launches.back().views;
-  std::erase_if(views, [&](const View& view) { return view.key == key.text(); });
-  views.push_back({key.text(), buffer.text(), byte_offset});
+  edit().launches.back().views[key.text()] = {buffer.text(), byte_offset};
+}
+
+void SetupState::set_threadgroup_memory(const Key& key, std::size_t bytes) {
+  edit().launches.back().threadgroup_memory[key.text()] = {checked_bytes(bytes, u8)};
+}
+
+void SetupState::set_texture(const Key& key, const Key& buffer, std::size_t width,
+                             std::size_t height) {
+  edit().launches.back().textures[key.text()] = {buffer.text(), 0, width, height};
+}
+
+void SetupState::set_sampler(const Key& key, const Sampler& sampler) {
+  edit().launches.back().samplers[key.text()] = sampler;
+}
+
+void SetupState::allow(FindingKind kind) { edit().allowed.push_back(kind); }
+
+void SetupState::skip_on(std::string_view device) {
+  edit().skipped_on.emplace(device::kind_of_device(device));
 }
 
 void SetupState::set_tolerance(double tolerance) { edit().tolerance = {tolerance}; }
@@ -83,6 +108,15 @@ void SetupState::add_buffer(const BufferSource& buffer) {
   if (find_buffer(data().buffers, buffer.name()) != nullptr)
     throw usage_error("there are two buffers named '{}'", buffer.name());
   edit().buffers.push_back(buffer);
+}
+
+void SetupState::add_bench_buffer(const BenchBuffer& buffer) {
+  add_buffer(buffer);
+  if (buffer.is_output()) edit().outputs.insert(buffer.name());
+}
+
+void SetupState::set_reference(const SetupData& reference) {
+  edit().reference = std::make_shared<SetupData>(reference);
 }
 
 void SetupState::add_expected(const TestBuffer& buffer) {

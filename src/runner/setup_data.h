@@ -4,7 +4,10 @@
 #include <iron/setup.h>
 
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,17 +15,24 @@
 
 namespace iron::detail {
 
+template <class Setting>
+using ByKey = std::map<std::string, Setting>;
+
 struct View {
-  std::string key;
   std::string buffer;
-  std::size_t byte_offset;
+  std::size_t byte_offset = 0;
+  std::size_t width = 0;  ///< Of a texture
+  std::size_t height = 0;
 };
 
 struct LaunchData {
   Kernel kernel;
   Constants constants = {};
   std::function<Grid(const Constants&)> grid = {};
-  std::vector<View> views = {};
+  ByKey<View> views = {};
+  ByKey<View> textures = {};
+  ByKey<Sampler> samplers = {};
+  ByKey<ThreadgroupBytes> threadgroup_memory = {};
 };
 
 struct Iterations {
@@ -39,6 +49,10 @@ struct SetupData {
   std::optional<std::uint64_t> bytes_moved;
   std::optional<std::uint64_t> flops;
   std::optional<Iterations> iterations;
+  std::vector<FindingKind> allowed;
+  std::set<std::string, std::less<>> skipped_on;  ///< Kinds of device
+  std::set<std::string> outputs;
+  std::shared_ptr<const SetupData> reference;  ///< It has launches, and no buffers
 };
 
 /// Return the buffer with this name, or null

@@ -23,14 +23,19 @@ std::vector<DeviceInfo> select_devices(const events::Request& request) {
     if (std::ranges::find(devices, device.name, &DeviceInfo::name) == devices.end())
       devices.push_back(device);
   };
-  for (const std::string& name :
-       request.devices.empty() ? std::vector{device::best_device_name()} : request.devices) {
+  const bool is_test = request.command == "test";
+  if (request.devices.empty()) {
+    add(device::require_device(device::best_device_name()));
+    if (const DeviceInfo sim = device::describe_device("sim"); is_test && sim.available) add(sim);
+  }
+  for (const std::string& name : request.devices) {
     if (name != "all") {
       add(device::require_device(name));
       continue;
     }
     for (const DeviceInfo& device : Device::list()) {
-      if (device.available) add(device);
+      // A time on the simulator says nothing about a kernel, and is long in coming.
+      if (device.available && (is_test || device.name != "sim")) add(device);
     }
   }
   if (devices.empty()) add(device::require_device("cpu"));  // This says why there is none.
@@ -114,7 +119,9 @@ class Supervisor {
     }
     if (const auto* test = std::get_if<events::Test>(&record))
       ++(test->passed ? tally_->test_passed : tally_->test_failed);
-    if (std::holds_alternative<events::Bench>(record)) ++tally_->bench_passed;
+    if (const auto* bench = std::get_if<events::Bench>(&record))
+      ++(bench->correct == false ? tally_->bench_failed : tally_->bench_passed);
+    if (std::holds_alternative<events::Skipped>(record)) ++tally_->skipped;
     send(record);
   }
 

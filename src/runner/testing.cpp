@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "runner/transfer.h"
+#include "runner/verdict.h"
 #include "support/errors.h"
-#include "support/numbers.h"
 
 namespace iron::runner {
 
@@ -30,31 +31,17 @@ detail::SetupData test_setup(const KernelTest& test, DType dtype) {
 events::Test run_test(Workload& workload, const events::Subject& subject) {
   workload.allocate();
   workload.launch();
+  Verdict verdict(subject);
+  verdict.report_findings(workload.backend());
   workload.backend().synchronize({});
 
-  double max_error = 0;
-  std::vector<std::string> mismatches;
   for (const BufferSource& expected : workload.setup().expected) {
-    std::vector<std::byte> got(expected.size_bytes());
     std::vector<std::byte> want(expected.size_bytes());
-    workload.buffer(expected.name()).read(got);
     expected.copy_to(want);
-    const DType dtype = expected.dtype();
-    const auto found = measure::compare(got, want, dtype,
-                                        workload.setup().tolerance.value_or(measure::Tolerance()));
-    max_error = std::max(max_error, found.max_error);
-    if (found.differing == 0) continue;
-
-    const std::uint64_t wrong = read_element(got, dtype, found.worst);
-    const std::uint64_t right = read_element(want, dtype, found.worst);
-    measure::poison(want, dtype);
-    const bool unwritten = dtype != boolean && wrong == read_element(want, dtype, found.worst);
-    mismatches.push_back(formatted(
-        "{} of {} elements differ; the worst is {}[{}]: got {}{}, want {}", found.differing,
-        expected.size(), expected.name(), found.worst, number_text(dtype, wrong),
-        unwritten ? " (perhaps never written)" : "", number_text(dtype, right)));
+    verdict.compare(expected.name(), download(workload.buffer(expected.name())), want,
+                    expected.dtype(), workload.setup().tolerance.value_or(measure::Tolerance()));
   }
-  return {subject, mismatches.empty(), max_error, join(mismatches, "\n")};
+  return verdict.record();
 }
 
 }  // namespace iron::runner

@@ -6,10 +6,12 @@
 #include <thread>
 
 #include "runner/benching.h"
+#include "runner/metal_defaults.h"
 #include "runner/output.h"
 #include "runner/registry.h"
 #include "runner/roofline.h"
 #include "runner/testing.h"
+#include "runner/verdict.h"
 #include "support/errors.h"
 
 namespace iron::runner {
@@ -17,6 +19,9 @@ namespace {
 
 // Tests are set up ahead of the one that is running, so that their kernels compile side by side.
 constexpr std::size_t max_bytes_ahead = 256 << 20;
+
+// An endless loop is to be stopped, and its line named, before the supervisor kills the worker.
+constexpr double group_share_of_time_limit = 0.75;
 
 class Worker {
  public:
@@ -44,6 +49,7 @@ class Worker {
     events::Subject subject;
     std::size_t bytes = 0;
     std::unique_ptr<Workload> workload = {};
+    std::string reason_to_skip = {};
     std::exception_ptr failure = {};  // Kept for its turn, so that results come in order.
   };
 
@@ -67,6 +73,41 @@ class Worker {
     }
   }
 
+  // Returns why a setup is not for this device, or "". One that was asked for by name has to try.
+  std::string reason_to_skip(const detail::SetupData& setup) const {
+    const std::string_view kind = device::kind_of_device(assignment_->device);
+    if (setup.skipped_on.contains(kind)) return formatted("it opts out of {}", kind);
+    const bool has_metal = std::ranges::any_of(
+        setup.launches,
+        [](const detail::LaunchData& launch) { return launch.kernel.metal_source() != nullptr; });
+    const bool was_named = std::ranges::any_of(request_->devices, [&](const std::string& name) {
+      return name != "all" && device::kind_of_device(name) == kind;
+    });
+    if (!has_metal || backend_->runs_metal_files() || was_named) return "";
+    return formatted("{} cannot run .metal files", kind);
+  }
+
+  void leave_out_reference_if_needed(detail::SetupData& setup, const Workload::Warn& warn) const {
+    if (!setup.reference) return;
+    const std::string_view kind = device::kind_of_device(assignment_->device);
+    if (!backend_->runs_metal_files()) {
+      warn(formatted("its reference was left out: {} cannot run .metal files", kind));
+    } else if (!setup.reference->skipped_on.contains(kind)) {
+      return;
+    }
+    setup.reference.reset();
+  }
+
+  Checks checks_for(const detail::SetupData& setup) const {
+    Checks checks =
+        checks_of(*request_).time_limit(group_share_of_time_limit * request_->timeout_seconds);
+    for (const detail::SetupData* part : {&setup, setup.reference.get()}) {
+      if (part == nullptr) continue;
+      for (const FindingKind kind : part->allowed) checks = checks.allow(kind);
+    }
+    return checks;
+  }
+
   void prepare(std::size_t index) {
     const Job& job = jobs_[index];
     Prepared& prepared = waiting_.emplace_back(
@@ -76,12 +117,17 @@ class Worker {
       detail::SetupData setup = job.test != nullptr ? test_setup(*job.test, job.dtype)
                                                     : bench_setup(*job.bench, job.dtype, *request_);
       prepared.subject.shape = shape_of(setup);
+      prepared.reason_to_skip = reason_to_skip(setup);
+      if (!prepared.reason_to_skip.empty()) return;
       for (const auto* buffers : {&setup.buffers, &setup.expected}) {
         for (const BufferSource& buffer : *buffers) prepared.bytes += buffer.size_bytes();
       }
+      const auto warn = [subject = prepared.subject](const std::string& warning) {
+        send(events::Warning{subject, warning});
+      };
+      leave_out_reference_if_needed(setup, warn);
       prepared.workload = std::make_unique<Workload>(
-          std::move(setup), backend_,
-          [&](const std::string& warning) { send(events::Warning{prepared.subject, warning}); });
+          with_metal_defaults(std::move(setup), *request_), backend_, warn);
     } catch (...) {
       prepared.failure = std::current_exception();
     }
@@ -89,9 +135,11 @@ class Worker {
 
   events::Record result_of(const Prepared& job) const {
     if (job.failure) std::rethrow_exception(job.failure);
+    if (!job.workload) return events::Skipped{job.subject, job.reason_to_skip};
     report(job, phase::compiling);
     job.workload->wait_for_compiler();
     report(job, phase::running);
+    backend_->set_checks(checks_for(job.workload->setup()));
     if (jobs_[job.index].test != nullptr) return run_test(*job.workload, job.subject);
     return run_bench(*job.workload, job.subject);
   }
@@ -102,11 +150,13 @@ class Worker {
     try {
       send(result_of(job));
     } catch (const Error& error) {
+      Verdict(job.subject).report_findings(*backend_);  // Those from before it stopped.
       send(events::Failure{job.subject, error.what(), error.kind() == Error::Kind::compile});
       faulted = error.kind() == Error::Kind::fault;
     } catch (...) {
       send(events::Failure{job.subject, current_exception_message()});
     }
+    backend_->take_findings();  // A bench's timed launches repeat those of its first.
     report(job, phase::finished);
     if (faulted)
       std::_Exit(

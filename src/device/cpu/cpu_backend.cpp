@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
-#include <cstring>
+#include <mutex>
 
+#include "device/cpu/host_backend.h"
 #include "device/cpu/host_compiler.h"
-#include "device/cpu/host_memory.h"
 #include "device/cpu/processor.h"
 #include "support/errors.h"
 
@@ -29,10 +28,10 @@ void* group_state(std::size_t bytes) noexcept {
   return lines.data();
 }
 
-class CpuProgram : public Program {
+class CpuProgram : public DslProgram {
  public:
   CpuProgram(const Generated& generated, SharedLibrary library)
-      : Program(generated),
+      : DslProgram(generated),
         library_(std::move(library)),
         entry_(library_.get<abi::CpuEntry>(plan().entry.c_str())),
         state_bytes_(
@@ -72,9 +71,9 @@ class CpuProgram : public Program {
   std::size_t state_bytes_;
 };
 
-class CpuBackend : public Backend {
+class CpuBackend : public HostBackend {
  public:
-  const DeviceInfo& info() const override { return info_; }
+  CpuBackend() : HostBackend(describe_cpu(0), abi::MetalTask::unchecked_host) {}
 
   Generated generate(const Kernel& kernel, Specialization specialization) const override {
     // Nothing reads the lines here, and without them an edit elsewhere in a file recompiles
@@ -85,32 +84,19 @@ class CpuBackend : public Backend {
 
   std::shared_ptr<const Program> load(const Generated& generated) override {
     return std::make_shared<CpuProgram>(
-        generated, compiler_.load(generated.source.text(), generated.source.fast_math, cache_));
-  }
-
-  std::shared_ptr<void> allocate(std::size_t bytes) override { return allocate_host_memory(bytes); }
-
-  void write(void* destination, std::span<const std::byte> source) override {
-    std::memcpy(destination, source.data(), source.size());
-  }
-
-  void read(std::span<std::byte> destination, const void* source) override {
-    std::memcpy(destination.data(), source, destination.size());
-  }
-
-  void synchronize(Stream /*stream*/) override {}
-
-  Microseconds time(const std::function<void(Stream)>& work) override {
-    const auto start = std::chrono::steady_clock::now();
-    work({});
-    return {std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
-                .count()};
+        generated, compiler().load(generated.source.text(), generated.source.fast_math, cache()));
   }
 
  private:
-  DeviceInfo info_ = describe_cpu(0);
-  HostCompiler compiler_;
-  KernelCache cache_ = KernelCache::standard();
+  // Making it runs the compiler, which a Metal kernel should not wait for.
+  const HostCompiler& compiler() {
+    const std::scoped_lock lock(mutex_);
+    if (!compiler_) compiler_.emplace();
+    return *compiler_;
+  }
+
+  std::mutex mutex_;
+  std::optional<HostCompiler> compiler_;
 };
 
 }  // namespace

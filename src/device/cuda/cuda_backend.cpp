@@ -22,11 +22,11 @@ struct FailureSlot {
   std::shared_ptr<void> memory;
 };
 
-class CudaProgram : public Program {
+class CudaProgram : public DslProgram {
  public:
   CudaProgram(const Generated& generated, std::shared_ptr<const Context> context,
               std::shared_ptr<void> function, std::shared_ptr<void> failure)
-      : Program(generated),
+      : DslProgram(generated),
         context_(std::move(context)),
         function_(std::move(function)),
         failure_(std::move(failure)),

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <iron/finding.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace iron {
+
+/// How `sim` schedules and checks launches. Each builder call returns a copy.
+class IRON_API Checks {
+ public:
+  /// Pick a schedule. 0, the default, runs groups and threads in order.
+  [[nodiscard]] Checks seed(std::uint64_t seed) const;
+
+  /// Leave one more kind of finding unreported
+  [[nodiscard]] Checks allow(FindingKind kind) const;
+
+  /// Stop a launch once one of its groups has run for this long. The default is 20 seconds.
+  ///
+  /// This also holds for `.metal` kernels on `cpu`.
+  [[nodiscard]] Checks time_limit(double seconds) const;
+
+  std::uint64_t seed() const { return seed_; }
+  const std::vector<FindingKind>& allowed() const { return allowed_; }
+  double time_limit() const { return seconds_; }
+
+ private:
+  std::uint64_t seed_ = 0;
+  std::vector<FindingKind> allowed_;
+  double seconds_ = 20;
+};
+
+}  // namespace iron

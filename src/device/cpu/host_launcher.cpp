@@ -1,0 +1,126 @@
+#include "device/cpu/host_launcher.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace iron::device {
+namespace {
+
+bool is_same_fault(const Finding& a, const Finding& b) {
+  const auto place = [](const Remark& remark) {
+    return std::tie(remark.file, remark.line, remark.column);
+  };
+  return a.kind == b.kind && a.remark.message == b.remark.message &&
+         place(a.remark) == place(b.remark) &&
+         place(a.other.value_or(a.remark)) == place(b.other.value_or(b.remark));
+}
+
+void point_at(sim::HostArgument& host, const BufferView& buffer) {
+  host.data = static_cast<std::byte*>(buffer.data());
+  host.bytes = buffer.size_bytes();
+}
+
+sim::HostArgument host_argument(const abi::MetalParameter& parameter, const Argument& argument,
+                                std::uint64_t& word) {
+  sim::HostArgument host;
+  if (const auto& buffer = argument.buffer()) point_at(host, *buffer);
+  if (const auto& length = argument.threadgroup_bytes()) host.bytes = length->value;
+  if (const auto& sampler = argument.sampler()) host.sampler = sampler->bytes();
+  if (const auto& number = argument.number()) {
+    const DType dtype = parameter.dtype.value_or(u64);
+    word = number->bits(dtype);
+    point_at(host, {&word, 1, dtype});
+  }
+  if (const auto& texture = argument.texture()) {
+    point_at(host, texture->texels());
+    host.width = texture->width();
+    host.height = texture->height();
+    host.channels = texture->channels();
+    host.texel = texture->texels().dtype();
+  }
+  return host;
+}
+
+}  // namespace
+
+HostLauncher::Call HostLauncher::prepare(const sim::HostKernel& kernel,
+                                         std::span<const Argument> arguments) {
+  const std::vector<abi::MetalParameter>& parameters = kernel.reflection().parameters;
+  const std::scoped_lock lock(mutex_);
+  Call call{std::vector<sim::HostArgument>(parameters.size()),
+            std::vector<std::uint64_t>(parameters.size()), options_};
+  auto argument = arguments.begin();
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (parameters[i].kind == abi::MetalParameter::Kind::builtin) continue;
+    call.arguments[i] = host_argument(parameters[i], *argument++, call.numbers[i]);
+    call.arguments[i].unwritten = unwritten_at(call.arguments[i].data);
+  }
+  return call;
+}
+
+void HostLauncher::launch(const sim::HostKernel& kernel, const Grid& grid,
+                          std::span<const Argument> arguments) {
+  const Call call = prepare(kernel, arguments);
+  sim::Outcome outcome = kernel.launch(grid, call.arguments, call.options);
+  keep(std::move(outcome.findings));
+  if (outcome.failure) throw Error(*outcome.failure);
+}
+
+void HostLauncher::check_limits(const sim::HostKernel& kernel, Dim3 group,
+                                std::span<const Argument> arguments) {
+  const Call call = prepare(kernel, arguments);
+  keep(kernel.check_limits(group, call.arguments, call.options));
+}
+
+// A launch in a loop would otherwise repeat its findings without end.
+void HostLauncher::keep(std::vector<Finding> findings) {
+  const std::scoped_lock lock(mutex_);
+  for (Finding& finding : findings) {
+    const auto earlier = std::ranges::find_if(
+        findings_, [&](const Finding& known) { return is_same_fault(known, finding); });
+    if (earlier == findings_.end()) {
+      findings_.push_back(std::move(finding));
+    } else {
+      earlier->count += finding.count;
+    }
+  }
+}
+
+void HostLauncher::set_checks(const Checks& checks) {
+  const std::scoped_lock lock(mutex_);
+  options_.seed = checks.seed();
+  options_.allowed = checks.allowed();
+  options_.group_time_limit = std::chrono::duration<double>(checks.time_limit());
+}
+
+std::vector<Finding> HostLauncher::take_findings() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(findings_, {});
+}
+
+sim::Unwritten* HostLauncher::unwritten_at(const void* address) {
+  const auto after = unwritten_.upper_bound(address);
+  if (after == unwritten_.begin()) return nullptr;
+  sim::Unwritten& map = std::prev(after)->second;
+  return std::less<const void*>()(address, map.start + map.bytes.size()) ? &map : nullptr;
+}
+
+void HostLauncher::mark_unwritten(const BufferView& allocation) {
+  const std::scoped_lock lock(mutex_);
+  unwritten_[allocation.data()] = {static_cast<const std::byte*>(allocation.data()),
+                                   std::vector<std::uint8_t>(allocation.size_bytes(), 1)};
+}
+
+void HostLauncher::mark_written(const void* start, std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  if (sim::Unwritten* map = unwritten_at(start))
+    std::fill_n(map->bytes.begin() + (static_cast<const std::byte*>(start) - map->start), bytes, 0);
+}
+
+void HostLauncher::forget(const void* allocation) {
+  const std::scoped_lock lock(mutex_);
+  unwritten_.erase(allocation);
+}
+
+}  // namespace iron::device

@@ -1,0 +1,32 @@
+// Compiling Metal source through the cache.
+#pragma once
+
+#include <iron/const_value.h>
+#include <iron/kernel.h>
+
+#include "abi/metal.h"
+#include "device/cache.h"
+#include "support/shared_library.h"
+
+namespace iron::device {
+
+/// Return the request for a kernel in a file, or for checking the file
+abi::MetalRequest metal_request(abi::MetalTask task, const detail::MetalSource& source,
+                                const Constants& constants = {});
+
+/// Compile every kernel of a file as far as finding its errors, which are in the reply
+abi::MetalReply check_metal(const abi::MetalRequest& request, const KernelCache& cache);
+
+struct HostLibrary {
+  SharedLibrary library;
+  abi::MetalKernel kernel;
+  std::vector<abi::MetalFunctionConstant> constants;
+};
+
+/// Compile one kernel for this machine and load it. Throws an `Error` if it is refused.
+///
+/// No process starts if the cache has it for the same options and function constants, and every
+/// file that was read or sought is as it was then.
+HostLibrary compile_for_host(abi::MetalRequest request, const KernelCache& cache);
+
+}  // namespace iron::device

@@ -1,0 +1,53 @@
+#include "device/msl/iron_metal.h"
+
+#include <dlfcn.h>
+
+#include "support/errors.h"
+#include "support/process.h"
+
+namespace iron::device {
+namespace {
+
+// Returns libiron, or an empty path if this code was linked into a program found on the PATH.
+Path this_library() {
+  static const char inside = 0;
+  Dl_info info{};
+  if (::dladdr(&inside, &info) == 0 || !Path(info.dli_fname).has_parent_path()) return {};
+  std::error_code moved;
+  return std::filesystem::canonical(info.dli_fname, moved);
+}
+
+}  // namespace
+
+Path find_iron_metal() {
+  if (const std::string chosen = environment("IRON_METAL"); !chosen.empty()) {
+    const Path found = find_program(chosen);
+    if (found.empty()) throw system_error("IRON_METAL is '{}', which is not a program", chosen);
+    return found;
+  }
+  static const Path library = this_library();
+  for (const Path& own : {library, this_program()}) {
+    if (own.empty()) continue;
+    Path found = find_program(own.parent_path().parent_path() / "libexec/iron/iron-metal");
+    if (!found.empty()) return found;
+  }
+  throw system_error(
+      "this Iron has no iron-metal, which compiles Metal: run `make setup` for LLVM 22 and clang's libraries, and build Iron again");
+}
+
+abi::MetalReply ask_iron_metal(const abi::MetalRequest& request) {
+  const TemporaryDirectory folder;
+  const Path asked = folder.path() / "request";
+  const Path answered = folder.path() / "reply";
+  write_file(asked, abi::to_cbor(request));
+  const Completed done =
+      run_process({.arguments = {find_iron_metal(), asked, answered}, .merge_stderr = true});
+  if (done.status.succeeded() && std::filesystem::exists(answered))
+    return abi::parse_metal_reply(read_file(answered));
+  const std::string_view words = trim(done.output);
+  throw Error(Error::Kind::compile,
+              formatted("iron-metal {} while compiling {}{}{}", done.status.describe(),
+                        request.path, words.empty() ? "" : ":\n", words));
+}
+
+}  // namespace iron::device

@@ -1,0 +1,24 @@
+#include "runner/metal_defaults.h"
+
+namespace iron::runner {
+
+detail::MetalSource with_defaults(detail::MetalSource source, const events::Request& request) {
+  source.include.insert(source.include.end(), request.include.begin(), request.include.end());
+  source.defines.insert(source.defines.begin(), request.defines.begin(), request.defines.end());
+  source.fast_math = source.fast_math.value_or(request.fast_math);
+  return source;
+}
+
+detail::SetupData with_metal_defaults(detail::SetupData setup, const events::Request& request) {
+  for (detail::LaunchData& launch : setup.launches) {
+    if (const detail::MetalSource* source = launch.kernel.metal_source())
+      launch.kernel = Kernel(with_defaults(*source, request));
+  }
+  if (setup.reference) {
+    setup.reference =
+        std::make_shared<detail::SetupData>(with_metal_defaults(*setup.reference, request));
+  }
+  return setup;
+}
+
+}  // namespace iron::runner

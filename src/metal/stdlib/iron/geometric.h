@@ -65,7 +65,8 @@ constexpr T faceforward(A normal, B incident, C reference) {
 
 template <class A, class B, class T = __iron::real_t<2, A, B>>
 constexpr T reflect(A incident, B normal) {
-  return T(incident) - T(normal) * (2 * __iron::dot_product<T>(normal, incident));
+  const auto i = __iron::widened<T>(incident), n = __iron::widened<T>(normal);
+  return T(i - n * (2 * metal::dot(n, i) / metal::dot(n, n)));
 }
 
 // Zero under total internal reflection.

@@ -21,8 +21,7 @@ template <class... Conditions>
 using _disjunction = disjunction<Conditions...>;
 
 template <class T>
-struct __is_valid_simdgroup_type
-    : bool_constant<__iron::fits_lane<T> && !__is_same(__iron::element_t<T>, bfloat)> {};
+struct __is_valid_simdgroup_type : bool_constant<__iron::fits_lane<T>> {};
 
 template <class T>
 struct _fp_encoding_traits {

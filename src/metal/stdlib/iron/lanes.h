@@ -83,7 +83,7 @@ class vote {
  public:
   using vote_t = Bits;
 
-  constexpr explicit vote(vote_t bits = 0) : bits_(bits) {}
+  constexpr explicit vote(vote_t bits = 0) : bits_(bits & everyone) {}
   constexpr explicit operator vote_t() const { return bits_; }
 
   // Any other integer would otherwise need two casts.
@@ -92,8 +92,8 @@ class vote {
     return T(bits_);
   }
 
-  constexpr bool all() const { return (bits_ & everyone) == everyone; }
-  constexpr bool any() const { return (bits_ & everyone) != 0; }
+  constexpr bool all() const { return bits_ == everyone; }
+  constexpr bool any() const { return bits_ != 0; }
 
  private:
   static constexpr vote_t everyone = ~0u >> (32 - Width);

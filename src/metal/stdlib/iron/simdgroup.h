@@ -65,7 +65,7 @@
 namespace metal {
 
 using simd_vote = __iron::vote<ulong, 32>;
-using quad_vote = __iron::vote<ushort, 4>;
+using quad_vote = __iron::vote<uint, 4>;
 
 __IRON_GROUP_FUNCTIONS(simd, 32)
 __IRON_GROUP_FUNCTIONS(quad, 4)

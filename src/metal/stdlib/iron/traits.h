@@ -146,10 +146,6 @@ struct vec_elements : integral_constant<int, __iron::length_of<__iron::plain_t<T
 
 template <class T>
 struct alignment_of : integral_constant<size_t, alignof(T)> {};
-template <class T>
-struct rank : integral_constant<size_t, __array_rank(T)> {};
-template <class T, unsigned Axis = 0>
-struct extent : integral_constant<size_t, __array_extent(T, Axis)> {};
 
 template <class T>
 add_rvalue_reference_t<T> declval();

@@ -1,0 +1,1 @@
+#error "Iron does not support Metal 4 tensors"

@@ -1,10 +1,147 @@
 #include "metal/frontend/frontend.h"
 
+#include <clang/AST/Attr.h>
 #include <llvm/IR/Module.h>
 
-#include "support/errors.h"
+#include <algorithm>
 
-iron::metal::Translation iron::metal::translate(const abi::MetalRequest&, llvm::LLVMContext&,
-                                                abi::MetalReply&) {
-  throw internal_error("iron-metal has no front end");
+#include "metal/frontend/ast.h"
+#include "metal/frontend/catalog.h"
+#include "metal/frontend/compiler.h"
+#include "metal/frontend/inputs.h"
+#include "metal/frontend/reach.h"
+#include "metal/frontend/reflect.h"
+#include "metal/frontend/repairs.h"
+#include "support/errors.h"
+#include "support/files.h"
+#include "support/hash.h"
+
+namespace iron::metal {
+namespace {
+
+std::string read_source(const abi::MetalRequest& request, Inputs& inputs) {
+  if (request.text) return *request.text;
+  try {
+    std::string source = read_file(request.path);
+    inputs.add(request.path, digest({source}));
+    return source;
+  } catch (const Error& error) {
+    throw usage_error("{}", error.what());
+  }
 }
+
+void refuse_graphics(const Compiler& compiler, const GraphicsFunction& function) {
+  refuse(compiler.ast(), function.location,
+         formatted("Iron does not support {}: '{}' is a [[{}]] function",
+                   function.stage == "intersection" ? "ray tracing" : "graphics stages",
+                   function.name, function.stage));
+}
+
+Error unknown_kernel(const abi::MetalRequest& request, const std::vector<std::string>& names) {
+  constexpr std::size_t most_listed = 8;
+  std::string hint = suggestion(request.kernel, names);
+  if (hint.empty() && names.empty()) hint = "; it has no kernels";
+  if (hint.empty())
+    hint = names.size() <= most_listed
+               ? "; it has " + join(names)
+               : formatted("; `iron check --json` lists its {} kernels", names.size());
+  return usage_error("{} has no kernel named '{}'{}", request.path, request.kernel, hint);
+}
+
+void check_every_kernel(Compiler& compiler, const Catalog& catalog) {
+  for (const GraphicsFunction& function : compiler.graphics_functions())
+    refuse_graphics(compiler, function);
+  compiler.finish();
+  Reach reach(compiler);
+  for (const Catalog::Kernel& kernel : catalog.kernels) {
+    reach.add_kernel(*kernel.function);
+    if (!kernel.function->isInvalidDecl()) reflect(compiler, kernel);
+  }
+}
+
+/// clang would turn annotations into calls and tables, and keep alive all that has one.
+void drop_annotations(clang::ValueDecl& definition) {
+  for (clang::Decl* declaration : definition.redecls())
+    declaration->dropAttr<clang::AnnotateAttr>();
+  if (const clang::FunctionDecl* function = definition.getAsFunction())
+    for (clang::ParmVarDecl* parameter : function->parameters())
+      parameter->dropAttr<clang::AnnotateAttr>();
+}
+
+/// Catch the calls that clang made up, such as those of its builtins that are C library functions
+void check_all_defined(const llvm::Module& module, const abi::MetalKernel& kernel) {
+  for (const llvm::Function& function : module)
+    if (function.isDeclaration() && !function.isIntrinsic() && !function.use_empty() &&
+        !function.getName().starts_with("__iron_"))
+      throw Error(Error::Kind::compile,
+                  formatted("{}:{}: error: '{}' needs '{}', which Iron has not implemented",
+                            kernel.file, kernel.line, kernel.name, function.getName().str()));
+}
+
+Translation generate_kernel(Compiler& compiler, const Catalog& catalog,
+                            const Catalog::Kernel& kernel, llvm::LLVMContext& context,
+                            abi::MetalReply& reply) {
+  Reach reach(compiler);
+  reach.add_kernel(*kernel.function);
+  if (compiler.has_failed()) return {};
+  reply.kernel = reflect(compiler, kernel);
+  if (compiler.has_failed()) return {};
+
+  for (clang::ValueDecl* definition : reach.definitions()) drop_annotations(*definition);
+  Translation translation{compiler.generate(reach.definitions(), context), {}, {}};
+  if (compiler.has_failed()) return {};
+  translation.kernel_symbol = compiler.symbol(*kernel.function);
+  for (const Catalog::Constant& constant : catalog.constants)
+    translation.constant_symbols.push_back(compiler.symbol(*constant.variable));
+  if (environment("IRON_METAL_DUMP") == "frontend")
+    translation.module->print(llvm::errs(), nullptr);
+  check_all_defined(*translation.module, *reply.kernel);
+  return translation;
+}
+
+/// Do the request's task on a file that has parsed
+Translation do_task(Compiler& compiler, const abi::MetalRequest& request,
+                    llvm::LLVMContext& context, abi::MetalReply& reply) {
+  const Catalog catalog = make_catalog(compiler.ast());
+  for (const Catalog::Kernel& kernel : catalog.kernels) reply.kernels.push_back(kernel.name);
+  for (const Catalog::Constant& constant : catalog.constants)
+    reply.constants.push_back(constant.description);
+  if (request.task == abi::MetalTask::check) {
+    check_every_kernel(compiler, catalog);
+    return {};
+  }
+  if (compiler.has_failed()) return {};
+
+  const auto kernel = std::ranges::find(catalog.kernels, request.kernel, &Catalog::Kernel::name);
+  if (kernel != catalog.kernels.end())
+    return generate_kernel(compiler, catalog, *kernel, context, reply);
+  const std::vector<GraphicsFunction>& graphics = compiler.graphics_functions();
+  const auto function = std::ranges::find(graphics, request.kernel, &GraphicsFunction::name);
+  if (function == graphics.end()) throw unknown_kernel(request, reply.kernels);
+  refuse_graphics(compiler, *function);
+  return {};
+}
+
+}  // namespace
+
+Translation translate(const abi::MetalRequest& request, llvm::LLVMContext& context,
+                      abi::MetalReply& reply) {
+  Inputs inputs;
+  const std::string source = read_source(request, inputs);
+  Repairs repairs;
+  while (true) {
+    Compiler compiler(request, source, repairs, inputs);
+    reply = {};
+    reply.inputs = inputs.list();
+    Translation translation = do_task(compiler, request, context, reply);
+    if (repairs.has_unapplied()) continue;
+    if (compiler.has_failed()) {
+      reply.status = abi::MetalReply::Status::bad_source;
+      reply.diagnostics = compiler.errors();
+      reply.kernel.reset();
+    }
+    return translation;
+  }
+}
+
+}  // namespace iron::metal

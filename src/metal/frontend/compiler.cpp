@@ -1,0 +1,146 @@
+#include "metal/frontend/compiler.h"
+
+#include <clang/AST/GlobalDecl.h>
+#include <clang/Basic/TargetInfo.h>
+#include <clang/CodeGen/ModuleBuilder.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Lex/PreprocessorOptions.h>
+#include <clang/Parse/Parser.h>
+#include <clang/Sema/Sema.h>
+#include <llvm/IR/Module.h>
+
+#include "metal/frontend/inputs.h"
+#include "metal/frontend/options.h"
+#include "metal/frontend/repairs.h"
+#include "support/errors.h"
+
+namespace iron::metal {
+namespace {
+
+clang::GlobalDecl as_global(const clang::ValueDecl& declaration) {
+  if (const auto* variable = llvm::dyn_cast<clang::VarDecl>(&declaration)) return variable;
+  return llvm::cast<clang::FunctionDecl>(&declaration);
+}
+
+}  // namespace
+
+Compiler::Compiler(const abi::MetalRequest& request, const std::string& source, Repairs& repairs,
+                   Inputs& inputs)
+    : log_(repairs), clang_(std::make_unique<clang::CompilerInstance>()) {
+  configure(request, source);
+  clang::Preprocessor& preprocessor = clang_->getPreprocessor();
+  inputs.watch(preprocessor, search_paths(request));
+
+  // The parser comes first, since it brings the handlers of pragmas.
+  parser_ = std::make_unique<clang::Parser>(preprocessor, clang_->getSema(), false);
+  tokens_ = std::make_unique<Tokens>(preprocessor);
+  if (clang_->getDiagnostics().hasFatalErrorOccurred()) return;
+  repairs.apply(*tokens_);
+  graphics_functions_ = rewrite_dialect(*tokens_, request.task != abi::MetalTask::check);
+  stream_ = tokens_->edited();
+  preprocessor.EnterTokenStream(stream_, /*DisableMacroExpansion=*/true, /*IsReinject=*/false);
+
+  parser_->Initialize();
+  clang_->getSema().ActOnStartOfTranslationUnit();
+  // Parsing the end of the file would instantiate all that any kernel uses.
+  while (parser_->getCurToken().isNot(clang::tok::eof) && !log_.is_full())
+    parser_->ParseTopLevelDecl();
+}
+
+Compiler::~Compiler() = default;
+
+void Compiler::configure(const abi::MetalRequest& request, const std::string& source) {
+  clang_->createVirtualFileSystem();
+  clang_->createDiagnostics(&log_, /*ShouldOwnClient=*/false);
+  const std::vector<std::string> arguments = clang_arguments(request);
+  std::vector<const char*> pointers;
+  for (const std::string& argument : arguments) pointers.push_back(argument.c_str());
+  if (!clang::CompilerInvocation::CreateFromArgs(clang_->getInvocation(), pointers,
+                                                 clang_->getDiagnostics()))
+    throw internal_error("clang refused its arguments: {}", errors());
+  clang_->createDiagnostics(&log_, /*ShouldOwnClient=*/false);  // Now with the warning options
+
+  clang_->getCodeGenOpts().MainFileName = request.path;
+  clang_->getPreprocessorOpts().addRemappedFile(
+      request.path, llvm::MemoryBuffer::getMemBufferCopy(source, request.path).release());
+  if (!clang_->createTarget()) throw internal_error("clang has no nvptx64 target: {}", errors());
+  clang_->createFileManager();
+  clang_->createSourceManager();
+  clang_->createPreprocessor(clang::TU_Complete);
+  if (!clang_->InitializeSourceManager({request.path, clang::Language::CXX}))
+    throw usage_error("{}", errors());
+  clang::Preprocessor& preprocessor = clang_->getPreprocessor();
+  preprocessor.setPredefines(preprocessor.getPredefines() + preamble(request));
+  preprocessor.getBuiltinInfo().initializeBuiltins(preprocessor.getIdentifierTable(),
+                                                   clang_->getLangOpts());
+  clang_->createASTContext();
+  clang_->setASTConsumer(std::make_unique<clang::ASTConsumer>());
+  clang_->createSema(clang::TU_Complete, nullptr);
+}
+
+clang::ASTContext& Compiler::ast() const { return clang_->getASTContext(); }
+
+void Compiler::instantiate(clang::FunctionDecl& function) {
+  if (function.hasBody() || log_.is_full()) return;
+  // This defines a defaulted member that members.h chose, and that clang therefore never saw used.
+  if (function.isDefaulted())
+    clang_->getSema().MarkFunctionReferenced(function.getLocation(), &function);
+  if (function.getTemplateSpecializationKind() == clang::TSK_ExplicitInstantiationDeclaration)
+    function.setTemplateSpecializationKind(clang::TSK_ExplicitInstantiationDefinition);
+  if (!function.isTemplateInstantiation()) return;
+  const clang::SourceLocation point = function.getPointOfInstantiation();
+  clang_->getSema().InstantiateFunctionDefinition(point.isValid() ? point : function.getLocation(),
+                                                  &function, /*Recursive=*/true);
+}
+
+void Compiler::instantiate(clang::VarDecl& variable) {
+  if (variable.getDefinition() != nullptr ||
+      !clang::isTemplateInstantiation(variable.getTemplateSpecializationKind()))
+    return;
+  clang_->getSema().InstantiateVariableDefinition(variable.getLocation(), &variable,
+                                                  /*Recursive=*/true);
+}
+
+void Compiler::complete(clang::QualType type, clang::SourceLocation location) {
+  clang_->getSema().isCompleteType(location, type);
+}
+
+clang::FunctionDecl* Compiler::specialise(clang::FunctionTemplateDecl& pattern,
+                                          const clang::TemplateArgumentList& arguments) {
+  const clang::TemplateParameterList& parameters = *pattern.getTemplateParameters();
+  const auto fits = [](const clang::NamedDecl* parameter, const clang::TemplateArgument& argument) {
+    if (parameter->isParameterPack()) return argument.getKind() == clang::TemplateArgument::Pack;
+    return llvm::isa<clang::TemplateTypeParmDecl>(parameter) ==
+           (argument.getKind() == clang::TemplateArgument::Type);
+  };
+  if (!std::ranges::equal(parameters, arguments.asArray(), fits)) return nullptr;
+  return clang_->getSema().InstantiateFunctionDeclaration(&pattern, &arguments,
+                                                          pattern.getLocation());
+}
+
+void Compiler::finish() {
+  if (!log_.is_full()) clang_->getSema().PerformPendingInstantiations();
+}
+
+std::unique_ptr<llvm::Module> Compiler::generate(const std::vector<clang::ValueDecl*>& definitions,
+                                                 llvm::LLVMContext& context) {
+  generator_ = clang::CreateLLVMCodeGen(*clang_, "kernel", context);
+  generator_->Initialize(ast());
+  for (clang::ValueDecl* definition : definitions)
+    generator_->HandleTopLevelDecl(clang::DeclGroupRef(definition));
+  generator_->GetAddrOfGlobal(as_global(*definitions.back()), /*isForDefinition=*/false);
+  generator_->HandleTranslationUnit(ast());
+  return generator_->ReleaseModule();
+}
+
+std::string Compiler::symbol(const clang::ValueDecl& declaration) const {
+  return generator_->GetMangledName(as_global(declaration)).str();
+}
+
+bool Compiler::has_failed() const { return clang_->getDiagnostics().hasErrorOccurred(); }
+
+std::string Compiler::errors() const {
+  return log_.text(clang_->getLangOpts(), clang_->getDiagnosticOpts());
+}
+
+}  // namespace iron::metal

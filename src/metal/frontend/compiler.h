@@ -1,0 +1,84 @@
+// One run of clang over a Metal file. Only compiler.cpp includes the parser and Sema, which are
+// slow to compile.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "abi/metal.h"
+#include "metal/frontend/diagnostics.h"
+#include "metal/frontend/dialect.h"
+
+namespace llvm {
+class LLVMContext;
+class Module;
+}  // namespace llvm
+
+namespace clang {
+class ASTContext;
+class CodeGenerator;
+class CompilerInstance;
+class FunctionDecl;
+class FunctionTemplateDecl;
+class Parser;
+class QualType;
+class TemplateArgumentList;
+class ValueDecl;
+class VarDecl;
+}  // namespace clang
+
+namespace iron::metal {
+
+class Inputs;
+
+class Compiler {
+ public:
+  /// Parse the source. Unless the task is `check`, no kernel template is instantiated yet.
+  Compiler(const abi::MetalRequest& request, const std::string& source, Repairs& repairs,
+           Inputs& inputs);
+  Compiler(const Compiler&) = delete;
+  Compiler& operator=(const Compiler&) = delete;
+  ~Compiler();
+
+  clang::ASTContext& ast() const;
+  const std::vector<GraphicsFunction>& graphics_functions() const { return graphics_functions_; }
+
+  /// Instantiate the definition, if it comes from a template and is still missing
+  void instantiate(clang::FunctionDecl& function);
+  void instantiate(clang::VarDecl& variable);
+
+  /// Instantiate the class template that a type names, if nothing has needed its members yet
+  void complete(clang::QualType type, clang::SourceLocation location);
+
+  /// Declare a specialisation, or return null if the arguments do not fit
+  clang::FunctionDecl* specialise(clang::FunctionTemplateDecl& pattern,
+                                  const clang::TemplateArgumentList& arguments);
+
+  /// Instantiate all else that the file uses, for the sake of its errors
+  void finish();
+
+  /// Generate these definitions, of which the last is the kernel
+  std::unique_ptr<llvm::Module> generate(const std::vector<clang::ValueDecl*>& definitions,
+                                         llvm::LLVMContext& context);
+
+  /// Return the name of a function or global in the generated module
+  std::string symbol(const clang::ValueDecl& declaration) const;
+
+  /// Whether there has been any error, even one that a repair will mend
+  bool has_failed() const;
+  std::string errors() const;
+
+ private:
+  void configure(const abi::MetalRequest& request, const std::string& source);
+
+  ErrorLog log_;
+  std::unique_ptr<clang::CompilerInstance> clang_;
+  std::unique_ptr<Tokens> tokens_;
+  std::vector<clang::Token> stream_;
+  std::unique_ptr<clang::Parser> parser_;
+  std::unique_ptr<clang::CodeGenerator> generator_;
+  std::vector<GraphicsFunction> graphics_functions_;
+};
+
+}  // namespace iron::metal

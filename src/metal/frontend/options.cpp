@@ -1,0 +1,72 @@
+#include "metal/frontend/options.h"
+
+#include <llvm/ADT/StringRef.h>
+
+#include "support/errors.h"
+#include "support/files.h"
+
+namespace iron::metal {
+namespace {
+
+Path library_folder() {
+  const Path folder = this_program().parent_path().parent_path().parent_path() / "share/iron/metal";
+  if (!exists(folder / "iron/prelude.h"))
+    throw system_error("iron-metal's standard library is missing from {}", folder.string());
+  return folder;
+}
+
+}  // namespace
+
+std::vector<std::string> search_paths(const abi::MetalRequest& request) {
+  std::vector<std::string> folders = request.include_paths;
+  folders.push_back(library_folder());
+  return folders;
+}
+
+std::vector<std::string> clang_arguments(const abi::MetalRequest& request) {
+  std::vector<std::string> arguments;
+  const auto add = [&](std::initializer_list<std::string> more) {
+    arguments.insert(arguments.end(), more);
+  };
+
+  // On this target the default address space contains the others.
+  add({"-triple", "nvptx64-nvidia-cuda", "-target-cpu", "sm_90", "-target-feature", "+ptx80"});
+  add({"-x", "c++", "-std=c++17", "-fdeclspec", "-fgnuc-version=4.2.1", "-fno-rtti", "-fno-builtin",
+       "-fno-threadsafe-statics", "-fc++-static-destructors=none"});
+
+  // An endless loop or a missing `return` is the checker's to report, not the optimiser's to
+  // delete.
+  add({"-fno-finite-loops", "-fno-strict-return", "-ffp-contract=off"});
+
+  // No pass is run. -O1 only asks for lifetime markers.
+  add({"-O1", "-relaxed-aliasing", "-debug-info-kind=line-tables-only",
+       "-fdebug-compilation-dir=."});
+
+  add({"-w", "-Wno-c++11-narrowing", "-Wno-static-float-init", "-fmacro-backtrace-limit=4",
+       "-ftemplate-backtrace-limit=0", "-fcaret-diagnostics-max-lines=1"});
+
+  add({"-D__METAL__", "-D__METAL_VERSION__=320", "-U__CUDA_ARCH__", "-U__NVPTX__", "-U__PTX__"});
+  add({formatted("-D__METAL_FAST_MATH__={:d}", request.fast_math),
+       formatted("-D__METAL_MATH_FP32_FUNCTIONS_FAST__={:d}", request.fast_math)});
+  if (request.fast_math) add({"-D__FAST_MATH__"});
+
+  const Path library = library_folder();
+  add({"-nostdsysteminc", "-nobuiltininc", "-isystem", library});
+  for (const std::string& folder : request.include_paths) add({"-I", folder});
+  return arguments;
+}
+
+std::string preamble(const abi::MetalRequest& request) {
+  // The user's macros come last, where they cannot reach into the library.
+  std::string text = "#include <iron/dialect.h>\n#include <iron/prelude.h>\n";
+  text += "#line 1 \"<command line>\"\n";
+  for (const std::string& define : request.defines) {
+    const auto [name, value] = llvm::StringRef(define).split('=');
+    const std::string line =
+        formatted("#define {} {}", name.str(), name.size() == define.size() ? "1" : value.str());
+    text += replace_all(line, "\n", " ") + "\n\n";
+  }
+  return text;
+}
+
+}  // namespace iron::metal

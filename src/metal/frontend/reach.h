@@ -1,0 +1,57 @@
+// The functions and variables that kernels use, instantiated, checked and made ready to generate.
+#pragma once
+
+#include <clang/Basic/SourceLocation.h>
+#include <llvm/ADT/DenseSet.h>
+
+#include <vector>
+
+namespace clang {
+class CXXRecordDecl;
+class FunctionDecl;
+class Stmt;
+class ValueDecl;
+class VarDecl;
+}  // namespace clang
+
+namespace iron::metal {
+
+class Compiler;
+
+class Reach {
+ public:
+  explicit Reach(Compiler& compiler) : compiler_(compiler) {}
+
+  /// Follow a kernel, and report recursion, missing definitions and breaches of rules.h
+  void add_kernel(clang::FunctionDecl& kernel);
+
+  /// Each comes after all that it uses, which is also the order to initialise variables in.
+  const std::vector<clang::ValueDecl*>& definitions() const { return definitions_; }
+
+ private:
+  /// Where the walk is
+  struct Place {
+    const clang::FunctionDecl* function = nullptr;
+    clang::SourceLocation last_users_code = {};
+    bool is_users = false;
+    bool is_folded = false;  ///< In a constant, whose calls are made while compiling
+  };
+
+  void add_function(clang::FunctionDecl& function, Place caller);
+  void add_body(clang::FunctionDecl& definition, Place caller);
+  void add_global(clang::VarDecl& variable, Place user);
+  void add_initialiser(clang::VarDecl& variable, Place place);
+  void add_destructor(const clang::CXXRecordDecl* record, Place place);
+  void add_named(clang::ValueDecl& declaration, Place place);
+  void add_own_uses(clang::Stmt& statement, Place place);
+  void add_parts(clang::Stmt& statement, Place place);
+  void walk(clang::Stmt*& statement, Place place);
+  void walk_in_place(clang::Stmt* statement, Place place) { walk(statement, place); }
+
+  Compiler& compiler_;
+  llvm::DenseSet<const void*> seen_;
+  std::vector<const clang::FunctionDecl*> calls_;
+  std::vector<clang::ValueDecl*> definitions_;
+};
+
+}  // namespace iron::metal

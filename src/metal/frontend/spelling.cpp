@@ -1,0 +1,43 @@
+#include "metal/frontend/spelling.h"
+
+#include <llvm/ADT/StringRef.h>
+#include <llvm/Support/Regex.h>
+
+#include <array>
+#include <utility>
+
+namespace iron::metal {
+namespace {
+
+// In order. Each is repeated until it no longer matches, so none may match its own result.
+constexpr std::array<std::pair<const char*, const char*>, 16> rules = {{
+    {R"(__attribute__\(\(address_space\(1\)\)\))", "device"},
+    {R"(__attribute__\(\(address_space\(3\)\)\))", "threadgroup"},
+    {R"(__attribute__\(\(address_space\(4\)\)\))", "constant"},
+    {"const (volatile )?constant", R"(\1constant)"},
+    {"_Float16", "half"},
+    {"__bf16", "bfloat"},
+    {"unsigned (char|short|int|long)", R"(u\1)"},
+    {"metal::|__iron::", ""},
+    {R"(vector<([a-z]+) ?\[([0-9]+)\](, false)?>)", R"(\1\2)"},
+    {R"(vector<([a-z]+) ?\[([0-9]+)\], true>)", R"(packed_\1\2)"},
+    {"([^_]|^)matrix<([a-z]+), ([0-9]), ([0-9])>", R"(\1\2\3x\4)"},
+    {"(constant [^'(),*&]+) const([ ',)]|$)", R"(\1\2)"},
+    {"((device|threadgroup) [^'(),*&]+) const([ ',)]|$)", R"(const \1\3)"},
+    {"const const ", "const "},
+    {R"(('[^']+') \(aka \1\))", R"(\1)"},
+    {"^automatic variable qualified with an address space",
+     "a local variable cannot be in this address space; only a pointer or reference leads there"},
+}};
+
+}  // namespace
+
+std::string with_metal_spellings(std::string text) {
+  for (const auto& [pattern, replacement] : rules) {
+    const llvm::Regex regex(pattern);
+    while (regex.match(text)) text = regex.sub(replacement, text);
+  }
+  return text;
+}
+
+}  // namespace iron::metal

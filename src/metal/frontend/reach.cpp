@@ -49,10 +49,10 @@ void Reach::add_function(clang::FunctionDecl& function, Place caller) {
   if (function.isInvalidDecl() || (definition != nullptr && definition->isInvalidDecl())) return;
   if (definition == nullptr) {
     if (compiler_.has_failed()) return;
-    const bool is_ours = is_in_library(function) || function.getNameAsString().starts_with("__");
+    const std::string name = function.getQualifiedNameAsString();
     return refuse(compiler_.ast(), caller.last_users_code,
-                  formatted(is_ours ? "Iron has not implemented '{}'" : "'{}' has no definition",
-                            function.getQualifiedNameAsString()));
+                  is_in_library(function) ? formatted("Iron has not implemented '{}'", name)
+                                          : formatted("'{}' has no definition", name));
   }
   calls_.push_back(identity);
   add_body(*definition, caller);

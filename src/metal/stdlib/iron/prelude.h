@@ -20,5 +20,4 @@
 #include "synchronization.h"
 #include "texture.h"
 #include "traits.h"
-#include "unsupported.h"
 #include "vector_operators.h"

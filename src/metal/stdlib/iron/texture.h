@@ -3,13 +3,15 @@
 
 #include "geometric.h"
 #include "sampling.h"
-#include "unsupported.h"
 
 namespace metal {
 
+enum class access { sample, read, write, read_write };
+enum memory_coherence { memory_coherence_threadgroup, memory_coherence_device };
+
 #define __IRON_REFUSED_MEMBER(name, feature) \
   template <class... A>                      \
-  vec<T, 4> name(A...) const __IRON_UNSUPPORTED(feature);
+  vec<T, 4> name(A...) const __attribute__((unavailable("Iron does not support " feature)));
 
 template <class T, access Access = access::sample, memory_coherence = memory_coherence_threadgroup>
 struct texture2d {

@@ -9,9 +9,7 @@
 namespace __iron {
 
 template <class T, int N, bool Packed>
-constexpr size_t vector_alignment = sizeof(T) * (Packed   ? 1
-                                                 : N == 3 ? 4
-                                                          : N);
+constexpr size_t vector_alignment = Packed ? sizeof(T) : sizeof(T) * (N == 3 ? 4 : N);
 
 #define __IRON_VECTOR_MEMBERS(N, ...)                                                       \
   vector() = default;                                                                       \

@@ -1,1 +1,0 @@
-#error "Iron does not support Metal 4 tensors"

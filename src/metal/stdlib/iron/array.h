@@ -60,4 +60,9 @@ constexpr array_ref<T> make_array_ref(const T* data, size_t size) {
   return {data, size};
 }
 
+template <class T, size_t N>
+constexpr array_ref<T> make_array_ref(const T (&elements)[N]) {
+  return elements;
+}
+
 }  // namespace metal

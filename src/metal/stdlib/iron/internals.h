@@ -98,11 +98,9 @@ __IRON_BUILTIN_3(fmax3)
 __IRON_BUILTIN_3(fmedian3)
 __IRON_BUILTIN_3(fmin3)
 
-__IRON_SIMD_BUILTIN(and)
 __IRON_SIMD_BUILTIN(broadcast)
 __IRON_SIMD_BUILTIN(max)
 __IRON_SIMD_BUILTIN(min)
-__IRON_SIMD_BUILTIN(or)
 __IRON_SIMD_BUILTIN(prefix_exclusive_product)
 __IRON_SIMD_BUILTIN(prefix_exclusive_sum)
 __IRON_SIMD_BUILTIN(prefix_inclusive_product)
@@ -117,7 +115,13 @@ __IRON_SIMD_BUILTIN(shuffle_rotate_up)
 __IRON_SIMD_BUILTIN(shuffle_up)
 __IRON_SIMD_BUILTIN(shuffle_xor)
 __IRON_SIMD_BUILTIN(sum)
-__IRON_SIMD_BUILTIN(xor)
+
+// Unlike simd_xor, it takes floats too.
+template <class T>
+T __metal_simd_xor(T data) {
+  using Bits = metal::conditional_t<__is_floating_point(T), __iron::bits_t<T>, T>;
+  return as_type<T>(metal::simd_xor(as_type<Bits>(data)));
+}
 
 template <class T>
 T __metal_frexp(T x, int* exponent) {

@@ -20,4 +20,5 @@
 #include "synchronization.h"
 #include "texture.h"
 #include "traits.h"
+#include "uniform.h"
 #include "vector_operators.h"

@@ -50,6 +50,9 @@ constexpr bool is_volatile_of = __is_volatile(V) && __is_same(plain_t<V>, Plain)
 template <class T, class... A>
 constexpr bool are_components = ((is_number<A> || __is_constructible(T, A)) && ...);
 
+// A list in braces may stop early, and the rest is zero. One in parentheses may not.
+#define __IRON_BRACES_ONLY __attribute__((annotate("iron.braces_only")))
+
 #define __IRON_IF_Z(...)
 #define __IRON_IF_W(...)
 
@@ -73,6 +76,9 @@ struct alignas(vector_alignment<T, 3, Packed>) vector<T[3], Packed> {
   template <class A, class B, class C, enable_if_t<are_components<T, A, B, C>, int> = 0>
   constexpr vector(A a, B b, C c) : x(convert<T>(a)), y(convert<T>(b)), z(convert<T>(c)) {}
 
+  template <class A, class B, enable_if_t<are_components<T, A, B>, int> = 0>
+  __IRON_BRACES_ONLY constexpr vector(A a, B b) : vector(a, b, 0) {}
+
   template <class A, bool P, class B>
   constexpr vector(vector<A[2], P> a, B b) : vector(a.x, a.y, b) {}
   template <class A, class B, bool P>
@@ -91,6 +97,11 @@ struct alignas(vector_alignment<T, 4, Packed>) vector<T[4], Packed> {
   template <class A, class B, class C, class D, enable_if_t<are_components<T, A, B, C, D>, int> = 0>
   constexpr vector(A a, B b, C c, D d)
       : x(convert<T>(a)), y(convert<T>(b)), z(convert<T>(c)), w(convert<T>(d)) {}
+
+  template <class A, class B, enable_if_t<are_components<T, A, B>, int> = 0>
+  __IRON_BRACES_ONLY constexpr vector(A a, B b) : vector(a, b, 0, 0) {}
+  template <class A, class B, class C, enable_if_t<are_components<T, A, B, C>, int> = 0>
+  __IRON_BRACES_ONLY constexpr vector(A a, B b, C c) : vector(a, b, c, 0) {}
 
   template <class A, bool P, class B, class C>
   constexpr vector(vector<A[2], P> a, B b, C c) : vector(a.x, a.y, b, c) {}

@@ -1,12 +1,12 @@
 #include "cli/harness.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "cli/runner_project.h"
 #include "support/errors.h"
 #include "support/hash.h"
 #include "support/process.h"
+#include "support/sources.h"
 
 namespace iron::cli {
 namespace {
@@ -31,23 +31,15 @@ Path plain_path_to(const Path& root) {
   return link;
 }
 
-std::vector<Path> find_sources(const Path& root) {
-  std::vector<Path> sources;
-  for (fs::recursive_directory_iterator entry(root / "src",
-                                              fs::directory_options::follow_directory_symlink);
-       entry != end(entry); ++entry) {
-    // Editors and macOS leave hidden files that end in .cpp and hold no C++.
-    if (entry->path().filename().string().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (entry->path().extension() == ".cpp" && entry->is_regular_file()) {
-      const Path name = sources.emplace_back(entry->path()).lexically_relative(root);
-      if (name.string().find_first_of(";\\\"|\n") != std::string::npos) {
-        throw usage_error("CMake cannot build a file with ; \\ \" | or a newline in its name: {}",
-                          name.string());
-      }
+std::vector<Path> sources_to_build(const Path& root) {
+  std::vector<Path> sources = find_sources(root / "src", {".cpp", ".c"});
+  for (const Path& source : sources) {
+    const std::string name = source.lexically_relative(root);
+    if (name.find_first_of(";\\\"|\n") != std::string::npos) {
+      throw usage_error("CMake cannot build a file with ; \\ \" | or a newline in its name: {}",
+                        name);
     }
   }
-  std::ranges::sort(sources);
   return sources;
 }
 
@@ -83,7 +75,7 @@ class RunnerBuild {
   }
 
   Path run() const {
-    const std::vector<Path> sources = find_sources(manifest_.root);
+    const std::vector<Path> sources = sources_to_build(manifest_.root);
     const Descriptor lock = lock_file(manifest_.target() / "lock", [&] {
       terminal_->note("Waiting for another build of this project");
     });
@@ -116,7 +108,8 @@ class RunnerBuild {
         "Ninja", "-Diron_DIR:PATH=" + (installation_prefix() / "lib/cmake/iron").string()};
     arguments.insert(arguments.end(), manifest_.cmake_args.begin(), manifest_.cmake_args.end());
     const std::string settings =
-        join(arguments, "\n") + formatted("\nCXX={}\n", environment("CXX"));
+        join(arguments, "\n") +
+        formatted("\nCXX={}\nCC={}\n", environment("CXX"), environment("CC"));
     const Path stamp = build_ / "iron-settings";
     if (fs::exists(stamp) && fs::exists(build_ / "build.ninja") && read_file(stamp) == settings)
       return;

@@ -106,6 +106,7 @@ void Renderer::show_one(const events::Finding& found) {
 }
 
 void Renderer::show_one(const events::Skipped& skipped) {
+  ++skipped_;
   ++shown_;
   terminal_->print(formatted("  {}  {}{}", terminal_->styled(Style::yellow, "SKIP"),
                              label(skipped.subject), printable(skipped.message)));
@@ -207,6 +208,11 @@ void Renderer::show_one(const events::Artifact& artifact) {
 
 void Renderer::show_one(const events::Done& done) {
   for (const events::Kernel& kernel : kernels_) {
+    if (kernel.dtypes.empty()) {  // It is in a Metal file.
+      terminal_->print(formatted("{}  {}", terminal_->styled(Style::bold, printable(kernel.name)),
+                                 terminal_->styled(Style::dim, printable(kernel.file))));
+      continue;
+    }
     terminal_->print(formatted("{}({})", terminal_->styled(Style::bold, printable(kernel.name)),
                                printable(kernel.parameters)));
     terminal_->print(terminal_->styled(
@@ -225,7 +231,7 @@ void Renderer::show_one(const events::Done& done) {
   terminal_->print(terminal_->styled(
       failed > 0 ? Style::red : Style::green,
       formatted("{} passed, {} failed{}", done.test_passed + done.bench_passed, failed,
-                done.skipped > 0 ? formatted(", {} skipped", done.skipped) : "")));
+                skipped_ > 0 ? formatted(", {} skipped", skipped_) : "")));
 }
 
 }  // namespace iron::cli

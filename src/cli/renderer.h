@@ -48,6 +48,7 @@ class Renderer {
   std::size_t name_width_ = 24;
   std::uint64_t total_ = 0;
   std::uint64_t shown_ = 0;
+  std::uint64_t skipped_ = 0;
   bool needs_bench_heading_ = true;
   std::optional<events::Roofline> roofline_;
   std::optional<events::Subject> just_failed_;

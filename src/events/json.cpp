@@ -111,7 +111,7 @@ void list(Fields& f, Failure& r) {
 void list(Fields& f, Warning& r) { f(r.subject)("message", r.message); }
 void list(Fields& f, Done& r) {
   f("bench_passed", r.bench_passed)("bench_failed", r.bench_failed)
-   ("test_passed", r.test_passed)("test_failed", r.test_failed)("skipped", r.skipped);
+   ("test_passed", r.test_passed)("test_failed", r.test_failed);
 }
 void list(Fields& f, Device& r) {
   f("name", r.name)("description", r.description)("available", r.available);

@@ -98,7 +98,6 @@ struct Done {
   std::uint64_t bench_failed = 0;
   std::uint64_t test_passed = 0;
   std::uint64_t test_failed = 0;
-  std::uint64_t skipped = 0;
 };
 
 struct Device {

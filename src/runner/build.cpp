@@ -3,6 +3,7 @@
 #include "dsl/trace.h"
 #include "runner/artifacts.h"
 #include "runner/commands.h"
+#include "runner/metal_files.h"
 #include "runner/output.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -10,7 +11,19 @@
 namespace iron::runner {
 namespace {
 
-std::vector<Kernel> select_kernels(const events::Request& request) {
+// A Metal file is its own code, so there is nothing to write for it. It only has to compile.
+std::vector<events::File> select_files(const events::Request& request) {
+  const auto matches = [&](const std::string& name) {
+    return name.find(request.filter) != std::string::npos;
+  };
+  std::vector<events::File> files = check_project_files(request);
+  std::erase_if(files, [&](const events::File& file) {
+    return !matches(file.path) && std::ranges::none_of(file.kernels, matches);
+  });
+  return files;
+}
+
+std::vector<Kernel> select_kernels(const events::Request& request, bool may_be_none) {
   std::vector<DType> dtypes;
   std::ranges::transform(request.dtypes, std::back_inserter(dtypes), parse_dtype);
   std::vector<Kernel> kernels;
@@ -24,7 +37,8 @@ std::vector<Kernel> select_kernels(const events::Request& request) {
         kernels.push_back(kernel);
     }
   }
-  if (names.empty()) throw usage_error("this project has no kernel");
+  if (may_be_none) return kernels;
+  if (names.empty() && request.filter.empty()) throw usage_error("this project has no kernel");
   if (!any_matched)
     throw usage_error("no kernel has '{}' in its name{}", request.filter,
                       suggestion(request.filter, names));
@@ -54,11 +68,16 @@ int build(const events::Request& request) {
        request.emit.empty() ? std::vector<std::string>{"msl", "cuda", "cpu"} : request.emit) {
     kinds.push_back(&artifact_kind(name));
   }
-  const std::vector<Kernel> kernels = select_kernels(request);
+  const std::vector<events::File> files = select_files(request);
+  const std::vector<Kernel> kernels = select_kernels(request, !files.empty());
   check_constants(request, kernels);
 
   send(events::Start{std::string(events::protocol_version)});
   int status = events::exit_success;
+  for (const events::File& file : files) {
+    send(file);
+    if (!file.ok) status = events::exit_usage;
+  }
   for (const Kernel& kernel : kernels) {
     const events::Subject subject{std::string(kernel.name()), dtype_label(kernel), "", ""};
     std::string last_failure;

@@ -3,13 +3,14 @@
 #include "dsl/trace.h"
 #include "runner/artifacts.h"
 #include "runner/commands.h"
+#include "runner/metal_files.h"
 #include "runner/output.h"
 #include "support/errors.h"
 
 namespace iron::runner {
 namespace {
 
-std::vector<events::Record> kernel_list() {
+std::vector<events::Record> kernel_list(const events::Request& request) {
   std::vector<events::Record> records;
   for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
     std::vector<std::string> dtypes;
@@ -17,22 +18,50 @@ std::vector<events::Record> kernel_list() {
     records.emplace_back(events::Kernel{definition->name, dtypes, definition->signature,
                                         definition->line.file, definition->line.line});
   }
+  for (const events::File& file : check_project_files(request)) {
+    if (!file.ok)
+      records.emplace_back(events::Warning{
+          {}, formatted("cannot list the kernels of {}:\n{}", file.path, file.message)});
+    for (const std::string& name : file.kernels)
+      records.emplace_back(events::Kernel{name, {}, "", file.path});
+  }
   return records;
 }
 
-Kernel select_kernel(const events::Request& request) {
-  std::vector<std::string> names;
+// Returns the DSL kernel that was asked for, or else adds the names of them all.
+std::optional<Kernel> select_kernel(const events::Request& request,
+                                    std::vector<std::string>& names) {
   for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
     if (names.emplace_back(definition->name) != request.kernel) continue;
     if (request.dtypes.size() == 2)
-      return {*definition, parse_dtype(request.dtypes[0]), parse_dtype(request.dtypes[1])};
+      return Kernel{*definition, parse_dtype(request.dtypes[0]), parse_dtype(request.dtypes[1])};
     const DType t =
         request.dtypes.empty() ? definition->instances.front().t : parse_dtype(request.dtypes[0]);
-    return {*definition, t,
-            definition->has_u ? std::optional(definition->instances.front().u) : std::nullopt};
+    return Kernel{
+        *definition, t,
+        definition->has_u ? std::optional(definition->instances.front().u) : std::nullopt};
   }
-  throw usage_error("there is no kernel named '{}'{}", request.kernel,
-                    suggestion(request.kernel, names));
+  return std::nullopt;
+}
+
+std::vector<events::Record> metal_inspections(const events::Request& request,
+                                              std::vector<std::string> names) {
+  std::vector<events::Record> records;
+  std::string refusals;
+  for (const events::File& file : check_project_files(request)) {
+    if (!file.ok) refusals += '\n' + file.message;
+    names.insert(names.end(), file.kernels.begin(), file.kernels.end());
+    if (std::ranges::find(file.kernels, request.kernel) == file.kernels.end()) continue;
+    if (request.ir || !request.pass.empty() || !request.emit.empty() || !request.dtypes.empty()) {
+      throw usage_error("{} is a kernel in {}: --ir, --pass, --emit and --dtype are for the DSL",
+                        request.kernel, file.path);
+    }
+    records.emplace_back(events::Inspection{request.kernel, "", "parameters",
+                                            describe_metal_kernel(file.path, request)});
+  }
+  if (!records.empty()) return records;
+  throw usage_error("there is no kernel named '{}'{}{}", request.kernel,
+                    suggestion(request.kernel, names), refusals);
 }
 
 // Returns the target that was asked for, or else the first whose pipeline has the pass.
@@ -52,7 +81,10 @@ const ArtifactKind& pipeline_for(const events::Request& request) {
 }
 
 std::vector<events::Record> inspections(const events::Request& request) {
-  const Kernel kernel = select_kernel(request);
+  std::vector<std::string> names;
+  const std::optional<Kernel> selected = select_kernel(request, names);
+  if (!selected) return metal_inspections(request, names);
+  const Kernel& kernel = *selected;
   check_constants(request, {kernel});
   std::vector<events::Record> records;
   const auto add = [&](std::string_view stage, const std::string& text) {
@@ -80,7 +112,7 @@ std::vector<events::Record> inspections(const events::Request& request) {
 
 int inspect(const events::Request& request) {
   const std::vector<events::Record> records =
-      request.kernel.empty() ? kernel_list() : inspections(request);
+      request.kernel.empty() ? kernel_list(request) : inspections(request);
   send(events::Start{std::string(events::protocol_version)});
   std::ranges::for_each(records, send);
   send(events::Done{});

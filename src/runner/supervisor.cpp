@@ -121,7 +121,6 @@ class Supervisor {
       ++(test->passed ? tally_->test_passed : tally_->test_failed);
     if (const auto* bench = std::get_if<events::Bench>(&record))
       ++(bench->correct == false ? tally_->bench_failed : tally_->bench_passed);
-    if (std::holds_alternative<events::Skipped>(record)) ++tally_->skipped;
     send(record);
   }
 

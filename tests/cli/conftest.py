@@ -5,12 +5,14 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 PREFIX = Path(os.environ["IRON_PREFIX"]).resolve()
 IRON = PREFIX / "bin" / "iron"
 HERE = Path(__file__).resolve().parent
 REPOSITORY = HERE.parents[1]
+METAL = HERE / "metal" / "kernels.metal"
 
 
 def iron(folder, *arguments, **variables):
@@ -62,6 +64,13 @@ def device(request, available_devices):
 
 
 @pytest.fixture(scope="session")
+def sim(available_devices):
+    """Skips a test of Metal files where there is no iron-metal."""
+    if available_devices["sim"] is not True:
+        pytest.skip(f"sim is unavailable: {available_devices['sim']}")
+
+
+@pytest.fixture(scope="session")
 def starter(tmp_path_factory):
     """A project as `iron init` makes it, already built. Tests must leave its sources alone."""
     parent = tmp_path_factory.mktemp("starter")
@@ -82,3 +91,22 @@ def troubled(tmp_path_factory):
     built = iron(folder, "test", "--list")
     assert built.returncode == 0, built.stderr
     return folder
+
+
+def marked_line(mark, path=METAL):
+    """Return the number of the line that ends in this comment."""
+    lines = path.read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if line.endswith(f"// {mark}"))
+
+
+@pytest.fixture
+def run(tmp_path, sim):
+    """Runs a kernel of metal/kernels.metal in one group. Arrays are first saved as NAME.npy."""
+
+    def launch(kernel, threads, flags, **arrays):
+        for name, array in arrays.items():
+            np.save(tmp_path / f"{name}.npy", array)
+        grid = ["--groups", 1, "--group-size", threads] if threads else []
+        return iron(tmp_path, "run", METAL, kernel, *grid, *flags.split())
+
+    return launch

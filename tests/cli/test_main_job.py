@@ -11,6 +11,7 @@ import pytest
 from conftest import IRON, REPOSITORY, iron, records
 
 
+@pytest.mark.parametrize("device", ["cpu", "sim", "cuda"], indirect=True)
 def test_the_starter_passes_its_tests(starter, device):
     done = iron(starter / "src", "test", "--device", device, "--json")
     assert done.returncode == 0, done.stdout + done.stderr
@@ -57,22 +58,35 @@ def test_the_verbose_table_has_the_roofline(starter, device):
     assert done.stdout.endswith("3 passed, 0 failed\n")
 
 
-def test_the_standard_library_passes(tmp_path, device):
-    project = shutil.copytree(
-        REPOSITORY / "kernels", tmp_path / "kernels", ignore=shutil.ignore_patterns("target")
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    return shutil.copytree(
+        REPOSITORY / "kernels",
+        tmp_path_factory.mktemp("library") / "kernels",
+        ignore=shutil.ignore_patterns("target"),
     )
-    done = iron(project, "test", "--device", device, "--json")
+
+
+def test_the_standard_library_draws_no_finding(library, sim):
+    done = iron(library, "test", "--device", "sim", "--json")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert records(done, "finding") == records(done, "skipped") == []
+    assert len(records(done, "test")) == records(done, "start")[0]["total_tests"] > 0
+
+
+def test_the_standard_library_passes(library, device):
+    done = iron(library, "test", "--device", device, "--json")
     assert done.returncode == 0, done.stdout + done.stderr
     passed = {(test["name"], test["dtype"]) for test in records(done, "test")}
     benches = {
         (bench["name"], bench["dtype"])
-        for bench in records(iron(project, "bench", "--device", device, "--json"), "bench")
+        for bench in records(iron(library, "bench", "--device", device, "--json"), "bench")
     }
     families = ["unary/exp", "reduce/sum", "norm/softmax", "norm/rms"]
     assert {
         (name, dtype) for name in families for dtype in ["f32", "f16", "bf16"]
     } <= passed & benches
-    assert iron(project, "build").returncode == 0
+    assert iron(library, "build").returncode == 0
 
 
 def output_on_a_terminal(folder, **variables):

@@ -25,6 +25,7 @@ MISTAKES = {
 }
 
 
+@pytest.mark.parametrize("device", ["cpu", "sim", "cuda"], indirect=True)
 def test_every_builder_call_works(troubled, device):
     done = iron(troubled, "test", "-f", "good/", "--device", device, "--json")
     assert done.returncode == 0, done.stdout
@@ -36,6 +37,7 @@ def test_every_builder_call_works(troubled, device):
     ]
 
 
+@pytest.mark.parametrize("device", ["cpu", "sim", "cuda"], indirect=True)
 def test_every_mistake_fails_with_its_cause(troubled, device):
     done = iron(troubled, "test", "-f", "bad/", "--device", device, "--json")
     assert done.returncode == 1

@@ -22,6 +22,14 @@ clang::GlobalDecl as_global(const clang::ValueDecl& declaration) {
   return llvm::cast<clang::FunctionDecl>(&declaration);
 }
 
+/// Have clang find `initializer_list` in `metal`, which leaves the name `std` to the program
+void use_metal_as_std(clang::Sema& sema) {
+  if (sema.getStdNamespace() != nullptr) return;
+  const clang::IdentifierInfo& name = sema.Context.Idents.get("metal");
+  sema.StdNamespace =
+      sema.Context.getTranslationUnitDecl()->lookup(&name).find_first<clang::NamespaceDecl>();
+}
+
 }  // namespace
 
 Compiler::Compiler(const abi::MetalRequest& request, const std::string& source, Repairs& repairs,
@@ -43,8 +51,10 @@ Compiler::Compiler(const abi::MetalRequest& request, const std::string& source, 
   parser_->Initialize();
   clang_->getSema().ActOnStartOfTranslationUnit();
   // Parsing the end of the file would instantiate all that any kernel uses.
-  while (parser_->getCurToken().isNot(clang::tok::eof) && !log_.is_full())
+  while (parser_->getCurToken().isNot(clang::tok::eof) && !log_.is_full()) {
     parser_->ParseTopLevelDecl();
+    use_metal_as_std(clang_->getSema());
+  }
 }
 
 Compiler::~Compiler() = default;

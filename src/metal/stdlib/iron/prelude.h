@@ -7,6 +7,7 @@
 #include "common.h"
 #include "function_constants.h"
 #include "geometric.h"
+#include "initializer_list.h"
 #include "integer.h"
 #include "internals.h"
 #include "limits.h"

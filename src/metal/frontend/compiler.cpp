@@ -44,7 +44,7 @@ Compiler::Compiler(const abi::MetalRequest& request, const std::string& source, 
   tokens_ = std::make_unique<Tokens>(preprocessor);
   if (clang_->getDiagnostics().hasFatalErrorOccurred()) return;
   repairs.apply(*tokens_);
-  graphics_functions_ = rewrite_dialect(*tokens_, request.task != abi::MetalTask::check);
+  graphics_functions_ = rewrite_dialect(*tokens_);
   stream_ = tokens_->edited();
   preprocessor.EnterTokenStream(stream_, /*DisableMacroExpansion=*/true, /*IsReinject=*/false);
 
@@ -91,7 +91,7 @@ void Compiler::configure(const abi::MetalRequest& request, const std::string& so
 clang::ASTContext& Compiler::ast() const { return clang_->getASTContext(); }
 
 void Compiler::instantiate(clang::FunctionDecl& function) {
-  if (function.hasBody() || log_.is_full()) return;
+  if (function.hasBody()) return;
   // This defines a defaulted member that members.h chose, and that clang therefore never saw used.
   if (function.isDefaulted())
     clang_->getSema().MarkFunctionReferenced(function.getLocation(), &function);
@@ -128,9 +128,7 @@ clang::FunctionDecl* Compiler::specialise(clang::FunctionTemplateDecl& pattern,
                                                           pattern.getLocation());
 }
 
-void Compiler::finish() {
-  if (!log_.is_full()) clang_->getSema().PerformPendingInstantiations();
-}
+void Compiler::finish() { clang_->getSema().PerformPendingInstantiations(); }
 
 std::unique_ptr<llvm::Module> Compiler::generate(const std::vector<clang::ValueDecl*>& definitions,
                                                  llvm::LLVMContext& context) {
@@ -147,7 +145,7 @@ std::string Compiler::symbol(const clang::ValueDecl& declaration) const {
   return generator_->GetMangledName(as_global(declaration)).str();
 }
 
-bool Compiler::has_failed() const { return clang_->getDiagnostics().hasErrorOccurred(); }
+unsigned Compiler::error_count() const { return clang_->getDiagnostics().getNumErrors(); }
 
 std::string Compiler::errors() const {
   return log_.text(clang_->getLangOpts(), clang_->getDiagnosticOpts());

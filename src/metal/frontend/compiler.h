@@ -34,7 +34,7 @@ class Inputs;
 
 class Compiler {
  public:
-  /// Parse the source. Unless the task is `check`, no kernel template is instantiated yet.
+  /// Parse the source. No kernel template is instantiated yet.
   Compiler(const abi::MetalRequest& request, const std::string& source, Repairs& repairs,
            Inputs& inputs);
   Compiler(const Compiler&) = delete;
@@ -65,8 +65,12 @@ class Compiler {
   /// Return the name of a function or global in the generated module
   std::string symbol(const clang::ValueDecl& declaration) const;
 
-  /// Whether there has been any error, even one that a repair will mend
-  bool has_failed() const;
+  /// Count every error, even one that a repair will mend
+  unsigned error_count() const;
+  bool has_failed() const { return error_count() > 0; }
+
+  /// Whether there are too many errors to look for more
+  bool has_given_up() const { return log_.is_full(); }
   std::string errors() const;
 
  private:

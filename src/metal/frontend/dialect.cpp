@@ -23,10 +23,10 @@ void refuse_what_metal_lacks(const Tokens& tokens) {
 
 }  // namespace
 
-std::vector<GraphicsFunction> rewrite_dialect(Tokens& tokens, bool defer_kernels) {
+std::vector<GraphicsFunction> rewrite_dialect(Tokens& tokens) {
   std::vector<GraphicsFunction> graphics = remove_graphics_functions(tokens);
   refuse_what_metal_lacks(tokens);
-  rewrite_attributes(tokens, defer_kernels);
+  rewrite_attributes(tokens);
   rewrite_member_qualifiers(tokens);
   rewrite_address_spaces(tokens);
   rewrite_literals(tokens);

@@ -17,14 +17,14 @@ struct GraphicsFunction {
   clang::SourceLocation location;
 };
 
-/// With `defer_kernels`, an explicit instantiation of a kernel only declares it.
-std::vector<GraphicsFunction> rewrite_dialect(Tokens& tokens, bool defer_kernels);
+/// Afterwards, an explicit instantiation of a kernel only declares it.
+std::vector<GraphicsFunction> rewrite_dialect(Tokens& tokens);
 
 /// Erase graphics functions. Runs before any other edit.
 std::vector<GraphicsFunction> remove_graphics_functions(Tokens& tokens);
 
 /// Rewrite `kernel` and the attributes in double brackets
-void rewrite_attributes(Tokens& tokens, bool defer_kernels);
+void rewrite_attributes(Tokens& tokens);
 
 /// Rewrite the address spaces that follow the parameters of member functions
 void rewrite_member_qualifiers(Tokens& tokens);

@@ -84,7 +84,7 @@ bool is_cpp_attribute(const Tokens& tokens, std::size_t name) {
                                        "fallthrough", "likely", "unlikely", "no_unique_address"});
 }
 
-void rewrite_list(Tokens& tokens, std::size_t list, bool defer_kernels) {
+void rewrite_list(Tokens& tokens, std::size_t list) {
   const std::vector<std::size_t> names = attributes_in(tokens, list);
   if (std::ranges::all_of(names, [&](std::size_t name) { return is_cpp_attribute(tokens, name); }))
     return;
@@ -99,8 +99,7 @@ void rewrite_list(Tokens& tokens, std::size_t list, bool defer_kernels) {
     if (is_cpp_attribute(tokens, name)) continue;
     const std::string_view word = tokens.word(name);
     if (enclosure == Enclosure::file && word == "function_constant") declare_extern(tokens, list);
-    if (defer_kernels && is_one_of(word, {"kernel", "host_name"}))
-      defer_instantiation(tokens, list);
+    if (is_one_of(word, {"kernel", "host_name"})) defer_instantiation(tokens, list);
     tokens.erase(kept_until, name);
     annotate(tokens, name, enclosure == Enclosure::round);
     kept_until = tokens.is(name + 1, tok::l_paren) ? tokens.after(name + 1) : name + 1;
@@ -108,10 +107,10 @@ void rewrite_list(Tokens& tokens, std::size_t list, bool defer_kernels) {
   tokens.erase(kept_until, end);
 }
 
-void rewrite_kernel_keyword(Tokens& tokens, std::size_t index, bool defer_kernels) {
+void rewrite_kernel_keyword(Tokens& tokens, std::size_t index) {
   if (tokens.enclosure(index) != Enclosure::file)
     return tokens.refuse(index, "'kernel' is a keyword, which only marks a function as a kernel");
-  if (defer_kernels) defer_instantiation(tokens, index);
+  defer_instantiation(tokens, index);
   tokens.replace(index, "__attribute__((annotate(\"msl.kernel\")))");
 }
 
@@ -135,12 +134,12 @@ std::vector<GraphicsFunction> remove_graphics_functions(Tokens& tokens) {
   return functions;
 }
 
-void rewrite_attributes(Tokens& tokens, bool defer_kernels) {
+void rewrite_attributes(Tokens& tokens) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (opens_attributes(tokens, i))
-      rewrite_list(tokens, i, defer_kernels);
+      rewrite_list(tokens, i);
     else if (tokens.is_metal(i) && tokens.word(i) == "kernel")
-      rewrite_kernel_keyword(tokens, i, defer_kernels);
+      rewrite_kernel_keyword(tokens, i);
   }
 }
 

@@ -22,6 +22,19 @@ std::size_t end_of_plain_declarator(const Tokens& tokens, std::size_t index) {
   return index;
 }
 
+/// Make `threadgroup T x = value;` a declaration and then a store, by every thread that gets there
+void split_initialiser(Tokens& tokens, std::size_t name) {
+  std::size_t start = name + 1;
+  while (tokens.is(start, tok::l_square)) start = tokens.after(start);
+  if (!tokens.is(start, tok::equal, tok::l_brace, tok::l_paren)) return;
+  std::size_t end = start;
+  while (!tokens.is(end, tok::semi, tok::comma, tok::r_brace, tok::eof)) end = tokens.after(end);
+  if (!tokens.is(name, tok::identifier) || !tokens.is(end, tok::semi)) return;
+  tokens.insert_before(start,
+                       formatted("; {{ __typeof_unqual__({}) __iron_value", tokens.word(name)));
+  tokens.insert_after(end, formatted("__iron_initialise({}, __iron_value); }}", tokens.word(name)));
+}
+
 /// Give static storage to a local variable that is itself in this address space, as clang demands
 void make_local_static(Tokens& tokens, std::size_t keyword) {
   const std::size_t start = tokens.statement_start(keyword);
@@ -40,6 +53,7 @@ void make_local_static(Tokens& tokens, std::size_t keyword) {
   for (i = keyword; i < end; ++i)
     if (tokens.is(i, tok::kw_static, tok::kw_typedef)) return;
   tokens.insert_before(position, "static");
+  if (tokens.word(keyword) == "threadgroup") split_initialiser(tokens, end - 1);
 }
 
 bool follows_type(const Tokens& tokens, std::size_t index) {

@@ -4,6 +4,7 @@
 #include <llvm/IR/Module.h>
 
 #include <algorithm>
+#include <set>
 
 #include "metal/frontend/ast.h"
 #include "metal/frontend/catalog.h"
@@ -12,6 +13,7 @@
 #include "metal/frontend/reach.h"
 #include "metal/frontend/reflect.h"
 #include "metal/frontend/repairs.h"
+#include "metal/frontend/tail_calls.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/hash.h"
@@ -48,15 +50,21 @@ Error unknown_kernel(const abi::MetalRequest& request, const std::vector<std::st
   return usage_error("{} has no kernel named '{}'{}", request.path, request.kernel, hint);
 }
 
-void check_every_kernel(Compiler& compiler, const Catalog& catalog) {
+/// `sound` has the kernels that passed before the last repair, which need no second look.
+void check_every_kernel(Compiler& compiler, const Catalog& catalog, std::set<std::string>& sound) {
   for (const GraphicsFunction& function : compiler.graphics_functions())
     refuse_graphics(compiler, function);
-  compiler.finish();
   Reach reach(compiler);
   for (const Catalog::Kernel& kernel : catalog.kernels) {
+    if (compiler.has_given_up()) return;
+    if (sound.contains(kernel.name)) continue;
+    const unsigned earlier_errors = compiler.error_count();
     reach.add_kernel(*kernel.function);
-    if (!kernel.function->isInvalidDecl()) reflect(compiler, kernel);
+    if (kernel.function->isInvalidDecl()) continue;
+    reflect(compiler, kernel);
+    if (compiler.error_count() == earlier_errors) sound.insert(kernel.name);
   }
+  compiler.finish();
 }
 
 /// clang would turn annotations into calls and tables, and keep alive all that has one.
@@ -90,6 +98,7 @@ Translation generate_kernel(Compiler& compiler, const Catalog& catalog,
   for (clang::ValueDecl* definition : reach.definitions()) drop_annotations(*definition);
   Translation translation{compiler.generate(reach.definitions(), context), {}, {}};
   if (compiler.has_failed()) return {};
+  loop_tail_recursion(*translation.module);
   translation.kernel_symbol = compiler.symbol(*kernel.function);
   for (const Catalog::Constant& constant : catalog.constants)
     translation.constant_symbols.push_back(compiler.symbol(*constant.variable));
@@ -99,18 +108,19 @@ Translation generate_kernel(Compiler& compiler, const Catalog& catalog,
   return translation;
 }
 
-/// Do the request's task on a file that has parsed
+/// Do the request's task, if the file has parsed
 Translation do_task(Compiler& compiler, const abi::MetalRequest& request,
-                    llvm::LLVMContext& context, abi::MetalReply& reply) {
+                    std::set<std::string>& sound, llvm::LLVMContext& context,
+                    abi::MetalReply& reply) {
   const Catalog catalog = make_catalog(compiler.ast());
   for (const Catalog::Kernel& kernel : catalog.kernels) reply.kernels.push_back(kernel.name);
   for (const Catalog::Constant& constant : catalog.constants)
     reply.constants.push_back(constant.description);
+  if (compiler.has_failed()) return {};
   if (request.task == abi::MetalTask::check) {
-    check_every_kernel(compiler, catalog);
+    check_every_kernel(compiler, catalog, sound);
     return {};
   }
-  if (compiler.has_failed()) return {};
 
   const auto kernel = std::ranges::find(catalog.kernels, request.kernel, &Catalog::Kernel::name);
   if (kernel != catalog.kernels.end())
@@ -129,11 +139,12 @@ Translation translate(const abi::MetalRequest& request, llvm::LLVMContext& conte
   Inputs inputs;
   const std::string source = read_source(request, inputs);
   Repairs repairs;
+  std::set<std::string> sound;
   while (true) {
     Compiler compiler(request, source, repairs, inputs);
     reply = {};
     reply.inputs = inputs.list();
-    Translation translation = do_task(compiler, request, context, reply);
+    Translation translation = do_task(compiler, request, sound, context, reply);
     if (repairs.has_unapplied()) continue;
     if (compiler.has_failed()) {
       reply.status = abi::MetalReply::Status::bad_source;

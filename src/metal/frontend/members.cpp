@@ -1,5 +1,6 @@
 #include "metal/frontend/members.h"
 
+#include <clang/AST/Attr.h>
 #include <clang/AST/ExprCXX.h>
 
 #include "metal/frontend/ast.h"
@@ -33,23 +34,16 @@ const clang::Expr* whole_of(const clang::Expr& part) {
     return member->getMemberDecl()->getType()->isReferenceType() ? nullptr : member->getBase();
   if (const auto* element = dyn_cast<clang::ArraySubscriptExpr>(&part)) return element->getBase();
   if (const auto* unary = dyn_cast<clang::UnaryOperator>(&part)) return unary->getSubExpr();
+  if (const auto* sum = dyn_cast<clang::BinaryOperator>(&part);
+      sum != nullptr && sum->isAdditiveOp())
+    return sum->getLHS()->getType()->isPointerType() ? sum->getLHS() : sum->getRHS();
   const auto* call = dyn_cast<clang::CallExpr>(&part);
-  const bool is_library_element = call != nullptr && call->isLValue() &&
-                                  call->getDirectCallee() != nullptr &&
-                                  is_in_library(*call->getDirectCallee());
-  return is_library_element ? object_of(*call) : nullptr;
-}
-
-/// Return the space of an object, or of the one that a pointer points to
-Space object_space(const clang::Expr& expression, const clang::FunctionDecl* function) {
-  const clang::Expr& object = *expression.IgnoreParens();
-  const clang::QualType type = object.getType();
-  const Space space = space_of(type->isPointerType() ? type->getPointeeType() : type);
-  if (space != Space::thread) return space;
-  if (llvm::isa<clang::CXXThisExpr>(object) && function != nullptr)
-    return written_space(*function).value_or(Space::thread);
-  const clang::Expr* whole = whole_of(object);
-  return whole == nullptr ? Space::thread : object_space(*whole, function);
+  const clang::FunctionDecl* callee = call == nullptr ? nullptr : call->getDirectCallee();
+  if (callee == nullptr || !callee->getReturnType()->isPointerOrReferenceType()) return nullptr;
+  // A member that is overloaded by space is taken to return a part of its object, as the library's
+  // do.
+  const bool returns_part = is_in_library(*callee) || callee->hasAttr<clang::EnableIfAttr>();
+  return returns_part ? object_of(*call) : nullptr;
 }
 
 bool takes_same_arguments(const clang::CXXMethodDecl& a, const clang::CXXMethodDecl& b) {
@@ -111,6 +105,17 @@ clang::Expr* redirect(const clang::ASTContext& ast, clang::CallExpr& call,
 }
 
 }  // namespace
+
+Space object_space(const clang::Expr& expression, const clang::FunctionDecl* function) {
+  const clang::Expr& object = *expression.IgnoreParens();
+  const clang::QualType type = object.getType();
+  const Space space = space_of(type->isPointerType() ? type->getPointeeType() : type);
+  if (space != Space::thread) return space;
+  if (llvm::isa<clang::CXXThisExpr>(object) && function != nullptr)
+    return written_space(*function).value_or(Space::thread);
+  const clang::Expr* whole = whole_of(object);
+  return whole == nullptr ? Space::thread : object_space(*whole, function);
+}
 
 clang::Expr* match_member(Compiler& compiler, clang::CallExpr& call,
                           const clang::FunctionDecl* caller) {

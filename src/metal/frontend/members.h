@@ -2,6 +2,8 @@
 // as dialect_members.cpp arranged. These functions choose the one that Metal would.
 #pragma once
 
+#include "metal/frontend/spaces.h"
+
 namespace clang {
 class CallExpr;
 class Expr;
@@ -12,6 +14,9 @@ class VarDecl;
 namespace iron::metal {
 
 class Compiler;
+
+/// Return the space of an object or a pointer's target, even where its C++ type has lost it
+Space object_space(const clang::Expr& expression, const clang::FunctionDecl* function);
 
 /// Return the expression to put in place of a call, which may be the call itself
 clang::Expr* match_member(Compiler& compiler, clang::CallExpr& call,

@@ -8,6 +8,7 @@
 #include "metal/frontend/folding.h"
 #include "metal/frontend/members.h"
 #include "metal/frontend/rules.h"
+#include "metal/frontend/tail_calls.h"
 #include "support/text.h"
 
 namespace iron::metal {
@@ -39,7 +40,8 @@ void Reach::add_function(clang::FunctionDecl& function, Place caller) {
   if (!seen_.insert(identity).second) {
     if (llvm::is_contained(calls_, identity))
       refuse(compiler_.ast(), caller.last_users_code,
-             formatted("Iron does not support recursion: '{}' is called while it runs",
+             formatted("Iron does not support recursion, except as a function's last act: '{}' is "
+                       "called while it runs",
                        function.getNameAsString()));
     return;
   }
@@ -48,7 +50,6 @@ void Reach::add_function(clang::FunctionDecl& function, Place caller) {
   clang::FunctionDecl* definition = function.getDefinition();
   if (function.isInvalidDecl() || (definition != nullptr && definition->isInvalidDecl())) return;
   if (definition == nullptr) {
-    if (compiler_.has_failed()) return;
     const std::string name = function.getQualifiedNameAsString();
     return refuse(compiler_.ast(), caller.last_users_code,
                   is_in_library(function) ? formatted("Iron has not implemented '{}'", name)
@@ -85,7 +86,7 @@ void Reach::add_global(clang::VarDecl& variable, Place user) {
   if (variable.getDefinition() == nullptr && variable.hasInit()) variable.setImplicitlyInline();
   clang::VarDecl* definition = variable.getDefinition();
   if (definition == nullptr) {
-    if (!compiler_.has_failed())
+    if (!variable.isInvalidDecl())
       refuse(compiler_.ast(), user.last_users_code,
              formatted("'{}' has no definition", variable.getQualifiedNameAsString()));
     return;
@@ -154,8 +155,13 @@ void Reach::add_parts(clang::Stmt& statement, Place place) {
     for (clang::Expr* step : property->semantics()) walk_in_place(step, place);
   } else if (auto* lambda = dyn_cast<clang::LambdaExpr>(&statement)) {
     for (clang::Expr* capture : lambda->capture_inits()) walk_in_place(capture, place);
-  } else if (auto* call = dyn_cast<clang::CallExpr>(&statement); call && place.is_folded) {
-    for (clang::Expr* value : call->arguments()) walk_in_place(value, place);
+  } else if (auto* call = dyn_cast<clang::CallExpr>(&statement);
+             call != nullptr && (place.is_folded || (place.function != nullptr &&
+                                                     is_tail_recursion(*call, *place.function)))) {
+    // No call is left of either, but their operands remain.
+    if (auto* member = dyn_cast<clang::MemberExpr>(call->getCallee()))
+      walk_in_place(member->getBase(), place);
+    for (clang::Stmt*& value : llvm::drop_begin(call->children())) walk(value, place);
   } else {
     if (auto* list = dyn_cast<clang::InitListExpr>(&statement))
       walk_in_place(list->getArrayFiller(), place);
@@ -181,7 +187,7 @@ void Reach::walk(clang::Stmt*& statement, Place place) {
       statement = constant;
       return;
     }
-    check_expression(compiler_.ast(), *expression);
+    check_expression(compiler_.ast(), *expression, place.function);
   }
   if (auto* call = dyn_cast<clang::CallExpr>(statement))
     statement = match_member(compiler_, *call, place.function);

@@ -95,7 +95,7 @@ bool describe_resource(Compiler& compiler, const clang::ParmVarDecl& declaration
                        abi::MetalParameter& parameter) {
   const clang::QualType type = declaration.getType();
   const std::string_view name = library_class_name(type);
-  if (name == "texture2d" || name == "depth2d") {
+  if (name == "texture2d") {
     describe_texture(declaration, parameter);
   } else if (name == "sampler") {
     parameter.kind = Kind::sampler;

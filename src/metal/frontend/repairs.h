@@ -1,7 +1,8 @@
-// Metal that only types can tell from C++: a conversion between half and bfloat, and a `?:` over
-// objects in different address spaces. Tokens do not show these, but clang's errors do. So the
-// operands that it complains of are wrapped in the helpers of stdlib/iron/dialect.h, and the file
-// is parsed again. Code that needs no repair is left as it was written.
+// Metal that only types can tell from C++: a conversion between half and bfloat, a `?:` over
+// objects in different address spaces, and a member bound in the space of its object. Tokens do not
+// show these, but clang's errors do. So the operands that it complains of are wrapped in the
+// helpers of stdlib/iron/dialect.h, and the file is parsed again. Code that needs no repair is left
+// as it was written.
 #pragma once
 
 #include <clang/Basic/SourceLocation.h>

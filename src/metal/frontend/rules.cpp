@@ -5,6 +5,7 @@
 
 #include "metal/frontend/ast.h"
 #include "metal/frontend/diagnostics.h"
+#include "metal/frontend/members.h"
 #include "support/text.h"
 
 namespace iron::metal {
@@ -79,6 +80,25 @@ void check_cast(const clang::ASTContext& ast, const clang::ExplicitCastExpr& cas
     refuse_change(ast, source, from, to);
 }
 
+/// repairs.h gives a value whatever space it is bound to. Refuse one that was never there.
+void check_regained_space(const clang::ASTContext& ast, const clang::CallExpr& call,
+                          const clang::FunctionDecl* function) {
+  if (!llvm::isa<clang::CXXOperatorCallExpr>(call) || call.getNumArgs() != 2) return;
+  const std::string_view helper = library_class_name(call.getArg(0)->getType());
+  if (helper != "__iron_pointer_in" && helper != "__iron_object_in") return;
+  const Space from = object_space(*call.getArg(1), function);
+  const Space to = space_of(target_of(call));
+  if (from != to) refuse_change(ast, *call.getArg(1), from, to);
+}
+
+/// Only braces may leave out some of a vector's components. The library marks those constructors.
+void check_components(const clang::ASTContext& ast, const clang::CXXConstructExpr& construction) {
+  if (construction.isListInitialization()) return;
+  for (const auto* mark : construction.getConstructor()->specific_attrs<clang::AnnotateAttr>())
+    if (mark->getAnnotation() == "iron.braces_only")
+      refuse(ast, construction.getLocation(), formatted("too few components for a {}", metal_spelling(ast, construction.getType())));
+}
+
 bool has_written_initialiser(const clang::VarDecl& variable) {
   if (!variable.hasInit()) return false;
   const auto* construction =
@@ -92,8 +112,8 @@ void check_static_local(clang::VarDecl& variable) {
   if (space_of(variable.getType()) == Space::threadgroup) {
     if (has_written_initialiser(variable))
       refuse(variable,
-             "Iron does not support an initialiser on a threadgroup variable; "
-             "assign to it, and then wait at a barrier");
+             "Iron supports an initialiser on a threadgroup variable only if it is "
+             "declared by itself");
     variable.setInit(nullptr);
     variable.addAttr(clang::LoaderUninitializedAttr::CreateImplicit(ast));
   } else if (!variable.getType().isConstant(ast)) {
@@ -118,10 +138,12 @@ void check_variable(clang::VarDecl& variable) {
   if (!variable.isImplicit()) check_stays_in_space(variable.getASTContext(), variable.getInit());
 }
 
-void check_expression(const clang::ASTContext& ast, const clang::Expr& expression) {
+void check_expression(const clang::ASTContext& ast, const clang::Expr& expression,
+                      const clang::FunctionDecl* function) {
   if (const auto* cast = dyn_cast<clang::ExplicitCastExpr>(&expression)) {
     check_cast(ast, *cast);
   } else if (const auto* call = dyn_cast<clang::CallExpr>(&expression)) {
+    check_regained_space(ast, *call, function);
     const clang::FunctionDecl* callee = call->getDirectCallee();
     const bool has_object = llvm::isa<clang::CXXOperatorCallExpr>(call) &&
                             llvm::isa_and_nonnull<clang::CXXMethodDecl>(callee);
@@ -129,7 +151,8 @@ void check_expression(const clang::ASTContext& ast, const clang::Expr& expressio
         ast, callee,
         llvm::ArrayRef(call->getArgs(), call->getNumArgs()).drop_front(has_object ? 1 : 0));
   } else if (const auto* construction = dyn_cast<clang::CXXConstructExpr>(&expression)) {
-    check_arguments(ast, construction->getConstructor(),
+    check_components(ast, *construction);
+check_arguments(ast, construction->getConstructor(),
                     {construction->getArgs(), construction->getNumArgs()});
   } else if (const auto* assignment = dyn_cast<clang::BinaryOperator>(&expression)) {
     if (assignment->getOpcode() == clang::BO_Assign)

@@ -4,6 +4,7 @@
 namespace clang {
 class ASTContext;
 class Expr;
+class FunctionDecl;
 class ReturnStmt;
 class VarDecl;
 }  // namespace clang
@@ -14,7 +15,8 @@ namespace iron::metal {
 void check_variable(clang::VarDecl& variable);
 
 /// Check this node alone, and not its operands
-void check_expression(const clang::ASTContext& ast, const clang::Expr& expression);
+void check_expression(const clang::ASTContext& ast, const clang::Expr& expression,
+                      const clang::FunctionDecl* function);
 
 void check_return(const clang::ASTContext& ast, const clang::ReturnStmt& statement);
 

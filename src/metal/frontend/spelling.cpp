@@ -5,6 +5,7 @@
 
 #include <array>
 #include <utility>
+#include <vector>
 
 namespace iron::metal {
 namespace {
@@ -33,10 +34,14 @@ constexpr std::array<std::pair<const char*, const char*>, 16> rules = {{
 }  // namespace
 
 std::string with_metal_spellings(std::string text) {
-  for (const auto& [pattern, replacement] : rules) {
-    const llvm::Regex regex(pattern);
+  static const auto compiled = [] {
+    std::vector<std::pair<llvm::Regex, llvm::StringRef>> list;
+    for (const auto& [pattern, replacement] : rules)
+      list.emplace_back(llvm::Regex(pattern), replacement);
+    return list;
+  }();
+  for (const auto& [regex, replacement] : compiled)
     while (regex.match(text)) text = regex.sub(replacement, text);
-  }
   return text;
 }
 

@@ -58,7 +58,7 @@ PROGRAMS = {
             out[6] = *far + 5; out[7] = int(shared); out[8] = fixed.x; out[9] = local.x;
             threadgroup array<S, 2> several; out[10] = several[1].where();""",
             """struct S {
-              int x;
+              int x = 0;
               constexpr S() : x(7) {}
               S() threadgroup = default;
               constexpr S() constant : x(8) {}
@@ -275,7 +275,7 @@ REFUSALS = [
     (kernel("$long long x = 0;"), "'long long' is not supported in Metal"),
     (kernel("$goto end; end:;"), "'goto' is not supported in Metal"),
     (kernel("int $kernel = 0;"), "'kernel' is a keyword"),
-    (kernel("float $row[*out];"), "length of an array"),
+    (kernel("float row$[*out];"), "variable length arrays"),
     (kernel("static int $calls;"), "must be in the constant or threadgroup"),
     (kernel("threadgroup int a[2], *$p;"), "must be in the constant or threadgroup"),
     (kernel("constant int $x = *out;"), "known while compiling"),
@@ -285,6 +285,13 @@ REFUSALS = [
     (kernel("auto p = (threadgroup int*)$out;"), "device memory cannot become one to threadgroup"),
     (kernel("int x; out = $&x;"), "thread memory cannot become one to device"),
     (kernel("S s; s.$f();", "struct S { void f() device {} };"), "an object in thread memory"),
+    (
+        kernel(
+            "threadgroup array<int, 2> a; f($a.data());",
+            "void f(thread int*) {} void f(threadgroup int*) {}",
+        ),
+        "cast it to a threadgroup pointer",
+    ),
     (kernel("float4 v = $float4(1, 2, 3);"), "too few components for a float4"),
     (kernel("half $h = p;", "", ", const device half4* p"), "type 'const device half4 *'"),
     (kernel("bfloat $b = p;", "", ", constant uint* p"), "type 'constant uint *'"),

@@ -38,6 +38,9 @@ std::vector<std::string> clang_arguments(const abi::MetalRequest& request) {
   // delete.
   add({"-fno-finite-loops", "-fno-strict-return", "-ffp-contract=off"});
 
+  // Each operation rounds to its own type.
+  add({"-ffloat16-excess-precision=none", "-fbfloat16-excess-precision=none"});
+
   // No pass is run. -O1 only asks for lifetime markers.
   add({"-O1", "-relaxed-aliasing", "-debug-info-kind=line-tables-only",
        "-fdebug-compilation-dir=."});

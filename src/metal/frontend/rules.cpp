@@ -41,11 +41,23 @@ void check_stays_in_space(const clang::ASTContext& ast, const clang::Expr* value
       return refuse_change(ast, *value, from, Space::thread);
 }
 
+/// An argument that has lost its space gets the overload for `thread`, which may be the wrong one.
+void check_overload_was_informed(const clang::FunctionDecl& callee, const clang::Expr& argument, const clang::FunctionDecl* caller) {
+  if (!argument.isPRValue() || !argument.getType()->isPointerType() || space_of(target_of(argument)) != Space::thread) return;
+  const Space space = object_space(argument, caller);
+  if (space == Space::thread || callee.getDeclContext()->getRedeclContext()->lookup(callee.getDeclName()).isSingleResult()) return;
+  refuse(callee.getASTContext(), argument.getBeginLoc(),
+         formatted("Iron cannot choose an overload by this pointer's address space; cast it to a " "{} pointer", to_string(space)));
+}
+
 void check_arguments(const clang::ASTContext& ast, const clang::FunctionDecl* callee,
-                     llvm::ArrayRef<const clang::Expr*> arguments) {
+                     llvm::ArrayRef<const clang::Expr*> arguments, const clang::FunctionDecl* caller) {
   // The library has one function where Apple's has one for each address space.
   if (callee == nullptr || callee->isImplicit() || is_in_library(*callee)) return;
-  for (const clang::Expr* argument : arguments) check_stays_in_space(ast, argument);
+  for (const clang::Expr* argument : arguments) {
+    check_stays_in_space(ast, argument);
+    check_overload_was_informed(*callee, *argument, caller);
+  }
 }
 
 bool is_address_of_local(const clang::Expr& pointer) {
@@ -96,7 +108,8 @@ void check_components(const clang::ASTContext& ast, const clang::CXXConstructExp
   if (construction.isListInitialization()) return;
   for (const auto* mark : construction.getConstructor()->specific_attrs<clang::AnnotateAttr>())
     if (mark->getAnnotation() == "iron.braces_only")
-      refuse(ast, construction.getLocation(), formatted("too few components for a {}", metal_spelling(ast, construction.getType())));
+      refuse(ast, construction.getLocation(),
+             formatted("too few components for a {}", metal_spelling(ast, construction.getType())));
 }
 
 bool has_written_initialiser(const clang::VarDecl& variable) {
@@ -130,8 +143,7 @@ void check_static_local(clang::VarDecl& variable) {
 }  // namespace
 
 void check_variable(clang::VarDecl& variable) {
-  if (variable.getType()->isVariablyModifiedType())
-    refuse(variable, "the length of an array must be known while compiling");
+  
   if (variable.isStaticLocal()) check_static_local(variable);
   if (variable.isStaticDataMember() && !variable.getType().isConstant(variable.getASTContext()))
     refuse(variable, "a static member must be in the constant address space");
@@ -149,11 +161,11 @@ void check_expression(const clang::ASTContext& ast, const clang::Expr& expressio
                             llvm::isa_and_nonnull<clang::CXXMethodDecl>(callee);
     check_arguments(
         ast, callee,
-        llvm::ArrayRef(call->getArgs(), call->getNumArgs()).drop_front(has_object ? 1 : 0));
+        llvm::ArrayRef(call->getArgs(), call->getNumArgs()).drop_front(has_object ? 1 : 0), function);
   } else if (const auto* construction = dyn_cast<clang::CXXConstructExpr>(&expression)) {
     check_components(ast, *construction);
-check_arguments(ast, construction->getConstructor(),
-                    {construction->getArgs(), construction->getNumArgs()});
+    check_arguments(ast, construction->getConstructor(),
+                    {construction->getArgs(), construction->getNumArgs()}, function);
   } else if (const auto* assignment = dyn_cast<clang::BinaryOperator>(&expression)) {
     if (assignment->getOpcode() == clang::BO_Assign)
       check_stays_in_space(ast, assignment->getRHS());

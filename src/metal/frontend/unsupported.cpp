@@ -28,8 +28,11 @@ constexpr std::array<Feature, 9> features = {{
      "dfdx dfdy fwidth discard_fragment vertex_id instance_id position rasterization_rate_map_data",
      "metal_graphics metal_mesh metal_tessellation metal_interpolate"},
     {"imageblocks", "imageblock* threadgroup_imageblock", "metal_imageblock*"},
-    {"pixel data types", "r8unorm r8snorm r16unorm r16snorm rg8unorm rg8snorm rg16unorm rg16snorm rgba8unorm " "srgba8unorm rgba8snorm rgba16unorm rgba16snorm rgb10a2 rg11b10f rgb9e5", "metal_pixel"},
-{"function tables", "visible_function_table", "metal_visible_function_table"},
+    {"pixel data types",
+     "r8unorm r8snorm r16unorm r16snorm rg8unorm rg8snorm rg16unorm rg16snorm rgba8unorm "
+     "srgba8unorm rgba8snorm rgba16unorm rgba16snorm rgb10a2 rg11b10f rgb9e5",
+     "metal_pixel"},
+    {"function tables", "visible_function_table", "metal_visible_function_table"},
     {"indirect command buffers",
      "command_buffer compute_command render_command compute_pipeline_state render_pipeline_state",
      "metal_command_buffer"},

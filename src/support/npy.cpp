@@ -90,7 +90,8 @@ std::vector<std::byte> convert(std::span<const std::byte> items, const Type& fro
   for (std::size_t i = 0; i < count; ++i) {
     const ConstValue value = value_at(items, stored, i);
     const std::uint64_t bits = nearest(value, to);
-    if (!value.fits(to) && !(value.is_floating() && to_double(to, bits) == value.to_double()))
+    const bool is_whole = value.is_floating() && to_double(to, bits) == value.to_double();
+    if (!value.fits(to) && !is_whole)
       throw usage_error("element {} is {}, which {} cannot hold", i, value.to_string(),
                         to_string(to));
     write_element(elements, to, i, bits);

@@ -72,8 +72,8 @@ def test_build_takes_constants_and_finds_a_group_size(troubled, tmp_path):
 
 def test_inspect_lists_kernels_and_shows_one(starter):
     assert (
-        "rms_norm(Tensor<T> x, Tensor<T> out, Scalar<u32> n)\n    src/rms_norm.cpp:6  f32 f16 bf16\n"
-        in iron(starter, "inspect").stdout
+        "rms_norm(Tensor<T> x, Tensor<T> out, Scalar<u32> n)\n"
+        "    src/rms_norm.cpp:6  f32 f16 bf16\n" in iron(starter, "inspect").stdout
     )
     assert "kernel void rms_norm_f32(" in iron(starter, "inspect", "rms_norm").stdout
     assert iron(starter, "inspect", "iron_exp", "--ir", "--dtype", "f16").stdout == (

@@ -122,7 +122,8 @@ def test_stopping_a_build_leaves_no_compiler_and_the_next_build_works(tmp_path):
     iron(tmp_path, "init", ".")
     launcher = tmp_path / "launcher"
     launcher.write_text(
-        f'#!/bin/sh\n[ -e "{tmp_path}/go" ] || {{ echo $$ >> "{tmp_path}/pids"; exec sleep 600; }}\nexec "$@"\n'
+        f'#!/bin/sh\n[ -e "{tmp_path}/go" ] && exec "$@"\n'
+        f'echo $$ >> "{tmp_path}/pids"; exec sleep 600\n'
     )
     launcher.chmod(0o755)
     (tmp_path / "iron.toml").write_text(

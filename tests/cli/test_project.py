@@ -18,7 +18,8 @@ from conftest import by_name, iron, make_project, records
         ("[bnech]", ":1:2: unknown table 'bnech'; did you mean 'bench'?"),
         (
             "[runner]\nzzz = 1",
-            ":2:1: unknown key 'zzz' in [runner]; the keys are flags, link_flags, libraries, cmake_args",
+            ":2:1: unknown key 'zzz' in [runner]; "
+            "the keys are flags, link_flags, libraries, cmake_args",
         ),
         ("[bench]\ndefault_tol = 1", ":2:1: the key 'default_tol' belongs in [test]"),
         ("name = 'x'", ":1:1: the key 'name' belongs in [project]"),
@@ -106,7 +107,9 @@ FLAGGED = r"""
 using namespace iron;
 IRON_KERNEL_T(fill, (u32), Tensor<T> out) { store(out[0], answer() + FROM_CMAKE); }
 IRON_TEST(NAME, u32) {
-  return TestSetup(fill::kernel_ir_for(dt)).expected(TestBuffer::from_values("out", {42}, dt)).grid_1d(1, 1);
+  return TestSetup(fill::kernel_ir_for(dt))
+      .expected(TestBuffer::from_values("out", {42}, dt))
+      .grid_1d(1, 1);
 }
 """
 

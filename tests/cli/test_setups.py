@@ -8,7 +8,8 @@ from conftest import IRON, by_name, iron, records
 
 MISTAKES = {
     "values": "2 of 4 elements differ; the worst is out[3]: got 9, want 4",
-    "unwritten": "1 of 5 elements differ; the worst is out[4]: got nan (perhaps never written), want 0",
+    "unwritten": "1 of 5 elements differ; "
+    "the worst is out[4]: got nan (perhaps never written), want 0",
     "exact": "4 of 4 elements differ",
     "name": "add_f32 needs a buffer named 'x', and has no parameter for 'xs'",
     "dtype": "'x' is a tensor of f32, and its buffer holds f16",
@@ -67,7 +68,10 @@ def test_a_bench_can_set_its_own_bytes_and_samples(troubled, device):
 
 def test_a_bench_holds_its_buffers_on_the_host_at_most_once(troubled, device):
     def peak_mebibytes(name):
-        measure = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+        measure = (
+            "import os, sys; child = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]); "
+            "print(os.wait4(child, 0)[2].ru_maxrss)"
+        )
         command = [sys.executable, "-c", measure, IRON, "bench", "-f", name, "--device", device]
         lines = subprocess.run(
             command, cwd=troubled, capture_output=True, text=True, check=True

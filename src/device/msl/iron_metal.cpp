@@ -2,6 +2,11 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
 #include "support/errors.h"
 #include "support/process.h"
 
@@ -16,6 +21,28 @@ Path this_library() {
   std::error_code moved;
   return std::filesystem::canonical(info.dli_fname, moved);
 }
+
+// A setup asks for all its kernels at once, and each compiler takes hundreds of megabytes.
+class CompilerSlot {
+ public:
+  CompilerSlot() {
+    std::unique_lock lock(mutex);
+    freed.wait(lock, [] { return taken < std::max(1U, std::thread::hardware_concurrency()); });
+    ++taken;
+  }
+  CompilerSlot(const CompilerSlot&) = delete;
+  CompilerSlot& operator=(const CompilerSlot&) = delete;
+  ~CompilerSlot() {
+    const std::scoped_lock lock(mutex);
+    --taken;
+    freed.notify_one();
+  }
+
+ private:
+  static inline std::mutex mutex;
+  static inline std::condition_variable freed;
+  static inline unsigned taken = 0;
+};
 
 }  // namespace
 
@@ -36,6 +63,7 @@ Path find_iron_metal() {
 }
 
 abi::MetalReply ask_iron_metal(const abi::MetalRequest& request) {
+  const CompilerSlot slot;
   const TemporaryDirectory folder;
   const Path asked = folder.path() / "request";
   const Path answered = folder.path() / "reply";

@@ -30,8 +30,8 @@ void split_initialiser(Tokens& tokens, std::size_t name) {
   std::size_t end = start;
   while (!tokens.is(end, tok::semi, tok::comma, tok::r_brace, tok::eof)) end = tokens.after(end);
   if (!tokens.is(name, tok::identifier) || !tokens.is(end, tok::semi)) return;
-  tokens.insert_before(start,
-                       formatted("; {{ const __typeof_unqual__({}) __iron_value", tokens.word(name)));
+  tokens.insert_before(
+      start, formatted("; {{ const __typeof_unqual__({}) __iron_value", tokens.word(name)));
   tokens.insert_after(end, formatted("__iron_initialise({}, __iron_value); }}", tokens.word(name)));
 }
 

@@ -33,7 +33,8 @@ const clang::Expr* whole_of(const clang::Expr& part) {
   if (const auto* member = dyn_cast<clang::MemberExpr>(&part))
     return member->getMemberDecl()->getType()->isReferenceType() ? nullptr : member->getBase();
   if (const auto* element = dyn_cast<clang::ArraySubscriptExpr>(&part)) return element->getBase();
-  if (const auto* unary = dyn_cast<clang::UnaryOperator>(&part)) return unary->getSubExpr();
+  if (const auto* unary = dyn_cast<clang::UnaryOperator>(&part))
+    return unary->isIncrementDecrementOp() ? nullptr : unary->getSubExpr();
   if (const auto* sum = dyn_cast<clang::BinaryOperator>(&part);
       sum != nullptr && sum->isAdditiveOp())
     return sum->getLHS()->getType()->isPointerType() ? sum->getLHS() : sum->getRHS();
@@ -109,7 +110,8 @@ clang::Expr* redirect(const clang::ASTContext& ast, clang::CallExpr& call,
 Space object_space(const clang::Expr& expression, const clang::FunctionDecl* function) {
   const clang::Expr& object = *expression.IgnoreParens();
   const clang::QualType type = object.getType();
-  const Space space = space_of(type->isPointerType() ? type->getPointeeType() : type);
+  const Space space =
+      space_of(object.isPRValue() && type->isPointerType() ? type->getPointeeType() : type);
   if (space != Space::thread) return space;
   if (llvm::isa<clang::CXXThisExpr>(object) && function != nullptr)
     return written_space(*function).value_or(Space::thread);

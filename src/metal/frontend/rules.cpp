@@ -42,16 +42,24 @@ void check_stays_in_space(const clang::ASTContext& ast, const clang::Expr* value
 }
 
 /// An argument that has lost its space gets the overload for `thread`, which may be the wrong one.
-void check_overload_was_informed(const clang::FunctionDecl& callee, const clang::Expr& argument, const clang::FunctionDecl* caller) {
-  if (!argument.isPRValue() || !argument.getType()->isPointerType() || space_of(target_of(argument)) != Space::thread) return;
+void check_overload_was_informed(const clang::FunctionDecl& callee, const clang::Expr& argument,
+                                 const clang::FunctionDecl* caller) {
+  if (!argument.isPRValue() || !argument.getType()->isPointerType() ||
+      space_of(target_of(argument)) != Space::thread)
+    return;
   const Space space = object_space(argument, caller);
-  if (space == Space::thread || callee.getDeclContext()->getRedeclContext()->lookup(callee.getDeclName()).isSingleResult()) return;
+  if (space == Space::thread ||
+      callee.getDeclContext()->getRedeclContext()->lookup(callee.getDeclName()).isSingleResult())
+    return;
   refuse(callee.getASTContext(), argument.getBeginLoc(),
-         formatted("Iron cannot choose an overload by this pointer's address space; cast it to a " "{} pointer", to_string(space)));
+         formatted("Iron cannot choose an overload by this pointer's address space; cast it to a "
+                   "{} pointer",
+                   to_string(space)));
 }
 
 void check_arguments(const clang::ASTContext& ast, const clang::FunctionDecl* callee,
-                     llvm::ArrayRef<const clang::Expr*> arguments, const clang::FunctionDecl* caller) {
+                     llvm::ArrayRef<const clang::Expr*> arguments,
+                     const clang::FunctionDecl* caller) {
   // The library has one function where Apple's has one for each address space.
   if (callee == nullptr || callee->isImplicit() || is_in_library(*callee)) return;
   for (const clang::Expr* argument : arguments) {
@@ -143,7 +151,6 @@ void check_static_local(clang::VarDecl& variable) {
 }  // namespace
 
 void check_variable(clang::VarDecl& variable) {
-  
   if (variable.isStaticLocal()) check_static_local(variable);
   if (variable.isStaticDataMember() && !variable.getType().isConstant(variable.getASTContext()))
     refuse(variable, "a static member must be in the constant address space");
@@ -161,7 +168,8 @@ void check_expression(const clang::ASTContext& ast, const clang::Expr& expressio
                             llvm::isa_and_nonnull<clang::CXXMethodDecl>(callee);
     check_arguments(
         ast, callee,
-        llvm::ArrayRef(call->getArgs(), call->getNumArgs()).drop_front(has_object ? 1 : 0), function);
+        llvm::ArrayRef(call->getArgs(), call->getNumArgs()).drop_front(has_object ? 1 : 0),
+        function);
   } else if (const auto* construction = dyn_cast<clang::CXXConstructExpr>(&expression)) {
     check_components(ast, *construction);
     check_arguments(ast, construction->getConstructor(),

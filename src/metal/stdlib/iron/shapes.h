@@ -2,6 +2,7 @@
 #pragma once
 
 #include "scalars.h"
+#include "sequences.h"
 
 // Vectors are not in `metal`: Metal's are built in, and bring no namespace into a call's lookup.
 namespace __iron {
@@ -58,11 +59,9 @@ struct same {
 template <class T>
 using same_t = typename same<T>::type;
 
-template <class T, T... I>
-struct sequence {};
 template <int... I>
-using indices = sequence<int, I...>;
+using indices = metal::integer_sequence<int, I...>;
 template <int N>
-using indices_below = __make_integer_seq<sequence, int, N>;
+using indices_below = metal::make_integer_sequence<int, N>;
 
 }  // namespace __iron

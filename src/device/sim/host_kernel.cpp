@@ -1,22 +1,119 @@
 #include "device/sim/host_kernel.h"
 
+#include <omp.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "device/sim/worker.h"
 #include "support/errors.h"
 
 namespace iron::device::sim {
+namespace {
 
-struct Image {
-  abi::MetalKernel reflection;
-};
-
-HostKernel::HostKernel(SharedLibrary, abi::MetalKernel reflection)
-    : image_(std::make_shared<Image>(Image{std::move(reflection)})) {}
-const abi::MetalKernel& HostKernel::reflection() const { return image_->reflection; }
-Outcome HostKernel::launch(const Grid&, std::span<const HostArgument>, const Options&) const {
-  throw internal_error("there is no scheduler");
+std::shared_ptr<const Image> load(SharedLibrary library, abi::MetalKernel reflection) {
+  host::Image described =
+      host::parse_image({library.get<const char*>(host::image_symbol),
+                         *library.get<const std::uint64_t*>(host::image_size_symbol)});
+  const auto entry = library.get<host::Entry>(host::entry_symbol);
+  const auto* tables =
+      described.is_checked ? library.get<std::byte* const*>(host::tables_symbol) : nullptr;
+  return std::make_shared<const Image>(
+      Image{std::move(described), std::move(library), std::move(reflection), entry, tables});
 }
-std::vector<Finding> HostKernel::check_limits(Dim3, std::span<const HostArgument>,
-                                              const Options&) const {
-  throw internal_error("there is no checker");
+
+std::vector<WorkerResult> attempt(Launch& launch) {
+  const unsigned workers = launch.begin_attempt();
+  std::vector<WorkerResult> results(workers);
+#pragma omp parallel num_threads(workers)
+  {
+    const auto number = static_cast<unsigned>(omp_get_thread_num());
+    try {
+      results[number] = Worker(launch, number).run();
+    } catch (...) {
+      results[number].failure = std::current_exception();
+    }
+    if (results[number].failure) launch.stop();
+  }
+  return results;
+}
+
+// Returns false if the attempt has to be made again. A worker that stopped for another's sake says
+// `Restart` too, so a real failure outranks that.
+bool conclude(const std::vector<WorkerResult>& results, Outcome& outcome) {
+  bool restarts = false;
+  for (const WorkerResult& result : results) {
+    try {
+      if (result.failure) std::rethrow_exception(result.failure);
+    } catch (const Restart&) {
+      restarts = true;
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::assertion && error.kind() != Error::Kind::timeout) throw;
+      outcome.failure = error;
+    }
+  }
+  return outcome.failure || !restarts;
+}
+
+std::vector<Fault> limit_faults(const Image& image, Dim3 group,
+                                std::span<const HostArgument> arguments) {
+  if (arguments.size() != image.reflection.parameters.size())
+    throw internal_error("{} was given {} arguments", image.reflection.name, arguments.size());
+  const std::vector<std::size_t> offsets = lay_out_threadgroup_memory(image, arguments);
+  std::vector<Fault> faults;
+  const auto add = [&](const std::string& message) {
+    faults.push_back({FindingKind::limit,
+                      static_cast<std::uint32_t>(faults.size()),
+                      {0, formatted("{} {}", image.reflection.name, message)}});
+  };
+  const std::string threads = formatted("is launched with {} threads in a group", to_string(group));
+  if (std::max({group.x, group.y, group.z}) > max_group_size || group.volume() > max_group_size) {
+    add(formatted("{}, and an Apple GPU allows {}", threads, max_group_size));
+  } else if (const auto most = image.reflection.max_threads; most && group.volume() > *most) {
+    add(formatted("{}, and its max_total_threads_per_threadgroup is {}", threads, *most));
+  }
+  if (offsets.back() <= abi::max_threadgroup_bytes) return faults;
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < image.regions.size(); ++i) {
+    const host::Region& region = image.regions[i];
+    const std::uint64_t bytes = i < arguments.size() ? offsets[i + 1] - offsets[i] : region.bytes;
+    if (bytes > 0 && (i < arguments.size() || region.kind == host::Region::Kind::threadgroup))
+      parts.push_back(formatted("{} has {}", region.name, bytes));
+  }
+  add(formatted("needs {} bytes of threadgroup memory ({}), and an Apple GPU has {}",
+                offsets.back(), join(parts), abi::max_threadgroup_bytes));
+  return faults;
+}
+
+}  // namespace
+
+HostKernel::HostKernel(SharedLibrary library, abi::MetalKernel reflection)
+    : image_(load(std::move(library), std::move(reflection))) {}
+
+const abi::MetalKernel& HostKernel::reflection() const { return image_->reflection; }
+
+Outcome HostKernel::launch(const Grid& grid, std::span<const HostArgument> arguments,
+                           const Options& options) const {
+  std::vector<Fault> faults = limit_faults(*image_, grid.group_size(), arguments);
+  Launch launch(*image_, grid, arguments, options);
+  Outcome outcome;
+  std::vector<WorkerResult> results = attempt(launch);
+  while (!conclude(results, outcome)) results = attempt(launch);
+
+  std::map<std::uint64_t, std::string> logs;
+  for (WorkerResult& result : results) {
+    faults.insert(faults.end(), result.faults.begin(), result.faults.end());
+    logs.merge(result.logs);
+  }
+  for (const auto& [rank, text] : logs) std::fwrite(text.data(), 1, text.size(), stdout);
+  if (!logs.empty()) std::fflush(stdout);
+  if (image_->is_checked) outcome.findings = findings_of(std::move(faults), *image_, options);
+  return outcome;
+}
+
+std::vector<Finding> HostKernel::check_limits(Dim3 group, std::span<const HostArgument> arguments,
+                                              const Options& options) const {
+  return findings_of(limit_faults(*image_, group, arguments), *image_, options);
 }
 
 }  // namespace iron::device::sim

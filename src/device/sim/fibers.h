@@ -1,0 +1,56 @@
+// A stack for each thread of a group, and switching between them.
+#pragma once
+
+#include <boost/context/detail/fcontext.hpp>
+#include <memory>
+
+#include "device/sim/lane.h"
+#include "device/sim/lazy_pages.h"
+
+namespace iron::device::sim {
+
+/// This uses Boost's bare switch. Its `fiber` class would unwind a stack to abandon it, and
+/// compiled kernels cannot be unwound.
+class Fibers {
+ public:
+  /// `body` runs a lane from its start, and must end by leaving for another
+  Fibers(std::size_t count, std::size_t kernel_stack_bytes, void (*body)(Lane&))
+      : stride_(((kernel_stack_bytes + hook_stack_bytes) / page * page) + stagger),
+        stacks_(reserve_pages(count * stride_)),
+        body_(body) {}
+
+  /// Go from one lane to another, until something comes back. Null stands for the caller of the
+  /// first.
+  void go(Lane* from, Lane* to) {
+    using namespace boost::context::detail;
+    if (from == to) return;
+    if (to != nullptr && to->context == nullptr) {
+      starting_ = to;
+      to->context =
+          make_fcontext(stacks_.get() + ((to->index + std::size_t{1}) * stride_), stride_, start);
+    }
+    leaving_ = from != nullptr ? &from->context : &outside_;
+    void* left = jump_fcontext(to != nullptr ? to->context : outside_, this).fctx;
+    *leaving_ = left;
+  }
+
+ private:
+  static constexpr std::size_t page = 4096;
+  static constexpr std::size_t hook_stack_bytes = 128 << 10;
+  static constexpr std::size_t stagger = 320;  // Or the stacks' tops would all share one cache set.
+
+  static void start(boost::context::detail::transfer_t transfer) {
+    const auto* fibers = static_cast<const Fibers*>(transfer.data);
+    *fibers->leaving_ = transfer.fctx;
+    fibers->body_(*fibers->starting_);
+  }
+
+  std::size_t stride_;
+  std::shared_ptr<std::byte> stacks_;
+  void (*body_)(Lane&);
+  Lane* starting_ = nullptr;
+  void* outside_ = nullptr;
+  void** leaving_ = nullptr;
+};
+
+}  // namespace iron::device::sim

@@ -1,0 +1,249 @@
+#include "device/sim/worker.h"
+
+#include <cstring>
+
+#include "support/errors.h"
+#include "support/hash.h"
+
+namespace iron::device::sim {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using host::AccessKind;
+using Kind = abi::MetalParameter::Kind;
+
+constexpr std::size_t max_log_bytes_per_group = 1 << 20;
+
+host::Triple triple_of(const Dim3& size) {
+  return {static_cast<std::uint32_t>(size.x), static_cast<std::uint32_t>(size.y),
+          static_cast<std::uint32_t>(size.z)};
+}
+
+template <class Method>
+struct OwnerOf;
+template <class Result, class Owner>
+struct OwnerOf<Result Owner::*> {
+  using Type = Owner;
+};
+
+}  // namespace
+
+template <auto Method, class... Arguments>
+auto Worker::hook(host::Thread* thread, Arguments... arguments) noexcept {
+  auto& lane = static_cast<Lane&>(*thread);
+  Worker& worker = *lane.worker;
+  try {
+    if constexpr (std::is_same_v<typename OwnerOf<decltype(Method)>::Type, Checker>) {
+      return ((*worker.checker_).*Method)(lane, arguments...);
+    } else {
+      return (worker.*Method)(lane, arguments...);
+    }
+  } catch (...) {
+    worker.result_.failure = std::current_exception();
+  }
+  worker.fibers_.go(&lane, nullptr);
+  std::terminate();  // Nothing comes back to an abandoned group.
+}
+
+host::Hooks Worker::hooks() {
+  using host::Access;
+  using host::Origins;
+  using u32 = std::uint32_t;
+  using u64 = std::uint64_t;
+  return {{hook<&Checker::access<AccessKind::load>, u64, Access, Origins, Origins>,
+           hook<&Checker::access<AccessKind::store>, u64, Access, Origins, Origins>,
+           hook<&Checker::access<AccessKind::atomic_load>, u64, Access, Origins, Origins>,
+           hook<&Checker::access<AccessKind::atomic_store>, u64, Access, Origins, Origins>,
+           hook<&Checker::access<AccessKind::atomic_update>, u64, Access, Origins, Origins>},
+          hook<&Checker::copy, u64, u64, u64, Access, Access, Origins>,
+          hook<&Checker::fill, u64, u32, u64, Access, Origins, Origins>,
+          hook<&Worker::declare, u32>,
+          hook<&Worker::branch_on_undefined, Origins, u32>,
+          hook<&Worker::wait, u32>,
+          hook<&Worker::rest, u32>,
+          hook<&Worker::fence, u32, u32, u32>,
+          hook<&Worker::texel_outside, u64, u32, u32, u32>,
+          hook<&Worker::log_argument, u64, u32, u32>,
+          hook<&Worker::log, u64, u32, u32>,
+          hook<&Worker::assertion_failed, u64, u32>};
+}
+
+Worker::Worker(Launch& launch, unsigned number)
+    : launch_(&launch),
+      number_(number),
+      threadgroup_memory_(reserve_pages(launch.threadgroup_bytes())),
+      frames_(reserve_pages(2 * launch.image().frame_bytes * launch.grid().group_size().volume())),
+      checker_(launch.image().is_checked
+                   ? std::make_unique<Checker>(launch, number, threadgroup_memory_.get())
+                   : nullptr),
+      scheduler_(launch.image(), checker_.get()),
+      lanes_(launch.grid().group_size().volume()),
+      fibers_(lanes_.size(), launch.image().stack_bytes,
+              [](Lane& lane) { hook<&Worker::run_threads>(&lane); }),
+      arguments_(launch.image().reflection.parameters.size() * host::argument_words),
+      group_{.hooks = hooks(),
+             .arguments = arguments_.data(),
+             .threadgroup_memory = threadgroup_memory_.get(),
+             .position = {},
+             .size = {},
+             .dispatch_size = triple_of(launch.grid().group_size()),
+             .grid_groups = triple_of(launch.grid().group_count()),
+             .grid_threads = triple_of(launch.grid().thread_count())} {
+  bind_arguments();
+  for (std::uint32_t index = 0; index < lanes_.size(); ++index) {
+    Lane& lane = lanes_[index];
+    lane.group = &group_;
+    lane.frame = frames_.get() + (2 * launch.image().frame_bytes * index);
+    lane.index = index;
+    lane.worker = this;
+  }
+}
+
+void Worker::bind_arguments() {
+  const auto& parameters = launch_->image().reflection.parameters;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const HostArgument& argument = launch_->argument(i);
+    std::uint64_t* words = &arguments_[i * host::argument_words];
+    const std::byte* real = parameters[i].kind == Kind::threadgroup
+                                ? threadgroup_memory_.get() + launch_->threadgroup_offset(i)
+                                : argument.data;
+    words[0] = checker_ ? checker_->pointer_to(i) : std::bit_cast<std::uintptr_t>(real);
+    if (parameters[i].kind == Kind::sampler)
+      words[0] = std::bit_cast<std::uint64_t>(argument.sampler);
+    // `__iron_texel_type` is in the order of `DType`.
+    const std::array texture{argument.width, argument.height, argument.channels,
+                             static_cast<std::uint32_t>(argument.texel)};
+    std::memcpy(words + 1, texture.data(), sizeof texture);
+  }
+}
+
+WorkerResult Worker::run() {
+  while (!result_.failure) {
+    const std::optional<std::uint64_t> rank = launch_->next_rank(number_);
+    if (!rank) break;
+    run_group(*rank);
+  }
+  if (checker_) result_.faults = checker_->reporter().faults().all();
+  return std::move(result_);
+}
+
+void Worker::run_group(std::uint64_t rank) {
+  const std::uint64_t group = launch_->group_at(rank);
+  rank_ = rank;
+  group_start_ = Clock::now();
+  group_.position = launch_->position_of(group);
+  group_.size = launch_->size_of(group);
+  logging_.clear();
+  std::uint32_t threads = 0;
+  for (std::uint32_t z = 0; z < group_.size[2]; ++z) {
+    for (std::uint32_t y = 0; y < group_.size[1]; ++y) {
+      for (std::uint32_t x = 0; x < group_.size[0]; ++x) {
+        Lane& lane = lanes_[threads++];
+        lane.position = {x, y, z};
+        lane.fuel = host::full_fuel;
+        lane.context = nullptr;
+      }
+    }
+  }
+  if (checker_) {
+    // Nothing of one group may show in the next, since which comes next on a core varies.
+    std::fill_n(threadgroup_memory_.get(), launch_->threadgroup_bytes(),
+                std::byte{host::undefined_byte});
+    std::fill_n(frames_.get(), 2 * launch_->image().frame_bytes * threads, std::byte{0});
+    checker_->begin_group(rank, group, threads);
+  }
+  const std::uint64_t seed = launch_->options().seed;
+  scheduler_.begin_group(std::span(lanes_).first(threads),
+                         seed == 0 ? 0 : random_at(seed, group + 2));
+  fibers_.go(nullptr, scheduler_.next());
+}
+
+// A thread that has yet to start takes over the stack, so a kernel with no steps never switches.
+void Worker::run_threads(Lane& first) {
+  const host::Entry entry = launch_->image().entry;
+  Lane* running = &first;
+  while (true) {
+    entry(running);
+    Lane* next = scheduler_.next();
+    if (next == nullptr || next->context != nullptr) return fibers_.go(running, next);
+    running = next;
+  }
+}
+
+host::Origins Worker::declare(Lane& /*lane*/, std::uint32_t variable) {
+  return checker_->undefined().from_variable(variable);
+}
+
+void Worker::branch_on_undefined(Lane& lane, host::Origins origins, std::uint32_t site) {
+  checker_->undefined().report(origins, checker_->event(lane.index, site), "decides this branch");
+}
+
+void Worker::wait(Lane& lane, std::uint32_t step) {
+  scheduler_.wait(lane, step);
+  fibers_.go(&lane, scheduler_.next());
+}
+
+void Worker::rest(Lane& lane, std::uint32_t site) {
+  launch_->throw_if_stopped();
+  const auto limit = launch_->options().group_time_limit;
+  if (Clock::now() - group_start_ - (checker_ ? checker_->time_waited() : Clock::duration()) >
+      limit) {
+    throw Error(Error::Kind::timeout,
+                formatted("{}: timed out: {} was still in this loop after {} s", place_of(site),
+                          launch_->name_of(launch_->group_at(rank_), lane.index), limit.count()));
+  }
+  lane.fuel = host::full_fuel;
+  scheduler_.rest(lane);
+  fibers_.go(&lane, scheduler_.next());
+}
+
+void Worker::fence(Lane& lane, std::uint32_t flags, std::uint32_t scope, std::uint32_t /*site*/) {
+  if (checker_) return checker_->races().fence(lane.index, flags, scope);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+}
+
+void Worker::texel_outside(Lane& lane, std::uint64_t texels, std::uint32_t x, std::uint32_t y,
+                           std::uint32_t site) {
+  if (checker_) checker_->texel_outside(lane, texels, x, y, site);
+}
+
+void Worker::log_argument(Lane& lane, std::uint64_t bits, std::uint32_t type,
+                          std::uint32_t /*site*/) {
+  logging_[lane.index].arguments.push_back({bits, static_cast<LogArgument::Type>(type)});
+}
+
+void Worker::log(Lane& lane, std::uint64_t format, std::uint32_t is_error, std::uint32_t /*site*/) {
+  Logging& logging = logging_[lane.index];
+  std::string message = format_log(string_at(format), std::exchange(logging.arguments, {}));
+  logging.last_error = is_error != 0 ? message : "";
+  std::string& log = result_.logs[rank_];
+  if (log.size() > max_log_bytes_per_group) return;
+  log += message.ends_with('\n') ? message : message + '\n';
+  if (log.size() > max_log_bytes_per_group) log += "(the rest of this group's log is left out)\n";
+}
+
+void Worker::assertion_failed(Lane& lane, std::uint64_t condition, std::uint32_t site) {
+  if (checker_ && launch_->is_parallel())
+    launch_->restart_in_order();  // To find the first that fails.
+  std::string text(string_at(condition));
+  if (const std::string& logged = logging_[lane.index].last_error;
+      text == "false" && !logged.empty())
+    text = logged;
+  host::Triple position = {};
+  for (std::size_t axis = 0; axis < position.size(); ++axis)
+    position[axis] = (group_.position[axis] * group_.dispatch_size[axis]) + lane.position[axis];
+  throw Error(Error::Kind::assertion,
+              formatted("{}: assertion failed in thread ({}, {}, {}): {}", place_of(site),
+                        position[0], position[1], position[2], text));
+}
+
+std::string_view Worker::string_at(std::uint64_t pointer) const {
+  return checker_ ? checker_->string_at(pointer) : std::bit_cast<const char*>(pointer);
+}
+
+std::string Worker::place_of(std::uint32_t site) const {
+  const host::Location& location = launch_->image().sites[site].front();
+  return formatted("{}:{}", location.file, location.line);
+}
+
+}  // namespace iron::device::sim

@@ -1,0 +1,48 @@
+// The stages of lowering, in the order that they run. Each has a file of its own.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "abi/metal.h"
+
+namespace llvm {
+class Function;
+
+}  // namespace llvm
+
+namespace iron::metal {
+
+class Kernel;
+class HostTarget;
+
+/// Give function constants their values, and return the symbols of those that have none
+std::vector<std::string> specialize(Kernel& kernel, const abi::MetalRequest& request,
+                                    const abi::MetalReply& reply,
+                                    const std::vector<std::string>& symbols);
+
+/// Make the entry set the program-scope constants, and call the kernel with its arguments
+void build_entry(Kernel& kernel, llvm::Function& function);
+
+/// Give what C++ leaves undefined the meaning that it has on a GPU. No pass may run before this.
+void define_behaviour(Kernel& kernel);
+
+/// Make each of the user's variables undefined where it is declared, and drop lifetime markers
+void mark_declarations(Kernel& kernel);
+
+/// Inline everything into the entry, keeping blocks in source order, and promote variables
+void flatten(Kernel& kernel, HostTarget& target);
+
+/// Number barriers and SIMD-group calls in source order, which changes to the CFG would lose
+void number_steps(Kernel& kernel);
+
+/// Refuse what cannot run, and mark the parameters that are not used. Dead code must be gone.
+void review(Kernel& kernel, const std::vector<std::string>& unset_constants);
+
+/// Give each variable its place, and in checked code route every access through the checker
+void place_memory(Kernel& kernel);
+
+/// Turn builtins into calls of the runtime, and make loops spend fuel
+void call_runtime(Kernel& kernel);
+
+}  // namespace iron::metal

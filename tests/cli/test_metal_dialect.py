@@ -87,14 +87,20 @@ PROGRAMS = {
             threadgroup array<int, 2> pair; threadgroup int* p = pair.data() + 1;
             *p = 6; out[2] = pair[1];
             threadgroup float2x2 m; threadgroup float2& column = m[1];
-            column = float2(7, 8); out[3] = m[1].y;""",
-            """struct Row {
+            column = float2(7, 8); out[3] = m[1].y;
+            put(min<int>(1, 2), row[2].at(0), &pair[0]); out[5] = pair[0];
+            *reinterpret_cast<device uint*>(&row[3].at(0)) = 3; row[4] = row[0];""",
+            """void put(int x, device int& far, threadgroup int* near) { far = x; *near = 2 * x; }
+            struct Row {
               int cells[2];
+              thread Row& operator=(const thread Row&) thread = default;
+              thread Row& operator=(const constant Row&) thread = default;
+              device Row& operator=(const device Row&) device = default;
               thread int& at(int i) thread { return cells[i]; }
               device int& at(int i) device { return cells[i]; }
             };""",
         ),
-        [4, 5, 6, 8],
+        [4, 5, 6, 8, 1, 2, 3, 0, 4, 5],
     ),
     "array parameters": (
         kernel(
@@ -292,6 +298,8 @@ REFUSALS = [
         ),
         "cast it to a threadgroup pointer",
     ),
+    (kernel("int x; f($&x);", "void f(device int*) {}"), "thread memory cannot become one to device"),
+    (kernel("$f(out);", "void f(constant int*) {}"), "no matching function"),
     (kernel("float4 v = $float4(1, 2, 3);"), "too few components for a float4"),
     (kernel("half $h = p;", "", ", const device half4* p"), "type 'const device half4 *'"),
     (kernel("bfloat $b = p;", "", ", constant uint* p"), "type 'constant uint *'"),

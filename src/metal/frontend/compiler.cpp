@@ -34,7 +34,7 @@ void use_metal_as_std(clang::Sema& sema) {
 
 Compiler::Compiler(const abi::MetalRequest& request, const std::string& source, Repairs& repairs,
                    Inputs& inputs)
-    : log_(repairs), clang_(std::make_unique<clang::CompilerInstance>()) {
+    : repairs_(repairs), log_(repairs), clang_(std::make_unique<clang::CompilerInstance>()) {
   configure(request, source);
   clang::Preprocessor& preprocessor = clang_->getPreprocessor();
   inputs.watch(preprocessor, search_paths(request));
@@ -146,6 +146,8 @@ std::string Compiler::symbol(const clang::ValueDecl& declaration) const {
 }
 
 unsigned Compiler::error_count() const { return clang_->getDiagnostics().getNumErrors(); }
+
+bool Compiler::awaits_repair() const { return repairs_.has_unapplied(); }
 
 std::string Compiler::errors() const {
   return log_.text(clang_->getLangOpts(), clang_->getDiagnosticOpts());

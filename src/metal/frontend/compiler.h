@@ -71,11 +71,15 @@ class Compiler {
 
   /// Whether there are too many errors to look for more
   bool has_given_up() const { return log_.is_full(); }
+  /// Whether parsing again would mend some of the errors
+  bool awaits_repair() const;
+
   std::string errors() const;
 
  private:
   void configure(const abi::MetalRequest& request, const std::string& source);
 
+  const Repairs& repairs_;
   ErrorLog log_;
   std::unique_ptr<clang::CompilerInstance> clang_;
   std::unique_ptr<Tokens> tokens_;

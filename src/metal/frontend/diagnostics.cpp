@@ -91,6 +91,7 @@ void report_error(clang::DiagnosticsEngine& engine, clang::SourceLocation locati
 void ErrorLog::HandleDiagnostic(clang::DiagnosticsEngine::Level level,
                                 const clang::Diagnostic& diagnostic) {
   if (level == clang::DiagnosticsEngine::Note) {
+    repairs_.learn_from_note(diagnostic);
     if (is_keeping_notes_) errors_.back().emplace_back(level, diagnostic);
     return;
   }

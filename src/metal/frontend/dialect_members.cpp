@@ -70,6 +70,28 @@ std::optional<Member> take_member(Tokens& tokens, std::size_t parameters) {
   return member;
 }
 
+/// C++ can default only a copy that takes and returns plain references, and one such copy serves
+/// sources in every space. Return whether the declaration is still needed.
+bool generalise_default(Tokens& tokens, std::size_t parameters, const Member& member,
+                        std::set<std::string>& earlier) {
+  const std::size_t end = member.attribute_position;
+  if (!tokens.is(end, tok::equal) || !tokens.is(end + 1, tok::kw_default)) return true;
+  std::string signature = formatted("{} {} {}", tokens.opener(parameters), member.name,
+                                    to_string(member.space.value_or(Space::thread)));
+  std::size_t start = tokens.statement_start(parameters);
+  if (tokens.is(start + 1, tok::colon)) start += 2;
+  bool is_const = false;
+  for (std::size_t i = start; i < tokens.after(parameters); ++i) {
+    const std::optional<Space> space = space_named(tokens.word(i));
+    if (space) tokens.replace(i, space == Space::constant && i > parameters ? "const" : "");
+    if (i > parameters && tokens.is(i, tok::amp, tok::ampamp)) signature += tokens.spelling(i);
+    is_const |= i > parameters && (space == Space::constant || tokens.is(i, tok::kw_const));
+  }
+  if (earlier.insert(signature + (is_const ? " const" : "")).second) return true;
+  tokens.erase(start, end + 3);
+  return false;
+}
+
 int rank(Space space) {
   if (space == Space::thread) return 4;
   if (space == Space::device) return 3;
@@ -81,10 +103,12 @@ int rank(Space space) {
 void rewrite_member_qualifiers(Tokens& tokens) {
   std::vector<Member> members;
   std::set<std::string> overloaded;
+  std::set<std::string> defaulted;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (!tokens.is_metal(i) || !tokens.is(i, tok::l_paren) || !tokens.is_at_declaration_level(i))
       continue;
-    if (std::optional<Member> member = take_member(tokens, i)) {
+    if (std::optional<Member> member = take_member(tokens, i);
+        member && generalise_default(tokens, i, *member, defaulted)) {
       if (member->space.value_or(Space::thread) != Space::thread) overloaded.insert(member->name);
       members.push_back(std::move(*member));
     }

@@ -52,11 +52,14 @@ Error unknown_kernel(const abi::MetalRequest& request, const std::vector<std::st
 
 /// `sound` has the kernels that passed before the last repair, which need no second look.
 void check_every_kernel(Compiler& compiler, const Catalog& catalog, std::set<std::string>& sound) {
+  constexpr unsigned most_errors_before_repair = 32;  // Most are one template's, over and over.
   for (const GraphicsFunction& function : compiler.graphics_functions())
     refuse_graphics(compiler, function);
   Reach reach(compiler);
   for (const Catalog::Kernel& kernel : catalog.kernels) {
-    if (compiler.has_given_up()) return;
+    if (compiler.has_given_up() ||
+        (compiler.awaits_repair() && compiler.error_count() > most_errors_before_repair))
+      return;
     if (sound.contains(kernel.name)) continue;
     const unsigned earlier_errors = compiler.error_count();
     reach.add_kernel(*kernel.function);
@@ -145,7 +148,7 @@ Translation translate(const abi::MetalRequest& request, llvm::LLVMContext& conte
     reply = {};
     reply.inputs = inputs.list();
     Translation translation = do_task(compiler, request, sound, context, reply);
-    if (repairs.has_unapplied()) continue;
+    if (compiler.awaits_repair()) continue;
     if (compiler.has_failed()) {
       reply.status = abi::MetalReply::Status::bad_source;
       reply.diagnostics = compiler.errors();

@@ -35,6 +35,10 @@ const clang::Expr* whole_of(const clang::Expr& part) {
   if (const auto* element = dyn_cast<clang::ArraySubscriptExpr>(&part)) return element->getBase();
   if (const auto* unary = dyn_cast<clang::UnaryOperator>(&part))
     return unary->isIncrementDecrementOp() ? nullptr : unary->getSubExpr();
+  if (const auto* choice = dyn_cast<clang::ConditionalOperator>(&part))
+    return choice->getTrueExpr()->IgnoreParenImpCasts()->getType()->isNullPtrType()
+               ? choice->getFalseExpr()
+               : choice->getTrueExpr();
   if (const auto* sum = dyn_cast<clang::BinaryOperator>(&part);
       sum != nullptr && sum->isAdditiveOp())
     return sum->getLHS()->getType()->isPointerType() ? sum->getLHS() : sum->getRHS();
@@ -131,7 +135,7 @@ clang::Expr* match_member(Compiler& compiler, clang::CallExpr& call,
   clang::CXXMethodDecl* method = find_overload(compiler, chosen, space);
   const clang::ASTContext& ast = compiler.ast();
   if (method == nullptr) {
-    if (written)
+    if (written && !chosen.isDefaulted())
       refuse(ast, call.getExprLoc(),
              formatted("'{}' has no overload with these parameters for an object in {} memory",
                        chosen.getNameAsString(), to_string(space)));

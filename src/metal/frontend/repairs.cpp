@@ -3,7 +3,7 @@
 #include <clang/Basic/DiagnosticSema.h>
 
 #include <algorithm>
-#include <map>
+#include <set>
 
 #include "metal/frontend/ast.h"
 #include "metal/frontend/tokens.h"
@@ -11,6 +11,8 @@
 
 namespace iron::metal {
 namespace {
+
+namespace tok = clang::tok;
 
 std::vector<clang::QualType> types_in(const clang::Diagnostic& error) {
   std::vector<clang::QualType> types;
@@ -34,25 +36,38 @@ bool converts_half_and_bfloat(const clang::Diagnostic& error) {
                              [](clang::QualType type) { return type->isBFloat16Type(); });
 }
 
+std::string helper_into(Space space, bool is_object) {
+  return formatted("__iron_{}_in<{}>", is_object ? "object" : "pointer",
+                   static_cast<unsigned>(space));
+}
+
 /// Return the helper that gives a pointer or object the address space that it is bound to, or ""
-std::string helper_into_space(const clang::Diagnostic& error) {
-  const bool binds_object = error.getID() == clang::diag::err_reference_bind_drops_quals;
-  if (!binds_object && error.getID() != clang::diag::err_init_conversion_failed &&
+std::string helper_for_binding(const clang::Diagnostic& error) {
+  const std::vector<clang::QualType> types = types_in(error);
+  const bool is_cast = error.getID() == clang::diag::err_bad_cxx_cast_generic ||
+                       error.getID() == clang::diag::err_bad_cxx_cast_qualifiers_away;
+  const bool is_object = error.getID() == clang::diag::err_reference_bind_drops_quals ||
+                         (is_cast && !types.empty() && types.back()->isReferenceType());
+  if (!is_cast && !is_object && error.getID() != clang::diag::err_init_conversion_failed &&
       error.getID() != clang::diag::err_typecheck_incompatible_address_space)
     return "";
   std::set<Space> spaces;
   std::set<const clang::Type*> targets;
-  for (clang::QualType type : types_in(error)) {
-    if (!binds_object && !type->isPointerType() && !type->isArrayType()) return "";
-    if (!binds_object)
-      type = type->isArrayType() ? type->getAsArrayTypeUnsafe()->getElementType()
-                                 : type->getPointeeType();
+  for (clang::QualType type : types) {
+    if (is_object)
+      type = type.getNonReferenceType();
+    else if (type->isArrayType())
+      type = type->getAsArrayTypeUnsafe()->getElementType();
+    else if (type->isPointerType())
+      type = type->getPointeeType();
+    else
+      return "";
     spaces.insert(space_of(type));
     targets.insert(type.getCanonicalType().getTypePtr());
   }
-  if (targets.size() != 1 || spaces.size() != 2 || !spaces.contains(Space::thread)) return "";
-  return formatted("__iron_{}_in<{}>", binds_object ? "object" : "pointer",
-                   static_cast<unsigned>(*spaces.rbegin()));
+  if ((targets.size() != 1 && !is_cast) || spaces.size() != 2 || !spaces.contains(Space::thread))
+    return "";
+  return helper_into(*spaces.rbegin(), is_object);
 }
 
 bool selects_across_spaces(const clang::Diagnostic& error) {
@@ -61,45 +76,89 @@ bool selects_across_spaces(const clang::Diagnostic& error) {
                              [](clang::QualType type) { return type.hasAddressSpace(); });
 }
 
+/// The tokens from `begin` up to `end`
+struct Span {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+/// Step over a token, or over what can only be a template's arguments
+std::size_t after_operand_part(const Tokens& tokens, std::size_t index) {
+  const std::optional<std::size_t> end =
+      tokens.is(index, tok::less) ? tokens.after_angles(index) : std::nullopt;
+  return end && tokens.is(*end, tok::l_paren, tok::coloncolon) ? *end : tokens.after(index);
+}
+
+Span find_argument(const Tokens& tokens, std::size_t name, unsigned position) {
+  const std::size_t opener =
+      tokens.is(name + 1, tok::less) ? after_operand_part(tokens, name + 1) : name + 1;
+  if (!tokens.is(opener, tok::l_paren)) return {};
+  Span span{opener, opener};
+  for (unsigned i = 0; i < position; ++i) {
+    if (tokens.is(span.end, tok::r_paren, tok::eof)) return {};
+    span.begin = ++span.end;
+    while (!tokens.is(span.end, tok::comma, tok::r_paren, tok::eof))
+      span.end = after_operand_part(tokens, span.end);
+  }
+  return span;
+}
+
 }  // namespace
 
 bool Repairs::learn(const clang::Diagnostic& error) {
+  last_error_ = error.getLocation();
   if (error.getNumRanges() == 0) return false;
-  if (converts_half_and_bfloat(error))
-    return add(error.getRanges().back().getAsRange(), "__iron_via_float");
-  if (const std::string helper = helper_into_space(error); !helper.empty())
-    return add(error.getRanges().back().getAsRange(), helper);
+  const auto wrap = [&](clang::CharSourceRange range, const std::string& helper) {
+    return add({range.getBegin(), range.getEnd()}, helper);
+  };
+  if (converts_half_and_bfloat(error)) return wrap(error.getRanges().back(), "__iron_via_float");
+  if (const std::string helper = helper_for_binding(error); !helper.empty())
+    return wrap(error.getRanges().back(), helper);
   if (!selects_across_spaces(error)) return false;
   bool is_new = false;
   for (const clang::CharSourceRange& operand : error.getRanges())
-    is_new |= add(operand.getAsRange(), "__iron_any_space");
+    is_new |= wrap(operand, "__iron_any_space");
   return is_new;
 }
 
-bool Repairs::add(clang::SourceRange range, const std::string& helper) {
-  const Operand operand{range.getBegin(), range.getEnd(), helper};
-  operands_.insert(operand);
+void Repairs::learn_from_note(const clang::Diagnostic& note) {
+  // After three that describe the candidate: two spaces, whether it is a reference, and its place
+  if (note.getID() != clang::diag::note_ovl_candidate_bad_addrspace || note.getNumArgs() != 7)
+    return;
+  const auto from = static_cast<clang::LangAS>(note.getRawArg(3));
+  const auto to = static_cast<clang::LangAS>(note.getRawArg(4));
+  if (from == clang::LangAS::Default && clang::isTargetAddressSpace(to))
+    add({last_error_, last_error_, static_cast<unsigned>(note.getRawArg(6))},
+        helper_into(static_cast<Space>(clang::toTargetAddressSpace(to)), note.getRawArg(5) != 0));
+}
+
+bool Repairs::add(const Operand& operand, const std::string& helper) {
+  helpers_.emplace(operand, helper);
   return !applied_.contains(operand);
 }
 
 void Repairs::apply(Tokens& tokens) {
-  applied_ = operands_;
-  if (operands_.empty()) return;
+  applied_ = helpers_;
+  if (helpers_.empty()) return;
   std::map<clang::SourceLocation, std::size_t> indices;
-  for (const auto& [first, last, helper] : operands_)
-    indices[first] = indices[last] = tokens.size();
+  for (const auto& [operand, helper] : helpers_)
+    indices[operand.first] = indices[operand.last] = tokens.size();
   for (std::size_t i = 0; i < tokens.size(); ++i)
     if (const auto found = indices.find(tokens[i].getLocation()); found != indices.end())
       found->second = i;
 
   // Of two operands that start together, the longer opens first.
-  std::vector<Operand> ordered(operands_.begin(), operands_.end());
-  std::ranges::sort(ordered, std::greater(),
-                    [&](const Operand& operand) { return indices[std::get<1>(operand)]; });
-  for (const auto& [first, last, helper] : ordered) {
-    if (indices[first] == tokens.size() || indices[last] == tokens.size()) continue;
-    tokens.insert_before(indices[first], "(" + helper + "(),");
-    tokens.insert_after(indices[last], ")");
+  std::multimap<std::size_t, std::pair<Span, std::string>, std::greater<>> by_end;
+  for (const auto& [operand, helper] : helpers_) {
+    const Span span = operand.argument > 0
+                          ? find_argument(tokens, indices[operand.first], operand.argument)
+                          : Span{indices[operand.first], indices[operand.last] + 1};
+    if (span.begin < span.end && span.end < tokens.size())
+      by_end.insert({span.end, {span, helper}});
+  }
+  for (const auto& [span, helper] : llvm::make_second_range(by_end)) {
+    tokens.insert_before(span.begin, "(" + helper + "(),");
+    tokens.insert_after(span.end - 1, ")");
   }
 }
 

@@ -1,13 +1,14 @@
 // Metal that only types can tell from C++: a conversion between half and bfloat, a `?:` over
-// objects in different address spaces, and a member bound in the space of its object. Tokens do not
-// show these, but clang's errors do. So the operands that it complains of are wrapped in the
-// helpers of stdlib/iron/dialect.h, and the file is parsed again. Code that needs no repair is left
-// as it was written.
+// objects in different address spaces, and a member that is bound in the space of its object.
+//
+// Tokens do not show these, but clang's errors do. So the operands that it complains of are wrapped
+// in the helpers of stdlib/iron/dialect.h, and the file is parsed again. Code that needs no repair
+// is left as it was written.
 #pragma once
 
 #include <clang/Basic/SourceLocation.h>
 
-#include <set>
+#include <map>
 #include <string>
 #include <tuple>
 
@@ -24,19 +25,31 @@ class Repairs {
   /// Learn from an error. Return whether the next parse will be without it.
   bool learn(const clang::Diagnostic& error);
 
+  /// Learn from a note on the last error
+  void learn_from_note(const clang::Diagnostic& note);
+
   /// Wrap the operands learnt so far. The same source lexes to the same locations every time.
   void apply(Tokens& tokens);
 
-  bool has_unapplied() const { return operands_.size() > applied_.size(); }
+  bool has_unapplied() const { return helpers_.size() > applied_.size(); }
 
  private:
-  /// Its first token, its last token, and the helper
-  using Operand = std::tuple<clang::SourceLocation, clang::SourceLocation, std::string>;
+  /// The tokens from `first` to `last`, or else an argument of the function named at `first`
+  struct Operand {
+    clang::SourceLocation first;
+    clang::SourceLocation last;
+    unsigned argument = 0;  ///< From 1
 
-  bool add(clang::SourceRange range, const std::string& helper);
+    bool operator<(const Operand& other) const {
+      return std::tie(first, last, argument) < std::tie(other.first, other.last, other.argument);
+    }
+  };
 
-  std::set<Operand> operands_;
-  std::set<Operand> applied_;
+  bool add(const Operand& operand, const std::string& helper);
+
+  std::map<Operand, std::string> helpers_;
+  std::map<Operand, std::string> applied_;
+  clang::SourceLocation last_error_;
 };
 
 }  // namespace iron::metal

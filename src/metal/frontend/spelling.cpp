@@ -11,11 +11,15 @@ namespace iron::metal {
 namespace {
 
 // In order. Each is repeated until it no longer matches, so none may match its own result.
-constexpr std::array<std::pair<const char*, const char*>, 16> rules = {{
+constexpr std::array<std::pair<const char*, const char*>, 20> rules = {{
     {R"(__attribute__\(\(address_space\(1\)\)\))", "device"},
     {R"(__attribute__\(\(address_space\(3\)\)\))", "threadgroup"},
     {R"(__attribute__\(\(address_space\(4\)\)\))", "constant"},
     {"const (volatile )?constant", R"(\1constant)"},
+    {"address space '1'", "device memory"},
+    {"address space '3'", "threadgroup memory"},
+    {"address space '4'", "constant memory"},
+    {"generic address space", "thread memory"},
     {"_Float16", "half"},
     {"__bf16", "bfloat"},
     {"unsigned (char|short|int|long)", R"(u\1)"},

@@ -143,6 +143,7 @@ void Tokens::replace(std::size_t index, std::string_view text) {
 
 void Tokens::erase(std::size_t begin, std::size_t end) {
   for (std::size_t i = begin; i < std::min(end, size() - 1); ++i) {
+    if (const auto edit = edits_.find(i); edit != edits_.end()) edit->second.instead.clear();
     entries_[i].is_erased = true;
     entries_[i].is_metal = false;
   }

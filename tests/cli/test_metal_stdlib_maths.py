@@ -6,7 +6,22 @@ from metal_stdlib import SCALARS, check_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 6e-8, -6e-8, np.inf, -np.inf, np.nan]
+SPECIAL = [
+    0.0,
+    -0.0,
+    1.0,
+    -1.0,
+    0.5,
+    -2.5,
+    3.0,
+    6e-8,
+    -6e-8,
+    1e-40,
+    -1e-30,
+    np.inf,
+    -np.inf,
+    np.nan,
+]
 
 UNARY = {
     "acos": np.arccos,
@@ -104,7 +119,7 @@ def test_sixteen_bit_floats_round_at_each_step(tmp_path):
     x, y, _ = map(bfloat, operands)
     p, q, _ = (operand.astype(np.float16) for operand in operands)
     table = {
-        "bfloat4(x) * bfloat4(y) + 0.3": bfloat(bfloat(x * y) + bfloat(np.array(0.3))),
+        "bfloat4(x) * bfloat4(y) + 0.3": bfloat(bfloat(x * y) + bfloat(np.array([0.3]))),
         "half4(x) * half4(y) + 0.3": p * q + np.float16(0.3),
         "bfloat4(half4(x))": bfloat(p),
         "half4(bfloat4(x).xy, bfloat(x.z), x.w)": np.c_[x[:, :3], p[:, 3]].astype(np.float16),

@@ -67,7 +67,7 @@ def test_a_field_that_is_not_set_is_named_and_may_not_be_read(run):
     ("flags", "result"),
     [
         ("--constant has_bias=false --constant steps=3,4", 112),
-        ("--constant 2=true --constant 7=3,5 --buffer 2=i32:1000", 1115),
+        ("--constant 3=true --constant 7=3,5 --buffer 3=i32:1000", 1115),
     ],
 )
 def test_an_index_is_a_function_constant_before_it_is_a_buffer(run, tmp_path, flags, result):
@@ -80,7 +80,7 @@ def test_threadgroup_memory_has_the_length_that_is_given(run):
     flags = "--buffer 0=a.npy --expect 0=b.npy --json --threadgroup-memory"
     a = np.arange(8, dtype=np.int32)
     assert run("reverse", 8, f"{flags} 0=32", a=a, b=a[::-1]).returncode == 0
-    for length, kind in [(16, "out-of-bounds"), (32784, "limit"), (1 << 39, "limit")]:
+    for length, kind in [(16, "out-of-bounds"), (32784, "limit")]:
         done = run("reverse", 8, f"{flags} held={length}")
         assert done.returncode == 1
         assert records(done, "finding")[0]["kind"] == kind

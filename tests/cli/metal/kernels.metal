@@ -44,12 +44,12 @@ kernel void fields(constant Arguments& args [[buffer(0)]],
   out[5] = list[3];
 }
 
-constant bool has_bias [[function_constant(2)]];
+constant bool has_bias [[function_constant(3)]];
 constant int2 steps [[function_constant(7)]];
 
 kernel void special(device int* out [[buffer(0)]],
                     constant int& base [[buffer(1)]],
-                    device const int* bias [[buffer(2), function_constant(has_bias)]]) {
+                    device const int* bias [[buffer(3), function_constant(has_bias)]]) {
   out[0] = base + steps.x * steps.y + (has_bias ? bias[0] : 0);
 }
 

@@ -197,7 +197,7 @@ PROGRAMS = {
         vertex Corner corner(uint id [[vertex_id]]) { return {float4(dfdx(1.0))}; }
         [[fragment]] half4 paint(Corner in [[stage_in]]) { return half4(in.place); }
         [[kernel, max_total_threads_per_threadgroup(32)]]
-        void k(volatile coherent(device) device int* out [[ buffer(0) ]],
+        void k(volatile coherent(device) device int* out [[ buffer(0), vendor_hint(any) ]],
                [[maybe_unused]] uint [[thread_position_in_grid]]) {
           _Pragma("clang loop unroll(full)") for (int i = 0; i < 2; ++i) out[i] = i + 1;
         }""",
@@ -262,6 +262,8 @@ def test_function_constants(tmp_path):
     body = "out[0] = chosen; if (has_extra) out[0] += *extra;"
     write(tmp_path, kernel(body, constants, ", constant int* extra [[function_constant(has_extra)]]"))
     assert results(tmp_path, 1, "--constant", "n=4", "--constant", "2=false") == [9]
+    given = ["--constant", "n=4", "--constant", "other=5", "--constant", "has_extra=true"]
+    assert results(tmp_path, 1, *given, "--buffer", "extra=i32:10") == [15]
 
 
 def test_a_buffer_without_an_index_takes_the_first_that_is_free(tmp_path):
@@ -304,6 +306,7 @@ REFUSALS = [
     (kernel("half $h = p;", "", ", const device half4* p"), "type 'const device half4 *'"),
     (kernel("bfloat $b = p;", "", ", constant uint* p"), "type 'constant uint *'"),
     (kernel("*out = $as_type<int>(1.0h);"), "same size"),
+    (kernel("*out = $__builtin_erff(*out);"), "not implemented '__builtin_erff'"),
     (kernel("$f();", "void f();"), "'f' has no definition"),
     (kernel("f(*out);", "int f(int n) { return n ? 1 + $f(n - 1) : 0; }"), "recursion"),
     (kernel("f();", "void f(); void g() { $f(); } void f() { g(); }"), "recursion"),

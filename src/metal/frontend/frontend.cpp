@@ -79,16 +79,6 @@ void drop_annotations(clang::ValueDecl& definition) {
       parameter->dropAttr<clang::AnnotateAttr>();
 }
 
-/// Catch the calls that clang made up, such as those of its builtins that are C library functions
-void check_all_defined(const llvm::Module& module, const abi::MetalKernel& kernel) {
-  for (const llvm::Function& function : module)
-    if (function.isDeclaration() && !function.isIntrinsic() && !function.use_empty() &&
-        !function.getName().starts_with("__iron_"))
-      throw Error(Error::Kind::compile,
-                  formatted("{}:{}: error: '{}' needs '{}', which Iron has not implemented",
-                            kernel.file, kernel.line, kernel.name, function.getName().str()));
-}
-
 Translation generate_kernel(Compiler& compiler, const Catalog& catalog,
                             const Catalog::Kernel& kernel, llvm::LLVMContext& context,
                             abi::MetalReply& reply) {
@@ -107,7 +97,7 @@ Translation generate_kernel(Compiler& compiler, const Catalog& catalog,
     translation.constant_symbols.push_back(compiler.symbol(*constant.variable));
   if (environment("IRON_METAL_DUMP") == "frontend")
     translation.module->print(llvm::errs(), nullptr);
-  check_all_defined(*translation.module, *reply.kernel);
+
   return translation;
 }
 

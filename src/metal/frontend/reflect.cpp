@@ -56,14 +56,18 @@ constexpr std::array<Table, 4> tables = {{{Kind::buffer, "buffer", 30},
                                           {Kind::texture, "texture", 127},
                                           {Kind::sampler, "sampler", 15}}};
 
-void refuse_attribute(const clang::ParmVarDecl& declaration, const Attribute& attribute) {
+/// Refuse an attribute that Iron lacks, or that looks like a slip. Any other is ignored, as in C++.
+bool refuses_attribute(const clang::ParmVarDecl& declaration, const Attribute& attribute) {
+  if (attribute.name == "function_constant") return false;
   std::vector<std::string> known = {"function_constant"};
   for (const Builtin& builtin : builtins) known.emplace_back(builtin.name);
   for (const Table& table : tables) known.emplace_back(table.attribute);
+  const std::optional<std::string> refusal = refusal_of_name(attribute.name);
+  const std::string hint = suggestion(attribute.name, known);
+  if (!refusal && hint.empty()) return false;
   refuse(declaration.getASTContext(), attribute.location,
-         refusal_of_name(attribute.name)
-             .value_or(formatted("a kernel's parameter cannot have the attribute '{}'{}",
-                                 attribute.name, suggestion(attribute.name, known))));
+         refusal.value_or(formatted("unknown attribute '{}'{}", attribute.name, hint)));
+  return true;
 }
 
 void describe_builtin(const clang::ParmVarDecl& declaration, const Builtin& builtin,
@@ -132,8 +136,7 @@ abi::MetalParameter describe(Compiler& compiler, const clang::ParmVarDecl& decla
     } else if (const auto* named = std::ranges::find(tables, attribute.name, &Table::attribute);
                named != tables.end()) {
       table = named;
-    } else if (attribute.name != "function_constant" && attribute.name != "raster_order_group") {
-      refuse_attribute(declaration, attribute);
+    } else if (refuses_attribute(declaration, attribute)) {
       parameter.kind = Kind::builtin;
       return parameter;
     }

@@ -2,6 +2,8 @@
 
 #include <clang/AST/Attr.h>
 #include <clang/AST/ExprCXX.h>
+#include <clang/Basic/Builtins.h>
+#include <clang/Basic/SourceManager.h>
 
 #include "metal/frontend/ast.h"
 #include "metal/frontend/diagnostics.h"
@@ -120,6 +122,20 @@ void check_components(const clang::ASTContext& ast, const clang::CXXConstructExp
              formatted("too few components for a {}", metal_spelling(ast, construction.getType())));
 }
 
+/// Some of clang's builtins are calls into a C library, or instructions of the stand-in target.
+void check_builtin(const clang::ASTContext& ast, const clang::CallExpr& call) {
+  const unsigned id = call.getBuiltinCallee();
+  if (id == 0 || is_in_library(ast.getSourceManager(),
+                               ast.getSourceManager().getSpellingLoc(call.getExprLoc())))
+    return;
+  const llvm::StringRef name = call.getDirectCallee()->getName();
+  const bool is_inlined = llvm::is_contained(
+      {"__builtin_memcpy", "__builtin_memmove", "__builtin_memset", "__builtin_fabsf"}, name);
+  if (ast.BuiltinInfo.isTSBuiltin(id) ||
+      (ast.BuiltinInfo.isLibFunction(id) && !is_inlined && !call.isEvaluatable(ast)))
+    refuse(ast, call.getExprLoc(), formatted("Iron has not implemented '{}'", name.str()));
+}
+
 bool has_written_initialiser(const clang::VarDecl& variable) {
   if (!variable.hasInit()) return false;
   const auto* construction =
@@ -162,6 +178,7 @@ void check_expression(const clang::ASTContext& ast, const clang::Expr& expressio
   if (const auto* cast = dyn_cast<clang::ExplicitCastExpr>(&expression)) {
     check_cast(ast, *cast);
   } else if (const auto* call = dyn_cast<clang::CallExpr>(&expression)) {
+    check_builtin(ast, *call);
     check_regained_space(ast, *call, function);
     const clang::FunctionDecl* callee = call->getDirectCallee();
     const bool has_object = llvm::isa<clang::CXXOperatorCallExpr>(call) &&

@@ -3,12 +3,9 @@
 
 #include "builtins.h"
 
-// Built into Metal, so it is at global scope.
-template <class T>
-bool is_function_constant_defined(const __attribute__((address_space(4))) T& name) {
-  return __iron_is_defined(&name);
-}
+// A macro, because the lowering must see which constant it is before anything is inlined.
+#define is_function_constant_defined(name) __iron_is_defined(&(name))
 
 namespace metal {
-using ::is_function_constant_defined;
+using ::__iron_is_defined;
 }

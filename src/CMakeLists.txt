@@ -59,6 +59,7 @@ add_executable(iron-runner runner/main.cpp)
 target_link_libraries(iron-runner PRIVATE iron)
 set_target_properties(iron-runner PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/iron
+  BUILD_WITH_INSTALL_RPATH ON  # CMake's own ends in an empty entry, which is the current folder.
   INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/../../lib")
 
 add_executable(iron-cli cli/main.cpp)

@@ -125,7 +125,7 @@ void Renderer::show_one(const events::File& file) {
 void Renderer::show_launch(const events::Test& result) {
   const events::Subject& subject = result.subject;
   const std::string what =
-      formatted("{} on {}, {} threads", subject.name, subject.device, subject.shape);
+      formatted("{} on {}, a grid of {}", subject.name, subject.device, subject.shape);
   if (!result.passed) return terminal_->error(formatted("{}: {}", what, result.message));
   const std::string error =
       result.max_err ? formatted(", as expected (largest error {:.3g})", *result.max_err) : "";

@@ -22,6 +22,7 @@ target_link_libraries(iron-metal PRIVATE iron_abi ${IRON_CLANG_LIBRARY} ${IRON_L
 target_compile_options(iron-metal PRIVATE -O1)
 set_target_properties(iron-metal PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/iron
+  BUILD_WITH_INSTALL_RPATH ON
   INSTALL_RPATH ${llvm_libdir})
 add_dependencies(iron-cli iron-metal)
 

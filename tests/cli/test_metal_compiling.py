@@ -82,6 +82,25 @@ def test_a_kernel_is_compiled_again_only_when_something_in_it_changed(tmp_path):
     assert launch() == (62, 1)
 
 
+def test_equal_files_with_other_headers_do_not_share_a_kernel(tmp_path):
+    def launch(folder):
+        flags = f"{LAUNCH} -I ../linked --constant more=0 --constant extra=0"
+        done = iron(tmp_path / folder, *flags.split(), IRON_CACHE_DIR=tmp_path / "cache")
+        assert done.returncode == 0, done.stderr
+        return np.load(tmp_path / folder / "out.npy")[0]
+
+    for folder in ["1", "2", "bare"]:
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "k.metal").write_text(ANSWER)
+    for folder in ["1", "2"]:
+        (tmp_path / folder / "answer.h").write_text(f"#define ANSWER {folder}")
+        assert launch(folder) == int(folder)
+    for folder in ["1", "2"]:
+        (tmp_path / "linked").unlink(missing_ok=True)
+        (tmp_path / "linked").symlink_to(folder)
+        assert launch("bare") == int(folder)
+
+
 def test_a_syntax_error_stops_a_run(tmp_path):
     (tmp_path / "k.metal").write_text("kernel void answer(device int* out) { out[0] = 1 }")
     done = iron(tmp_path, *LAUNCH.split(), "--json")

@@ -54,6 +54,7 @@ def test_a_finding_fails_its_test_and_names_the_authors_line(project, tmp_path):
         "data-race",
         "src/setups.cpp",
     )
+    assert race["column"] == race["other_column"] == 0
     assert {race["line"], race["other_line"]} == {line - 1, line}
     assert (unwritten["kind"], unwritten["file"], unwritten["line"]) == (
         "uninitialized-read",

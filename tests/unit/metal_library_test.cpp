@@ -1,7 +1,6 @@
 // Metal kernels and findings through the library API.
 #include <iron/iron.h>
 
-#include "support/files.h"
 #include "tests/support/expect.h"
 
 namespace iron::testing {
@@ -16,7 +15,7 @@ class MetalLibrary : public ::testing::Test {
   }
 
   static Kernel kernel(const char* name) {
-    return metal_kernel(Path(__FILE__).parent_path() / "../cli/metal/kernels.metal", name);
+    return metal_kernel("tests/cli/metal/kernels.metal", name);  // Tests run in the repository.
   }
 };
 

@@ -72,8 +72,10 @@ std::string request_key(MetalRequest request) {
   const Path compiler = find_iron_metal();
   const std::string identity = formatted("{} {} {}", compiler.string(), fs::file_size(compiler),
                                          fs::last_write_time(compiler).time_since_epoch().count());
-  return digest({identity, this_processor().identity, abi::to_cbor(request),
-                 request.text ? "" : digest_of_source(request.path)});
+  // From another folder, the same relative paths name other headers than the reply's inputs.
+  const std::string file =
+      request.text ? "" : digest_of_source(request.path) + fs::current_path().string();
+  return digest({identity, this_processor().identity, abi::to_cbor(request), file});
 }
 
 std::string reply_key(const std::string& base, const MetalRequest& request,

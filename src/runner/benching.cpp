@@ -37,8 +37,9 @@ Verdict compare_with(const Workload& workload, const Workload& reference,
     if (!written.contains(name))
       throw usage_error("the reference has no parameter that writes the output '{}'", name);
     const Buffer& output = workload.buffer(name);
-    verdict.compare(name, download(output), download(reference.buffer(name)), output.dtype(),
-                    tolerance);
+    const HostBytes got(output, workload.backend().info());
+    const HostBytes want(reference.buffer(name), workload.backend().info());
+    verdict.compare(name, got.get(), want.get(), output.dtype(), tolerance);
   }
   return verdict;
 }

@@ -91,17 +91,18 @@ GivenArray make_poisoned(const npy::Array& wanted, std::optional<DType> element,
   const bool converts =
       type.kind == 'f' && element && is_float(*element) && (element == bf16 || !type.dtype());
   GivenArray array = from_file(wanted, converts ? element : std::nullopt, device);
-  std::vector<std::byte> bytes = download(array.buffer);
+  std::vector<std::byte> bytes(array.buffer.size_bytes());
+  array.buffer.read(bytes);
   measure::poison(bytes, array.buffer.dtype());
   array.buffer.write(bytes);
   return array;
 }
 
-void save(const GivenArray& array, const Path& path) {
-  npy::write(path, array.header, [&](std::span<std::byte> items) {
-    if (!array.is_converted) return array.buffer.read(items);
-    npy::convert_back(download(array.buffer), array.buffer.dtype(), items, array.header.type);
-  });
+void save(const GivenArray& array, const Path& path, const DeviceInfo& device) {
+  const HostBytes elements(array.buffer, device);
+  if (!array.is_converted) return npy::write(path, array.header, elements.get());
+  npy::write(path, array.header,
+             npy::convert_back(elements.get(), array.buffer.dtype(), array.header.type));
 }
 
 Expectation::Expectation(std::string name, const GivenArray& array, npy::Array wanted,
@@ -124,12 +125,14 @@ Expectation::Expectation(std::string name, const GivenArray& array, npy::Array w
     throw usage_error("{} is empty, so it could never fail", path.string());
 }
 
-void Expectation::check(const measure::Tolerance& tolerance, Verdict& verdict) const {
-  std::vector<std::byte> got = download(buffer_);
-  if (!by_value_) return verdict.compare(name_, got, wanted_.bytes(), dtype_, tolerance);
-  if (dtype_ != buffer_.dtype()) got = npy::convert(got, npy::Type::of(buffer_.dtype()), dtype_);
-  verdict.compare(name_, got, npy::convert(wanted_.bytes(), wanted_.header().type, dtype_), dtype_,
-                  tolerance);
+void Expectation::check(const measure::Tolerance& tolerance, const DeviceInfo& device,
+                        Verdict& verdict) const {
+  const HostBytes got(buffer_, device);
+  if (!by_value_) return verdict.compare(name_, got.get(), wanted_.bytes(), dtype_, tolerance);
+  const std::vector<std::byte> want = npy::convert(wanted_.bytes(), wanted_.header().type, dtype_);
+  if (dtype_ == buffer_.dtype()) return verdict.compare(name_, got.get(), want, dtype_, tolerance);
+  verdict.compare(name_, npy::convert(got.get(), npy::Type::of(buffer_.dtype()), dtype_), want,
+                  dtype_, tolerance);
 }
 
 }  // namespace iron::runner

@@ -28,7 +28,7 @@ GivenArray make_poisoned(const npy::Array& wanted, std::optional<DType> element,
                          const Device& device);
 
 /// Write an array in the dtype and shape in which it came
-void save(const GivenArray& array, const Path& path);
+void save(const GivenArray& array, const Path& path, const DeviceInfo& device);
 
 /// What an array should hold after the launch
 class Expectation {
@@ -36,7 +36,7 @@ class Expectation {
   /// Throws an `Error` if the file can be compared with the array neither by value nor as its bytes
   Expectation(std::string name, const GivenArray& array, npy::Array wanted, const Path& path);
 
-  void check(const measure::Tolerance& tolerance, Verdict& verdict) const;
+  void check(const measure::Tolerance& tolerance, const DeviceInfo& device, Verdict& verdict) const;
 
  private:
   std::string name_;

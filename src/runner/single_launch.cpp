@@ -91,8 +91,8 @@ class SingleLaunch {
     Verdict verdict(subject_);
     if (!launch(bound.arguments, verdict)) return verdict.record();
     for (const Expectation& expectation : expectations_)
-      expectation.check({request_->default_tol}, verdict);
-    for (const auto& [array, path] : saves) save(*array, path);
+      expectation.check({request_->default_tol}, backend_->info(), verdict);
+    for (const auto& [array, path] : saves) save(*array, path, backend_->info());
     return verdict.record();
   }
 

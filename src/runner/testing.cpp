@@ -38,8 +38,9 @@ events::Test run_test(Workload& workload, const events::Subject& subject) {
   for (const BufferSource& expected : workload.setup().expected) {
     std::vector<std::byte> want(expected.size_bytes());
     expected.copy_to(want);
-    verdict.compare(expected.name(), download(workload.buffer(expected.name())), want,
-                    expected.dtype(), workload.setup().tolerance.value_or(measure::Tolerance()));
+    const HostBytes got(workload.buffer(expected.name()), workload.backend().info());
+    verdict.compare(expected.name(), got.get(), want, expected.dtype(),
+                    workload.setup().tolerance.value_or(measure::Tolerance()));
   }
   return verdict.record();
 }

@@ -4,6 +4,7 @@
 #include <iron/buffers.h>
 #include <iron/device.h>
 
+#include <span>
 #include <vector>
 
 namespace iron::runner {
@@ -12,6 +13,18 @@ namespace iron::runner {
 /// them
 Buffer upload(const BufferSource& source, const Device& device, bool poisoned = false);
 
-std::vector<std::byte> download(const Buffer& buffer);
+/// A buffer's bytes on the host: its own if they are there already, and else a copy
+class HostBytes {
+ public:
+  HostBytes(const Buffer& buffer, const DeviceInfo& device);
+  HostBytes(const HostBytes&) = delete;
+  HostBytes& operator=(const HostBytes&) = delete;
+
+  std::span<const std::byte> get() const { return bytes_; }
+
+ private:
+  std::vector<std::byte> copy_;
+  std::span<const std::byte> bytes_;
+};
 
 }  // namespace iron::runner

@@ -41,7 +41,7 @@ Descriptor create_file(const Path& path) {
   return file;
 }
 
-void write_file(const Path& path, std::string_view contents) {
+void write_file(const Path& path, std::string_view contents, std::string_view rest) {
   static std::atomic<unsigned> serial;
   make_directories(path.parent_path());
   Path draft;
@@ -51,7 +51,8 @@ void write_file(const Path& path, std::string_view contents) {
     file = Descriptor(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     if (!file.is_open() && errno != EEXIST) throw file_error("write", path);
   }
-  if (!write_all(file.number(), contents) || std::rename(draft.c_str(), path.c_str()) != 0) {
+  if (!write_all(file.number(), contents) || !write_all(file.number(), rest) ||
+      std::rename(draft.c_str(), path.c_str()) != 0) {
     const int cause = errno;
     ::unlink(draft.c_str());
     errno = cause;

@@ -18,7 +18,9 @@ std::string read_file(const Path& path);
 Descriptor create_file(const Path& path);
 
 /// Replace a file in one step: a reader, or a kill, sees the old contents or all of the new
-void write_file(const Path& path, std::string_view contents);
+///
+/// `rest` follows `contents`, which saves joining a header to something large.
+void write_file(const Path& path, std::string_view contents, std::string_view rest = {});
 
 /// Write a file only if it differs, so that its time stamp shows real changes
 bool update_file(const Path& path, std::string_view contents);

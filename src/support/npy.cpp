@@ -70,15 +70,13 @@ std::span<const std::byte> Array::bytes() const {
   return std::as_bytes(std::span<const char>(rearranged_.empty() ? stored_ : rearranged_));
 }
 
-void write(const Path& path, Header header, const std::function<void(std::span<std::byte>)>& fill) {
+void write(const Path& path, Header header, std::span<const std::byte> items) {
   header.is_fortran_order = false;
-  std::string contents = to_bytes(header);
-  const std::size_t start = contents.size();
-  contents.resize(start + (header.items() * header.type.bytes));
-  const std::span<char> items = std::span(contents).subspan(start);
-  fill(std::as_writable_bytes(items));
-  if (header.type.is_big_endian) swap_bytes(items, header.type);
-  write_file(path, contents);
+  const std::string_view bytes(reinterpret_cast<const char*>(items.data()), items.size());
+  if (!header.type.is_big_endian) return write_file(path, to_bytes(header), bytes);
+  std::string swapped(bytes);
+  swap_bytes(swapped, header.type);
+  write_file(path, to_bytes(header), swapped);
 }
 
 std::vector<std::byte> convert(std::span<const std::byte> items, const Type& from, DType to) {
@@ -99,8 +97,9 @@ std::vector<std::byte> convert(std::span<const std::byte> items, const Type& fro
   return elements;
 }
 
-void convert_back(std::span<const std::byte> elements, DType from, std::span<std::byte> items,
-                  const Type& to) {
+std::vector<std::byte> convert_back(std::span<const std::byte> elements, DType from,
+                                    const Type& to) {
+  std::vector<std::byte> items(elements.size() / size_of(from) * to.bytes);
   const std::optional<DType> stored = to.dtype();
   for (std::size_t i = 0; i < items.size() / to.bytes; ++i) {
     const ConstValue value = value_at(elements, from, i);
@@ -108,6 +107,7 @@ void convert_back(std::span<const std::byte> elements, DType from, std::span<std
         items, stored.value_or(u64), i,
         stored ? nearest(value, *stored) : std::bit_cast<std::uint64_t>(value.to_double()));
   }
+  return items;
 }
 
 }  // namespace iron::npy

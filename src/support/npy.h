@@ -1,7 +1,6 @@
 // NumPy's .npy files. In memory their items are always little-endian, and in C's order.
 #pragma once
 
-#include <functional>
 #include <span>
 
 #include "support/mapped_file.h"
@@ -25,15 +24,15 @@ class Array {
   std::string rearranged_;  // Unless the file has them as they are wanted.
 };
 
-/// Replace a file in one step, with the items that `fill` gives. They are stored in C's order.
-void write(const Path& path, Header header, const std::function<void(std::span<std::byte>)>& fill);
+/// Replace a file in one step, with these items. They are stored in C's order.
+void write(const Path& path, Header header, std::span<const std::byte> items);
 
 /// Return real numbers as elements of a dtype. Floats round. Throws an `Error` for a value that an
 /// integer dtype cannot hold.
 std::vector<std::byte> convert(std::span<const std::byte> items, const Type& from, DType to);
 
-/// Fill `items` with the nearest that their type has to each element
-void convert_back(std::span<const std::byte> elements, DType from, std::span<std::byte> items,
-                  const Type& to);
+/// Return the nearest item that a type has to each element
+std::vector<std::byte> convert_back(std::span<const std::byte> elements, DType from,
+                                    const Type& to);
 
 }  // namespace iron::npy

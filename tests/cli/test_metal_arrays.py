@@ -63,6 +63,14 @@ def test_a_converted_array_is_saved_and_compared_by_value(run, tmp_path, dtype):
     assert run("twice_bfloat", 4, flags, want=2.1 * a).returncode == 1
 
 
+def test_floats_of_two_widths_are_compared_in_the_narrower(run):
+    a = np.array([1.0001, 2, 3, 4], np.float32)
+    flags = "--buffer 0=a.npy --expect 0=want.npy --tol 0"
+    assert run("twice_float4", 1, flags, a=a, want=(2 * a).astype("f2")).returncode == 0
+    assert run("twice_float4", 1, flags, want=(2 * a).astype("f8")).returncode == 0
+    assert run("twice_float4", 1, flags, want=np.array([2.0, 4, 6, 8])).returncode == 1
+
+
 def test_raw_bytes_bind_to_anything_and_are_read_in_the_expected_dtype(run, tmp_path):
     a = np.array([1.5, -2, 3, 4], np.float32)
     (tmp_path / "a:b.bin").write_bytes(a.tobytes())

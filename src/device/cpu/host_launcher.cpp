@@ -110,7 +110,9 @@ sim::Unwritten* HostLauncher::unwritten_at(const void* address) {
   const auto after = unwritten_.upper_bound(address);
   if (after == unwritten_.begin()) return nullptr;
   sim::Unwritten& map = std::prev(after)->second;
-  return std::less<const void*>()(address, map.start + map.bytes.size()) ? &map : nullptr;
+  return std::less<>()(static_cast<const std::byte*>(address), map.start + map.bytes.size())
+             ? &map
+             : nullptr;
 }
 
 void HostLauncher::mark_unwritten(const BufferView& allocation) {

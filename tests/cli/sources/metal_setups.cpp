@@ -117,7 +117,7 @@ static BenchSetup against(const MetalRef& reference) {
       .buffer(BenchBuffer::random("input", 256, f32))
       .buffer(BenchBuffer::zeros("result", 256, f32).output())
       .constant("by", 2)
-      .grid_1d(256, 64)
+      .grid_1d(256, 256)
       .reference(reference);
 }
 IRON_BENCH("right/by index", f32) { return against(MetalRef("metal/kernels.metal", "scale")); }
@@ -127,8 +127,8 @@ IRON_BENCH("right/in place", f32) {
       .view("x", "data")
       .view("out", "data")
       .constant("factor", 2)
-      .grid_1d(256, 64)
-      .reference(MetalRef(kernel("twice_float4")).grid_1d(64, 32));
+      .grid_1d(256, 256)
+      .reference(MetalRef(kernel("twice_float4")).grid_1d(64, 64));
 }
 IRON_BENCH("wrong/own constant", f32) {
   return against(MetalRef(kernel("scale")).constant("factor", 3));

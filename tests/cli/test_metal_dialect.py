@@ -122,8 +122,11 @@ PROGRAMS = {
         [1, 1, 1, 2048, 256, 0xBF + 0x1E, 16777216],
     ),
     "constants that C++ leaves undefined": (
-        kernel("out[0] = 1u << 33; out[1] = -8 >> 34; out[2] = int(1e20f); out[3] = uint(-1.0f);"),
-        [2, -2, 2**31 - 1, 0],
+        kernel(
+            """out[0] = 1u << 33; out[1] = -8 >> 34; out[2] = int(1e20f); out[3] = uint(-1.0f);
+            const uint named = (1u << 32) - 1; out[4] = named;"""
+        ),
+        [2, -2, 2**31 - 1, 0, 0],
     ),
     "strings": (
         kernel(

@@ -59,4 +59,11 @@ clang::Expr* fold(const clang::ASTContext& ast, clang::Expr& expression) {
   return call == nullptr ? nullptr : fold_call(ast, *call);
 }
 
+void refold(const clang::VarDecl& variable) {
+  clang::APValue* remembered = variable.getEvaluatedValue();
+  clang::Expr::EvalResult result;
+  if (remembered != nullptr && remembered->isInt() && variable.getInit()->EvaluateAsInt(result, variable.getASTContext()))
+    *remembered = result.Val;
+}
+
 }  // namespace iron::metal

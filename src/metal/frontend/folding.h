@@ -3,6 +3,7 @@
 namespace clang {
 class ASTContext;
 class Expr;
+class VarDecl;
 }  // namespace clang
 
 namespace iron::metal {
@@ -12,5 +13,8 @@ namespace iron::metal {
 /// A shift past the width, or a float that its integer cannot hold, would be poison before the
 /// lowering could define it. A call of a recursive `constexpr` function would stay a call.
 clang::Expr* fold(const clang::ASTContext& ast, clang::Expr& expression);
+
+/// Replace the value that clang remembers for an integer constant, once its initialiser is folded
+void refold(const clang::VarDecl& variable);
 
 }  // namespace iron::metal

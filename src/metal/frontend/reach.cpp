@@ -107,6 +107,7 @@ void Reach::add_initialiser(clang::VarDecl& variable, Place place) {
   place.is_folded = variable.isConstexpr() ||
                     (variable.hasGlobalStorage() && variable.hasConstantInitialization());
   walk(*variable.getInitAddress(), place);
+if (place.is_users) refold(variable);
   if (const auto* decomposition = dyn_cast<clang::DecompositionDecl>(&variable))
     for (const clang::BindingDecl* binding : decomposition->bindings())
       if (clang::VarDecl* holder = binding->getHoldingVar()) add_initialiser(*holder, place);

@@ -32,7 +32,7 @@ constexpr std::array<std::pair<const char*, const char*>, 20> rules = {{
     {"const const ", "const "},
     {R"(('[^']+') \(aka \1\))", R"(\1)"},
     {"^automatic variable qualified with an address space",
-     "a local variable cannot be in this address space; only a pointer or reference leads there"},
+     "a local variable cannot be in device memory, or take its address space from a type's name"},
 }};
 
 }  // namespace

@@ -131,7 +131,8 @@ PROGRAMS = {
     "strings": (
         kernel(
             """constant char* word = "ab" "c"; static_assert(sizeof("ab") == 3, "with its null");
-            out[0] = second("xy"); out[1] = word[2]; out[2] = sizeof(name); out[3] = greeting[0];""",
+            out[0] = second("xy"); out[1] = word[2]; out[2] = sizeof(name);
+            out[3] = greeting[0];""",
             """constant char name[] = "iron"; constant char* constant greeting = "hi";
             int second(constant char* text) { return text[1]; }""",
         ),
@@ -143,7 +144,8 @@ PROGRAMS = {
             out[0] = half(b); out[1] = (bfloat)h; out[2] = static_cast<half>(b);
             out[3] = twice<bfloat>(h); out[4] = twice<int>(16777217); out[5] = half(bfloat(h));""",
             """#define CAST(T, x) T(x)
-            template <typename T, typename U> T twice(U x) { T y = CAST(T, x); return y + (T)x; }""",
+            template <typename T, typename U>
+            T twice(U x) { T y = CAST(T, x); return y + (T)x; }""",
         ),
         [5, 3, 5, 6, 2 * 16777217, 3],
     ),
@@ -223,6 +225,21 @@ def test_nothing_constructs_a_threadgroup_variable(tmp_path):
     assert [finding["kind"] for finding in records(done, "finding")] == ["uninitialized-read"]
 
 
+@pytest.mark.parametrize(
+    "access",
+    [
+        "*(threadgroup int2*)(held + AT)",
+        "reinterpret_cast<threadgroup int2&>(held[AT])",
+        "reinterpret_cast<device int2&>(out[AT])",
+    ],
+)
+def test_a_cast_demands_the_alignment_of_its_type(tmp_path, access):
+    write(tmp_path, kernel(f"threadgroup int held[4]; {access} = int2(1, 2); *out = ({access}).y;"))
+    assert results(tmp_path, 4, "-DAT=2")[0] == 2
+    done = launch(tmp_path, 4, "-DAT=1", "--json")
+    assert {finding["kind"] for finding in records(done, "finding")} == {"misaligned"}
+
+
 TEMPLATES = """
 template <int N> kernel void fill(device int* out) { static_assert(N < 9, "too big"); *out = N; }
 typedef decltype(fill<0>) fill_t;
@@ -263,7 +280,9 @@ def test_function_constants(tmp_path):
     constant int of_another_kernel = use(other);
     """
     body = "out[0] = chosen; if (has_extra) out[0] += *extra;"
-    write(tmp_path, kernel(body, constants, ", constant int* extra [[function_constant(has_extra)]]"))
+    write(
+        tmp_path, kernel(body, constants, ", constant int* extra [[function_constant(has_extra)]]")
+    )
     assert results(tmp_path, 1, "--constant", "n=4", "--constant", "2=false") == [9]
     given = ["--constant", "n=4", "--constant", "other=5", "--constant", "has_extra=true"]
     assert results(tmp_path, 1, *given, "--buffer", "extra=i32:10") == [15]
@@ -303,7 +322,10 @@ REFUSALS = [
         ),
         "cast it to a threadgroup pointer",
     ),
-    (kernel("int x; f($&x);", "void f(device int*) {}"), "thread memory cannot become one to device"),
+    (
+        kernel("int x; f($&x);", "void f(device int*) {}"),
+        "thread memory cannot become one to device",
+    ),
     (kernel("$f(out);", "void f(constant int*) {}"), "no matching function"),
     (kernel("float4 v = $float4(1, 2, 3);"), "too few components for a float4"),
     (kernel("half $h = p;", "", ", const device half4* p"), "type 'const device half4 *'"),

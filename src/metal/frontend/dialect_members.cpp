@@ -21,7 +21,7 @@ struct Member {
 /// Return the name before a list of parameters, or "" if this declares no member function
 std::string member_name(const Tokens& tokens, std::size_t parameters) {
   std::string name;
-  bool is_member = tokens.enclosure(parameters) == Enclosure::record;
+  const bool is_member = tokens.enclosure(parameters) == Enclosure::record;
   bool is_qualified = false;
   for (std::size_t i = tokens.statement_start(parameters); i < parameters;) {
     if (tokens.is(i, tok::kw_operator)) {

@@ -62,7 +62,8 @@ clang::Expr* fold(const clang::ASTContext& ast, clang::Expr& expression) {
 void refold(const clang::VarDecl& variable) {
   clang::APValue* remembered = variable.getEvaluatedValue();
   clang::Expr::EvalResult result;
-  if (remembered != nullptr && remembered->isInt() && variable.getInit()->EvaluateAsInt(result, variable.getASTContext()))
+  if (remembered != nullptr && remembered->isInt() &&
+      variable.getInit()->EvaluateAsInt(result, variable.getASTContext()))
     *remembered = result.Val;
 }
 

@@ -18,9 +18,9 @@ namespace iron::metal {
 ///
 /// `device`, `threadgroup` and `constant` are address spaces 1, 3 and 4. Values keep their names.
 /// The user's code has line tables with columns, and the standard library has none. Lifetime
-/// markers and `!tbaa.struct` are present. Every function that is called is defined, or is an LLVM
-/// intrinsic or in stdlib/iron/builtins.h. A `threadgroup` variable is a global that nothing
-/// initialises. Program-scope constants that depend on function constants are set by
+/// markers are present, and no function is recursive. Every function that is called is defined, or
+/// is an LLVM intrinsic or in stdlib/iron/builtins.h. A `threadgroup` variable is a global that
+/// nothing initialises. Program-scope constants that depend on function constants are set by
 /// `llvm.global_ctors`.
 struct Translation {
   std::unique_ptr<llvm::Module> module;

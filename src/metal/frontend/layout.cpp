@@ -67,7 +67,7 @@ class FieldLister {
     if (!numbers) numbers = as_atomic(leaf);
     if (numbers) {
       // Several three-component vectors count with their padding, to stay consecutive.
-      const std::size_t count = ast_.hasSameUnqualifiedType(type, leaf)
+      const std::size_t count = clang::ASTContext::hasSameUnqualifiedType(type, leaf)
                                     ? numbers->components
                                     : bytes(type) / size_of(numbers->dtype);
       fields_.push_back({path, offset, numbers->dtype, count});
@@ -111,7 +111,8 @@ class FieldLister {
     for (const clang::FieldDecl* field : record.fields()) {
       if (field->isBitField()) continue;
       const std::string name = field->getName().str();
-      add(field->getType(), path + (path.empty() || name.empty() ? "" : ".") + name,
+      add(field->getType(),
+          formatted("{}{}{}", path, path.empty() || name.empty() ? "" : ".", name),
           offset + layout.getFieldOffset(field->getFieldIndex()) / 8);
     }
   }

@@ -84,12 +84,13 @@ clang::CXXMethodDecl* find_overload(Compiler& compiler, const clang::CXXMethodDe
 }
 
 /// Whether the results differ at most in that the one expected points or refers to any space
-bool can_stand_in(const clang::ASTContext& ast, clang::QualType actual, clang::QualType expected) {
-  if (ast.hasSameType(actual, expected)) return true;
+bool can_stand_in(clang::QualType actual, clang::QualType expected) {
+  if (clang::ASTContext::hasSameType(actual, expected)) return true;
   return expected->isPointerOrReferenceType() && actual->isPointerOrReferenceType() &&
          expected->isPointerType() == actual->isPointerType() &&
          space_of(expected->getPointeeType()) == Space::thread &&
-         ast.hasSameUnqualifiedType(expected->getPointeeType(), actual->getPointeeType());
+         clang::ASTContext::hasSameUnqualifiedType(expected->getPointeeType(),
+                                                   actual->getPointeeType());
 }
 
 clang::Expr* redirect(const clang::ASTContext& ast, clang::CallExpr& call,
@@ -104,7 +105,7 @@ clang::Expr* redirect(const clang::ASTContext& ast, clang::CallExpr& call,
   }
   const clang::QualType expected = call.getType();
   call.setType(method.getCallResultType());
-  if (ast.hasSameType(expected, call.getType())) return &call;
+  if (clang::ASTContext::hasSameType(expected, call.getType())) return &call;
   return clang::ImplicitCastExpr::Create(ast, expected, clang::CK_AddressSpaceConversion, &call,
                                          nullptr, call.getValueKind(), {});
 }
@@ -142,7 +143,7 @@ clang::Expr* match_member(Compiler& compiler, clang::CallExpr& call,
     return &call;
   }
   if (method->getReturnType()->isUndeducedType()) compiler.instantiate(*method);
-  if (can_stand_in(ast, method->getReturnType(), chosen.getReturnType()))
+  if (can_stand_in(method->getReturnType(), chosen.getReturnType()))
     return redirect(ast, call, *method);
   refuse(ast, call.getExprLoc(),
          formatted("Iron does not support overloads by address space that return different types: "

@@ -3,6 +3,7 @@
 #include <clang/AST/Attr.h>
 #include <clang/AST/ExprCXX.h>
 
+#include "metal/frontend/alignment.h"
 #include "metal/frontend/ast.h"
 #include "metal/frontend/compiler.h"
 #include "metal/frontend/folding.h"
@@ -107,7 +108,7 @@ void Reach::add_initialiser(clang::VarDecl& variable, Place place) {
   place.is_folded = variable.isConstexpr() ||
                     (variable.hasGlobalStorage() && variable.hasConstantInitialization());
   walk(*variable.getInitAddress(), place);
-if (place.is_users) refold(variable);
+  if (place.is_users) refold(variable);
   if (const auto* decomposition = dyn_cast<clang::DecompositionDecl>(&variable))
     for (const clang::BindingDecl* binding : decomposition->bindings())
       if (clang::VarDecl* holder = binding->getHoldingVar()) add_initialiser(*holder, place);
@@ -141,6 +142,17 @@ void Reach::add_own_uses(clang::Stmt& statement, Place place) {
   }
 }
 
+void Reach::add_call(clang::CallExpr& call, Place place) {
+  // A call that is folded or becomes a jump leaves only its operands.
+  const bool vanishes =
+      place.is_folded || (place.function != nullptr && is_tail_recursion(call, *place.function));
+  if (!vanishes)
+    walk_in_place(call.getCallee(), place);
+  else if (const auto* member = dyn_cast<clang::MemberExpr>(call.getCallee()))
+    walk_in_place(member->getBase(), place);
+  for (clang::Stmt*& argument : llvm::drop_begin(call.children())) walk(argument, place);
+}
+
 /// Walk what runs as part of a statement, which is not always what clang calls its children
 void Reach::add_parts(clang::Stmt& statement, Place place) {
   if (const auto* declarations = dyn_cast<clang::DeclStmt>(&statement)) {
@@ -156,13 +168,8 @@ void Reach::add_parts(clang::Stmt& statement, Place place) {
     for (clang::Expr* step : property->semantics()) walk_in_place(step, place);
   } else if (auto* lambda = dyn_cast<clang::LambdaExpr>(&statement)) {
     for (clang::Expr* capture : lambda->capture_inits()) walk_in_place(capture, place);
-  } else if (auto* call = dyn_cast<clang::CallExpr>(&statement);
-             call != nullptr && (place.is_folded || (place.function != nullptr &&
-                                                     is_tail_recursion(*call, *place.function)))) {
-    // No call is left of either, but their operands remain.
-    if (auto* member = dyn_cast<clang::MemberExpr>(call->getCallee()))
-      walk_in_place(member->getBase(), place);
-    for (clang::Stmt*& value : llvm::drop_begin(call->children())) walk(value, place);
+  } else if (auto* call = dyn_cast<clang::CallExpr>(&statement)) {
+    add_call(*call, place);
   } else {
     if (auto* list = dyn_cast<clang::InitListExpr>(&statement))
       walk_in_place(list->getArrayFiller(), place);
@@ -179,7 +186,8 @@ void Reach::walk(clang::Stmt*& statement, Place place) {
       return walk_in_place(*taken, place);
     }
   }
-  if (auto* expression = dyn_cast<clang::Expr>(statement); expression && place.is_users) {
+  if (auto* expression = dyn_cast<clang::Expr>(statement);
+      expression != nullptr && place.is_users) {
     if (expression->containsErrors()) return;
     if (llvm::isa<clang::DeclRefExpr, clang::MemberExpr, clang::CXXConstructExpr>(expression) &&
         !is_in_library(compiler_.ast().getSourceManager(), expression->getExprLoc()))
@@ -189,10 +197,12 @@ void Reach::walk(clang::Stmt*& statement, Place place) {
       return;
     }
     check_expression(compiler_.ast(), *expression, place.function);
+    if (auto* cast = dyn_cast<clang::ExplicitCastExpr>(expression))
+      demand_alignment(compiler_.ast(), *cast);
   }
   if (auto* call = dyn_cast<clang::CallExpr>(statement))
     statement = match_member(compiler_, *call, place.function);
-  if (auto* exit = dyn_cast<clang::ReturnStmt>(statement); exit && place.is_users)
+  if (auto* exit = dyn_cast<clang::ReturnStmt>(statement); exit != nullptr && place.is_users)
     check_return(compiler_.ast(), *exit);
   add_own_uses(*statement, place);
   add_parts(*statement, place);

@@ -7,6 +7,7 @@
 #include <vector>
 
 namespace clang {
+class CallExpr;
 class CXXRecordDecl;
 class FunctionDecl;
 class Stmt;
@@ -44,6 +45,7 @@ class Reach {
   void add_destructor(const clang::CXXRecordDecl* record, Place place);
   void add_named(clang::ValueDecl& declaration, Place place);
   void add_own_uses(clang::Stmt& statement, Place place);
+  void add_call(clang::CallExpr& call, Place place);
   void add_parts(clang::Stmt& statement, Place place);
   void walk(clang::Stmt*& statement, Place place);
   void walk_in_place(clang::Stmt* statement, Place place) { walk(statement, place); }

@@ -38,13 +38,13 @@ template <int Space>
 struct __iron_pointer_in {};
 template <int Space>
 struct __iron_object_in {};
-#define __IRON_BACK_IN_SPACE(space)                                              \
-  template <class T>                                                             \
-  constexpr auto operator,(__iron_pointer_in<space>, T* pointer) {               \
-    return (__attribute__((address_space(space))) T*)pointer;                    \
-  }                                                                              \
-  template <class T>                                                             \
-  constexpr auto& operator,(__iron_object_in<space>, T& object) {                \
+#define __IRON_BACK_IN_SPACE(space)                                                \
+  template <class T>                                                               \
+  constexpr auto operator,(__iron_pointer_in<space>, T* pointer) {                 \
+    return (__attribute__((address_space(space))) T*)pointer;                      \
+  }                                                                                \
+  template <class T>                                                               \
+  constexpr auto& operator,(__iron_object_in<space>, T& object) {                  \
     return *(__attribute__((address_space(space))) T*)__builtin_addressof(object); \
   }
 __IRON_BACK_IN_SPACE(1)

@@ -10,6 +10,8 @@
 #include <functional>
 #include <thread>
 
+#include "opencl_kernels.h"
+
 using namespace iron;
 
 constexpr unsigned group = 256;
@@ -38,29 +40,6 @@ IRON_KERNEL(tree_norm, Tensor<T> x, Tensor<T> out, Scalar<u32> n) {
 }
 
 namespace {
-
-constexpr const char* opencl_source = R"(
-kernel void elementwise_exp(global const float* restrict x, global float* restrict out, uint n) {
-  const size_t i = get_global_id(0);
-  out[i] = exp(x[i]);
-}
-
-kernel void tree_norm(global const float* restrict x, global float* restrict out, uint n) {
-  local float tree[256];
-  const uint row = get_group_id(0) * n;
-  const uint t = get_local_id(0);
-  float squares = 0;
-  for (uint i = t; i < n; i += 256) squares += x[row + i] * x[row + i];
-  tree[t] = squares;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  for (uint width = 128; width > 0; width /= 2) {
-    if (t < width) tree[t] += tree[t + width];
-    barrier(CLK_LOCAL_MEM_FENCE);
-  }
-  const float scale = rsqrt(tree[0] / n + 1e-6f);
-  for (uint i = t; i < n; i += 256) out[row + i] = x[row + i] * scale;
-}
-)";
 
 constexpr unsigned row_length = 4096;
 constexpr std::size_t elements = std::size_t{4096} * row_length;

@@ -79,7 +79,8 @@ def main() -> int:
     library.launch_exp.restype = ctypes.c_bool
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
     print(
-        f"{'dtype':6}{'case':22}{'eager µs':>10}{'compiled':>10}{'Iron':>10}{'ratio':>8}{'floor':>7}"
+        f"{'dtype':6}{'case':22}{'eager µs':>10}{'compiled':>10}{'Iron':>10}"
+        f"{'ratio':>8}{'floor':>7}"
     )
     reached = [contest(library, dtype, case) for dtype in DTYPES for case in CASES]
     return 0 if all(reached) else 1

@@ -23,7 +23,8 @@ iron_test(cli COMMAND ${IRON_PYTEST} -q -rs -p no:cacheprovider tests/cli ENVIRO
 set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
 set_tests_properties(cli PROPERTIES FIXTURES_REQUIRED installed COST 100)
 
-iron_test(library COMMAND iron_tests --gtest_brief=1 --gtest_filter=-*/cuda)
+iron_test(library COMMAND iron_tests --gtest_brief=1 --gtest_filter=-*/cuda:*/sim)
+iron_test(sim COMMAND iron_tests --gtest_brief=1 --gtest_filter=*/sim)
 iron_test(cuda COMMAND iron_tests --gtest_filter=*/cuda)
 set_tests_properties(cuda PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests\\.\n\\[  SKIPPED")
 
@@ -45,7 +46,8 @@ file(GLOB samples CONFIGURE_DEPENDS cli/sources/*.cpp ../kernels/src/*.cpp ../sr
 add_library(iron_samples OBJECT EXCLUDE_FROM_ALL ${samples})
 target_link_libraries(iron_samples PRIVATE iron::iron)
 target_compile_options(iron_samples PRIVATE -O0 -Wno-conversion)
-foreach(sample "CL/opencl.hpp;../benchmarks/versus_pocl.cpp" "cuda_runtime_api.h;../examples/engine/engine.cpp")
+foreach(sample "CL/opencl.hpp;../benchmarks/versus_pocl.cpp;../benchmarks/opencl_norm.cpp"
+               "cuda_runtime_api.h;../examples/engine/engine.cpp")
   list(POP_FRONT sample header)
   string(MAKE_C_IDENTIFIER "IRON_PATH_${header}" folder)
   find_path(${folder} ${header} HINTS ENV CUDA_HOME PATH_SUFFIXES include targets/x86_64-linux/include)

@@ -17,10 +17,14 @@ Dim3 LaunchPlan::real_groups(const Grid& grid) const {
   return groups;
 }
 
+std::string describe_assertion(std::string_view text, std::string_view kernel,
+                               const std::array<std::uint32_t, 3>& program_id) {
+  const auto [x, y, z] = program_id;
+  return formatted("{} (in {}, at program_id {}, {}, {})", text, kernel, x, y, z);
+}
+
 std::string LaunchPlan::describe(const Failure& failure) const {
-  const auto [x, y, z] = failure.program_id;
-  return formatted("{} (in {}, at program_id {}, {}, {})", assertions.at(failure.assertion - 1),
-                   entry, x, y, z);
+  return describe_assertion(assertions.at(failure.assertion - 1), entry, failure.program_id);
 }
 
 std::string to_json(const LaunchPlan& plan) {

@@ -32,6 +32,10 @@ struct Failure {
   std::array<std::uint32_t, 3> program_id;
 };
 
+/// Return the message for an assertion that this thread of the grid failed
+std::string describe_assertion(std::string_view text, std::string_view kernel,
+                               const std::array<std::uint32_t, 3>& program_id);
+
 struct LaunchPlan {
   std::string entry;
   std::vector<Parameter> parameters;

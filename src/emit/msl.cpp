@@ -66,6 +66,7 @@ class MslPrinter : public Printer {
     if (!is_float(dtype) || code == copysign || code == fma) return std::string(name);
     if (code == erf || code == expm1 || code == log1p)
       return formatted("float_{}", name);  // Not in Metal.
+    if ((code == min || code == max) && !function().fast_math) return formatted("float_{}", name);
     const bool prefixed = code == abs || code == min || code == max;
     return formatted("{}::{}{}", function().fast_math ? "fast" : "precise", prefixed ? "f" : "",
                      name);

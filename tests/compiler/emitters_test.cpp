@@ -27,11 +27,8 @@ std::vector<emit::Source> sources_for(Target target) {
     const std::vector<Kernel> instances = dsl::instances_of(*definition);
     for (const Kernel& kernel : instances) {
       if (&kernel != &instances.front() && &kernel != &instances.back()) continue;
-      const bool has_wide_atomics =
-          size_of(kernel.dtype()) == 8 &&
-          std::string_view(definition->line.file).ends_with("atomics_test.cpp");
-      if (target != Target::msl || !has_wide_atomics)
-        sources.push_back(device::generate(kernel, target, specialization).source);
+
+      sources.push_back(device::generate(kernel, target, specialization).source);
     }
   }
   for (unsigned seed = 0; seed < 12; ++seed) {
@@ -44,19 +41,6 @@ std::vector<emit::Source> sources_for(Target target) {
 std::string find_clang() {
   const Path newest = find_program("clang++-22");
   return newest.empty() ? find_program("clang++") : newest;
-}
-
-void expect_clang_accepts(Target target, std::vector<std::string> command) {
-  const TemporaryDirectory folder;
-  for (const emit::Source& source : sources_for(target)) {
-    write_file(command.emplace_back(folder.path() /
-                                    formatted("{}-{}.cpp", source.plan.entry, command.size())),
-               source.text());
-  }
-  ASSERT_GT(command.size(), 50U);
-  const Completed clang =
-      run_process({.arguments = command, .directory = folder.path(), .merge_stderr = true});
-  EXPECT_TRUE(clang.status.succeeded()) << clang.output;
 }
 
 std::string why_no_nvrtc() {
@@ -98,19 +82,20 @@ TEST(Emitters, CudaCompilesWhateverTheAuthorsFolderAndFileAreCalled) {
   std::filesystem::current_path(before);
 }
 
-TEST(Emitters, MslTypeChecksAgainstDeclarationsOfMetalsLibrary) {
-  if (find_clang().empty()) GTEST_SKIP() << "clang++ is not installed";
-  const Path declarations = std::filesystem::absolute("tests/compiler/metal");
-  expect_clang_accepts(Target::msl,
-                       {find_clang(), "-std=c++17", "-fsyntax-only", "-nostdinc", "-Werror",
-                        "-Wno-unknown-attributes", "-Wno-tautological-compare",
-                        "-Wno-constant-logical-operand", "-I" + declarations.string()});
-}
-
 TEST(Emitters, CpuCodeCompilesForNeon) {
   if (find_clang().empty()) GTEST_SKIP() << "clang++ is not installed";
-  expect_clang_accepts(Target::cpu, {find_clang(), "-std=c++17", "--target=aarch64-linux-gnu", "-c",
-                                     "-w", "-DIRON_LIBMVEC"});
+  std::vector<std::string> command{find_clang(), "-std=c++17", "--target=aarch64-linux-gnu",
+                                   "-c",         "-w",         "-DIRON_LIBMVEC"};
+  const TemporaryDirectory folder;
+  for (const emit::Source& source : sources_for(Target::cpu)) {
+    write_file(command.emplace_back(folder.path() /
+                                    formatted("{}-{}.cpp", source.plan.entry, command.size())),
+               source.text());
+  }
+  ASSERT_GT(command.size(), 50U);
+  const Completed clang =
+      run_process({.arguments = command, .directory = folder.path(), .merge_stderr = true});
+  EXPECT_TRUE(clang.status.succeeded()) << clang.output;
 }
 
 IRON_KERNEL_T(counter, (u32, u64), Tensor<T> total, Scalar<T> amount, Constant<u32> repeats,

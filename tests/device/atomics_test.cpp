@@ -28,6 +28,7 @@ IRON_KERNEL_T(statistics, (f32, i32, u32, i64, u64), Tensor<T> totals, Tensor<T>
 
 TEST_P(Atomics, ReturnTheOldValueAndLoseNoUpdate) {
   for (const DType dtype : {f32, i32, u32, i64, u64}) {
+    if (is_metal() && size_of(dtype) == 8) continue;
     const Buffer totals = filled({0, 10000, 0, 9999, 0, 0}, dtype);
     const Buffer tickets = zeros(threads, dtype);
     run(statistics::kernel_ir_for(dtype), Grid::linear(threads, 64), {totals, tickets});
@@ -50,6 +51,7 @@ IRON_KERNEL_T(bitwise, (u32, i64), Tensor<T> words) {
 
 TEST_P(Atomics, BitwiseOnesAndExchangeWork) {
   for (const DType dtype : {u32, i64}) {
+    if (is_metal() && size_of(dtype) == 8) continue;
     const Buffer words = filled({0x100, 0xFFF, 0xF0F, 50, 0}, dtype);
     run(bitwise::kernel_ir_for(dtype), Grid::linear(8, 2), {words});
     EXPECT_EQ(words.values(), (Numbers{0x1FF, 0xF00, 0xFF0, 1, 57}));

@@ -125,7 +125,7 @@ TEST_P(Collectives, BarriersWorkInsideLoops) {
 
 IRON_KERNEL_T(neighbour_exchange, (u32), Tensor<T> out) {
   const auto slots = shared<T>(64);
-  IRON_IF(lane_id() < 8) {
+  IRON_IF(simd_id() == 1) {
     store(slots[local_id<0>()], local_id<0>());
     simd_barrier();
     store(out[local_id<0>()], load(slots[local_id<0>() ^ 7]));
@@ -135,7 +135,7 @@ IRON_KERNEL_T(neighbour_exchange, (u32), Tensor<T> out) {
 TEST_P(Collectives, ASimdBarrierOrdersItsLanes) {
   const Buffer out = zeros(64, u32);
   run(neighbour_exchange::kernel_ir_for(u32), Grid::linear(64, 64), {out});
-  EXPECT_EQ(out.values(), tabulate(64, [](std::size_t i) { return i % 32 < 8 ? i ^ 7U : 0; }));
+  EXPECT_EQ(out.values(), tabulate(64, [](std::size_t i) { return i >= 32 ? i ^ 7U : 0; }));
 }
 
 }  // namespace

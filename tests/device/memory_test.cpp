@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "tests/support/expect.h"
 #include "tests/support/on_device.h"
 
 namespace iron::testing {
@@ -162,10 +163,18 @@ IRON_KERNEL_T(reverse_through_shared, (u32), Tensor<T> data, Constant<u32> n) {
     store(data[i], load(staged[i]), load(seen[1]));
 }
 
-TEST_P(Memory, SharedMemoryMayExceed48KiB) {
+TEST_P(Memory, SharedMemoryMayExceed48KiBExceptForMetal) {
   constexpr std::size_t n = 20000;
   const Buffer data = filled(counting(n), u32);
-  run(reverse_through_shared::kernel_ir_for(u32), Grid::linear(128, 128), {data}, {{"n", n}});
+  const auto launch = [&] {
+    run(reverse_through_shared::kernel_ir_for(u32), Grid::linear(128, 128), {data}, {{"n", n}});
+  };
+  if (is_metal()) {
+    EXPECT_TRUE(
+        fails(Error::Kind::finding, launch, {"memory_test.cpp:", "80016 bytes", "[limit]"}));
+  } else {
+    launch();
+  }
   EXPECT_EQ(data.values(), tabulate(n, [](std::size_t i) { return n - 1 - i; }));
 }
 

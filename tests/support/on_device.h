@@ -16,6 +16,10 @@ class OnDevice : public ::testing::TestWithParam<const char*> {
   void SetUp() override;
 
   static const Device& device();
+
+  /// Whether the device has Metal's limits
+  static bool is_metal() { return std::string_view(GetParam()) == "sim"; }
+
   static Buffer filled(const Numbers& values, DType dtype) {
     return device().buffer_from(values, dtype);
   }
@@ -41,8 +45,8 @@ inline Numbers counting(std::size_t count) {
 }  // namespace iron::testing
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a class name.
-#define DEVICE_SUITE(Suite)                                             \
-  class Suite : public ::iron::testing::OnDevice {};                    \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::Values("cpu", "cuda"), \
+#define DEVICE_SUITE(Suite)                                                    \
+  class Suite : public ::iron::testing::OnDevice {};                           \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::Values("cpu", "sim", "cuda"), \
                            [](const auto& device) { return std::string(device.param); })
 // NOLINTEND(bugprone-macro-parentheses)

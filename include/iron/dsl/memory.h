@@ -129,7 +129,7 @@ void store(const Element<D>& first, const Pack<D, N>& values, SourceLine line = 
 /// Wait for every thread of the group, and order their accesses to shared and device memory
 inline void barrier(SourceLine line = here()) { detail::synchronize("barrier", line); }
 
-/// Do as `barrier` does, among the active lanes of one SIMD-group
+/// Do as `barrier` does, within one SIMD-group. All of its lanes must get there.
 inline void simd_barrier(SourceLine line = here()) { detail::synchronize("simd_barrier", line); }
 
 }  // namespace iron

@@ -47,16 +47,21 @@ void Fences::fence(std::uint32_t thread, unsigned flags, unsigned scope) {
   state.last_fence = fences.size();
 }
 
-void Fences::atomic(std::uint32_t thread, const void* address, bool reads, bool writes) {
-  ThreadState& state = threads_[thread];
-  if (const auto found = logs_.find(address); reads && found != logs_.end()) {
-    const Knowledge seen{{{&found->second, 0, 0}, found->second.size()}};
-    state.observed = merged(state.observed, std::make_shared<const Knowledge>(seen));
-  }
-  if (!writes || (state.last_fence == 0 && state.handed_on == 0)) return;
-  Log& log = logs_[address];
+void Fences::observe(const Log& log, ThreadState& state) {
+  state.observed = merged(state.observed,
+                          std::make_shared<const Knowledge>(Knowledge{{{&log, 0, 0}, log.size()}}));
+}
+
+void Fences::release(Log& log, const ThreadState& state) {
   groups_[group_].releases.emplace_back(&log, log.size());
   log.push_back({state.last_fence, state.handed_on, state.known});
+}
+
+void Fences::atomic(std::uint32_t thread, const void* address, bool reads, bool writes) {
+  ThreadState& state = threads_[thread];
+  if (const auto found = logs_.find(address); reads && found != logs_.end())
+    observe(found->second, state);
+  if (writes && (state.last_fence > 0 || state.handed_on > 0)) release(logs_[address], state);
 }
 
 void Fences::barrier(std::uint32_t first_thread, std::uint32_t threads) {
@@ -69,6 +74,10 @@ void Fences::barrier(std::uint32_t first_thread, std::uint32_t threads) {
     if (state.observed != previous->observed) all.observed = merged(all.observed, state.observed);
     all.handed_on = std::max({all.handed_on, state.handed_on, state.last_fence});
     previous = &state;
+  }
+  if (std::ranges::any_of(joined, [](const ThreadState& state) { return state.last_fence > 0; })) {
+    release(groups_[group_].barriers, all);
+    observe(groups_[group_].barriers, all);
   }
   std::ranges::fill(joined, all);
 }

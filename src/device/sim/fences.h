@@ -61,6 +61,7 @@ class Fences {
   };
   struct GroupRecord {
     std::vector<Fence> fences;
+    Log barriers;  // Between two fences, a barrier does what an atomic would.
     std::vector<std::pair<const Log*, std::size_t>> releases;
   };
   struct ThreadState {
@@ -70,6 +71,8 @@ class Fences {
     std::size_t handed_on = 0;
   };
 
+  void release(Log& log, const ThreadState& state);
+  static void observe(const Log& log, ThreadState& state);
   static Shared merged(const Shared& first, const Shared& second);
   static bool covers(const GroupRecord& group, const Release& release, Moment earlier, Space space,
                      unsigned scope);

@@ -1,5 +1,7 @@
 #include "device/sim/races.h"
 
+#include <utility>
+
 namespace iron::device::sim {
 namespace {
 
@@ -57,6 +59,7 @@ void RaceDetector::fence(std::uint32_t thread, unsigned flags, unsigned scope) {
 
 void RaceDetector::check_device(const Event& event, const Extent& extent, Space space,
                                 Storage& storage, const std::byte* address) {
+  counted_site_.reset();
   const unsigned shift = storage.granule_shift();
   const std::uint64_t offset = storage.offset_of(address);
   const std::uint64_t grain = lowest_bit(offset | extent.bytes);
@@ -116,7 +119,8 @@ void RaceDetector::conflict(const Event& later, const Event& earlier, std::uint3
   if (has_fences_ &&
       fences_.orders({earlier.group, earlier.thread, earlier_time}, space, later.thread))
     return;
-  reporter_->race(later, earlier, where, space);
+  if (std::exchange(counted_site_, earlier.site) != earlier.site)
+    reporter_->race(later, earlier, where, space);
 }
 
 }  // namespace iron::device::sim

@@ -24,6 +24,7 @@ class RaceDetector {
 
   /// `offset` is from the start of all the group's threadgroup memory
   void check_threadgroup(const Event& event, const Extent& extent, std::uint64_t offset) {
+    counted_site_.reset();
     const unsigned shift = threadgroup_shift_;
     const std::uint64_t grain = lowest_bit(offset | extent.bytes);
     if (grain >> shift == 0) launch_->restart_with_threadgroup_granule(grain);
@@ -66,6 +67,7 @@ class RaceDetector {
   bool has_fences_;
   unsigned threadgroup_shift_;
   std::uint64_t group_volume_;
+  std::optional<std::uint32_t> counted_site_;  // An access counts once, however many granules race.
   GroupClock clock_;
   Fences fences_{clock_};
   std::vector<HistoryBlock> threadgroup_;

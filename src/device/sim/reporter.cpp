@@ -43,6 +43,23 @@ std::string Reporter::region_name(std::size_t region) {
   return lines_.name_declared_at(launch_->image().sites[described.site].front(), described.name);
 }
 
+bool Reporter::is_array(std::size_t region) const {
+  const auto& parameters = launch_->image().reflection.parameters;
+  if (region >= parameters.size()) return !launch_->image().regions[region].extents.empty();
+  return !parameters[region].is_reference || parameters[region].type.find('[') != std::string::npos;
+}
+
+std::string Reporter::length(std::size_t region, std::uint64_t bytes) const {
+  const host::Region& described = launch_->image().regions[region];
+  if (!is_array(region) || described.element_bytes == 1) return counted(bytes, "byte");
+  std::vector<std::string> extents;
+  for (const std::uint64_t extent : described.extents) extents.push_back(std::to_string(extent));
+  return formatted("{} ({})",
+                   extents.size() > 1 ? join(extents, " x ") + " elements"
+                                      : counted(bytes / described.element_bytes, "element"),
+                   counted(bytes, "byte"));
+}
+
 // Returns "x[7]", "tile[2][16]", "image(3, 4)" or "byte 12 of args".
 std::string Reporter::element(const Extent& extent) {
   const host::Region& region = launch_->image().regions[extent.region];
@@ -57,8 +74,7 @@ std::string Reporter::element(const Extent& extent) {
     const std::uint64_t width = std::max(1U, texture.width);
     return formatted("texel ({}, {}) of {}", texel % width, texel / width, name);
   }
-  if (is_parameter ? parameter->is_reference && parameter->type.find('[') == std::string::npos
-                   : region.extents.empty())
+  if (!is_array(extent.region))
     return extent.offset == 0 ? name : formatted("byte {} of {}", extent.offset, name);
 
   const auto stride = static_cast<std::int64_t>(region.element_bytes);
@@ -84,17 +100,11 @@ void Reporter::wild_access(const Event& event, std::uint64_t pointer) {
 
 void Reporter::out_of_bounds(const Event& event, const Extent& extent, std::uint64_t region_bytes) {
   faults_.add(FindingKind::out_of_bounds, subject_of(extent), event.site, 0, [&](Fault& fault) {
-    const host::Region& region = launch_->image().regions[extent.region];
-    std::vector<std::string> extents;
-    for (const std::uint64_t length : region.extents) extents.push_back(std::to_string(length));
-    const std::string elements = extents.size() > 1
-                                     ? join(extents, " x ") + " elements"
-                                     : counted(region_bytes / region.element_bytes, "element");
-    const std::string width =
-        extent.bytes > region.element_bytes ? formatted("{} bytes from ", extent.bytes) : "";
-    fault.remark.message = formatted("{} {} {}{}, and {} has {} ({})", who(event), verb(event.uses),
-                                     width, element(extent), region_name(extent.region), elements,
-                                     counted(region_bytes, "byte"));
+    const bool is_wide = extent.bytes > launch_->image().regions[extent.region].element_bytes;
+    fault.remark.message =
+        formatted("{} {} {}{}, and {} has {}", who(event), verb(event.uses),
+                  is_wide ? formatted("{} bytes from ", extent.bytes) : "", element(extent),
+                  region_name(extent.region), length(extent.region, region_bytes));
   });
 }
 
@@ -178,9 +188,9 @@ void Reporter::divergent_barrier(const Event& event, bool is_simd, std::uint32_t
                                  std::optional<std::uint32_t> elsewhere) {
   faults_.add(barrier_divergence, 0, event.site, 0, [&](Fault& fault) {
     const std::string absent = launch_->name_of(event.group, absent_thread);
-    fault.remark.message = formatted("{} waits at this {}_barrier, and {} {}", who(event),
-                                     is_simd ? "simdgroup" : "threadgroup", absent,
-                                     elsewhere ? "does not reach it" : "has returned");
+    fault.remark.message = formatted(
+        "{} waits at this {}_barrier, and {} {}", who(event), is_simd ? "simdgroup" : "threadgroup",
+        absent, elsewhere ? "does not reach it" : "has finished without reaching it");
     if (elsewhere.value_or(0) != 0)
       fault.notes.push_back({*elsewhere, formatted("{} waits here", absent)});
   });

@@ -55,6 +55,8 @@ class Reporter {
  private:
   std::string who(const Event& event) const { return launch_->name_of(event.group, event.thread); }
   std::string region_name(std::size_t region);
+  bool is_array(std::size_t region) const;
+  std::string length(std::size_t region, std::uint64_t bytes) const;
   std::string element(const Extent& extent);
 
   const Launch* launch_;

@@ -20,7 +20,7 @@ void Scheduler::begin_group(std::span<Lane> lanes, std::uint64_t shuffle) {
   }
   is_reversed_ = (shuffle & 1) != 0;
   rotation_ = static_cast<int>((shuffle >> 1) % simd_size);
-  current_ = (shuffle >> 8) % simd_groups_.size();
+  current_ = first_ = (shuffle >> 8) % simd_groups_.size();
 }
 
 bool Scheduler::find_ready() {
@@ -69,6 +69,7 @@ bool Scheduler::release_barrier() {
                                      static_cast<unsigned>(std::countr_zero(found->at_barrier))]);
   }
   for (SimdGroup& group : simd_groups_) group.ready = std::exchange(group.at_barrier, 0);
+  current_ = first_;
   return true;
 }
 

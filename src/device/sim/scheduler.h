@@ -68,6 +68,7 @@ class Scheduler {
   Checker* checker_;
   std::span<Lane> lanes_;
   std::vector<SimdGroup> simd_groups_;
+  std::size_t first_ = 0;
   std::size_t current_ = 0;
   int rotation_ = 0;
   bool is_reversed_ = false;

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "abi/launch_plan.h"
 #include "support/errors.h"
 #include "support/hash.h"
 
@@ -225,16 +226,19 @@ void Worker::log(Lane& lane, std::uint64_t format, std::uint32_t is_error, std::
 void Worker::assertion_failed(Lane& lane, std::uint64_t condition, std::uint32_t site) {
   if (checker_ && launch_->is_parallel())
     launch_->restart_in_order();  // To find the first that fails.
-  std::string text(string_at(condition));
-  if (const std::string& logged = logging_[lane.index].last_error;
-      text == "false" && !logged.empty())
+  std::string text = formatted("{}: `{}` is false", place_of(site), string_at(condition));
+  // IRON_ASSERT logs its own message, since that is all that Metal would show of it.
+  const std::string& logged = logging_[lane.index].last_error;
+  if (logged.starts_with(place_of(site) + ':')) {
     text = logged;
+    std::string& log = result_.logs[rank_];
+    if (log.ends_with(logged + '\n')) log.resize(log.size() - logged.size() - 1);
+  }
   host::Triple position = {};
   for (std::size_t axis = 0; axis < position.size(); ++axis)
     position[axis] = (group_.position[axis] * group_.dispatch_size[axis]) + lane.position[axis];
   throw Error(Error::Kind::assertion,
-              formatted("{}: assertion failed in thread ({}, {}, {}): {}", place_of(site),
-                        position[0], position[1], position[2], text));
+              abi::describe_assertion(text, launch_->image().reflection.name, position));
 }
 
 std::string_view Worker::string_at(std::uint64_t pointer) const {

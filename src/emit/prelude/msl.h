@@ -8,6 +8,17 @@ inline f16 f32_to_f16(f32 x) { return f16(x); }
 inline f32 bf16_to_f32(bf16 x) { return f32(x); }
 inline bf16 f32_to_bf16(f32 x) { return bf16(x); }
 
+// provides: float_min
+// Metal leaves open which of two zeros is the lesser.
+inline f32 float_min(f32 a, f32 b) {
+  return a == b ? as_type<f32>(as_type<u32>(a) | as_type<u32>(b)) : precise::fmin(a, b);
+}
+
+// provides: float_max
+inline f32 float_max(f32 a, f32 b) {
+  return a == b ? as_type<f32>(as_type<u32>(a) & as_type<u32>(b)) : precise::fmax(a, b);
+}
+
 // provides: float_log1p
 // Scales the logarithm by the ratio that rounding 1 + x introduced.
 inline f32 float_log1p(f32 x) {
@@ -199,7 +210,7 @@ inline f32 float_atomic_add(Pointer address, f32 x) {
 template <class Pointer>
 inline f32 float_atomic_min(Pointer address, f32 x) {
   f32 old = float_atomic_load(address);
-  while (!replaces(address, old, precise::fmin(old, x))) {
+  while (!replaces(address, old, float_min(old, x))) {
   }
   return old;
 }
@@ -208,7 +219,7 @@ inline f32 float_atomic_min(Pointer address, f32 x) {
 template <class Pointer>
 inline f32 float_atomic_max(Pointer address, f32 x) {
   f32 old = float_atomic_load(address);
-  while (!replaces(address, old, precise::fmax(old, x))) {
+  while (!replaces(address, old, float_max(old, x))) {
   }
   return old;
 }

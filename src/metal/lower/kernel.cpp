@@ -14,13 +14,14 @@ llvm::Value* load_unchanging(Builder& builder, llvm::Type* type, llvm::Value* ad
 
 }  // namespace
 
-Kernel::Kernel(llvm::Module& module, abi::MetalKernel& reflection, bool is_checked)
+Kernel::Kernel(llvm::Module& module, abi::MetalKernel& reflection, const abi::MetalRequest& request)
     : reflection_(&reflection) {
   Builder builder(module.getContext());
   entry_ = llvm::Function::Create(
       llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false),
       llvm::GlobalValue::ExternalLinkage, host::entry_symbol, module);
-  image_.is_checked = is_checked;
+  if (request.text) generated_file_ = request.path;
+  image_.is_checked = request.task == abi::MetalTask::checked_host;
   image_.sites.push_back({{reflection.file, reflection.line, 0}});
 }
 
@@ -29,8 +30,11 @@ std::uint32_t Kernel::site_of(const llvm::Instruction& instruction) {
   if (const auto known = sites_.find(innermost); known != sites_.end()) return known->second;
   host::Site site;
   for (const auto* location = innermost; location != nullptr; location = location->getInlinedAt()) {
-    if (location->getLine() == 0) continue;
-    site.push_back({location->getFilename().str(), location->getLine(), location->getColumn()});
+    // Generated text points at its author's lines with #line. Its own lines and columns mean
+    // nothing.
+    if (location->getLine() == 0 || location->getFilename().str() == generated_file_) continue;
+    site.push_back({location->getFilename().str(), location->getLine(),
+                    generated_file_ ? 0 : location->getColumn()});
   }
   if (site.empty()) return 0;
   if (image_.sites.size() == host::max_sites) {

@@ -29,7 +29,7 @@ inline constexpr const char* step_call =
 
 class Kernel {
  public:
-  Kernel(llvm::Module& module, abi::MetalKernel& reflection, bool is_checked);
+  Kernel(llvm::Module& module, abi::MetalKernel& reflection, const abi::MetalRequest& request);
 
   llvm::Module& module() const { return *entry_->getParent(); }
   const llvm::DataLayout& layout() const { return module().getDataLayout(); }
@@ -66,6 +66,7 @@ class Kernel {
  private:
   llvm::Function* entry_;
   abi::MetalKernel* reflection_;
+  std::optional<std::string> generated_file_;
   host::Image image_;
   llvm::DenseMap<const llvm::DILocation*, std::uint32_t> sites_;
 };

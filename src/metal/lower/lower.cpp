@@ -48,9 +48,10 @@ void lower_to_host(Translation translation, const abi::MetalRequest& request,
   llvm::Function* function = module.getFunction(translation.kernel_symbol);
   if (!reply.kernel || function == nullptr)
     throw internal_error("{} was not generated", request.kernel);
-  const bool is_checked = request.task == abi::MetalTask::checked_host;
+
   HostTarget target(module);
-  Kernel kernel(module, *reply.kernel, is_checked);
+  Kernel kernel(module, *reply.kernel, request);
+  const bool is_checked = kernel.image().is_checked;
 
   const std::vector<std::string> unset =
       specialize(kernel, request, reply, translation.constant_symbols);

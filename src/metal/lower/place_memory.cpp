@@ -42,6 +42,7 @@ class Placer {
       virtualize();
     } else {
       address_threadgroup_variables();
+      forget_alignments();
     }
   }
 
@@ -113,6 +114,19 @@ class Placer {
       variable->replaceAllUsesWith(
           builder_.CreatePtrAdd(memory, builder_.getInt64(image_->regions[number].place)));
       variable->eraseFromParent();
+    }
+  }
+
+  // Real kernels misalign vectors and get away with it, where the host's aligned moves would trap.
+  void forget_alignments() const {
+    for (llvm::Instruction* access : all(kernel_->entry())) {
+      if (access->isAtomic()) continue;
+      if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(access))
+        llvm::setLoadStoreAlignment(access, llvm::Align(1));
+      if (auto* block = llvm::dyn_cast<llvm::MemIntrinsic>(access))
+        block->setDestAlignment(llvm::Align(1));
+      if (auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(access))
+        copy->setSourceAlignment(llvm::Align(1));
     }
   }
 

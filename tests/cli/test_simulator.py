@@ -88,12 +88,13 @@ def test_a_finding_names_the_element_the_thread_both_sides_and_the_call(tmp_path
     assert f"behaviour.metal:{marked_line('CALLS', SOURCE)}:24: note: in this call" in shown
 
 
-def test_a_misaligned_vector_works_and_its_race_counts_once(tmp_path):
+def test_a_misaligned_vector_still_works(tmp_path):
     flags = "--buffer out=f32:0,0,0,0,0,0,1,2,3,4"
     for device in ("sim", "cpu"):
         got, _ = output(tmp_path, "off_alignment", 1, 1, f"{flags} --device {device}")
         assert got == [0, 0, 2, 4, 6, 8, 1, 2, 3, 4]
-    done = launch(tmp_path, "off_alignment", 1, 2, f"{flags} --allow misaligned --json")
-    assert [(race["kind"], race["count"]) for race in records(done, "finding")] == [
-        ("data-race", 1)
-    ]
+
+
+def test_an_access_counts_once_however_many_bytes_race(tmp_path):
+    done = launch(tmp_path, "word_of_bytes", 1, 2, "--buffer out=zeros:u8:4 --json")
+    assert [race["count"] for race in records(done, "finding")] == [1]

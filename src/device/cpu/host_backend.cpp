@@ -20,7 +20,7 @@ class HostMetalProgram : public MetalProgram {
   void launch(const Grid& grid, std::span<const Argument> arguments,
               Stream /*stream*/) const override {
     check_arguments(arguments);
-    launcher_->launch(kernel_, grid, arguments, HostLauncher::Columns::own);
+    launcher_->launch(kernel_, grid, arguments);
   }
 
   void check_limits(Dim3 group, std::span<const Argument> arguments) const override {

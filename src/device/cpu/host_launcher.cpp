@@ -16,12 +16,6 @@ bool is_same_fault(const Finding& a, const Finding& b) {
          place(a.other.value_or(a.remark)) == place(b.other.value_or(b.remark));
 }
 
-void drop_columns(Finding& finding) {
-  finding.remark.column = 0;
-  if (finding.other) finding.other->column = 0;
-  for (Remark& note : finding.notes) note.column = 0;
-}
-
 void point_at(sim::HostArgument& host, const BufferView& buffer) {
   host.data = static_cast<std::byte*>(buffer.data());
   host.bytes = buffer.size_bytes();
@@ -66,10 +60,9 @@ HostLauncher::Call HostLauncher::prepare(const sim::HostKernel& kernel,
 }
 
 void HostLauncher::launch(const sim::HostKernel& kernel, const Grid& grid,
-                          std::span<const Argument> arguments, Columns columns) {
+                          std::span<const Argument> arguments) {
   const Call call = prepare(kernel, arguments);
   sim::Outcome outcome = kernel.launch(grid, call.arguments, call.options);
-  if (columns == Columns::emitted) std::ranges::for_each(outcome.findings, drop_columns);
   keep(std::move(outcome.findings));
   if (outcome.failure) throw Error(*outcome.failure);
 }

@@ -17,12 +17,8 @@ namespace iron::device {
 /// it. Arguments are those of a `MetalProgram`, already checked.
 class HostLauncher {
  public:
-  /// Whether a kernel's columns are its author's. `#line` gives emitted code only the lines.
-  enum class Columns : std::uint8_t { own, emitted };
-
   /// Run to the end and keep the findings. Throws an `Error` for an assertion or a time-out.
-  void launch(const sim::HostKernel& kernel, const Grid& grid, std::span<const Argument> arguments,
-              Columns columns);
+  void launch(const sim::HostKernel& kernel, const Grid& grid, std::span<const Argument> arguments);
 
   /// Keep the findings that a size of group would draw
   void check_limits(const sim::HostKernel& kernel, Dim3 group, std::span<const Argument> arguments);

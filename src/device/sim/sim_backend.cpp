@@ -30,7 +30,7 @@ class EmittedProgram : public Program {
   void launch(const Grid& grid, std::span<const Argument> arguments,
               Stream /*stream*/) const override {
     check(grid, arguments);
-    launcher_->launch(kernel_, grid, arguments, HostLauncher::Columns::emitted);
+    launcher_->launch(kernel_, grid, arguments);
   }
 
  private:

@@ -59,3 +59,7 @@ kernel void described(device float* out, uint2 p [[thread_position_in_threadgrou
 kernel void off_alignment(device char* out) {
   *(device float4*)(out + 8) = *(device float4*)(out + 24) * 2;
 }
+
+kernel void word_of_bytes(device char* out) {
+  *(device uint*)out = 1;
+}

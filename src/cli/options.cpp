@@ -95,8 +95,9 @@ void add_launch_options(CLI::App& command, Options& options) {
       ->excludes(
           add_sizes(command, "--threads", request.threads, "Launch exactly this many threads"));
   add_sizes(command, "--group-size", request.group_size, "The threads in a group")->required();
-  add_repeated(command, "--buffer", request.buffers, "KEY=ARRAY",
-               "FILE.npy, bf16:FILE.npy, raw:FILE, zeros:f32:1024, random:f16:64 or u32:7");
+  add_repeated(
+      command, "--buffer", request.buffers, "KEY=ARRAY",
+      "FILE.npy, bf16:FILE.npy, raw:FILE, zeros:f32:1024, random:f16:64, u32:7 or @KEY+BYTES");
   add_repeated(command, "--texture", request.textures, "KEY=ARRAY", "An array of HxW or HxWxC");
   add_repeated(command, "--sampler", request.samplers, "KEY=WORDS", "Such as linear,repeat");
   add_repeated(command, "--threadgroup-memory", request.threadgroup_memory, "INDEX=BYTES",

@@ -164,15 +164,29 @@ class SingleLaunch {
         slot != nullptr && !constants_for(signature_, *slot, launch_).entries().empty();
     if (is_set || !arrays_.emplace(name, array).second)
       throw usage_error("'{}' is given twice", name);
+    buffers_.emplace(name, array.buffer);
     if (slot == nullptr) return;
     check_dtype(*slot, array);
-    buffers_.emplace(name, array.buffer);
     if (slot->kind != Kind::texture) return;
     const std::vector<std::size_t>& shape = array.header.shape;
     if (shape.size() != 2 && shape.size() != 3)
       throw usage_error("a texture's shape is HxW or HxWxC, and this array has {}",
                         counted(shape.size(), "axis", "axes"));
     launch_.textures[name] = {name, 0, shape[1], shape[0]};
+  }
+
+  // Reads "OTHER" or "OTHER+BYTES".
+  void add_view(const std::string& key, const std::string& text) {
+    const std::size_t plus = text.find('+');
+    const auto offset = parse_natural(plus == std::string::npos ? "0" : text.substr(plus + 1));
+    if (!offset) throw usage_error("write @KEY or @KEY+BYTES");
+    const std::string other = name_of(slot_for(text.substr(0, plus)), text.substr(0, plus));
+    if (!arrays_.contains(other) || launch_.views.contains(other))
+      throw usage_error("no --buffer gives an array for '{}'", other);
+    const Slot* slot = signature_.find(Kind::buffer, key);
+    add_array(slot, key, arrays_.at(other));
+    launch_.views[name_of(slot, key)] = {other, *offset};
+    std::erase(spare_, other);
   }
 
   void add_expectation(const std::string& key, const Path& path) {
@@ -204,10 +218,15 @@ class SingleLaunch {
     using Text = const std::string&;
     const Device device(backend_);
     for_each(request_->buffers, "--buffer", "KEY=FILE.npy", [&](Text key, Text value) {
+      if (value.starts_with('@')) return;
       const Slot* slot = slot_for(key);
-      if (slot == nullptr) warn(no_such("buffer", key));
+      if (slot == nullptr) spare_.push_back(key);
       add_array(slot, key, make_array(name_of(slot, key), value, device));
     });
+    for_each(request_->buffers, "--buffer", "KEY=FILE.npy", [&](Text key, Text value) {
+      if (value.starts_with('@')) add_view(key, value.substr(1));
+    });
+    for (const std::string& key : spare_) warn(no_such("buffer", key));
     for_each(request_->textures, "--texture", "KEY=FILE.npy", [&](Text key, Text value) {
       const Slot* slot = signature_.find(Kind::texture, key);
       if (slot == nullptr) return warn(no_such("texture", key));
@@ -235,6 +254,7 @@ class SingleLaunch {
   Signature signature_;
   std::map<std::string, GivenArray> arrays_;
   Buffers buffers_;
+  std::vector<std::string> spare_;  // The keys of arrays that are no parameter's, and have no view.
   std::vector<Expectation> expectations_;
 };
 

@@ -24,6 +24,18 @@ def test_a_key_is_a_name_or_an_index(run, tmp_path, flags, where):
     assert np.load(tmp_path / "out.npy").tolist() == [0, 2.5, 5, 7.5]
 
 
+def test_parameters_can_share_an_array(run, tmp_path):
+    flags = "--constant factor=10 --save out=out.npy --buffer out=@x"
+    assert run("scale", 4, f"{flags} --buffer 0=x.npy", x=X).returncode == 0
+    assert np.load(tmp_path / "out.npy").tolist() == [0, 10, 20, 30]
+    assert "[data-race" in run("scale", 3, f"{flags}+4 --buffer 0=x.npy").stderr
+
+    flags = "--constant factor=10 --buffer pool=x.npy --buffer x=@pool+8 --buffer 1=@pool"
+    done = run("scale", 2, f"{flags} --save pool=out.npy")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert np.load(tmp_path / "out.npy").tolist() == [20, 30, 2, 3]
+
+
 def test_threads_launches_exactly_that_many(run, tmp_path):
     flags = "--threads 5 --group-size 4 --buffer 0=a.npy --save 0=a.npy"
     assert run("twice_int", None, flags, a=np.ones(7, np.int32)).returncode == 0
@@ -168,6 +180,8 @@ def test_a_key_that_the_kernel_lacks_is_a_warning(run):
         ("scale", f"{SCALE} --constant 2=1 --save uot=o.npy", "did you mean 'out'?"),
         ("scale", f"{SCALE} --constant 2=1 --save out=.", "it is not a regular file"),
         ("scale", "--buffer 1=zeros:f32:5 --expect 1=x.npy", "has 16 bytes of f32, and the buffer"),
+        ("scale", "--buffer 0=@out --buffer 1=@x", "no --buffer gives an array for 'out'"),
+        ("scale", "--buffer 0=x.npy --buffer 1=@0+20", "starts at byte 20"),
         ("scale", "--buffer x.npy", "--buffer takes KEY=FILE.npy"),
         ("scale", "--buffer 0=absent.npy", "cannot read absent.npy"),
         ("scale", "--buffer 0=zeros:f32", "write zeros:DTYPE:LENGTH"),

@@ -17,7 +17,7 @@ using namespace ir;
 constexpr std::size_t widest_access_bytes = 16;
 constexpr std::size_t max_coarsened_ops = 4096;
 
-// Independent threads can be regrouped at will. This size measured best on an H100.
+// Independent threads can be regrouped at will. Small groups leave the least idle at the end.
 constexpr unsigned coarsened_group_size = 128;
 
 // Leaves `program_id` as the only position that differs between neighbours, and stops threads past

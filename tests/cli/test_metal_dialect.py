@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from conftest import iron, records
 
+pytestmark = pytest.mark.usefixtures("sim")
+
 HEADER = "#include <metal_stdlib>\nusing namespace metal;\n"
 
 

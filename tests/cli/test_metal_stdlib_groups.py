@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from metal_stdlib import SCALARS, check_table, run
 
+pytestmark = pytest.mark.usefixtures("sim")
+
 
 def group_table(prefix, width, x, y):
     """The functions of runs of `width` lanes, on operands that have a row to a thread."""

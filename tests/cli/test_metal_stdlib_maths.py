@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from metal_stdlib import SCALARS, check_table
 
+pytestmark = pytest.mark.usefixtures("sim")
+
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 SPECIAL = [

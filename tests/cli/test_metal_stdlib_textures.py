@@ -5,6 +5,8 @@ import pytest
 from conftest import records
 from metal_stdlib import SCALARS, launch
 
+pytestmark = pytest.mark.usefixtures("sim")
+
 HEIGHT, WIDTH = 4, 6
 
 

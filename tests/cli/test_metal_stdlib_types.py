@@ -7,6 +7,8 @@ import pytest
 from conftest import iron
 from metal_stdlib import KERNELS, check_table, launch, run
 
+pytestmark = pytest.mark.usefixtures("sim")
+
 
 def test_facts_about_types(tmp_path):
     done = iron(tmp_path, "check", KERNELS / "types.metal")

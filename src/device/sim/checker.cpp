@@ -73,6 +73,7 @@ Checker::Region Checker::region_for(std::size_t number) const {
     case host::Region::Kind::variable: region.space = Space::variable; return region;
     case host::Region::Kind::table:
       region.space = Space::table;
+      region.is_settled = true;
       region.data = image.tables[described.place];
       return region;
     case host::Region::Kind::parameter: break;
@@ -92,6 +93,7 @@ Checker::Region Checker::region_for(std::size_t number) const {
     region.is_const = parameter.is_const;
     region.data = argument.data;
     region.storage = storage;
+    region.is_settled = !storage->is_tracked() && storage->unwritten_at(argument.data) == nullptr;
   }
   return region;
 }
@@ -169,7 +171,7 @@ template <AccessKind Kind>
   const Region& region = regions_[number];
   const std::uint64_t offset = pointer - region.start;
   const Extent extent{number, static_cast<std::int64_t>(offset), bytes};
-  if (offset >= region.bytes || bytes > region.bytes - offset) {
+  if (!region.holds(offset, bytes)) {
     if (of_pointer == 0) reporter_.out_of_bounds(event, extent, region.bytes);
     return {};
   }
@@ -177,11 +179,8 @@ template <AccessKind Kind>
     reporter_.misaligned(event, extent, access.alignment);
     if (is_atomic(Kind)) return {};  // The host might trap.
   }
+  if (region.space == Space::variable) return in_frame(thread, region.place + offset);
   host::Place place{};
-  if (region.space == Space::variable) {
-    std::byte* data = thread.frame + region.place + offset;
-    return {data, reinterpret_cast<Origin*>(data + frame_bytes_)};
-  }
   if (region.space == Space::threadgroup) {
     place = {threadgroup_memory_ + region.place + offset,
              in_threadgroup<Kind>(event, extent, region.place + offset)};
@@ -197,8 +196,9 @@ template <AccessKind Kind>
 }
 
 template <AccessKind Kind>
-host::Place Checker::access(const host::Thread& thread, std::uint64_t pointer, host::Access access,
-                            host::Origins of_pointer, host::Origins stored) {
+host::Place Checker::access_with_care(const host::Thread& thread, std::uint64_t pointer,
+                                      host::Access access, host::Origins of_pointer,
+                                      host::Origins stored) {
   host::Place place = resolve<Kind>(thread, pointer, access.bytes, access, of_pointer);
   if (place.origins != nullptr) return place;
   if (!writes(Kind)) {
@@ -215,19 +215,20 @@ host::Place Checker::access(const host::Thread& thread, std::uint64_t pointer, h
           origin_sink_.data()};
 }
 
-template host::Place Checker::access<AccessKind::load>(const host::Thread&, std::uint64_t,
-                                                       host::Access, host::Origins, host::Origins);
-template host::Place Checker::access<AccessKind::store>(const host::Thread&, std::uint64_t,
-                                                        host::Access, host::Origins, host::Origins);
-template host::Place Checker::access<AccessKind::atomic_load>(const host::Thread&, std::uint64_t,
-                                                              host::Access, host::Origins,
-                                                              host::Origins);
-template host::Place Checker::access<AccessKind::atomic_store>(const host::Thread&, std::uint64_t,
-                                                               host::Access, host::Origins,
-                                                               host::Origins);
-template host::Place Checker::access<AccessKind::atomic_update>(const host::Thread&, std::uint64_t,
-                                                                host::Access, host::Origins,
-                                                                host::Origins);
+template host::Place Checker::access_with_care<AccessKind::load>(const host::Thread&, std::uint64_t,
+                                                                 host::Access, host::Origins,
+                                                                 host::Origins);
+template host::Place Checker::access_with_care<AccessKind::store>(const host::Thread&,
+                                                                  std::uint64_t, host::Access,
+                                                                  host::Origins, host::Origins);
+template host::Place Checker::access_with_care<AccessKind::atomic_load>(const host::Thread&,
+                                                                        std::uint64_t, host::Access,
+                                                                        host::Origins,
+                                                                        host::Origins);
+template host::Place Checker::access_with_care<AccessKind::atomic_store>(
+    const host::Thread&, std::uint64_t, host::Access, host::Origins, host::Origins);
+template host::Place Checker::access_with_care<AccessKind::atomic_update>(
+    const host::Thread&, std::uint64_t, host::Access, host::Origins, host::Origins);
 
 void Checker::copy(const host::Thread& thread, std::uint64_t to, std::uint64_t from,
                    std::uint64_t bytes, host::Access write, host::Access read,

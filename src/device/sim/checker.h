@@ -33,7 +33,20 @@ class Checker {
   /// Return where an access goes. One that is out of bounds reads zeros, and writes nowhere.
   template <host::AccessKind Kind>
   host::Place access(const host::Thread& thread, std::uint64_t pointer, host::Access access,
-                     host::Origins of_pointer, host::Origins stored);
+                     host::Origins of_pointer, host::Origins stored) {
+    // Most accesses are to memory that no other thread can change, and only need to fit.
+    const std::size_t number = host::region_of(pointer);
+    if (number < regions_.size() && of_pointer == 0 && (pointer & (access.alignment - 1U)) == 0) {
+      const Region& region = regions_[number];
+      const std::uint64_t offset = pointer - region.start;
+      if (region.holds(offset, access.bytes)) {
+        if (region.space == Space::variable) return in_frame(thread, region.place + offset);
+        if (Kind == host::AccessKind::load && region.is_settled)
+          return {region.data + offset, reinterpret_cast<host::Origin*>(zeros_.data())};
+      }
+    }
+    return access_with_care<Kind>(thread, pointer, access, of_pointer, stored);
+  }
 
   void copy(const host::Thread& thread, std::uint64_t to, std::uint64_t from, std::uint64_t bytes,
             host::Access write, host::Access read, host::Origins of_operands);
@@ -51,12 +64,26 @@ class Checker {
     std::uint64_t bytes = 0;
     Space space = Space::device;
     bool is_const = false;
+    bool is_settled = false;  // All of it is defined, and nothing writes it.
     std::uint64_t place = 0;  // In threadgroup memory or the frame.
     std::byte* data = nullptr;
     Storage* storage = nullptr;
+
+    bool holds(std::uint64_t offset, std::uint64_t size) const {
+      return offset < bytes && size <= bytes - offset;
+    }
   };
 
   Region region_for(std::size_t number) const;
+
+  host::Place in_frame(const host::Thread& thread, std::uint64_t place) const {
+    return {thread.frame + place,
+            reinterpret_cast<host::Origin*>(thread.frame + place + frame_bytes_)};
+  }
+
+  template <host::AccessKind Kind>
+  host::Place access_with_care(const host::Thread& thread, std::uint64_t pointer,
+                               host::Access access, host::Origins of_pointer, host::Origins stored);
 
   // Checks an access. Its data is null if it goes nowhere, and its origins if none is kept there.
   template <host::AccessKind Kind>

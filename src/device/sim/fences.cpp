@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <span>
-#include <utility>
 
 namespace iron::device::sim {
 namespace {
@@ -95,6 +94,24 @@ bool Fences::covers(const GroupRecord& group, const Release& release, Moment ear
          std::ranges::any_of(std::span(group.fences).first(release.handed_on), is_after);
 }
 
+void Fences::reach(Reached& reached, const Knowledge& knowledge, Space space, unsigned scope) {
+  for (const auto& [channel, length] : knowledge) {
+    if ((channel.flags & flag_of(space)) != 0 && channel.scope >= scope)
+      reached[channel.log].known = std::max(reached[channel.log].known, length);
+  }
+}
+
+// Returns what the makers of newly reached releases knew.
+std::vector<const Fences::Knowledge*> Fences::follow(Reached& reached) {
+  std::vector<const Knowledge*> found;
+  for (auto& [log, progress] : reached) {
+    for (; progress.followed < progress.known; ++progress.followed) {
+      if (const Shared& known = (*log)[progress.followed].known) found.push_back(known.get());
+    }
+  }
+  return found;
+}
+
 bool Fences::orders(Moment earlier, Space space, std::uint32_t thread) const {
   const auto source = groups_.find(earlier.group);
   if (source == groups_.end() || !threads_[thread].known) return false;
@@ -102,29 +119,15 @@ bool Fences::orders(Moment earlier, Space space, std::uint32_t thread) const {
   if (earlier.group != group_) scope = device_scope;
 
   // Nearly always the thread has acquired it directly. If not, follow what each releaser had.
-  struct Progress {
-    std::size_t known = 0;
-    std::size_t followed = 0;
-  };
-  std::map<const Log*, Progress> reached;
-  std::vector<const Knowledge*> pending{threads_[thread].known.get()};
-  while (!pending.empty()) {
-    for (const Knowledge* knowledge : std::exchange(pending, {})) {
-      for (const auto& [channel, length] : *knowledge) {
-        if ((channel.flags & flag_of(space)) != 0 && channel.scope >= scope)
-          reached[channel.log].known = std::max(reached[channel.log].known, length);
-      }
-    }
+  Reached reached;
+  for (std::vector pending{threads_[thread].known.get()}; !pending.empty();
+       pending = follow(reached)) {
+    for (const Knowledge* knowledge : pending) reach(reached, *knowledge, space, scope);
     for (const auto& [log, place] : source->second.releases) {
       const auto found = reached.find(log);
       if (found != reached.end() && place < found->second.known &&
           covers(source->second, (*log)[place], earlier, space, scope))
         return true;
-    }
-    for (auto& [log, progress] : reached) {
-      for (; progress.followed < progress.known; ++progress.followed) {
-        if (const Shared& known = (*log)[progress.followed].known) pending.push_back(known.get());
-      }
     }
   }
   return false;

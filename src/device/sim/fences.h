@@ -71,6 +71,14 @@ class Fences {
     std::size_t handed_on = 0;
   };
 
+  struct Progress {
+    std::size_t known = 0;
+    std::size_t followed = 0;
+  };
+  using Reached = std::map<const Log*, Progress>;
+
+  static void reach(Reached& reached, const Knowledge& knowledge, Space space, unsigned scope);
+  static std::vector<const Knowledge*> follow(Reached& reached);
   void release(Log& log, const ThreadState& state);
   static void observe(const Log& log, ThreadState& state);
   static Shared merged(const Shared& first, const Shared& second);

@@ -33,39 +33,50 @@ class HistoryBlock {
   /// Add a touch, and call `on_race` with each earlier one that it races with
   template <class OnRace>
   void add(std::size_t granule, Touch touch, Horizon horizon, const OnRace& on_race) {
-    Touch* vacant = nullptr;
-    bool is_implied = false;
-    bool has_peer = false;
-    const auto visit = [&](Touch& old) {
-      if (old.time >= horizon.group) {
-        const bool same_thread = old.thread == touch.thread;
-        const bool same_simd = old.thread / simd_size == touch.thread / simd_size;
-        const bool is_ordered = same_thread || (same_simd && old.time < horizon.simd);
-        if (!is_ordered && (rivals_of(touch.use) & old.use) != 0) on_race(old);
-        if (touch.use != plain_write && !(is_ordered && old.use == touch.use)) {
-          is_implied =
-              is_implied || (same_thread && old.time == touch.time && old.use == plain_write);
-          has_peer = has_peer || (same_simd && old.use == touch.use);
-          return;
-        }
-        old.time = 0;  // Whatever races with it from now on races with the new one too.
-      }
-      if (vacant == nullptr) vacant = &old;
-    };
-    visit(first_[granule]);
+    Survey survey;
+    visit(first_[granule], touch, horizon, survey, on_race);
     if (others_) {
-      for (Touch& old : (*others_)[granule]) visit(old);
+      for (Touch& old : (*others_)[granule]) visit(old, touch, horizon, survey, on_race);
     }
-    if (is_implied || (vacant == nullptr && others_ && has_peer)) return;
-    if (vacant == nullptr && !others_) {
+    if (survey.is_implied) return;
+    if (survey.vacant != nullptr) {
+      *survey.vacant = touch;
+    } else if (!others_) {
       others_ = std::make_unique<Others>();
-      vacant = (*others_)[granule].data();
+      (*others_)[granule].front() = touch;
+    } else if (!survey.has_peer) {
+      (*others_)[granule].back() = touch;
     }
-    *(vacant != nullptr ? vacant : &(*others_)[granule].back()) = touch;
   }
 
  private:
   using Others = std::array<std::array<Touch, 2>, granules>;
+
+  struct Survey {
+    Touch* vacant = nullptr;
+    bool is_implied = false;  // By the same thread's write.
+    bool has_peer = false;    // A touch of the same kind from the same SIMD-group.
+  };
+
+  template <class OnRace>
+  [[gnu::always_inline]] static void visit(Touch& old, Touch touch, Horizon horizon, Survey& survey,
+                                           const OnRace& on_race) {
+    if (old.time >= horizon.group) {
+      const bool same_thread = old.thread == touch.thread;
+      const bool same_simd = old.thread / simd_size == touch.thread / simd_size;
+      const bool is_ordered = same_thread || (same_simd && old.time < horizon.simd);
+      if (!is_ordered && (rivals_of(touch.use) & old.use) != 0) on_race(old);
+      // Whatever races with an outdated touch from now on races with the new one too.
+      const bool is_outdated = touch.use == plain_write || (is_ordered && old.use == touch.use);
+      if (!is_outdated) {
+        survey.is_implied |= same_thread && old.time == touch.time && old.use == plain_write;
+        survey.has_peer |= same_simd && old.use == touch.use;
+        return;
+      }
+      old.time = 0;
+    }
+    if (survey.vacant == nullptr) survey.vacant = &old;
+  }
 
   std::array<Touch, granules> first_ = {};
   std::unique_ptr<Others> others_;  // Most device memory is only ever one thread's.

@@ -215,7 +215,7 @@ void Worker::log_argument(Lane& lane, std::uint64_t bits, std::uint32_t type,
 
 void Worker::log(Lane& lane, std::uint64_t format, std::uint32_t is_error, std::uint32_t /*site*/) {
   Logging& logging = logging_[lane.index];
-  std::string message = format_log(string_at(format), std::exchange(logging.arguments, {}));
+  const std::string message = format_log(string_at(format), std::exchange(logging.arguments, {}));
   logging.last_error = is_error != 0 ? message : "";
   std::string& log = result_.logs[rank_];
   if (log.size() > max_log_bytes_per_group) return;

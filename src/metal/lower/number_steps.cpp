@@ -59,7 +59,7 @@ class Numbering {
                          llvm::ArrayRef<llvm::Value*> operands) const {
     std::vector<llvm::Value*> arguments{builder.getInt32(step)};
     arguments.insert(arguments.end(), operands.begin(), operands.end());
-    llvm::FunctionCallee callee = kernel_->module().getOrInsertFunction(
+    const llvm::FunctionCallee callee = kernel_->module().getOrInsertFunction(
         step_call, llvm::FunctionType::get(builder.getInt64Ty(), {builder.getInt32Ty()}, true));
     llvm::CallInst* call = builder.CreateCall(callee, arguments);
     call->setConvergent();

@@ -13,6 +13,7 @@ all: configure
 
 setup:
 	@scripts/install-packages build
+	@scripts/install-packages metal
 
 configure: setup
 	cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING \

@@ -25,7 +25,9 @@ inline constexpr unsigned region_shift = 48;
 inline constexpr std::size_t max_regions = (1 << (64 - region_shift)) - 1;
 
 constexpr std::uint64_t region_start(std::size_t region) {
-  return ((region + 1) << region_shift) | (std::uint64_t{1} << (region_shift - 1));
+  // Staggered, so that an offset which is a power of two does not land in another's bytes.
+  const std::uint64_t stagger = (region * 0x9E5 % 0x1000) << 33;
+  return ((region + 1) << region_shift) | (std::uint64_t{1} << (region_shift - 1)) | stagger;
 }
 
 /// Return the region of a pointer. That of a null one is past the end of any list.
@@ -72,7 +74,7 @@ struct Variable {
 /// A point where a thread waits for others
 struct Step {
   enum class Kind : std::uint8_t {
-    threadgroup_barrier,  ///< flags
+    threadgroup_barrier,  ///< flags, and in checked code a hash of the turns of its loops
     simdgroup_barrier,    ///< flags
     shuffle,              ///< bits, lane
     ballot,               ///< condition

@@ -98,3 +98,14 @@ def test_a_misaligned_vector_still_works(tmp_path):
 def test_an_access_counts_once_however_many_bytes_race(tmp_path):
     done = launch(tmp_path, "word_of_bytes", 1, 2, "--buffer out=zeros:u8:4 --json")
     assert [race["count"] for race in records(done, "finding")] == [1]
+
+
+@pytest.mark.parametrize("device", ["sim", "cpu"])
+def test_lanes_leave_a_loop_by_turns_and_meet_after_it(tmp_path, device):
+    got = output(tmp_path, "exits", 1, 32, f"--buffer out=zeros:u32:128 --device {device}")
+    assert got == ([8, 16, 4, 32] * 32, "")
+
+
+def test_a_large_group_in_step_times_out_too(tmp_path):
+    done = launch(tmp_path, "endless_in_step", 1, 1024, "--buffer 0=u32:0 --timeout 0.2")
+    assert (done.returncode, "timed out" in done.stderr) == (1, True)

@@ -3,10 +3,15 @@
 #include <algorithm>
 #include <span>
 
+#include "support/errors.h"
+
 namespace iron::device::sim {
 namespace {
 
 enum Scope : std::uint8_t { simd_scope = 1, group_scope, device_scope };
+
+// Each is kept to the end of the launch, and this many can take a gigabyte.
+constexpr std::size_t max_records = 1 << 22;
 
 }  // namespace
 
@@ -17,10 +22,21 @@ Fences::Shared Fences::merged(const Shared& first, const Shared& second) {
   return std::make_shared<const Knowledge>(std::move(both));
 }
 
+void Fences::count_record() {
+  if (++records_ <= max_records) return;
+  throw Error(
+      Error::Kind::timeout,
+      formatted(
+          "timed out: the launch has made {} fences and releases, which is all that sim follows",
+          max_records));
+}
+
 void Fences::begin_group(std::uint64_t group, std::uint32_t threads) {
   if (const auto last = groups_.find(group_);
-      last != groups_.end() && last->second.releases.empty())
+      last != groups_.end() && last->second.releases.empty()) {
+    records_ -= last->second.fences.size();
     groups_.erase(last);
+  }
   group_ = group;
   threads_.assign(threads, {});
 }
@@ -42,6 +58,7 @@ void Fences::fence(std::uint32_t thread, unsigned flags, unsigned scope) {
     fence.simd_barrier[space] = since_start(clock_->simd_barrier[space][thread / simd_size]);
   }
   std::vector<Fence>& fences = groups_[group_].fences;
+  count_record();
   fences.push_back(fence);
   state.last_fence = fences.size();
 }
@@ -52,6 +69,7 @@ void Fences::observe(const Log& log, ThreadState& state) {
 }
 
 void Fences::release(Log& log, const ThreadState& state) {
+  count_record();
   groups_[group_].releases.emplace_back(&log, log.size());
   log.push_back({state.last_fence, state.handed_on, state.known});
 }

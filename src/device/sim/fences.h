@@ -79,6 +79,7 @@ class Fences {
 
   static void reach(Reached& reached, const Knowledge& knowledge, Space space, unsigned scope);
   static std::vector<const Knowledge*> follow(Reached& reached);
+  void count_record();
   void release(Log& log, const ThreadState& state);
   static void observe(const Log& log, ThreadState& state);
   static Shared merged(const Shared& first, const Shared& second);
@@ -87,6 +88,7 @@ class Fences {
 
   const GroupClock* clock_;
   std::uint64_t group_ = 0;
+  std::size_t records_ = 0;
   std::vector<ThreadState> threads_;
   std::unordered_map<const void*, Log> logs_;
   std::unordered_map<std::uint64_t, GroupRecord> groups_;

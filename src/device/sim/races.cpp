@@ -94,6 +94,9 @@ void RaceDetector::claim(std::uint64_t& cell, const Event& event, const Extent& 
     const bool conflicts = (rivals_of(event.uses) & old.uses) != 0;
     if (conflicts && (is_foreign || old.is_shared != 0) && launch_->is_parallel())
       launch_->restart_in_order();
+    // This group's own claim has displaced the other's, which can only have been an atomic read.
+    if (!is_foreign && old.is_shared != 0 && event.uses == plain_write && !has_fences_)
+      reporter_->race_with_atomic_read(event, where);
     Claim next = mine;
     if (conflicts && is_foreign) {
       const Event earlier{old.thread / group_volume_,

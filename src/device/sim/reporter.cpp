@@ -144,6 +144,13 @@ void Reporter::race(const Event& later, const Event& earlier, const Extent& exte
   });
 }
 
+void Reporter::race_with_atomic_read(const Event& write, const Extent& extent) {
+  faults_.add(data_race, subject_of(extent), write.site, 0, [&](Fault& fault) {
+    fault.remark.message = formatted("{} writes {}, which an earlier group has read atomically",
+                                     who(write), element(extent));
+  });
+}
+
 void Reporter::unwritten_read(const Event& event, const Extent& extent,
                               std::optional<Consequence> consequence) {
   faults_.add(uninitialized_read, subject_of(extent), event.site, 0, [&](Fault& fault) {
@@ -191,8 +198,11 @@ void Reporter::divergent_barrier(const Event& event, bool is_simd, std::uint32_t
     fault.remark.message = formatted(
         "{} waits at this {}_barrier, and {} {}", who(event), is_simd ? "simdgroup" : "threadgroup",
         absent, elsewhere ? "does not reach it" : "has finished without reaching it");
-    if (elsewhere.value_or(0) != 0)
+    if (elsewhere == event.site) {
+      fault.remark.message += " in the same turn of the loop";
+    } else if (elsewhere && *elsewhere != 0) {
       fault.notes.push_back({*elsewhere, formatted("{} waits here", absent)});
+    }
   });
 }
 

@@ -41,6 +41,8 @@ class Reporter {
   void misaligned(const Event& event, const Extent& extent, unsigned alignment);
   void race(const Event& later, const Event& earlier, const Extent& extent, Space space);
 
+  void race_with_atomic_read(const Event& write, const Extent& extent);
+
   void unwritten_read(const Event& event, const Extent& extent,
                       std::optional<Consequence> consequence);
   void unassigned_variable(const Event& event, std::uint32_t variable, const char* what);

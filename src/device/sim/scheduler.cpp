@@ -83,7 +83,7 @@ void Scheduler::check_simdgroup_barrier(const Lane& first, std::uint32_t active)
 void Scheduler::check_threadgroup_barrier(const Lane& first) {
   const auto absent = std::ranges::find_if(lanes_, [&](const Lane& lane) {
     return (simd_groups_[lane.index / simd_size].at_barrier & bit_of(lane)) == 0 ||
-           lane.step != first.step;
+           lane.step != first.step || lane.operands[1] != first.operands[1];
   });
   if (absent != lanes_.end()) report_divergence(first, *absent);
   checker_->races().threadgroup_barrier(first.operands[0]);

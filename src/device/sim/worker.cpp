@@ -179,20 +179,26 @@ void Worker::branch_on_undefined(Lane& lane, host::Origins origins, std::uint32_
   checker_->undefined().report(origins, checker_->event(lane.index, site), "decides this branch");
 }
 
+void Worker::check_time(const Lane& lane, std::uint32_t site) const {
+  launch_->throw_if_stopped();
+  const auto limit = launch_->options().group_time_limit;
+  if (Clock::now() - group_start_ - (checker_ ? checker_->time_waited() : Clock::duration()) <=
+      limit)
+    return;
+  throw Error(Error::Kind::timeout,
+              formatted("{}: timed out: {} was still in this loop after {} s", place_of(site),
+                        launch_->name_of(launch_->group_at(rank_), lane.index), limit.count()));
+}
+
 void Worker::wait(Lane& lane, std::uint32_t step) {
+  // Threads that keep in step would take a thousand times as long to run out of fuel.
+  if (++waits_ % host::full_fuel == 0) check_time(lane, launch_->image().steps[step].site);
   scheduler_.wait(lane, step);
   fibers_.go(&lane, scheduler_.next());
 }
 
 void Worker::rest(Lane& lane, std::uint32_t site) {
-  launch_->throw_if_stopped();
-  const auto limit = launch_->options().group_time_limit;
-  if (Clock::now() - group_start_ - (checker_ ? checker_->time_waited() : Clock::duration()) >
-      limit) {
-    throw Error(Error::Kind::timeout,
-                formatted("{}: timed out: {} was still in this loop after {} s", place_of(site),
-                          launch_->name_of(launch_->group_at(rank_), lane.index), limit.count()));
-  }
+  check_time(lane, site);
   lane.fuel = host::full_fuel;
   scheduler_.rest(lane);
   fibers_.go(&lane, scheduler_.next());

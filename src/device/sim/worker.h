@@ -54,6 +54,7 @@ class Worker {
   void log(Lane& lane, std::uint64_t format, std::uint32_t is_error, std::uint32_t site);
   void assertion_failed(Lane& lane, std::uint64_t condition, std::uint32_t site);
 
+  void check_time(const Lane& lane, std::uint32_t site) const;
   std::string_view string_at(std::uint64_t pointer) const;
   std::string place_of(std::uint32_t site) const;
 
@@ -68,6 +69,7 @@ class Worker {
   std::vector<std::uint64_t> arguments_;
   host::Group group_;
   std::uint64_t rank_ = 0;
+  std::uint32_t waits_ = 0;
   std::chrono::steady_clock::time_point group_start_;
   std::map<std::uint32_t, Logging> logging_;  // By thread.
   WorkerResult result_;

@@ -52,6 +52,7 @@ void load_arguments(const Kernel& kernel) {
     replace(*call, builder.CreateLoad(call->getType(),
                                       builder.CreateConstGEP1_64(call->getType(), words, word)));
   }
+  for (llvm::CallInst* call : kernel.calls_of(hidden_call)) replace(*call, call->getArgOperand(0));
   for (llvm::CallInst* call : kernel.calls_of("__iron_lane_index")) {
     Builder builder(call);
     Value* index =

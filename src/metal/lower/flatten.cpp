@@ -4,6 +4,7 @@
 
 #include "metal/lower/host_target.h"
 #include "metal/lower/kernel.h"
+#include "metal/lower/source_order.h"
 #include "metal/lower/stages.h"
 
 namespace iron::metal {
@@ -12,7 +13,47 @@ namespace {
 // Far above real kernels. It is there for calls that multiply without end.
 constexpr std::size_t max_instructions = 1'000'000;
 
-constexpr const char* promote_variables = "sroa<preserve-cfg>,dce";
+// LLVM deletes an access that is plainly outside its variable, so its pointer is hidden first.
+void hide_if_stray(const Kernel& kernel, llvm::Use& pointer, std::uint64_t bytes) {
+  llvm::APInt offset(64, 0);
+  const llvm::Value* object =
+      pointer->stripAndAccumulateConstantOffsets(kernel.layout(), offset, true);
+  llvm::Type* type = nullptr;
+  if (const auto* variable = llvm::dyn_cast<llvm::AllocaInst>(object))
+    type = variable->getAllocatedType();
+  if (const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(object))
+    type = global->getValueType();
+  if (type == nullptr || !type->isSized()) return;
+  const std::uint64_t size = kernel.layout().getTypeAllocSize(type);
+  if (offset.ule(size) && bytes <= size - offset.getZExtValue()) return;
+  Builder builder(llvm::cast<llvm::Instruction>(pointer.getUser()));
+  llvm::Value* address = builder.CreatePtrToInt(pointer, builder.getInt64Ty());
+  pointer.set(builder.CreateIntToPtr(
+      kernel.call_stand_in(builder, hidden_call, address->getType(), {address}),
+      pointer->getType()));
+}
+
+void hide_stray_accesses(const Kernel& kernel, llvm::Function& function) {
+  for (llvm::Instruction* access : all(function)) {
+    if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(access)) {
+      hide_if_stray(kernel, access->getOperandUse(access->getNumOperands() - 1),
+                    kernel.layout().getTypeStoreSize(llvm::getLoadStoreType(access)));
+    } else if (auto* block = llvm::dyn_cast<llvm::MemIntrinsic>(access);
+               block != nullptr && llvm::isa<llvm::ConstantInt>(block->getLength())) {
+      hide_if_stray(kernel, block->getRawDestUse(), constant_operand(*block, 2));
+      if (llvm::isa<llvm::MemTransferInst>(block))
+        hide_if_stray(kernel, block->getOperandUse(1), constant_operand(*block, 2));
+    }
+  }
+}
+
+void promote_variables(Kernel& kernel, HostTarget& target, llvm::Function& function) {
+  if (kernel.image().is_checked) {
+    target.run("mem2reg", function);
+    hide_stray_accesses(kernel, function);
+  }
+  target.run("sroa<preserve-cfg>,dce", function);
+}
 
 // Inlines from the leaves up, so that each function is made small once.
 class Inliner {
@@ -22,23 +63,32 @@ class Inliner {
   void flatten(llvm::Function& function) {
     if (sizes_.contains(&function)) return;
     open_.insert(&function);
+    for (llvm::CallInst* call : all<llvm::CallInst>(function)) flat_callee(*call);
+    record_source_order(function);
     // Promoting a variable that holds a function's address makes more calls direct.
     do {
-      target_->run(promote_variables, function);
+      promote_variables(*kernel_, *target_, function);
     } while (inline_calls(function));
     open_.erase(&function);
     sizes_[&function] = function.getInstructionCount();
   }
 
  private:
+  // Returns null if there is no body to inline.
+  llvm::Function* flat_callee(const llvm::CallInst& call) {
+    llvm::Function* callee = call.getCalledFunction();
+    if (callee == nullptr || callee->isDeclaration()) return nullptr;
+    if (open_.contains(callee)) throw kernel_->refusal(call, "Iron does not support recursion");
+    flatten(*callee);
+    return callee;
+  }
+
   bool inline_calls(llvm::Function& function) {
     bool inlined = false;
     std::size_t size = function.getInstructionCount();
     for (llvm::CallInst* call : all<llvm::CallInst>(function)) {
-      llvm::Function* callee = call->getCalledFunction();
-      if (callee == nullptr || callee->isDeclaration()) continue;
-      if (open_.contains(callee)) throw kernel_->refusal(*call, "Iron does not support recursion");
-      flatten(*callee);
+      llvm::Function* callee = flat_callee(*call);
+      if (callee == nullptr) continue;
       size += sizes_[callee];
       if (size > max_instructions)
         throw kernel_->refusal(
@@ -46,11 +96,13 @@ class Inliner {
             formatted(
                 "with its calls inlined, this has over {} instructions, which is Iron's limit",
                 max_instructions));
+      const SourcePath path = path_of(*call);
       llvm::InlineFunctionInfo info;
       const llvm::InlineResult result = llvm::InlineFunction(*call, info, false, nullptr, false);
       if (!result.isSuccess())
         throw kernel_->refusal(
             *call, formatted("Iron cannot inline this call: {}", result.getFailureReason()));
+      for (llvm::CallBase* inner : info.InlinedCallSites) prefix_path(*inner, path);
       inlined = true;
     }
     return inlined;
@@ -98,7 +150,7 @@ void flatten(Kernel& kernel, HostTarget& target) {
   Inliner(kernel, target).flatten(kernel.entry());
   target.run("globaldce", kernel.module());
   localize_initialized_globals(kernel);
-  target.run(promote_variables, kernel.entry());
+  promote_variables(kernel, target, kernel.entry());
   zero_undefined_operands(kernel.entry());
 }
 

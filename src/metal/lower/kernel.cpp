@@ -81,7 +81,7 @@ llvm::Value* Kernel::call_hook(Builder& builder, std::size_t offset, llvm::Type*
 
 llvm::Value* Kernel::call_stand_in(Builder& builder, const char* name, llvm::Type* result,
                                    llvm::ArrayRef<llvm::Value*> arguments) const {
-  const std::vector<llvm::Type*> types(arguments.size(), builder.getInt32Ty());
+  const std::vector<llvm::Type*> types(arguments.size(), arguments.front()->getType());
   auto* function = llvm::cast<llvm::Function>(
       module()
           .getOrInsertFunction(name, llvm::FunctionType::get(result, types, false))

@@ -21,9 +21,10 @@ using Builder = llvm::IRBuilder<>;
 inline constexpr unsigned threadgroup_space = 3;
 inline constexpr unsigned constant_space = 4;
 
-// Calls that stand for something until a later stage. The first two go if they are unused.
+// Calls that stand for something until a later stage. All but the last go if they are unused.
 inline constexpr const char* argument_call = "iron.argument";    ///< (parameter, word): i64
 inline constexpr const char* undefined_call = "iron.undefined";  ///< (variable): i8
+inline constexpr const char* hidden_call = "iron.hidden";        ///< (address): the same i64
 inline constexpr const char* step_call =
     "iron.step";  ///< (step, operands...): two results in an i64
 

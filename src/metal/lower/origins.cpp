@@ -28,7 +28,8 @@ llvm::APInt surviving_bytes(const llvm::APInt& mask, bool is_insertion) {
 }
 
 Value* bytewise_either(Builder& builder, Value* first, Value* second) {
-  if (is_zero(first) || is_zero(second)) return is_zero(first) ? second : first;
+  if (is_zero(first) || is_zero(second) || first->getType()->isIntegerTy(8))
+    return OriginTracker::either(builder, first, second);
   auto* bytes =
       llvm::FixedVectorType::get(builder.getInt8Ty(), first->getType()->getIntegerBitWidth() / 8);
   return builder.CreateBitCast(
@@ -131,21 +132,27 @@ Value* OriginTracker::of_bitwise(Builder& builder, Instruction& instruction) con
   Value* left = instruction.getOperand(0);
   Value* right = instruction.getOperand(1);
   const bool is_and = instruction.getOpcode() == Instruction::And;
-  if (instruction.getType()->isIntegerTy(1)) {
-    const auto unless_decided_by = [&](Value* other, Value* origins) {
-      Value* decides = builder.CreateAnd(builder.CreateIsNull(of(other)),
-                                         is_and ? builder.CreateNot(other) : other);
-      return builder.CreateSelect(decides, builder.getInt8(0), origins);
-    };
-    return either(builder, unless_decided_by(right, of(left)), unless_decided_by(left, of(right)));
-  }
   if (llvm::isa<llvm::ConstantInt>(left)) std::swap(left, right);
   const auto* mask = llvm::dyn_cast<llvm::ConstantInt>(right);
-  if (mask == nullptr || !is_and || mask->getBitWidth() % 8 != 0)
-    return bytewise_either(builder, of(left), of(right));
-  const bool is_insertion =
-      instruction.hasOneUse() && instruction.user_back()->getOpcode() == Instruction::Or;
-  return builder.CreateAnd(of(left), surviving_bytes(mask->getValue(), is_insertion));
+  if (is_and && mask != nullptr && mask->getBitWidth() % 8 == 0)
+    return builder.CreateAnd(
+        of(left), surviving_bytes(mask->getValue(), instruction.getName().starts_with("bf.clear")));
+  Value* origins = bytewise_either(builder, of(left), of(right));
+  return is_and || instruction.getType()->isIntegerTy(1)
+             ? unless_decided(builder, instruction, origins)
+             : origins;
+}
+
+// One defined operand can decide the result: a zero in `&` or `*`, or a true in `|`.
+Value* OriginTracker::unless_decided(Builder& builder, Instruction& instruction,
+                                     Value* origins) const {
+  for (Value* operand : instruction.operands()) {
+    Value* decides =
+        instruction.getOpcode() == Instruction::Or ? operand : builder.CreateIsNull(operand);
+    origins = builder.CreateSelect(builder.CreateAnd(decides, builder.CreateIsNull(of(operand))),
+                                   llvm::Constant::getNullValue(origins->getType()), origins);
+  }
+  return origins;
 }
 
 Value* OriginTracker::compute(Builder& builder, Instruction& instruction) {
@@ -173,7 +180,7 @@ Value* OriginTracker::compute(Builder& builder, Instruction& instruction) {
                                  llvm::ConstantInt::get(type, count->getZExtValue() & ~7U));
     }
     case Instruction::Mul: {  // By 0x01010101 is how a byte fills a word.
-      Value* origins = of_any_operand(builder, instruction);
+      Value* origins = unless_decided(builder, instruction, of_any_operand(builder, instruction));
       const bool widens = llvm::isa<llvm::ZExtInst>(instruction.getOperand(0));
       return widens ? resized(builder, resized(builder, origins, builder.getInt8Ty()), type)
                     : origins;

@@ -41,6 +41,8 @@ class OriginTracker {
  private:
   llvm::Value* compute(Builder& builder, llvm::Instruction& instruction);
   llvm::Value* of_bitwise(Builder& builder, llvm::Instruction& instruction) const;
+  llvm::Value* unless_decided(Builder& builder, llvm::Instruction& instruction,
+                              llvm::Value* origins) const;
   llvm::Value* of_any_operand(Builder& builder, llvm::Instruction& instruction) const;
 
   const llvm::DataLayout* layout_;

@@ -30,10 +30,10 @@ void define_behaviour(Kernel& kernel);
 /// Make each of the user's variables undefined where it is declared, and drop lifetime markers
 void mark_declarations(Kernel& kernel);
 
-/// Inline everything into the entry, keeping blocks in source order, and promote variables
+/// Inline everything into the entry, noting the order of steps, and promote variables
 void flatten(Kernel& kernel, HostTarget& target);
 
-/// Number barriers and SIMD-group calls in source order, which changes to the CFG would lose
+/// Number barriers and SIMD-group calls in source order
 void number_steps(Kernel& kernel);
 
 /// Refuse what cannot run, and mark the parameters that are not used. Dead code must be gone.

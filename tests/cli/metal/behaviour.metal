@@ -63,3 +63,34 @@ kernel void off_alignment(device char* out) {
 kernel void word_of_bytes(device char* out) {
   *(device uint*)out = 1;
 }
+
+inline uint count_on_turn(uint chosen) {
+  for (uint turn = 0;; ++turn) {
+    if (turn == chosen) return simd_sum(1u);
+  }
+}
+
+// Each of a lane's four results counts the lanes that were with it.
+kernel void exits(device uint4* out, uint t [[thread_index_in_simdgroup]]) {
+  uint4 counts = 0;
+  for (uint turn = 0; turn < 4; ++turn) {
+    if (turn == t % 4) {
+      counts.x = simd_sum(1u);
+      break;
+    }
+  }
+  counts.y = count_on_turn(t % 2);
+  uint turn = 0;
+  while (true) {
+    if (turn++ < t % 8) continue;
+    counts.z = simd_sum(1u);
+    break;
+  }
+  for (uint i = t; i < 40; i += 32) counts.w = quad_min(1u);
+  counts.w = simd_sum(counts.w);
+  if (t < 32) out[t] = counts;
+}
+
+kernel void endless_in_step(device uint* out) {
+  while (*out == 0) threadgroup_barrier(mem_flags::mem_none);
+}

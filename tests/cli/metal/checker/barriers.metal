@@ -32,3 +32,10 @@ kernel void whole_groups_may_leave(uint g [[threadgroup_position_in_grid]]) {
   if (g == 1) return;
   for (uint k = 0; k <= g; ++k) threadgroup_barrier(mem_flags::mem_threadgroup);
 }
+
+// run: 1 x 64
+kernel void equally_often_in_different_turns(LOCAL) {
+  for (uint turn = 0; turn < 4; ++turn) {
+    if (t / 32 == turn % 2) threadgroup_barrier(mem_flags::mem_none);  // barrier-divergence
+  }
+}

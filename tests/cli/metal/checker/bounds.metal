@@ -103,3 +103,19 @@ kernel void exactly_the_limit(device uint* out, threadgroup uint* more) {
   threadgroup uint held[4096];
   held[*out] = more[0] = 1;
 }
+
+void put_third(thread uint* p) { p[2] = 1; }  // out-of-bounds in: constant_indices
+
+// run: 1 x 1 out=u32:1
+kernel void constant_indices(device uint* out) {
+  uint own[2] = {};
+  own[2] = 2;  // out-of-bounds
+  uint other[2] = {};
+  put_third(other);
+  *out = own[0] + other[0] + primes[3];  // out-of-bounds
+}
+
+// run: 1 x 1 out=u32:1 other=u32:1
+kernel void a_power_of_two_away(device uint* out, device uint* other) {
+  out[(1ul << 46) + *other] = 1;  // out-of-bounds
+}

@@ -184,3 +184,9 @@ kernel void allowed_on_its_line(device uint* out) {
   // iron: allow data-race
   out[2] = 1;  // out-of-bounds
 }
+
+// run: 2 x 1 count=u32:2
+kernel void an_atomic_read_and_a_plain_update(device uint* count, GROUP) {
+  if (g == 0) count[1] = atomic_load_explicit((device atomic_uint*)count, memory_order_relaxed);
+  if (g == 1) count[0] += 1;  // data-race
+}

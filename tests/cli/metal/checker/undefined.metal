@@ -144,3 +144,15 @@ kernel void unwritten_rows_spoil_only_their_own_products(device float* out, LOCA
   SYNC;
   out[t] = c[t];
 }
+
+// run: 1 x 1 out=u32:1
+kernel void a_few_of_its_bits(device uint* out) {
+  threadgroup uint held;
+  *out |= held & 7;  // uninitialized-read
+}
+
+// run: 1 x 8 out=u32:8
+kernel void masked_by_an_integer_zero(device uint* out, LOCAL) {
+  const uint above = simd_shuffle_down(t, 1);
+  out[t] = (above & -uint(t < 7)) + above * uint(t < 7);
+}

@@ -19,7 +19,8 @@ class Renderer {
   void show(const events::Record& record);
 
  private:
-  void show_one(const events::Unknown& /*record*/) {}
+  template <class Unshown>
+  void show_one(const Unshown& /*record*/) {}
   void show_one(const events::Start& start);
   void show_one(const events::Device& device);
   void show_one(const events::Roofline& roofline);

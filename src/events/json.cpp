@@ -2,6 +2,8 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "events/names.h"
+#include "events/observation_line.h"
 #include "events/records.h"
 #include "events/request.h"
 #include "support/errors.h"
@@ -47,6 +49,14 @@ class Fields {
     std::string text(to_string(kind));
     (*this)(name, text);
     kind = parse_finding_kind(text);
+    return *this;
+  }
+
+  template <Named Enum>
+  Fields& operator()(const char* name, Enum& field) {
+    std::string text(name_of(field));
+    (*this)(name, text);
+    field = parse_name<Enum>(name, text);
     return *this;
   }
 
@@ -128,6 +138,46 @@ void list(Fields& f, Inspection& r) {
   f("name", r.name)("dtype", r.dtype)("stage", r.stage)("text", r.text);
 }
 void list(Fields& f, Progress& r) { f(r.subject)("job", r.job)("phase", r.phase); }
+void list(Fields& f, Environment& r) {
+  f("device", r.device)("hardware", r.hardware)("driver", r.driver)("os", r.os)
+   ("architecture", r.architecture)("cpu", r.cpu)("cores", r.cores)("compiler", r.compiler)
+   ("flags", r.flags)("hostname", r.hostname)("timestamp", r.timestamp)("revision", r.revision)
+   ("run_id", r.run_id);
+}
+void list(Fields& f, ProtocolUsed& r) {
+  f(r.subject)("identity", r.identity)("seed", r.seed)("settings", r.settings);
+}
+void list(Fields& f, Observation& r) { list_observation(f, r); }
+void list(Fields& f, Comparison& r) {
+  f(r.subject)("baseline", r.baseline)("candidate", r.candidate)("speedup", r.speedup)
+   ("ci_low", r.ci_low)("ci_high", r.ci_high)("verdict", r.verdict)("confidence", r.confidence)
+   ("threshold", r.threshold)("samples", r.samples)("baseline_us", r.baseline_us)
+   ("candidate_us", r.candidate_us)("message", r.message);
+}
+void list(Fields& f, Validation& r) {
+  f(r.subject)("implementation", r.implementation)("dataset", r.dataset)("oracle", r.oracle)
+   ("against", r.against)("outcome", r.outcome)("flags", r.flags)("passed", r.passed)
+   ("message", r.message)("expected", r.expected)("actual", r.actual)("exit_code", r.exit_code)
+   ("stdout", r.standard_output)("stderr", r.standard_error);
+}
+void list(Fields& f, Counterexample& r) {
+  f(r.subject)("implementation", r.implementation)("outcome", r.outcome)("message", r.message)
+   ("seed", r.seed)("fingerprint", r.fingerprint)("minimal_fingerprint", r.minimal_fingerprint)
+   ("minimal_input", r.minimal_input)("shrink_path", r.shrink_path)("expected", r.expected)
+   ("actual", r.actual)("command", r.command)("arguments", r.arguments)("directory", r.directory)
+   ("timeout_seconds", r.timeout_seconds);
+}
+void list(Fields& f, Capability& r) {
+  f(r.subject)("implementation", r.implementation)("supported", r.supported)("message", r.message);
+}
+void list(Fields& f, Corpus& r) {
+  f(r.subject)("total", r.total)("passed", r.passed)("failed", r.failed)
+   ("unsupported", r.unsupported)("expected_differences", r.expected_differences);
+}
+void list(Fields& f, Crossover& r) {
+  f(r.subject)("baseline", r.baseline)("candidate", r.candidate)("trend", r.trend)("low", r.low)
+   ("high", r.high)("below", r.below)("above", r.above)("scales", r.scales)("winners", r.winners);
+}
 void list(Fields& f, Request& r) {
   f("devices", r.devices)("timeout_seconds", r.timeout_seconds)("list", r.list)
    ("roofline", r.roofline)("warmup_iters", r.warmup_iters)("bench_iters", r.bench_iters)
@@ -173,6 +223,9 @@ Record read_by_type(std::string_view type, Json& object) {
 }  // namespace
 
 std::string to_line(const Record& record) {
+  if (const auto* observation = std::get_if<Observation>(&record)) {
+    if (auto line = write_plain_observation(*observation)) return std::move(*line);
+  }
   return std::visit(
       []<class Type>(const Type& known) -> std::string {
         if constexpr (std::is_same_v<Type, Unknown>) {
@@ -185,6 +238,7 @@ std::string to_line(const Record& record) {
 }
 
 std::optional<Record> parse_line(std::string_view line) {
+  if (auto observation = read_plain_observation(line)) return std::move(*observation);
   Json object = Json::parse(line, nullptr, false);
   if (!object.is_object() || !object.contains("type") || !object["type"].is_string())
     return std::nullopt;
@@ -192,11 +246,16 @@ std::optional<Record> parse_line(std::string_view line) {
 }
 
 std::string to_document(const std::vector<std::string>& lines) {
-  constexpr std::array<std::pair<std::string_view, const char*>, 8> sections{
+  constexpr std::array<std::pair<std::string_view, const char*>, 13> sections{
       {{Device::type, "devices"},
        {Roofline::type, "rooflines"},
        {Test::type, "tests"},
        {Bench::type, "benches"},
+       {Environment::type, "environments"},
+       {Comparison::type, "comparisons"},
+       {Validation::type, "validations"},
+       {Counterexample::type, "counterexamples"},
+       {Crossover::type, "crossovers"},
        {Skipped::type, "skipped"},
        {Finding::type, "findings"},
        {Failure::type, "errors"},
@@ -204,6 +263,7 @@ std::string to_document(const std::vector<std::string>& lines) {
   Json document{{"version", 1}, {"start", nullptr}, {"done", nullptr}};
   for (const auto& [type, section] : sections) document[section] = Json::array();
   for (const std::string& line : lines) {
+    if (read_plain_observation(line)) continue;
     const Json record = Json::parse(line);
     const auto own_type = record.at("type").get<std::string>();
     if (own_type == Start::type || own_type == Done::type) document[own_type] = record;

@@ -1,7 +1,9 @@
 // The JSON Lines records that a runner writes. docs/formats.md describes each field.
+// Those that a measurement emits are public, in <iron/measure/records.h>.
 #pragma once
 
 #include <iron/finding.h>
+#include <iron/measure/records.h>
 
 #include <cstdint>
 #include <optional>
@@ -12,48 +14,12 @@
 
 namespace iron::events {
 
-/// MAJOR.MINOR. A new minor version only adds types and fields.
-inline constexpr std::string_view protocol_version = "1.1";
-
-/// Which test or bench a record is about. All empty for a record about the whole run.
-struct Subject {
-  std::string name;
-  std::string dtype;
-  std::string device;
-  std::string shape;
-
-  friend bool operator==(const Subject&, const Subject&) = default;
-};
-
-struct Start {
-  static constexpr std::string_view type = "start";
-  std::string runner_version;
-  std::uint64_t total_tests = 0;
-  std::uint64_t total_benches = 0;
-  std::uint64_t longest_name = 0;
-};
-
 struct Test {
   static constexpr std::string_view type = "test";
   Subject subject;
   bool passed = false;
   std::optional<double> max_err;
   std::string message;
-};
-
-struct Bench {
-  static constexpr std::string_view type = "bench";
-  Subject subject;
-  std::optional<double> iron_gbps;
-  std::optional<double> ref_gbps;
-  std::optional<double> iron_pct;
-  std::optional<bool> correct;
-  std::optional<double> min_us;
-  std::optional<double> mean_us;
-  std::optional<double> median_us;
-  std::optional<double> gflops;
-  std::uint64_t samples = 0;
-  std::string message;  ///< How it differs from its reference
 };
 
 /// A test or bench that is not for this device
@@ -90,14 +56,6 @@ struct Warning {
   static constexpr std::string_view type = "warning";
   Subject subject;
   std::string message;
-};
-
-struct Done {
-  static constexpr std::string_view type = "done";
-  std::uint64_t bench_passed = 0;
-  std::uint64_t bench_failed = 0;
-  std::uint64_t test_passed = 0;
-  std::uint64_t test_failed = 0;
 };
 
 struct Device {
@@ -159,7 +117,11 @@ struct Progress {
 struct Unknown {};
 
 using Record = std::variant<Unknown, Start, Test, Bench, Failure, Warning, Done, Device, Roofline,
-                            Listed, Kernel, Artifact, Inspection, Progress, Skipped, Finding, File>;
+                            Listed, Kernel, Artifact, Inspection, Progress, Skipped, Finding, File,
+                            Environment, ProtocolUsed, Observation, Comparison, Validation,
+                            Counterexample, Capability, Corpus, Crossover>;
+
+Record to_record(const Event& event);
 
 /// Return a record as one line of JSON, with no newline
 std::string to_line(const Record& record);

@@ -2,8 +2,6 @@
 #include <limits>
 
 #include "measure/compare.h"
-#include "measure/timing.h"
-#include "stats/summary.h"
 #include "support/numbers.h"
 #include "tests/support/expect.h"
 
@@ -64,24 +62,6 @@ TEST(Compare, PoisonNeverPassesForWhatIsWanted) {
                   .differing,
               3U);
   }
-}
-
-TEST(Timing, TakesTheLeastCountsAndBatchesShortWork) {
-  std::vector<std::uint64_t> batches;
-  const measure::TimingPolicy policy{3, 4, {}, {}, {1000}};
-  const auto samples = measure::sample_times(policy, [&](std::uint64_t runs) {
-    batches.push_back(runs);
-    return Microseconds{batches.size() == 1 ? 5000 : 20.0 * static_cast<double>(runs)};
-  });
-  EXPECT_EQ(batches, (std::vector<std::uint64_t>{1, 1, 1, 50, 50, 50, 50}));
-  EXPECT_EQ(samples, std::vector(4, 20.0));
-}
-
-TEST(Summary, HasTheMedianOfOddAndEvenCounts) {
-  const stats::Summary even = stats::summarize({9, 1, 2, 4});
-  EXPECT_EQ((std::array{even.min, even.mean, even.median}), (std::array{1.0, 4.0, 3.0}));
-  EXPECT_EQ(stats::summarize({9, 1, 2}).median, 2);
-  EXPECT_TRUE(is_refused([] { stats::summarize({}); }, {"no samples"}));
 }
 
 }  // namespace

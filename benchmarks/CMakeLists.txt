@@ -6,6 +6,10 @@ find_package(iron REQUIRED)
 add_library(iron_for_torch MODULE iron_for_torch.cpp)
 target_link_libraries(iron_for_torch PRIVATE iron::iron)
 
+find_package(Threads REQUIRED)
+add_executable(verdict_rates verdict_rates.cpp)
+target_link_libraries(verdict_rates PRIVATE iron::iron Threads::Threads)
+
 find_package(OpenCL)
 if(OpenCL_FOUND)
   add_executable(versus_pocl versus_pocl.cpp)

@@ -56,6 +56,10 @@ int spawn(const Command& command, int output, int& id) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   if (command.merge_stderr) posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+  if (!command.stderr_file.empty()) {
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, command.stderr_file.c_str(),
+                                     O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  }
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   if (!command.directory.empty()) {
     posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());

@@ -15,7 +15,8 @@ struct Command {
   std::vector<std::string> environment = {};  ///< "NAME=value" entries, over the inherited ones
   std::string directory = {};                 ///< Where it runs, if not here
   bool merge_stderr = false;                  ///< Read standard error with standard output
-  bool own_group = false;  ///< Lead a process group, so that its descendants end with it
+  bool own_group = false;        ///< Lead a process group, so that its descendants end with it
+  std::string stderr_file = {};  ///< Where standard error goes, if not to ours
 };
 
 struct ExitStatus {

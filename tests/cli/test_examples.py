@@ -1,5 +1,7 @@
 """Iron as a library, through `find_package`."""
 
+import json
+import re
 import subprocess
 
 import pytest
@@ -28,6 +30,16 @@ def test_a_program_launches_a_kernel(tmp_path, available_devices):
     build(REPOSITORY / "examples" / "library", tmp_path)
     best = "cuda" if available_devices["cuda"] is True else "cpu"
     assert subprocess.check_output(tmp_path / "saxpy", text=True) == f"{best}: 12 24 36 48 60\n"
+
+
+def test_a_program_compares_callables(tmp_path):
+    build(REPOSITORY / "examples" / "compare", tmp_path)
+    stream = tmp_path / "sort.jsonl"
+    output = subprocess.check_output([tmp_path / "compare", stream], text=True)
+    assert "careless at 1024: wrong\n" in output
+    assert re.search(r"careless makes \[(\d)\] of \[\1, \1\]\n", output)
+    types = [json.loads(line)["type"] for line in stream.read_text().splitlines()]
+    assert (types[0], types.count("comparison"), types[-1]) == ("start", 6, "done")
 
 
 @pytest.mark.parametrize("device", ["cuda"], indirect=True)

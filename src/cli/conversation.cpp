@@ -1,5 +1,6 @@
 #include "cli/conversation.h"
 
+#include "cli/junit_file.h"
 #include "cli/renderer.h"
 #include "support/errors.h"
 
@@ -48,6 +49,7 @@ class Conversation {
     explained_ = explained_ || is_fatal;
 
     if (results_ != nullptr && started_) results_->add(line);
+    junit_.add(*record);
     if (options_->json) terminal_->print(line);
     // Whatever makes the call a wrong one is also said on standard error.
     const auto* file = std::get_if<events::File>(&*record);
@@ -57,6 +59,7 @@ class Conversation {
 
   int conclude(const ExitStatus& status) const {
     if (results_ != nullptr) results_->finish();
+    junit_.finish(*terminal_);
     if (!done_ && explained_) return events::exit_usage;
     const events::Request& request = options_->request;
     if (request.command == "run" && started_ && !done_ &&
@@ -93,6 +96,7 @@ class Conversation {
   Terminal* terminal_;
   ResultsFile* results_;
   Renderer renderer_;
+  JunitFile junit_{options_->junit_file};
   std::size_t records_read_ = 0;
   bool started_ = false;
   bool explained_ = false;

@@ -53,6 +53,10 @@ int run_command(const Options& options, Terminal& terminal) {
                              printable(options.new_project)));
     return events::exit_success;
   }
+  const std::string& filter = options.request.filter;
+  if (options.request.command == "report") return run_report(options.report, filter, terminal);
+  if (options.request.command == "diff") return run_diff(options.diff, filter, terminal);
+  if (options.request.command == "replay") return run_replay(options.replay, filter, terminal);
   if (options.request.command == "device" || !options.request.files.empty())
     return run_without_project(options, terminal);
   return run_in_project(options, terminal);

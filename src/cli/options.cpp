@@ -148,6 +148,37 @@ void add_code_options(CLI::App& command, Options& options, const std::string& de
   add_json(command, options);
 }
 
+void add_saved_run_commands(CLI::App& app, Options& options) {
+  CLI::App& report = *app.add_subcommand("report", "Turn a saved run into a page");
+  report.add_option("EVENTS", options.report.events, "A .jsonl or .json file, or -")->required();
+  report.add_option("OUT", options.report.output, "The file to write, or -")->required();
+  report.add_option("--svg", options.report.svg, "Write only the first plot of this kind")
+      ->type_name("KIND")
+      ->excludes(report.add_flag("--json", options.report.json, "Write the plots as JSON"));
+  add_filter(report, options);
+
+  CLI::App& diff = *app.add_subcommand("diff", "Compare two saved runs, and fail on a regression");
+  diff.add_option("BASE", options.diff.base, "The earlier run")->required();
+  diff.add_option("NEW", options.diff.changed, "The later run")->required();
+  diff.add_option("--threshold", options.diff.limits.threshold_percent, "The slowdown that matters")
+      ->type_name("PERCENT")
+      ->capture_default_str();
+  diff.add_option("--noise", options.diff.limits.noise_percent, "The least noise between runs")
+      ->type_name("PERCENT")
+      ->capture_default_str();
+  diff.add_flag("--ignore-environment", options.diff.ignore_environment,
+                "Compare runs from incompatible environments");
+  diff.add_flag("--markdown", options.diff.markdown, "Print Markdown");
+  add_filter(diff, options);
+
+  CLI::App& replay =
+      *app.add_subcommand("replay", "Reproduce a failure from the file that it left");
+  replay.add_option("FILE", options.replay.file, "A file with a counterexample")->required();
+  replay.add_flag("--dry-run", options.replay.dry_run, "Show the command, and run nothing")
+      ->excludes(replay.add_flag("--yes", options.replay.yes, "Run the command"));
+  add_filter(replay, options);
+}
+
 void add_commands(CLI::App& app, Options& options) {
   events::Request& request = options.request;
   app.add_subcommand("init", "Make a project")
@@ -182,6 +213,11 @@ void add_commands(CLI::App& app, Options& options) {
   add_launch_options(*app.add_subcommand("run", "Launch a kernel in a .metal file, and check it"),
                      options);
 
+  app.get_subcommand("test")
+      ->add_option("--junit", options.junit_file, "Save the results as JUnit XML")
+      ->type_name("FILE")
+      ->excludes("--list");
+  add_saved_run_commands(app, options);
   add_json(*app.add_subcommand("device", "List the devices, and why one is unavailable"), options);
 }
 

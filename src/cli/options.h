@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "cli/saved_commands.h"
 #include "cli/terminal.h"
 #include "events/request.h"
 
@@ -14,7 +15,11 @@ struct Options {
   bool verbose = false;
   bool json = false;
   std::string results_file;
+  std::string junit_file;
   std::string new_project;
+  ReportOptions report;
+  DiffOptions diff;
+  ReplayOptions replay;
 };
 
 /// Return nothing if all that was asked for was help or the version, which are then shown

@@ -7,16 +7,19 @@
 
 namespace iron::cli {
 
+void check_writable(const Path& path, bool in_place) {
+  const Path folder = std::filesystem::absolute(path).parent_path();
+  make_directories(folder);
+  if (std::filesystem::is_directory(path))
+    throw usage_error("cannot write {}: it is a folder", path.string());
+  if (::access(in_place && std::filesystem::exists(path) ? path.c_str() : folder.c_str(), W_OK) !=
+      0)
+    throw system_error("cannot write {}: {}", path.string(), last_system_error());
+}
+
 ResultsFile::ResultsFile(Path path)
     : path_(std::move(path)), is_stream_(path_.extension() == ".jsonl") {
-  const Path folder = std::filesystem::absolute(path_).parent_path();
-  make_directories(folder);
-  if (std::filesystem::is_directory(path_))
-    throw usage_error("cannot write {}: it is a folder", path_.string());
-  if (::access(is_stream_ && std::filesystem::exists(path_) ? path_.c_str() : folder.c_str(),
-               W_OK) != 0) {
-    throw system_error("cannot write {}: {}", path_.string(), last_system_error());
-  }
+  check_writable(path_, is_stream_);
 }
 
 void ResultsFile::add(const std::string& line) {

@@ -7,6 +7,9 @@
 
 namespace iron::cli {
 
+/// Throws an `Error` if a file could not be written, in place or by replacing it
+void check_writable(const Path& path, bool in_place);
+
 /// Where `-o` saves a run: a .jsonl file as the records arrive, or a .json file at the end
 ///
 /// Earlier results in the file stay until this run has something to put in their place.

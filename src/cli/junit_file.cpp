@@ -1,0 +1,21 @@
+#include "cli/junit_file.h"
+
+#include "cli/results_file.h"
+#include "cli/saved_runs.h"
+#include "report/junit.h"
+
+namespace iron::cli {
+
+JunitFile::JunitFile(std::string path) : path_(std::move(path)) {
+  if (!path_.empty()) check_writable(path_, !std::filesystem::is_regular_file(path_));
+}
+
+void JunitFile::add(const events::Record& record) {
+  if (!path_.empty()) run_.add(record);
+}
+
+void JunitFile::finish(Terminal& terminal) const {
+  if (run_.starts > 0) write_output(path_, report::to_junit(run_), terminal);
+}
+
+}  // namespace iron::cli

@@ -1,0 +1,56 @@
+#include "cli/saved_runs.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "report/reader.h"
+#include "support/errors.h"
+#include "support/files.h"
+#include "support/process.h"
+
+namespace iron::cli {
+namespace {
+
+// A plain read would sit through Ctrl-C while a pipe or a terminal stays silent.
+bool read_interruptibly(int descriptor, std::string& text) {
+  for (pollfd request{descriptor, POLLIN, 0}; ::poll(&request, 1, 100) <= 0;)
+    throw_if_interrupted();
+  throw_if_interrupted();
+  return read_some(descriptor, text);
+}
+
+}  // namespace
+
+std::string input_name(const std::string& path) { return path == "-" ? "standard input" : path; }
+
+report::Run read_run(const std::string& path, const std::string& filter, Terminal& terminal) {
+  const Descriptor file(path == "-" ? ::dup(STDIN_FILENO)
+                                    : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file.is_open())
+    throw system_error("cannot read {}: {}", input_name(path), last_system_error());
+  if (path != "-" && std::filesystem::is_directory(path)) throw usage_error("{} is a folder", path);
+
+  report::Run run;
+  report::Reader reader(input_name(path), [&](events::Record record) {
+    if (report::is_selected(record, filter)) run.add(std::move(record));
+  });
+  for (std::string text; read_interruptibly(file.number(), text); text.clear()) reader.feed(text);
+  if (const auto warning = reader.finish()) {
+    terminal.warning(*warning);
+    run.is_torn = true;
+  }
+  return run;
+}
+
+void write_output(const std::string& path, std::string_view text, Terminal& terminal) {
+  throw_if_interrupted();
+  if (path == "-") return terminal.print(text.substr(0, text.find_last_not_of('\n') + 1));
+  if (!std::filesystem::exists(path)) return write_file(path, text);
+  if (std::filesystem::is_regular_file(path))
+    return write_file(std::filesystem::canonical(path), text);  // A link stays a link.
+  if (!write_all(create_file(path).number(), text))
+    throw system_error("cannot write {}: {}", path, last_system_error());
+}
+
+}  // namespace iron::cli

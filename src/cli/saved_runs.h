@@ -1,0 +1,21 @@
+// Where the commands that work on saved runs read and write. "-" is standard input or output.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cli/terminal.h"
+#include "report/run.h"
+
+namespace iron::cli {
+
+/// Return what messages call an input
+std::string input_name(const std::string& path);
+
+/// Read a .jsonl stream or a .json document, keeping what has `filter` in its name
+report::Run read_run(const std::string& path, const std::string& filter, Terminal& terminal);
+
+/// Replace a file in one step, or write to a pipe or a device
+void write_output(const std::string& path, std::string_view text, Terminal& terminal);
+
+}  // namespace iron::cli

@@ -1,0 +1,165 @@
+#include "report/diff.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/text.h"
+
+namespace iron::report {
+namespace {
+
+// A bench's time in one file, and how far another run's may lie from it, as a logarithm.
+struct Estimate {
+  double time_us;
+  double noise;
+};
+
+// An interval for the median narrows with every sample, but what differs between runs (placement
+// in memory, clocks, neighbours) does not average out. So the noise is the samples' own scatter.
+double scatter_of(const Case& one, double time_us) {
+  const auto own = std::ranges::find(one.timings, one.own_name(), &Timings::implementation);
+  if (own != one.timings.end() && own->times_us.size() >= 5) {
+    std::vector<double> times = own->times_us;
+    std::ranges::sort(times);
+    const auto gap = [&](double low, double high) {
+      return std::log(stats::quantile(times, high) / stats::quantile(times, low));
+    };
+    return std::max(gap(0.25, 0.75), gap(0.05, 0.5));
+  }
+  // For bell-shaped samples, half of the way to the fastest is about an interquartile range.
+  return std::max(0.0, std::log(time_us / usable(one.benches.back().min_us).value_or(time_us)) / 2);
+}
+
+std::optional<Estimate> estimate_of(const Case* found) {
+  if (found == nullptr) return std::nullopt;
+  const Case& one = *found;
+  std::vector<double> times;
+  for (const events::Bench& bench : one.benches) {
+    if (const auto time = usable(bench.median_us ? bench.median_us : bench.mean_us))
+      times.push_back(*time);
+  }
+  if (times.empty() || one.is_wrong() || !one.errors.empty()) return std::nullopt;
+  const stats::Summary runs = stats::summarize(times);
+  // Joined runs show the noise between runs directly.
+  return Estimate{runs.median,
+                  std::max(scatter_of(one, times.back()), std::log(runs.max / runs.min) / 2)};
+}
+
+Change judge(double shift, double noise, double threshold) {
+  if (shift > threshold + noise) return Change::slower;
+  if (shift < -threshold - noise) return Change::faster;
+  return std::abs(shift) <= threshold ? Change::unchanged : Change::inconclusive;
+}
+
+std::string why_wrong(const Case& one) {
+  if (!one.findings.empty()) return one.findings.front().finding.remark.message;
+  if (!one.wrong.empty()) return join({one.wrong.begin(), one.wrong.end()}) + " failed validation";
+  return one.benches.back().message;
+}
+
+// Either side can be null.
+DiffRow compare(const Case* base, const Case* changed, const DiffLimits& limits) {
+  const auto before = estimate_of(base);
+  DiffRow row{changed != nullptr ? changed->subject : base->subject, Change::missing};
+  if (before) row.base_us = before->time_us;
+  if (changed == nullptr) return row;
+  const auto after = estimate_of(changed);
+  if (changed->is_wrong()) {
+    row.change = Change::wrong;
+    row.note = why_wrong(*changed);
+  } else if (!changed->errors.empty()) {
+    row.change = Change::crashed;
+    row.note = changed->errors.front();
+  } else if (!after) {
+    row.note = changed->skipped ? "it was skipped" : "it has no time";
+  } else if (!before) {
+    row.change = Change::added;
+    row.new_us = after->time_us;
+  } else {
+    const double noise =
+        std::hypot(before->noise, after->noise, std::log1p(limits.noise_percent / 100));
+    row.new_us = after->time_us;
+    row.noise_percent = 100 * std::expm1(noise);
+    row.change = judge(std::log(after->time_us / before->time_us), noise,
+                       std::log1p(limits.threshold_percent / 100));
+    if (!base->protocol_identity.empty() && !changed->protocol_identity.empty() &&
+        base->protocol_identity != changed->protocol_identity) {
+      row.note = "its policies changed";
+    }
+  }
+  return row;
+}
+
+bool has_result(const Case& one) {
+  return !one.benches.empty() || !one.errors.empty() || one.is_wrong();
+}
+
+std::set<std::string> devices_of(const Run& run) {
+  std::set<std::string> devices;
+  for (const Case& one : run.cases) {
+    if (!one.benches.empty()) devices.insert(one.subject.device);
+  }
+  return devices;
+}
+
+// A file can hold several runs, and each of one file's has to suit each of the other's.
+std::vector<std::string> differences(const Run& base, const Run& changed) {
+  std::set<std::string> found;
+  for (const events::Environment& before : base.environments) {
+    for (const events::Environment& after : changed.environments) {
+      if (before.device != after.device) continue;
+      for (const std::string& difference : events::incompatibilities(before, after))
+        found.insert(formatted("{}: {}", before.device, difference));
+    }
+  }
+  for (const events::Device& before : base.devices) {
+    for (const events::Device& after : changed.devices) {
+      if (before.name == after.name && before.description != after.description && found.empty())
+        found.insert(formatted("{} was '{}' and is '{}'", before.name, before.description,
+                               after.description));
+    }
+  }
+  return {found.begin(), found.end()};
+}
+
+}  // namespace
+
+Diff diff(const Run& base, const Run& changed, const DiffLimits& limits) {
+  Diff result{limits, {}, differences(base, changed)};
+  // Runs on one device each can be compared across devices, if the caller insists.
+  const std::set<std::string> before = devices_of(base);
+  const std::set<std::string> after = devices_of(changed);
+  const bool moved = before.size() == 1 && after.size() == 1 && before != after;
+  if (moved) {
+    result.incompatibilities.push_back(
+        formatted("the device was '{}' and is '{}'", *before.begin(), *after.begin()));
+  }
+
+  std::set<const Case*> matched;
+  for (const Case& one : base.cases) {
+    if (!has_result(one)) continue;
+    events::Subject subject = one.subject;
+    if (moved) subject.device = *after.begin();
+    const Case* other = changed.find(subject);
+    if (other == nullptr) {  // A setup that fails, or is skipped, never gets as far as a shape.
+      subject.shape.clear();
+      other = changed.find(subject);
+      if (other != nullptr && !other->benches.empty()) other = nullptr;
+    }
+    // What failed before it had a shape is looked for under its new one, below.
+    if (other == nullptr && one.benches.empty()) continue;
+    matched.insert(other);
+    result.rows.push_back(compare(&one, other, limits));
+    result.rows.back().subject.shape = one.subject.shape;
+  }
+  for (const Case& one : changed.cases) {
+    if (has_result(one) && !matched.contains(&one))
+      result.rows.push_back(compare(nullptr, &one, limits));
+  }
+  for (const std::string& message : changed.fatal_errors)
+    result.rows.push_back({.subject = {"the run"}, .change = Change::crashed, .note = message});
+  std::ranges::stable_sort(result.rows, {}, &DiffRow::change);
+  return result;
+}
+
+}  // namespace iron::report

@@ -1,0 +1,58 @@
+// Two saved runs, bench by bench.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/run.h"
+
+namespace iron::report {
+
+struct DiffLimits {
+  double threshold_percent = 5;  ///< The slowdown that matters
+  double noise_percent = 2;      ///< What two runs differ by even when their samples are steady
+};
+
+/// Those that fail the gate come first
+enum class Change : std::uint8_t {
+  wrong,
+  crashed,
+  missing,
+  slower,
+  inconclusive,
+  faster,
+  unchanged,
+  added,
+};
+
+std::string_view to_string(Change change);
+
+struct DiffRow {
+  events::Subject subject;
+  Change change = Change::added;
+  std::optional<double> base_us = {};
+  std::optional<double> new_us = {};
+  std::optional<double> noise_percent = {};
+  std::string note = {};
+
+  bool fails() const { return change <= Change::slower; }
+};
+
+struct Diff {
+  DiffLimits limits;
+  std::vector<DiffRow> rows;  ///< In the order of `Change`
+  std::vector<std::string> incompatibilities;
+
+  bool fails() const { return !rows.empty() && rows.front().fails(); }
+};
+
+Diff diff(const Run& base, const Run& changed, const DiffLimits& limits);
+
+/// Return a table and a summary, for a terminal
+std::string to_text(const Diff& diff);
+
+std::string to_markdown(const Diff& diff);
+
+}  // namespace iron::report

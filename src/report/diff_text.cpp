@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "report/diff.h"
+#include "report/escape.h"
+#include "report/units.h"
+#include "support/text.h"
+
+namespace iron::report {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+const Cells headings{"bench", "dtype", "shape", "device", "base", "new", "time", "noise", "result"};
+
+bool is_numeric(std::size_t column) { return column >= 4 && column < 8; }
+
+Cells cells(const DiffRow& row) {
+  const auto time = [](const std::optional<double>& us) {
+    return us ? quantity(*us, Unit::microseconds) : "";
+  };
+  return {row.subject.name,
+          row.subject.dtype,
+          row.subject.shape,
+          row.subject.device,
+          time(row.base_us),
+          time(row.new_us),
+          row.base_us && row.new_us ? formatted("{:+.1f}%", 100 * (*row.new_us / *row.base_us - 1))
+                                    : "",
+          row.noise_percent ? formatted("±{:.1f}%", *row.noise_percent) : "",
+          std::string(to_string(row.change))};
+}
+
+std::string note(const DiffRow& row) {
+  return shortened(row.note.substr(0, row.note.find('\n')), 200);
+}
+
+std::string summary(const Diff& diff) {
+  std::map<Change, std::uint64_t> counts;
+  for (const DiffRow& row : diff.rows) ++counts[row.change];
+  std::vector<std::string> parts;
+  for (const auto& [change, count] : counts)
+    parts.push_back(formatted("{} {}", grouped(count), to_string(change)));
+  return formatted("{}, at a threshold of {}%", join(parts), diff.limits.threshold_percent);
+}
+
+}  // namespace
+
+std::string_view to_string(Change change) {
+  constexpr std::array names{"wrong",        "crashed", "missing",   "slower",
+                             "inconclusive", "faster",  "unchanged", "new"};
+  return names.at(static_cast<std::size_t>(change));
+}
+
+std::string to_text(const Diff& diff) {
+  std::vector<Cells> table{headings};
+  for (const DiffRow& row : diff.rows) {
+    table.push_back(cells(row));
+    if (!row.note.empty()) table.back().back() += ": " + note(row);
+  }
+  std::vector<std::size_t> widths(headings.size());
+  for (Cells& row : table) {
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      row[column] = one_line(row[column]);
+      widths[column] = std::max(widths[column], std::min<std::size_t>(length(row[column]), 60));
+    }
+  }
+  std::string text;
+  for (const Cells& row : table) {
+    for (std::size_t column = 0; column + 1 < row.size(); ++column) {
+      const std::string gap(widths[column] - std::min(widths[column], length(row[column])), ' ');
+      text += (is_numeric(column) ? gap + row[column] : row[column] + gap) + "  ";
+    }
+    text += row.back() + '\n';
+  }
+  return formatted("{}{}: {}", text, diff.fails() ? "Failed" : "Passed", summary(diff));
+}
+
+std::string to_markdown(const Diff& diff) {
+  std::string text =
+      formatted("**{}**: {}.\n\n", diff.fails() ? "Failed" : "Passed", summary(diff));
+  for (const std::string& difference : diff.incompatibilities)
+    text += formatted("> The environments differ: {}\n\n", markdown(difference));
+  text += formatted("| {} |\n|", join(headings, " | "));
+  for (std::size_t column = 0; column < headings.size(); ++column)
+    text += is_numeric(column) ? "---:|" : "---|";
+  for (const DiffRow& row : diff.rows) {
+    Cells line = cells(row);
+    for (std::string& cell : line) cell = markdown(cell);
+    if (row.fails()) line.back() = "**" + line.back() + "**";
+    if (!row.note.empty()) line.back() += ": " + markdown(note(row));
+    text += formatted("\n| {} |", join(line, " | "));
+  }
+  return text;
+}
+
+}  // namespace iron::report

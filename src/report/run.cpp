@@ -1,0 +1,169 @@
+#include "report/run.h"
+
+#include <algorithm>
+
+#include "events/names.h"
+#include "support/hash.h"
+
+namespace iron::report {
+namespace {
+
+template <class... Handlers>
+struct Overloaded : Handlers... {
+  using Handlers::operator()...;
+};
+template <class... Handlers>
+Overloaded(Handlers...) -> Overloaded<Handlers...>;
+
+bool has_wrong_bench(const Case& one) {
+  return std::ranges::any_of(one.benches, [](const auto& bench) { return bench.correct == false; });
+}
+
+}  // namespace
+
+std::optional<double> usable(std::optional<double> value) {
+  return value && *value > 1e-12 && *value < 1e18 ? value : std::nullopt;
+}
+
+std::string Case::own_name() const {
+  std::string kernel = "iron";
+  if (timings_index.contains(kernel) || wrong.contains(kernel)) return kernel;
+  if (!comparisons.empty()) return comparisons.front().baseline;
+  return timings.empty() ? kernel : timings.front().implementation;
+}
+
+bool Case::is_wrong() const {
+  return !wrong.empty() || !findings.empty() || has_wrong_bench(*this);
+}
+
+bool Case::trusts(const std::string& implementation) const {
+  if (wrong.empty() && (is_wrong() || !errors.empty())) return false;
+  return !wrong.contains(implementation) && !unsupported.contains(implementation);
+}
+
+const Case* Run::find(const events::Subject& subject) const {
+  const auto found = case_index_.find(subject);
+  return found == case_index_.end() ? nullptr : &cases[found->second];
+}
+
+bool Run::has_benches() const {
+  return std::ranges::any_of(cases, [](const Case& one) { return !one.benches.empty(); });
+}
+
+Case& Run::case_of(const events::Subject& subject) {
+  if (cases.empty() || cases[last_case_].subject != subject) {
+    last_case_ = case_index_.try_emplace(subject, cases.size()).first->second;
+    if (last_case_ == cases.size()) cases.push_back({subject});
+  }
+  return cases[last_case_];
+}
+
+void Run::add(events::Record record) {
+  std::visit(Overloaded{
+                 [&](events::Start&) { ++starts; },
+                 [&](events::Done&) { ++ends; },
+                 [&](events::Bench& r) { case_of(r.subject).benches.push_back(r); },
+                 [&](events::Finding& r) { case_of(r.subject).findings.push_back(r); },
+                 [&](events::Skipped& r) { case_of(r.subject).skipped = r.message; },
+                 [&](events::Test& r) { tests.push_back(r); },
+                 [&](events::Counterexample& r) { counterexamples.push_back(r); },
+                 [&](events::Capability& r) { capabilities.push_back(r); },
+                 [&](events::Crossover& r) { crossovers.push_back(r); },
+                 [&](events::Environment& r) { environments.push_back(r); },
+                 [&](events::Device& r) { devices.push_back(r); },
+                 [&](events::Roofline& r) { rooflines.push_back(r); },
+                 [&](events::Warning& r) { warnings.push_back(r); },
+                 [&](events::Observation& r) { take(r); },
+                 [&](events::Corpus& r) { take(r); },
+                 [&](events::Validation& r) { take(std::move(r)); },
+                 [&](events::ProtocolUsed& r) { take(std::move(r)); },
+                 [&](events::Comparison& r) { take(std::move(r)); },
+                 [&](events::Failure& r) { take(std::move(r)); },
+                 [](auto& /*of another command*/) {},
+             },
+             record);
+}
+
+void Run::take(const events::Observation& observation) {
+  Case& one = case_of(observation.subject);
+  // An implementation takes its place, and so its colour, whether or not this one counts.
+  const std::size_t index =
+      one.timings_index.try_emplace(observation.implementation, one.timings.size()).first->second;
+  if (index == one.timings.size()) one.timings.push_back({observation.implementation});
+  if (!observation.valid || !usable(observation.time_us)) {
+    ++invalid;
+    ++one.invalid;
+  } else if (observation.phase == events::Phase::exploratory) {
+    ++exploratory;
+  } else {
+    ++confirmatory;
+    one.timings[index].times_us.push_back(observation.time_us);
+    one.timings[index].positions.push_back(
+        static_cast<std::uint8_t>(std::min<std::uint64_t>(observation.position, UINT8_MAX)));
+  }
+}
+
+void Run::take(events::Validation validation) {
+  using events::Outcome;
+  const Outcome outcome = validation.outcome;
+  ++outcomes[outcome];
+  if (validation.passed && validation.oracle != "execution" &&
+      (outcome == Outcome::value || outcome == Outcome::raised_flags)) {
+    ++checks_passed;
+  }
+  if (validation.passed && outcome == Outcome::value && validation.flags.empty()) return;
+
+  const events::Subject& subject = validation.subject;
+  if (!validation.passed) case_of(subject).wrong.insert(validation.implementation);
+  if (outcome == Outcome::unsupported)
+    case_of(subject).unsupported.insert(validation.implementation);
+  const std::string key =
+      digest({subject.name, subject.dtype, subject.device, subject.shape, validation.implementation,
+              validation.oracle, validation.against, to_string(outcome), join(validation.flags),
+              validation.passed ? "passed" : "failed"});
+  const std::size_t index = notable_index_.try_emplace(key, notable.size()).first->second;
+  if (index == notable.size()) notable.push_back({std::move(validation)});
+  ++notable[index].count;
+}
+
+void Run::take(events::ProtocolUsed protocol) {
+  Case& one = case_of(protocol.subject);
+  one.protocol_identity = protocol.identity;
+  if (const auto policy = protocol.settings.find("outliers"); policy != protocol.settings.end())
+    one.outliers = events::parse_name<stats::OutlierPolicy>(policy->first, policy->second);
+  if (!first_protocol) first_protocol = std::move(protocol);
+}
+
+void Run::take(events::Comparison comparison) {
+  Case& one = case_of(comparison.subject);
+  // A wrong baseline spoils its comparisons, through no fault of the candidates.
+  if (comparison.verdict == events::Verdict::wrong && !one.wrong.contains(comparison.baseline))
+    one.wrong.insert(comparison.candidate);
+  one.comparisons.push_back(std::move(comparison));
+}
+
+void Run::take(events::Failure failure) {
+  auto& errors = failure.subject.name.empty() ? fatal_errors : case_of(failure.subject).errors;
+  errors.push_back(std::move(failure.message));
+}
+
+void Run::take(const events::Corpus& counts) {
+  corpus.total += counts.total;
+  corpus.passed += counts.passed;
+  corpus.failed += counts.failed;
+  corpus.unsupported += counts.unsupported;
+  corpus.expected_differences += counts.expected_differences;
+}
+
+bool is_selected(const events::Record& record, const std::string& filter) {
+  const auto matches = [&](const auto& known) {
+    if constexpr (requires { known.subject; }) {
+      return known.subject.name.empty() || known.subject.name.find(filter) != std::string::npos;
+    } else {
+      return true;
+    }
+  };
+  return filter.empty() || std::visit(matches, record);
+}
+
+}  // namespace iron::report

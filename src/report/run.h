@@ -1,0 +1,117 @@
+// A stream's records, gathered by what they are about. An observation keeps only a few bytes.
+#pragma once
+
+#include <iron/measure/stats.h>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "events/records.h"
+
+namespace iron::report {
+
+/// Return a time, rate or ratio if it is positive, and of a size that arithmetic cannot overflow
+std::optional<double> usable(std::optional<double> value);
+
+struct SubjectOrder {
+  bool operator()(const events::Subject& a, const events::Subject& b) const {
+    return std::tie(a.name, a.dtype, a.device, a.shape) <
+           std::tie(b.name, b.dtype, b.device, b.shape);
+  }
+};
+
+/// One implementation's valid confirmatory observations, in the order taken
+struct Timings {
+  std::string implementation;
+  std::vector<double> times_us = {};
+  std::vector<std::uint8_t> positions = {};  ///< Within the block
+};
+
+/// All that was said of one subject
+struct Case {
+  events::Subject subject;
+  std::vector<Timings> timings = {};
+  std::vector<events::Bench> benches = {};  ///< More than one if runs were joined
+  std::vector<events::Comparison> comparisons = {};
+  std::set<std::string> wrong = {};  ///< Implementations that failed validation
+  std::set<std::string> unsupported = {};
+  std::vector<std::string> errors = {};
+  std::vector<events::Finding> findings = {};
+  std::optional<std::string> skipped = {};
+  std::string protocol_identity = {};
+  stats::OutlierPolicy outliers = stats::OutlierPolicy::report;
+  std::uint64_t invalid = 0;
+  std::map<std::string, std::size_t> timings_index = {};
+
+  /// Return the implementation that the `bench` record is about: "iron", or else the baseline
+  std::string own_name() const;
+
+  /// Whether an output was wrong, or a checker found a fault
+  bool is_wrong() const;
+
+  /// Whether an implementation's times may be plotted and ranked. If something went wrong and no
+  /// record says in which implementation, none may.
+  bool trusts(const std::string& implementation) const;
+};
+
+/// A validation, and how many were like it
+struct Noted {
+  events::Validation first;
+  std::uint64_t count = 0;
+};
+
+struct Run {
+  void add(events::Record record);
+
+  /// Return null if nothing was said of the subject
+  const Case* find(const events::Subject& subject) const;
+
+  bool is_unfinished() const { return is_torn || starts > ends; }
+  bool has_benches() const;
+
+  std::vector<Case> cases;  ///< In the order first seen
+  std::vector<events::Test> tests;
+  std::vector<Noted> notable;  ///< Validations other than a plain pass
+  std::vector<events::Counterexample> counterexamples;
+  std::vector<events::Capability> capabilities;
+  std::vector<events::Crossover> crossovers;
+  std::vector<events::Environment> environments;
+  std::vector<events::Device> devices;
+  std::vector<events::Roofline> rooflines;
+  std::vector<events::Warning> warnings;
+  std::vector<std::string> fatal_errors;
+  std::optional<events::ProtocolUsed> first_protocol;
+
+  events::Corpus corpus;  ///< The sum of every subject's
+  std::map<events::Outcome, std::uint64_t> outcomes;
+  std::uint64_t checks_passed = 0;  ///< By an oracle that looked at the result
+  std::uint64_t confirmatory = 0;
+  std::uint64_t exploratory = 0;
+  std::uint64_t invalid = 0;
+  std::uint64_t starts = 0;
+  std::uint64_t ends = 0;
+  bool is_torn = false;
+
+ private:
+  Case& case_of(const events::Subject& subject);
+  void take(const events::Observation& observation);
+  void take(events::Validation validation);
+  void take(events::ProtocolUsed protocol);
+  void take(events::Comparison comparison);
+  void take(events::Failure failure);
+  void take(const events::Corpus& counts);
+
+  std::map<events::Subject, std::size_t, SubjectOrder> case_index_;
+  std::map<std::string, std::size_t> notable_index_;
+  std::size_t last_case_ = 0;
+};
+
+/// Whether a record is about the whole run, or has `filter` in its name
+bool is_selected(const events::Record& record, const std::string& filter);
+
+}  // namespace iron::report

@@ -23,10 +23,13 @@ class Fields {
     if (!reading_) {
       (*object_)[name] = field;
     } else if (is_present(name)) {
+      const Json& given = object_->at(name);
+      if (std::is_same_v<Type, std::uint64_t> && given.is_number() && !given.is_number_unsigned())
+        throw usage_error("the field '{}' is a count, and cannot be {}", name, given.dump());
       try {
-        object_->at(name).get_to(field);
+        given.get_to(field);
       } catch (const Json::exception&) {
-        throw usage_error("the field '{}' cannot be {}", name, object_->at(name).type_name());
+        throw usage_error("the field '{}' cannot be {}", name, given.type_name());
       }
     }
     return *this;

@@ -37,16 +37,16 @@ Status run_in(const TemporaryDirectory& scratch, const WorkerSpec& spec) {
   const auto deadline = Process::Clock::now() + std::chrono::ceil<Process::Clock::duration>(limit);
   Process process(command);
   Status status;
-  const auto read_until = [&](Process::Clock::time_point end) {
-    while (const auto line = process.read_line(end)) {
-      const std::size_t room = max_output_bytes - status.standard_output.size();
-      status.standard_output.append(*line + '\n', 0, room);
-    }
+  const auto keep = [&](const std::string& text) {
+    status.standard_output.append(text, 0, max_output_bytes - status.standard_output.size());
   };
-  read_until(deadline);
+  while (const auto line = process.read_line(deadline)) {
+    keep(process.finished() ? *line : *line + '\n');  // Only an unfinished line waits for the end.
+    keep(process.take_pending());
+  }
   const bool is_late = !process.finished();
+  keep(process.take_pending());
   process.send_signal(SIGKILL);
-  read_until(Process::Clock::now() + std::chrono::seconds(1));
   const ExitStatus exit = process.wait();
 
   status.standard_error = start_of(command.stderr_file);

@@ -44,6 +44,9 @@ class Process {
   /// Throws `Interrupted` if this process is asked to stop.
   std::optional<std::string> read_line(Clock::time_point deadline = Clock::time_point::max());
 
+  /// Return what has been read beyond the last line, so that a caller can take output in bulk
+  std::string take_pending() { return std::exchange(pending_, {}); }
+
   /// Whether the child has ended, and all of its output has been read
   bool finished() const { return !output_.is_open() && pending_.empty() && status_.has_value(); }
 

@@ -18,8 +18,8 @@ struct WorkerSpec {
 
 /// Run a command with no standard input, and keep up to 16 MiB of each of its outputs
 ///
-/// At the time limit it is killed, with its descendants. A last line of standard output gains a
-/// newline if it has none. Throws an `Error` if the command cannot be started.
+/// At the time limit it is killed, with its descendants. Throws an `Error` if the command cannot be
+/// started.
 IRON_API Status run_worker(const WorkerSpec& spec);
 
 }  // namespace iron::measure

@@ -22,6 +22,7 @@ demo: all
 	cd kernels && "$(IRON)" test --device cpu && "$(IRON)" bench --device cpu -v
 
 test: configure
+	@scripts/install-packages test
 	cmake --build "$(BUILD)"
 	ctest --test-dir "$(BUILD)" --parallel "$$(getconf _NPROCESSORS_ONLN)" --verbose
 

@@ -19,8 +19,7 @@ constexpr double max_timeout_seconds = 1e7;
 
 void check(const Counterexample& failure) {
   const std::string what = report::one_line(report::label(failure.subject));
-  if (failure.command.empty())
-    throw usage_error("the failure of {} has no command to replay", what);
+
   if (!(failure.timeout_seconds > 0) || failure.timeout_seconds > max_timeout_seconds) {
     throw usage_error("the failure of {} needs a time limit above 0 and at most {:.0f} seconds",
                       what, max_timeout_seconds);
@@ -75,11 +74,18 @@ bool fails_again(const Counterexample& failure, Terminal& terminal) {
 int run_replay(const ReplayOptions& options, const std::string& filter, Terminal& terminal) {
   if (options.file == "-")
     throw usage_error("iron replay takes a file, so that it can be read before it is run");
-  const std::vector<Counterexample> failures =
-      read_run(options.file, filter, terminal).counterexamples;
+  std::vector<Counterexample> failures = read_run(options.file, filter, terminal).counterexamples;
   if (failures.empty()) {
     throw usage_error("{} has no counterexample record{}", options.file,
                       filter.empty() ? "" : formatted(" with '{}' in its name", filter));
+  }
+  const std::size_t without =
+      std::erase_if(failures, [](const auto& one) { return one.command.empty(); });
+  if (without > 0) {
+    const std::string problem = formatted(
+        "{} no command to replay", counted(without, "counterexample has", "counterexamples have"));
+    if (failures.empty()) throw usage_error("{}", problem);
+    terminal.warning(problem);
   }
   std::ranges::for_each(failures, check);
   if (!options.dry_run && !options.yes)

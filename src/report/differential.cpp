@@ -96,7 +96,7 @@ Entry entry_of(const events::Counterexample& found) {
           present({{"minimal input", found.minimal_input},
                    {"expected", found.expected},
                    {"actual", found.actual},
-                   {"shrink path", join(found.shrink_path, " → ")},
+                   {"shrink path", join(found.shrink_path, "\n")},
                    {"seed", std::to_string(found.seed)},
                    {"fingerprint", found.fingerprint},
                    {"minimal fingerprint", found.minimal_fingerprint},

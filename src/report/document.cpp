@@ -29,7 +29,7 @@ ComparisonRow row_of(const Case& one, const events::Comparison& pair) {
 }
 
 BenchRow row_of(const Case& one, const events::Bench& bench) {
-  if (bench.correct == false || !one.findings.empty() || one.wrong.contains(one.own_name()))
+  if (!one.findings.empty() || (one.is_wrong() && !one.trusts(one.own_name())))
     return {one.subject, false};
   return {one.subject, bench.correct, usable(bench.median_us ? bench.median_us : bench.mean_us),
           usable(bench.iron_gbps), usable(bench.gflops)};
@@ -42,7 +42,7 @@ void add_rows(const Run& run, Document& document) {
     for (const events::Bench& bench : one.benches) document.benches.push_back(row_of(one, bench));
   }
   std::ranges::stable_sort(document.comparisons, {}, [](const ComparisonRow& row) {
-    return std::pair(row.verdict != "wrong", -row.speedup.value_or(0));
+    return std::pair(row.verdict == "wrong", -row.speedup.value_or(0));
   });
 }
 
@@ -111,22 +111,28 @@ Answer speed_answer(const Run& run, const Document& document) {
 }
 
 Answer failures_answer(const Differential& seen) {
+  constexpr std::size_t most_named = 3;
   std::vector<std::string> counts;
   std::vector<std::string> names;
-  const auto add = [&](const std::vector<Entry>& entries, std::string_view what) {
-    if (!entries.empty()) counts.push_back(amount(entries.size(), what));
+  // An implementation that fails several oracles is one wrong result.
+  const auto add = [&](const std::vector<Entry>& entries, std::string_view what, bool merge) {
+    std::set<std::string> distinct;
     for (const Entry& entry : entries) {
-      if (names.size() == 4) return;
-      names.push_back((entry.implementation.empty() ? "" : entry.implementation + " in ") +
-                      label(entry.subject));
+      const std::string name = (entry.implementation.empty() ? "" : entry.implementation + " in ") +
+                               label(entry.subject);
+      if (distinct.insert(name).second) names.push_back(name);
     }
+    if (!entries.empty()) counts.push_back(amount(merge ? distinct.size() : entries.size(), what));
   };
-  add(seen.mismatches, "wrong result");
-  add(seen.findings, "finding");
-  add(seen.errors, "error");
-  if (counts.empty()) add(seen.counterexamples, "counterexample");
-  if (names.size() == 4) names.back() = "and more";
-  return {"wrong", join(counts), join(names, "; ") + ". What is wrong enters no plot or ranking."};
+  add(seen.mismatches, "wrong result", true);
+  add(seen.findings, "finding", false);
+  add(seen.errors, "error", false);
+  if (counts.empty()) add(seen.counterexamples, "counterexample", false);
+  if (names.size() > most_named) {
+    names[most_named - 1] = formatted("and {} more", grouped(names.size() - most_named + 1));
+    names.resize(most_named);
+  }
+  return {"wrong", join(counts), join(names, "; ") + ". What is wrong is not ranked."};
 }
 
 Answer correctness_answer(const Run& run, const Document& document) {

@@ -52,7 +52,7 @@ struct ComparisonRow {
   std::string basis() const;
 };
 
-/// A `bench` record. A wrong one has no figures.
+/// A `bench` record. A wrong one has no figures, unless only a rival was at fault.
 struct BenchRow {
   events::Subject subject;
   std::optional<bool> correct;
@@ -90,7 +90,7 @@ struct Document {
   Answer speed;
   Answer correctness;
   std::vector<std::string> warnings;
-  std::vector<ComparisonRow> comparisons;  ///< The wrong ones, and then by speed-up
+  std::vector<ComparisonRow> comparisons;  ///< By speed-up, and then the wrong ones
   std::vector<BenchRow> benches;
   std::vector<Plot> plots;  ///< Those of the whole run, and then each bench's together
   std::size_t benches_not_plotted = 0;

@@ -35,6 +35,8 @@ Json about(const events::Subject& subject, const Json& fields) {
   return object;
 }
 
+Json of_fact(const Fact& fact) { return {{"name", fact.name}, {"value", fact.value}}; }
+
 Json of_axis(const Axis& axis) {
   return {{"label", axis.label},
           {"unit", to_string(axis.unit)},
@@ -82,7 +84,10 @@ Json of_comparison(const ComparisonRow& row) {
                              {"ci_low", or_null(row.ci_low)},
                              {"ci_high", or_null(row.ci_high)},
                              {"baseline_us", or_null(row.baseline_us)},
-                             {"candidate_us", or_null(row.candidate_us)}});
+                             {"candidate_us", or_null(row.candidate_us)},
+                             {"confidence", row.confidence},
+                             {"threshold", row.threshold},
+                             {"pairs", row.pairs}});
 }
 
 Json of_bench(const BenchRow& row) {
@@ -127,7 +132,7 @@ std::string to_json(const Document& document) {
                   {"plots", array_of(document.plots, of_plot)},
                   {"benches_not_plotted", document.benches_not_plotted},
                   {"differential", of_differential(document.differential)},
-                  {"environment", object_of(document.environment)}};
+                  {"environment", array_of(document.environment, of_fact)}};
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

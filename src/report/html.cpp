@@ -117,10 +117,9 @@ std::string comparisons(const std::vector<ComparisonRow>& rows) {
 
 std::string bench_row(const BenchRow& row) {
   std::string check = "<small>not checked</small>";
-  if (row.correct) {
-    check = *row.correct ? R"(<span class="tag fine">correct</span>)"
-                         : R"(<span class="tag wrong">wrong</span>)";
-  }
+  if (row.correct == true) check = R"(<span class="tag fine">correct</span>)";
+  if (row.correct == false)
+    check = formatted(R"(<span class="tag wrong">{}wrong</span>)", row.median_us ? "rival " : "");
   return formatted(R"(<tr><td>{}<td class="number">{}<td class="number">{}<td class="number">{})"
                    "<td>{}\n",
                    subject_html(row.subject), figure_of(row.median_us, Unit::microseconds),
@@ -194,7 +193,7 @@ std::string entries(std::string_view title, std::string_view tone, const std::ve
 }
 
 std::string counters(std::string_view title, const std::vector<Count>& counts) {
-  std::string html = formatted(R"(<h3>{}</h3><ul class="card counters">)", title);
+  std::string html = formatted("<h3>{}</h3><ul>", title);
   for (const Count& count : counts) {
     html += formatted("<li{}><b>{}</b> {}", count.value == 0 ? R"( class="none")" : "",
                       grouped(count.value), replace_all(name_text(count.name), "_", " "));
@@ -204,15 +203,15 @@ std::string counters(std::string_view title, const std::vector<Count>& counts) {
 
 std::string differential(const Differential& seen) {
   return section("differential", "Correctness",
-                 entries("Mismatches", "wrong", seen.mismatches) +
+                 R"(<div class="card counters">)" + counters("Outcomes", seen.outcomes) +
+                     counters("Corpus", seen.corpus) + counters("Observations", seen.observations) +
+                     "</div>" + entries("Counterexamples", "wrong", seen.counterexamples) +
+                     entries("Mismatches", "wrong", seen.mismatches) +
                      entries("Findings", "wrong", seen.findings) +
-                     entries("Counterexamples", "wrong", seen.counterexamples) +
                      entries("Errors", "wrong", seen.errors) +
                      entries("Flags", "slower", seen.flags) +
                      entries("Capabilities", "neutral", seen.capabilities) +
-                     entries("Expected differences", "neutral", seen.expected_differences) +
-                     counters("Outcomes", seen.outcomes) + counters("Corpus", seen.corpus) +
-                     counters("Observations", seen.observations));
+                     entries("Expected differences", "neutral", seen.expected_differences));
 }
 
 std::string warnings(const std::vector<std::string>& list) {

@@ -100,6 +100,8 @@ void add_heatmap(Plot plot, const std::vector<Cell>& cells, std::vector<Plot>& p
     if (x && y && filled.emplace(*x, *y).second)
       add_point(plot, {"", Mark::cells, cell.tone}, {.x = *x, .y = *y, .value = cell.value});
   }
+  if (plot.x.categories.size() == 1 && plot.value_unit == Unit::number)
+    return;  // The table says as much.
   plot.y.categories = distinguished(rows);
   plot.caption += share_shown(filled.size(), cells.size());
   plots.push_back(std::move(plot));
@@ -189,8 +191,8 @@ std::vector<Plot> overview_plots(const Run& run, const Document& document) {
     if (devices.size() < max_rows && devices.insert(roof.device).second)
       add_roofline(roof, document.benches, plots);
   }
+  std::ranges::move(scaling_plots(run), std::back_inserter(plots));
   add_heatmaps(run, document, plots);
-  for (Plot& plot : scaling_plots(run)) plots.push_back(std::move(plot));
   return plots;
 }
 

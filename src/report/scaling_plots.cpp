@@ -79,7 +79,8 @@ Plot scaling(const Run& run, const events::Subject& family, const std::vector<co
   factor_out_name(plot.x);
   for (const events::Crossover& sweep : run.crossovers) {
     const events::Subject& about = sweep.subject;
-    if (events::Subject{about.name, about.dtype, about.device} == family)
+    const bool is_plotted = std::ranges::count(plot.series, sweep.candidate, &Series::name) > 0;
+    if (is_plotted && events::Subject{about.name, about.dtype, about.device} == family)
       plot.caption += describe(sweep);
   }
   return plot;

@@ -54,12 +54,12 @@ class Drawing {
     draw_legend();
     if (!plot.y.label.empty()) {
       body_ += text_at(0, top_ + 10, "label", plot.y.label, 60);
-      top_ += line_height + 2;
+      top_ += line_height + 5;
     }
     for (const Tick& tick : y_.ticks())
       left_ = std::max(left_, text_width(shortened(one_line(tick.label), max_label)) + 10);
     const auto rows = static_cast<double>(plot.y.categories.size());
-    bottom_ = top_ + (rows == 0 ? 170 : rows * std::clamp(188 / rows, 22.0, 56.0));
+    bottom_ = top_ + (rows == 0 ? 170 : rows * std::clamp(188 / rows, 22.0, 72.0));
     draw_grid();
     for (const Band& band : plot.bands) draw(band);
     for (const Series& series : plot.series) draw(series);

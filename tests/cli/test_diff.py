@@ -1,0 +1,139 @@
+"""`iron diff`, as a gate."""
+
+import re
+
+import pytest
+from conftest import iron
+from streams import (
+    DONE,
+    HOSTILE,
+    START,
+    bench,
+    comparison,
+    environment,
+    observations,
+    record,
+    save,
+    scattered,
+)
+
+
+@pytest.fixture
+def diff(tmp_path):
+    def compare(base, new, *flags):
+        save(tmp_path / "base.jsonl", base)
+        save(tmp_path / "new.jsonl", new)
+        return iron(tmp_path, "diff", "base.jsonl", "new.jsonl", *flags)
+
+    return compare
+
+
+@pytest.mark.parametrize(
+    ("new_us", "flags", "status", "result"),
+    [
+        (100, "", 0, "unchanged"),
+        (104, "", 0, "unchanged"),
+        (106, "", 0, "inconclusive"),
+        (110, "", 1, "slower"),
+        (50, "", 0, "faster"),
+        (110, "--threshold 20", 0, "unchanged"),
+        (104, "--threshold 1", 1, "slower"),
+        (110, "--noise 10", 0, "inconclusive"),
+    ],
+)
+def test_a_slowdown_has_to_clear_the_threshold_and_the_noise(diff, new_us, flags, status, result):
+    done = diff([bench(100)], [bench(new_us)], *flags.split())
+    assert done.returncode == status
+    assert done.stdout.splitlines()[1].endswith(result)
+    assert f"{new_us - 100:+.1f}%" in done.stdout
+
+
+@pytest.mark.parametrize(("spread", "status"), [(0.005, 1), (0.1, 0)])
+def test_more_samples_do_not_hide_the_noise_between_runs(diff, spread, status):
+    def run(median):
+        return [*observations("iron", scattered(median, spread, count=3000)), bench(median)]
+
+    assert diff(run(100), run(115)).returncode == status
+
+
+def test_joined_runs_show_their_own_noise(diff):
+    assert diff([bench(100)] * 3, [bench(115)]).returncode == 1
+    assert diff([bench(85), bench(100), bench(115)], [bench(115)]).returncode == 0
+
+
+def test_a_mean_stands_in_for_a_median(diff):
+    def old(mean):
+        return [{"type": "bench", "name": "copy", "dtype": "f16", "mean_us": mean}]
+
+    assert diff(old(100), old(150)).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("new", "result"),
+    [
+        ([], "missing"),
+        ([bench(100, dtype="f16")], "missing"),
+        ([record("skipped", shape="")], "missing: it was skipped"),
+        ([record("bench", median_us=None)], "missing: it has no time"),
+        ([record("error", message="signal 11")], "crashed: signal 11"),
+        ([record("error", shape="", message="bad setup")], "crashed: bad setup"),
+        ([bench(1, correct=False, message="out[3]")], "wrong: out[3]"),
+        ([comparison("tiled", 2, "wrong"), bench(100)], "wrong: tiled failed validation"),
+    ],
+)
+def test_a_bench_that_is_lost_or_wrong_fails(diff, new, result):
+    done = diff([bench(100), bench(5, "other")], [START, bench(5, "other"), *new, DONE])
+    assert done.returncode == 1
+    row = done.stdout.splitlines()[1]
+    assert row.startswith("copy")
+    assert row.endswith(result)
+
+
+def test_a_new_or_mended_bench_passes_unless_it_fails(diff):
+    base = [bench(100), bench(1, "mended", correct=False), record("error", "fixed", shape="")]
+    new = [bench(100), bench(9, "mended"), bench(9, "fixed"), bench(9, "fresh")]
+    done = diff(base, new)
+    assert (done.returncode, "1 unchanged, 3 new" in done.stdout) == (0, True)
+    assert diff(base, [*new, record("error", "another")]).returncode == 1
+    assert diff(base, [*new, {"type": "error", "message": "no device"}]).returncode == 1
+
+
+def device(description):
+    return {"type": "device", "name": "cpu", "description": description}
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "complaint"),
+    [
+        ([environment(), bench(9)], [environment(cores=64), bench(9)], "cores was '2' and is '64'"),
+        ([device("Z80"), bench(9)], [device("6502"), bench(9)], "'Z80' and is '6502'"),
+        ([bench(9)], [bench(9, device="cuda")], "'cpu' and is 'cuda'"),
+    ],
+)
+def test_incompatible_environments_are_refused_unless_told(diff, base, new, complaint):
+    refused = diff(base, new)
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert complaint in refused.stderr
+    allowed = diff(base, new, "--ignore-environment")
+    assert (allowed.returncode, "1 unchanged" in allowed.stdout) == (0, True)
+    assert complaint in allowed.stderr
+
+
+def test_provenance_is_no_part_of_the_environment(diff):
+    later = environment(hostname="b", timestamp="later", revision="f00", run_id="2")
+    done = diff([environment(hostname="a"), bench(9)], [later, bench(9)])
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_names_stay_text_in_the_terminal_and_in_markdown(diff):
+    base, new = [bench(100, HOSTILE)], [record("error", HOSTILE, message=HOSTILE)]
+    text = diff(base, new).stdout
+    assert len(text.splitlines()) == 3
+    assert not set(text) & set("\x1b\x9b\u202e\x00")
+
+    done = diff(base, new, "--markdown")
+    assert done.returncode == 1
+    heading, rule, row = done.stdout.splitlines()[2:]
+    unescaped = re.sub(r"\\.", "", row.replace("**crashed**", ""))
+    assert unescaped.count("|") == heading.count("|") == rule.count("|")
+    assert not set(unescaped) & set("<>`*[]\x1b")

@@ -22,20 +22,22 @@ function measure(frame) {
   const all = selector => [...page.querySelectorAll(selector)];
   const box = element => element.getBoundingClientRect();
   const spills = (inner, outer) => inner.left < outer.left - 2 || inner.right > outer.right + 2;
+  const drawn = all("svg").filter(svg => box(svg).height > 40);
   return {
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     answers_end: Math.max(...all("#speed, #correctness").map(element => box(element).bottom)),
     headline: page.querySelector("h1").textContent,
     paper: view.getComputedStyle(page.body).backgroundColor,
     ink: view.getComputedStyle(page.body).color,
-    kinds: new Set(all("svg").filter(svg => box(svg).height > 40).map(svg => svg.dataset.kind)).size,
+    kinds: new Set(drawn.map(svg => svg.dataset.kind)).size,
     cut_off: all("svg text").filter(text => spills(box(text), box(text.ownerSVGElement))).map(
       text => text.textContent),
     active: all("script, img, link, iframe, object").length,
     fetched: view.performance.getEntriesByType("resource").length,
   };
 }
-onload = () => seen.textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(measure));
+const screens = [...document.querySelectorAll("iframe")];
+onload = () => seen.textContent = JSON.stringify(screens.map(measure));
 </script>"""
 
 
@@ -48,7 +50,8 @@ def test_the_page_fits_each_screen_and_answers_on_the_first(tmp_path):
     save(tmp_path / "run.jsonl", every_kind(HOSTILE, "a_rival_with_a_rather_long_name"))
     page = html.escape(iron(tmp_path, "report", "run.jsonl", "-").stdout)
     frames = "".join(
-        f'<iframe width={width} height={height} style="color-scheme: {scheme}" srcdoc="{page}"></iframe>'
+        f'<iframe width={width} height={height} style="color-scheme: {scheme}" '
+        f'srcdoc="{page}"></iframe>'
         for width, height, scheme in SCREENS
     )
     probe = tmp_path / "probe.html"

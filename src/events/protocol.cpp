@@ -2,7 +2,6 @@
 #include <iron/measure/protocol.h>
 
 #include <cmath>
-#include <cstdlib>
 
 #include "events/names.h"
 #include "support/hash.h"
@@ -68,10 +67,8 @@ Type parse(std::string_view key, std::string_view text) {
     if (const auto number = parse_natural(text)) return *number;
     throw usage_error("'{}' is a whole number that is not negative, and not '{}'", key, text);
   } else {
-    const std::string terminated(text);
-    char* end = nullptr;
-    const double number = std::strtod(terminated.c_str(), &end);
-    if (!text.empty() && *end == '\0') return number;
+    const std::optional<ConstValue> number = parse_number(text);
+    if (number && text != "true" && text != "false") return number->to_double();
     throw usage_error("'{}' is a number, and not '{}'", key, text);
   }
 }

@@ -180,8 +180,11 @@ Verdict on_a_busy_machine(std::uint64_t seed, double extra_work) {
     return [&, iteration_us](double count) {
       double taken = count * iteration_us * (1 + 0.2 * std::sin(fake.now_us / 5e4)) *
                      (1 + 0.15 * uniform(seed, draws++));
-      for (slice_left -= taken; slice_left < 0; slice_left += 1000 + 4000 * uniform(seed, draws++))
+      slice_left -= taken;
+      while (slice_left < 0) {
         taken += 4000;
+        slice_left += 1000 + 4000 * uniform(seed, draws++);
+      }
       return taken;
     };
   };

@@ -28,7 +28,7 @@ int run_diff(const DiffOptions& options, const std::string& filter, Terminal& te
   const report::Run base = read_side(options.base, filter, terminal);
   const report::Run changed = read_side(options.changed, filter, terminal);
   // A gate with nothing behind it would always pass.
-  if (!base.has_benches() && (base.cases.empty() || !changed.has_benches())) {
+  if (!base.has_benches()) {
     throw usage_error("{} has no bench results{}", input_name(options.base),
                       filter.empty() ? "" : formatted(" with '{}' in their name", filter));
   }

@@ -32,8 +32,8 @@ report::Run read_run(const std::string& path, const std::string& filter, Termina
   if (path != "-" && std::filesystem::is_directory(path)) throw usage_error("{} is a folder", path);
 
   report::Run run;
-  report::Reader reader(input_name(path), [&](events::Record record) {
-    if (report::is_selected(record, filter)) run.add(std::move(record));
+  report::Reader reader(input_name(path), [&](const events::Record& record) {
+    if (report::is_selected(record, filter)) run.add(record);
   });
   for (std::string text; read_interruptibly(file.number(), text); text.clear()) reader.feed(text);
   if (const auto warning = reader.finish()) {

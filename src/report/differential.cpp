@@ -41,10 +41,7 @@ void add_validations(const Run& run, Differential& seen) {
   }
 }
 
-// Several records can tell of one failure. Each is listed only if no closer one has been.
-void add_other_failures(const Run& run, Differential& seen) {
-  std::map<events::Subject, std::set<std::string>, SubjectOrder> listed;
-  for (const Entry& entry : seen.mismatches) listed[entry.subject].insert(entry.implementation);
+void add_findings_and_errors(const Run& run, Differential& seen) {
   for (const Case& one : run.cases) {
     for (const events::Finding& found : one.findings) {
       seen.findings.push_back({one.subject,
@@ -56,6 +53,16 @@ void add_other_failures(const Run& run, Differential& seen) {
     }
     for (const std::string& message : one.errors)
       seen.errors.push_back({one.subject, "", "error", message});
+  }
+  for (const std::string& message : run.fatal_errors)
+    seen.errors.push_back({{"the run"}, "", "error", message});
+}
+
+// Several records can tell of one failure. Each is listed only if no closer one has been.
+void add_other_mismatches(const Run& run, Differential& seen) {
+  std::map<events::Subject, std::set<std::string>, SubjectOrder> listed;
+  for (const Entry& entry : seen.mismatches) listed[entry.subject].insert(entry.implementation);
+  for (const Case& one : run.cases) {
     for (const events::Comparison& pair : one.comparisons) {
       if (pair.verdict == events::Verdict::wrong && one.wrong.contains(pair.candidate) &&
           listed[one.subject].insert(pair.candidate).second) {
@@ -74,8 +81,6 @@ void add_other_failures(const Run& run, Differential& seen) {
         {test.subject, "", "failed test", test.message,
          present({{"largest error", test.max_err ? formatted("{:.3g}", *test.max_err) : ""}})});
   }
-  for (const std::string& message : run.fatal_errors)
-    seen.errors.push_back({{"the run"}, "", "error", message});
 }
 
 void add_capabilities(const Run& run, Differential& seen) {
@@ -127,7 +132,8 @@ void add_counts(const Run& run, Differential& seen) {
 Differential make_differential(const Run& run) {
   Differential seen;
   add_validations(run, seen);
-  add_other_failures(run, seen);
+  add_findings_and_errors(run, seen);
+  add_other_mismatches(run, seen);
   add_capabilities(run, seen);
   for (const events::Counterexample& found : run.counterexamples)
     seen.counterexamples.push_back(entry_of(found));

@@ -76,8 +76,9 @@ Answer winner(const ComparisonRow& row, std::size_t comparisons) {
               amount(comparisons, "comparison");
   }
   return {row.verdict,
-          formatted("{} is {} as fast as {}", is_faster ? row.candidate : row.baseline,
-                    ratio(row.speedup), is_faster ? row.baseline : row.candidate),
+          formatted("{} is {} {}", is_faster ? row.candidate : row.baseline,
+                    row.speedup ? ratio(row.speedup) + " as fast as" : "faster than",
+                    is_faster ? row.baseline : row.candidate),
           detail + '.'};
 }
 
@@ -85,8 +86,7 @@ Answer speed_answer(const Run& run, const Document& document) {
   const std::vector<ComparisonRow>& rows = document.comparisons;
   // In this order, the first that is slower is the baseline's nearest rival.
   for (const std::string_view verdict : {"faster", "slower"}) {
-    const auto found = std::ranges::find_if(
-        rows, [&](const ComparisonRow& row) { return row.verdict == verdict && row.speedup; });
+    const auto found = std::ranges::find(rows, verdict, &ComparisonRow::verdict);
     if (found != rows.end()) return winner(*found, rows.size());
   }
   const auto any = [&](std::string_view verdict) {

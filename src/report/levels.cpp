@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 namespace iron::report {
@@ -27,7 +28,7 @@ double noise_of(std::span<const double> values) {
   std::vector<double> steps;
   for (std::size_t i = 1; i < values.size(); ++i)
     steps.push_back(std::abs(values[i] - values[i - 1]));
-  return steps.empty() ? 0 : 1.4826 / std::sqrt(2.0) * median_of(steps);
+  return steps.empty() ? 0 : 1.4826 / std::numbers::sqrt2 * median_of(steps);
 }
 
 // Returns the cut with the least squared error, or 0 if it could be chance.

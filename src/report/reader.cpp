@@ -89,13 +89,13 @@ std::optional<std::string> Reader::finish() {
 bool Reader::read_record(std::string_view text, std::string_view place) {
   try {
     if (nests_too_deeply(text)) throw usage_error("the record nests too deeply");
-    std::optional<events::Record> record = events::parse_line(text);
+    const std::optional<events::Record> record = events::parse_line(text);
     if (!record) return false;
     if (const auto* start = std::get_if<events::Start>(&*record)) check_version(*start);
     ++records_;
     if (std::holds_alternative<events::Unknown>(*record)) return true;
     ++known_records_;
-    receiver_(std::move(*record));
+    receiver_(*record);
     return true;
   } catch (const Error& error) {
     throw usage_error("{}, {}: {}", name_, place.empty() ? formatted("line {}", line_) : place,
@@ -119,10 +119,11 @@ void Reader::read_document() {
                       line_ + static_cast<std::size_t>(before));
   }
   if (!document.contains("version")) throw usage_error("{}", malformed(first_line));
-  if (const Json& version = document["version"];
-      !version.is_number() || version >= document_version + 1) {
+  const Json& version = document["version"];
+  if (!version.is_number()) throw usage_error("{}: its 'version' is not a number", name_);
+  if (version >= document_version + 1) {
     throw usage_error("{} has version {}, and this iron reads up to {}: update iron", name_,
-                      one_line(version.dump()), document_version);
+                      version.dump(), document_version);
   }
   // The start says whether the rest can be read, and the end has to follow it.
   const auto read = [&](const Json& record, const std::string& place) {

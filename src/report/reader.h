@@ -15,7 +15,7 @@ namespace iron::report {
 /// there is no record at all.
 class Reader {
  public:
-  using Receiver = std::function<void(events::Record)>;
+  using Receiver = std::function<void(const events::Record&)>;
 
   /// `name` is what errors call the input
   Reader(std::string name, Receiver receiver)

@@ -6,20 +6,6 @@
 #include "support/hash.h"
 
 namespace iron::report {
-namespace {
-
-template <class... Handlers>
-struct Overloaded : Handlers... {
-  using Handlers::operator()...;
-};
-template <class... Handlers>
-Overloaded(Handlers...) -> Overloaded<Handlers...>;
-
-bool has_wrong_bench(const Case& one) {
-  return std::ranges::any_of(one.benches, [](const auto& bench) { return bench.correct == false; });
-}
-
-}  // namespace
 
 std::optional<double> usable(std::optional<double> value) {
   return value && *value > 1e-12 && *value < 1e18 ? value : std::nullopt;
@@ -33,7 +19,9 @@ std::string Case::own_name() const {
 }
 
 bool Case::is_wrong() const {
-  return !wrong.empty() || !findings.empty() || has_wrong_bench(*this);
+  return !wrong.empty() || !findings.empty() || std::ranges::any_of(benches, [](const auto& bench) {
+    return !bench.correct.value_or(true);
+  });
 }
 
 bool Case::trusts(const std::string& implementation) const {
@@ -58,30 +46,8 @@ Case& Run::case_of(const events::Subject& subject) {
   return cases[last_case_];
 }
 
-void Run::add(events::Record record) {
-  std::visit(Overloaded{
-                 [&](events::Start&) { ++starts; },
-                 [&](events::Done&) { ++ends; },
-                 [&](events::Bench& r) { case_of(r.subject).benches.push_back(r); },
-                 [&](events::Finding& r) { case_of(r.subject).findings.push_back(r); },
-                 [&](events::Skipped& r) { case_of(r.subject).skipped = r.message; },
-                 [&](events::Test& r) { tests.push_back(r); },
-                 [&](events::Counterexample& r) { counterexamples.push_back(r); },
-                 [&](events::Capability& r) { capabilities.push_back(r); },
-                 [&](events::Crossover& r) { crossovers.push_back(r); },
-                 [&](events::Environment& r) { environments.push_back(r); },
-                 [&](events::Device& r) { devices.push_back(r); },
-                 [&](events::Roofline& r) { rooflines.push_back(r); },
-                 [&](events::Warning& r) { warnings.push_back(r); },
-                 [&](events::Observation& r) { take(r); },
-                 [&](events::Corpus& r) { take(r); },
-                 [&](events::Validation& r) { take(std::move(r)); },
-                 [&](events::ProtocolUsed& r) { take(std::move(r)); },
-                 [&](events::Comparison& r) { take(std::move(r)); },
-                 [&](events::Failure& r) { take(std::move(r)); },
-                 [](auto& /*of another command*/) {},
-             },
-             record);
+void Run::add(const events::Record& record) {
+  std::visit([this](const auto& known) { take(known); }, record);
 }
 
 void Run::take(const events::Observation& observation) {
@@ -103,7 +69,7 @@ void Run::take(const events::Observation& observation) {
   }
 }
 
-void Run::take(events::Validation validation) {
+void Run::take(const events::Validation& validation) {
   using events::Outcome;
   const Outcome outcome = validation.outcome;
   ++outcomes[outcome];
@@ -122,29 +88,29 @@ void Run::take(events::Validation validation) {
               validation.oracle, validation.against, to_string(outcome), join(validation.flags),
               validation.passed ? "passed" : "failed"});
   const std::size_t index = notable_index_.try_emplace(key, notable.size()).first->second;
-  if (index == notable.size()) notable.push_back({std::move(validation)});
+  if (index == notable.size()) notable.push_back({validation});
   ++notable[index].count;
 }
 
-void Run::take(events::ProtocolUsed protocol) {
+void Run::take(const events::ProtocolUsed& protocol) {
   Case& one = case_of(protocol.subject);
   one.protocol_identity = protocol.identity;
   if (const auto policy = protocol.settings.find("outliers"); policy != protocol.settings.end())
     one.outliers = events::parse_name<stats::OutlierPolicy>(policy->first, policy->second);
-  if (!first_protocol) first_protocol = std::move(protocol);
+  if (!first_protocol) first_protocol = protocol;
 }
 
-void Run::take(events::Comparison comparison) {
+void Run::take(const events::Comparison& comparison) {
   Case& one = case_of(comparison.subject);
   // A wrong baseline spoils its comparisons, through no fault of the candidates.
   if (comparison.verdict == events::Verdict::wrong && !one.wrong.contains(comparison.baseline))
     one.wrong.insert(comparison.candidate);
-  one.comparisons.push_back(std::move(comparison));
+  one.comparisons.push_back(comparison);
 }
 
-void Run::take(events::Failure failure) {
+void Run::take(const events::Failure& failure) {
   auto& errors = failure.subject.name.empty() ? fatal_errors : case_of(failure.subject).errors;
-  errors.push_back(std::move(failure.message));
+  errors.push_back(failure.message);
 }
 
 void Run::take(const events::Corpus& counts) {

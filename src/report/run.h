@@ -66,7 +66,7 @@ struct Noted {
 };
 
 struct Run {
-  void add(events::Record record);
+  void add(const events::Record& record);
 
   /// Return null if nothing was said of the subject
   const Case* find(const events::Subject& subject) const;
@@ -100,11 +100,27 @@ struct Run {
  private:
   Case& case_of(const events::Subject& subject);
   void take(const events::Observation& observation);
-  void take(events::Validation validation);
-  void take(events::ProtocolUsed protocol);
-  void take(events::Comparison comparison);
-  void take(events::Failure failure);
+  void take(const events::Validation& validation);
+  void take(const events::ProtocolUsed& protocol);
+  void take(const events::Comparison& comparison);
+  void take(const events::Failure& failure);
   void take(const events::Corpus& counts);
+  void take(const events::Start& /*start*/) { ++starts; }
+  void take(const events::Done& /*done*/) { ++ends; }
+  void take(const events::Bench& bench) { case_of(bench.subject).benches.push_back(bench); }
+  void take(const events::Finding& found) { case_of(found.subject).findings.push_back(found); }
+  void take(const events::Skipped& skip) { case_of(skip.subject).skipped = skip.message; }
+  void take(const events::Test& test) { tests.push_back(test); }
+  void take(const events::Counterexample& found) { counterexamples.push_back(found); }
+  void take(const events::Capability& capability) { capabilities.push_back(capability); }
+  void take(const events::Crossover& crossover) { crossovers.push_back(crossover); }
+  void take(const events::Environment& environment) { environments.push_back(environment); }
+  void take(const events::Device& device) { devices.push_back(device); }
+  void take(const events::Roofline& roofline) { rooflines.push_back(roofline); }
+  void take(const events::Warning& warning) { warnings.push_back(warning); }
+
+  template <class OfAnotherCommand>
+  void take(const OfAnotherCommand& /*record*/) {}
 
   std::map<events::Subject, std::size_t, SubjectOrder> case_index_;
   std::map<std::string, std::size_t> notable_index_;

@@ -117,6 +117,7 @@ def test_the_headline_names_the_winner(report):
         return report([START, *records, DONE], "--json")["speed"]
 
     assert headline(comparison("naive", 0.25, "slower")).startswith("iron is 4.00")
+    assert headline(comparison("new", 2, "faster") | {"speedup": None}) == "new is faster than iron"
     assert headline(comparison("same", 1.01, "inconclusive")) == "No clear winner"
     assert headline(bench(1), bench(2, "other")) == "2 benches timed, and none compared"
 

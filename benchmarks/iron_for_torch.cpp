@@ -1,15 +1,12 @@
-// Lets versus_torch.py launch Iron's kernels on PyTorch's own tensors and stream.
+// Lets the Python benchmarks launch Iron's kernels on PyTorch's own tensors and stream.
 #include <iron/iron.h>
 
 #include <cstdio>
 #include <map>
 
-using namespace iron;
+#include "kernel_timing/src/kernels.h"
 
-IRON_KERNEL(plain_exp, Tensor<T> input, Tensor<T> out, [[maybe_unused]] Scalar<u32> n) {
-  const auto i = program_id<0>();
-  store(out[i], exp(load(input[i])));
-}
+using namespace iron;
 
 IRON_KERNEL(guarded_exp, Tensor<T> input, Tensor<T> out, Scalar<u32> n) {
   const auto i = program_id<0>();
@@ -32,6 +29,17 @@ extern "C" bool launch_exp(const char* dtype_name, bool guarded, void* input, vo
   }
   kernels.at({dtype, guarded})
       .launch(grid, {BufferView(input, n, dtype), BufferView(out, n, dtype), n}, Stream(stream));
+  return true;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return false;
+}
+
+extern "C" bool launch_spin(unsigned rounds, void* input, void* out, std::size_t n,
+                            void* stream) try {
+  const Grid grid = Grid::linear(n, 256);
+  static const CompiledKernel kernel = Device::open("cuda").compile(spin::kernel_ir_for(f32), grid);
+  kernel.launch(grid, {BufferView(input, n, f32), BufferView(out, n, f32), rounds}, Stream(stream));
   return true;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -41,7 +41,8 @@ endif()
 # Sources that users, `iron` or the benchmarks build for themselves. They are compiled here too, so
 # that the compiler's warnings and the linter see them.
 file(GLOB samples CONFIGURE_DEPENDS cli/sources/*.cpp ../kernels/src/*.cpp ../src/cli/starter/*.cpp
-     ../examples/library/*.cpp ../examples/pipeline/src/*.cpp ../benchmarks/iron_for_torch.cpp
+     ../examples/library/*.cpp ../examples/pipeline/src/*.cpp ../examples/rivals/src/*.cpp
+     ../benchmarks/kernel_timing/src/*.cpp ../benchmarks/iron_for_torch.cpp
      ../examples/compare/*.cpp ../benchmarks/verdict_rates.cpp)
 add_library(iron_samples OBJECT EXCLUDE_FROM_ALL ${samples})
 target_link_libraries(iron_samples PRIVATE iron::iron)

@@ -27,6 +27,15 @@ class IRON_API BufferSource {
   /// Copy out whole elements, from element `first` on, until `destination` is full
   void copy_to(std::span<std::byte> destination, std::size_t first = 0) const;
 
+  /// Whether it was made by `zeros`
+  bool is_zeros() const { return !bytes_ && fill_ == Fill::zeros; }
+
+  /// Whether it holds its elements, and so takes host memory
+  bool holds_bytes() const { return bytes_ != nullptr; }
+
+  /// Return a copy, with other values if they are random. Dataset 0 has the same.
+  BufferSource for_dataset(std::uint64_t dataset) const;
+
  protected:
   enum class Fill : std::uint8_t { zeros, random };
 
@@ -47,7 +56,8 @@ class IRON_API BufferSource {
 /// An input of a test, or what it expects
 class IRON_API TestBuffer : public BufferSource {
  public:
-  /// Make values seeded by the name: floats in [-1, 1], and integers over their whole range
+  /// Make values seeded by the name and `--seed`: floats in [-1, 1], and integers over their whole
+  /// range
   static TestBuffer random(const Key& name, std::size_t length, DType dtype);
   static TestBuffer zeros(const Key& name, std::size_t length, DType dtype);
 
@@ -81,7 +91,8 @@ class IRON_API TestBuffer : public BufferSource {
 /// A buffer of a bench
 class IRON_API BenchBuffer : public BufferSource {
  public:
-  /// Make values seeded by the name: floats in [-1, 1], and integers over their whole range
+  /// Make values seeded by the name and `--seed`: floats in [-1, 1], and integers over their whole
+  /// range
   static BenchBuffer random(const Key& name, std::size_t length, DType dtype);
   static BenchBuffer zeros(const Key& name, std::size_t length, DType dtype);
 

@@ -183,7 +183,8 @@ class IRON_API Device {
   ///
   /// The result takes any grid with the same group size. One with partial groups needs a kernel
   /// that was compiled for a `Grid::threads`. A Metal kernel takes any grid, and its constants are
-  /// its function constants.
+  /// its function constants. So does a CUDA kernel, whose constants only name the fields of its
+  /// structs, such as "args.n": a launch passes each in place of the struct.
   CompiledKernel compile(const Kernel& kernel, const Grid& grid,
                          const Constants& constants = {}) const;
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <iron/buffers.h>
+#include <iron/cases.h>
 #include <iron/checks.h>
+#include <iron/cuda.h>
 #include <iron/device.h>
 #include <iron/dsl/atomics.h>
 #include <iron/dsl/collectives.h>
@@ -17,6 +19,7 @@
 #include <iron/error.h>
 #include <iron/finding.h>
 #include <iron/grid.h>
+#include <iron/host_call.h>
 #include <iron/kernel.h>
 #include <iron/metal.h>
 #include <iron/registry.h>

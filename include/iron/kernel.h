@@ -96,27 +96,39 @@ struct MetalSource {
   std::optional<bool> fast_math = {};
 };
 
+struct CudaSource {
+  std::string file;
+  std::string function;
+  std::vector<std::string> include = {};
+  std::vector<std::string> defines = {};  // NAME=VALUE
+  bool fast_math = false;
+};
+
 IRON_API bool register_kernel(const KernelDefinition& definition) noexcept;
 
 }  // namespace detail
 
-/// A kernel that is ready to be set up or compiled, from `name::kernel_ir_for` or `metal_kernel`
+/// A kernel to set up or compile, from `name::kernel_ir_for`, `metal_kernel` or `cuda_kernel`
 class IRON_API Kernel {
  public:
   /// Throws an `Error` if the kernel does not list these dtypes
   Kernel(const detail::KernelDefinition& definition, DType t, std::optional<DType> u);
   explicit Kernel(detail::MetalSource source);
+  explicit Kernel(detail::CudaSource source);
 
   std::string_view name() const;
 
-  /// Return the dtype that was chosen. Throws an `Error` for a Metal kernel, which has none.
+  /// Return the dtype that was chosen. Throws an `Error` for a kernel in a file, which has none.
   DType dtype() const { return instance().t; }
 
   /// Return the name with its dtypes, such as "iron_exp_f16", which is the emitted function's
   std::string entry_name() const;
 
-  /// Return where a Metal kernel is, or null for one in the DSL
+  /// Return where a Metal kernel is, or null for any other
   const detail::MetalSource* metal_source() const { return metal_.get(); }
+
+  /// Return where a hand-written CUDA kernel is, or null for any other
+  const detail::CudaSource* cuda_source() const { return cuda_.get(); }
 
   const detail::KernelDefinition& definition() const;
   const detail::KernelInstance& instance() const;
@@ -127,6 +139,7 @@ class IRON_API Kernel {
   const detail::KernelDefinition* definition_ = nullptr;
   const detail::KernelInstance* instance_ = nullptr;
   std::shared_ptr<const detail::MetalSource> metal_;
+  std::shared_ptr<const detail::CudaSource> cuda_;
 };
 
 }  // namespace iron

@@ -7,6 +7,7 @@
 #include <iron/buffers.h>
 #include <iron/device.h>
 #include <iron/grid.h>
+#include <iron/host_call.h>
 #include <iron/kernel.h>
 
 #include <cstdint>
@@ -21,6 +22,19 @@ IRON_API const DeviceInfo& current_device();
 namespace detail {
 
 struct SetupData;
+
+// A policy's value, from a word, a number or a `bool`.
+struct PolicyText {
+  PolicyText(const char* word) : text(word) {}
+  PolicyText(std::string word) : text(std::move(word)) {}
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  PolicyText(Number number) : text(ConstValue(number).to_string()) {
+    if constexpr (std::is_same_v<Number, bool>) text = number ? "true" : "false";
+  }
+
+  std::string text;
+};
 
 // The state behind both kinds of setup, kept out of the headers.
 class IRON_API SetupState {
@@ -50,6 +64,11 @@ class IRON_API SetupState {
   void add_buffer(const BufferSource& buffer);
   void add_bench_buffer(const BenchBuffer& buffer);
   void set_reference(const SetupData& reference);
+  void add_rival(std::string_view name, const SetupData& rival, bool shares_launch);
+  void add_rival(std::string_view name, const HostCallback& callback);
+  void set_baseline(std::string_view name);
+  void set_policy(std::string_view key, const PolicyText& value);
+  void set_cases(std::size_t count);
   void add_expected(const TestBuffer& buffer);
   void set_bytes_moved(std::uint64_t bytes);
   void set_flops(std::uint64_t flops);
@@ -180,11 +199,14 @@ class TestSetup : public Setup<TestSetup> {
 
   /// Check a buffer. It starts as the input of the same name, or else is poisoned.
   IRON_DETAIL_BUILDER(TestSetup, expected(const TestBuffer& buffer), add_expected(buffer))
+
+  /// Set how many cases a property test draws, in place of the manifest's `cases`
+  IRON_DETAIL_BUILDER(TestSetup, cases(std::size_t count), set_cases(count))
 };
 
 /// A Metal kernel that a bench is timed against, and whose results it must match
 ///
-/// It gets copies of the bench's buffers. What it does not set itself, it takes from the bench's
+/// It runs on the bench's buffers. What it does not set itself, it takes from the bench's
 /// first launch: the grid, and for each parameter what the one of that name, or else index, gets.
 class MetalRef : public Setup<MetalRef> {
  public:
@@ -200,8 +222,32 @@ class IRON_API BenchSetup : public Setup<BenchSetup> {
 
   IRON_DETAIL_BUILDER(BenchSetup, buffer(const BenchBuffer& buffer), add_bench_buffer(buffer))
 
-  /// Compare with a reference: its speed, and the buffers marked `output`, or else all that are
-  /// written
+  /// Add a rival that takes the first launch's grid, and for each parameter what the one of that
+  /// name, or else index, gets
+  ///
+  /// A rival is timed in turn with the bench, once its results match the baseline's: the buffers
+  /// marked `output`, or else all that both write.
+  IRON_DETAIL_BUILDER(BenchSetup, versus(std::string_view name, const Kernel& kernel),
+                      add_rival(name, BenchSetup(kernel).data(), true))
+  IRON_DETAIL_BUILDER(BenchSetup, versus(std::string_view name, const MetalRef& reference),
+                      add_rival(name, reference.data(), true))
+
+  /// Add a rival with launches of its own. It has the bench's buffers, and any others that it adds.
+  IRON_DETAIL_BUILDER(BenchSetup, versus(std::string_view name, const BenchSetup& setup),
+                      add_rival(name, setup.data(), false))
+
+  /// Add a rival that is host code, as in `.versus("cublas", [](const HostCall& call) { ... })`
+  IRON_DETAIL_BUILDER(BenchSetup, versus(std::string_view name, const HostCallback& callback),
+                      add_rival(name, callback))
+
+  /// Measure the others against this rival, and not against the bench's own kernel, "iron"
+  IRON_DETAIL_BUILDER(BenchSetup, baseline(std::string_view name), set_baseline(name))
+
+  /// Override a key of the manifest's `[bench]`, as in `.policy("order", "fixed")`
+  IRON_DETAIL_BUILDER(BenchSetup, policy(std::string_view key, const detail::PolicyText& value),
+                      set_policy(key, value))
+
+  /// Add a rival named "reference", whose rate the `bench` record carries too
   IRON_DETAIL_BUILDER(BenchSetup, reference(const MetalRef& reference),
                       set_reference(reference.data()))
 

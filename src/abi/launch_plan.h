@@ -18,6 +18,7 @@ struct Parameter {
   bool is_tensor = false;
   bool is_used = false;
   bool is_written = false;
+  bool is_read = false;
 };
 
 /// A parameter that follows the author's

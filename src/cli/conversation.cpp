@@ -2,6 +2,7 @@
 
 #include "cli/junit_file.h"
 #include "cli/renderer.h"
+#include "cli/replay_file.h"
 #include "support/errors.h"
 
 namespace iron::cli {
@@ -16,8 +17,17 @@ void check_version(const std::string& version, const Options& options, Terminal&
     throw usage_error("the runner speaks protocol {}, and this iron only {}: update iron", version,
                       events::protocol_version);
   }
-  if (major == own) return;
   const events::Request& request = options.request;
+  const bool chooses_cases = request.exact || !request.dtypes.empty() || !request.axes.empty() ||
+                             !request.only_case.empty() || !request.against_root.empty();
+  if ((version == "1.0" || version == "1.1" || major < own) && chooses_cases &&
+      (request.command == "test" || request.command == "bench")) {
+    throw usage_error(
+        "the runner speaks protocol {}, which cannot choose cases or compare "
+        "checkouts: rebuild it with this Iron",
+        version);
+  }
+  if (major == own) return;
   if (!request.devices.empty() || request.list) {
     throw usage_error("the runner speaks protocol {}, which has no {}: rebuild it with this Iron",
                       version, request.list ? "--list" : "--device");
@@ -31,9 +41,9 @@ class Conversation {
   Conversation(const Options& options, Terminal& terminal, ResultsFile* results)
       : options_(&options), terminal_(&terminal), results_(results), renderer_(options, terminal) {}
 
-  void receive(const std::string& line) {
+  void receive(std::string line) {
     if (trim(line).empty()) return;
-    const std::optional<events::Record> record = parse(line);
+    std::optional<events::Record> record = parse(line);
     if (!record)
       return terminal_->note(printable(line));  // An old runner lets the author's prints through.
     if (std::holds_alternative<events::Progress>(*record))
@@ -42,6 +52,11 @@ class Conversation {
     if (const auto* start = std::get_if<events::Start>(&*record)) {
       check_version(start->runner_version, *options_, *terminal_);
       started_ = true;
+    }
+    if (auto* example = std::get_if<events::Counterexample>(&*record)) {
+      *example = with_command(*example, *options_);
+      line = events::to_line(*example);
+      save(*example);
     }
     if (const auto* done = std::get_if<events::Done>(&*record)) done_ = *done;
     const auto* failure = std::get_if<events::Failure>(&*record);
@@ -83,6 +98,14 @@ class Conversation {
   }
 
  private:
+  void save(const events::Counterexample& example) const {
+    try {
+      write_replay_file(example);
+    } catch (const Error& error) {
+      terminal_->warning(formatted("no replay file was left: {}", error.what()));
+    }
+  }
+
   std::optional<events::Record> parse(const std::string& line) {
     ++records_read_;
     try {

@@ -65,21 +65,23 @@ std::string describe_step(std::string_view step) {
 
 class RunnerBuild {
  public:
-  RunnerBuild(const Manifest& manifest, Terminal& terminal)
-      : manifest_(manifest), real_root_(manifest.root), terminal_(&terminal) {
+  // Only a library is built under another project's root.
+  RunnerBuild(const Manifest& manifest, Product product, const Path& host_root, Terminal& terminal)
+      : manifest_(manifest), product_(product), real_root_(manifest.root), terminal_(&terminal) {
     if (!fs::is_directory(real_root_ / "src"))
       throw usage_error("the project at {} has no src folder", real_root_.string());
     manifest_.root = plain_path_to(real_root_);
-    folder_ = manifest_.target() / "runner";
+    target_ = plain_path_to(host_root) / "target";
+    folder_ = product == Product::runner ? target_ / "runner"
+                                         : target_ / "against" / digest({real_root_.string()});
     build_ = folder_ / "build";
   }
 
   Path run() const {
     const std::vector<Path> sources = sources_to_build(manifest_.root);
-    const Descriptor lock = lock_file(manifest_.target() / "lock", [&] {
-      terminal_->note("Waiting for another build of this project");
-    });
-    for (const auto& [name, text] : runner_project(manifest_, sources))
+    const Descriptor lock = lock_file(
+        target_ / "lock", [&] { terminal_->note("Waiting for another build of this project"); });
+    for (const auto& [name, text] : runner_project(manifest_, sources, product_))
       update_file(folder_ / name, text);
     configure();
     compile();
@@ -156,8 +158,10 @@ class RunnerBuild {
   }
 
   Manifest manifest_;
+  Product product_;
   Path real_root_;
   Terminal* terminal_;
+  Path target_;
   Path folder_;
   Path build_;
 };
@@ -167,7 +171,13 @@ class RunnerBuild {
 Path installation_prefix() { return this_program().parent_path().parent_path(); }
 
 Path build_runner(const Manifest& manifest, Terminal& terminal) {
-  return RunnerBuild(manifest, terminal).run();
+  return RunnerBuild(manifest, Product::runner, manifest.root, terminal).run();
+}
+
+Path build_library(const Manifest& other, const Manifest& host, Terminal& terminal) {
+  Manifest named = other;
+  named.name = other.root;  // Both checkouts have the same name.
+  return RunnerBuild(named, Product::library, host.root, terminal).run();
 }
 
 }  // namespace iron::cli

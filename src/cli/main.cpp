@@ -11,21 +11,43 @@
 namespace iron::cli {
 namespace {
 
-int run_in_project(Options options, Terminal& terminal) {
-  const Manifest manifest = read_manifest(find_manifest(std::filesystem::current_path()));
-  events::Request& request = options.request;
+void take_settings(events::Request& request, const Manifest& manifest) {
   request.warmup_iters = manifest.warmup_iters.value_or(request.warmup_iters);
   request.bench_iters = manifest.bench_iters.value_or(request.bench_iters);
+  request.policies = manifest.policies;
   request.default_tol = manifest.default_tol.value_or(request.default_tol);
+  request.cases = manifest.cases.value_or(request.cases);
   request.include = manifest.metal_include;
   request.defines = manifest.metal_defines;
   request.fast_math = manifest.metal_fast_math;
+}
+
+// Its own manifest must be in the folder itself: one further up could be this project's.
+void add_other_checkout(Options& options, const Manifest& manifest, Terminal& terminal) {
+  const Path root = std::filesystem::canonical(options.against);
+  if (!std::filesystem::is_regular_file(root / manifest_name))
+    throw usage_error("--against takes a project, and there is no {} in {}", manifest_name,
+                      root.string());
+  const Manifest other = read_manifest(root / manifest_name);
+  events::Request settings;
+  take_settings(settings, other);
+  options.request.against_root = root;
+  options.request.against_request = events::to_json(settings);
+  options.request.against_library = build_library(other, manifest, terminal);
+}
+
+int run_in_project(Options options, Terminal& terminal) {
+  const Manifest manifest = read_manifest(find_manifest(std::filesystem::current_path()));
+  events::Request& request = options.request;
+  options.project_root = manifest.root;
+  take_settings(request, manifest);
   request.output = request.output.empty()
                        ? manifest.target() / "kernels"
                        : std::filesystem::absolute(request.output).lexically_normal();
   const auto results =
       options.results_file.empty() ? nullptr : std::make_unique<ResultsFile>(options.results_file);
 
+  if (!options.against.empty()) add_other_checkout(options, manifest, terminal);
   const std::string prebuilt = environment("IRON_RUNNER");
   const std::string cache = environment("IRON_CACHE_DIR");
   const Path runner =

@@ -1,5 +1,6 @@
 #include "cli/manifest.h"
 
+#include <iron/measure/protocol.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -7,8 +8,8 @@
 #include <functional>
 #include <sstream>
 
-#include "events/request.h"
 #include "support/errors.h"
+#include "support/parse.h"
 
 namespace iron::cli {
 namespace {
@@ -44,13 +45,62 @@ Setting strings(std::string table, std::string key, std::vector<std::string>& fi
           }};
 }
 
-Setting count(std::string key, std::int64_t least, std::optional<std::uint64_t>& field) {
-  return {"bench", std::move(key), formatted("a whole number from {} to {}", least, max_iterations),
+Setting count(std::string table, std::string key, std::int64_t least,
+              std::optional<std::uint64_t>& field) {
+  return {std::move(table), std::move(key),
+          formatted("a whole number from {} to {}", least, max_iterations),
           [&field, least](const toml::node& node) {
             const std::int64_t value = node.value_exact<std::int64_t>().value_or(-1);
             field = static_cast<std::uint64_t>(value);
             return value >= least && value <= max_iterations;
           }};
+}
+
+// The kind of a policy's value is that of its default. The protocol judges the value itself.
+Setting policy(const std::string& key, const std::string& usual, events::Policies& policies) {
+  const bool is_flag = usual == "true" || usual == "false";
+  const bool is_number = !is_flag && parse_number(usual);
+  const char* expected = is_number ? "a number" : "a string";
+  return {"bench", key, is_flag ? "true or false" : expected,
+          [=, &policies](const toml::node& node) {
+            if (node.is_boolean() != is_flag || node.is_number() != is_number || !node.is_value())
+              return false;
+            std::string text = node.value_or(std::string());
+            if (is_flag) text = formatted("{}", node.value_or(false));
+            if (is_number) text = formatted("{}", node.value_or(0.0));
+            measure::Protocol().set(key, text);
+            policies.emplace_back(key, text);
+            return true;
+          }};
+}
+
+std::vector<Setting> bench_settings(Manifest& manifest) {
+  std::vector<Setting> settings{count("bench", "warmup_iters", 0, manifest.warmup_iters),
+                                count("bench", "bench_iters", 1, manifest.bench_iters),
+                                policy("preset", "default", manifest.policies)};
+  for (const auto& [key, usual] : measure::Protocol().settings()) {
+    if (key != "warmup_iters") settings.push_back(policy(key, usual, manifest.policies));
+  }
+  return settings;
+}
+
+// `bench_iters` is a floor, so it does not lower what `confirmatory_blocks` asks for.
+void settle_policies(Manifest& manifest, const Path& file) {
+  events::Policies& policies = manifest.policies;
+  if (manifest.warmup_iters)
+    policies.emplace_back("warmup_iters", formatted("{}", *manifest.warmup_iters));
+  measure::Protocol protocol;
+  protocol.design.confirmatory_blocks = 1;
+  for (const auto& [key, value] : policies) {
+    if (key != "preset") protocol.set(key, value);
+  }
+  if (manifest.bench_iters >= protocol.design.confirmatory_blocks)
+    policies.emplace_back("bench_iters", formatted("{}", manifest.bench_iters.value_or(1)));
+  try {
+    protocol.check();
+  } catch (const Error& error) {
+    throw usage_error("{}: in [bench], {}", file.string(), error.what());
+  }
 }
 
 std::vector<Setting> settings_of(Manifest& manifest) {
@@ -59,17 +109,20 @@ std::vector<Setting> settings_of(Manifest& manifest) {
     manifest.default_tol = value;
     return std::isfinite(value) && value >= 0;
   };
-  return {{"project", "name", "a string", exactly(manifest.name)},
-          strings("runner", "flags", manifest.flags),
-          strings("runner", "link_flags", manifest.link_flags),
-          strings("runner", "libraries", manifest.libraries),
-          strings("runner", "cmake_args", manifest.cmake_args),
-          count("warmup_iters", 0, manifest.warmup_iters),
-          count("bench_iters", 1, manifest.bench_iters),
-          {"test", "default_tol", "a finite number that is not negative", tolerance},
-          strings("metal", "include", manifest.metal_include),
-          strings("metal", "defines", manifest.metal_defines),
-          {"metal", "fast_math", "true or false", exactly(manifest.metal_fast_math)}};
+  std::vector<Setting> settings{
+      {"project", "name", "a string", exactly(manifest.name)},
+      strings("runner", "flags", manifest.flags),
+      strings("runner", "link_flags", manifest.link_flags),
+      strings("runner", "libraries", manifest.libraries),
+      strings("runner", "cmake_args", manifest.cmake_args),
+      {"test", "default_tol", "a finite number that is not negative", tolerance},
+      count("test", "cases", 1, manifest.cases),
+      strings("metal", "include", manifest.metal_include),
+      strings("metal", "defines", manifest.metal_defines),
+      {"metal", "fast_math", "true or false", exactly(manifest.metal_fast_math)}};
+  const std::vector<Setting> bench = bench_settings(manifest);
+  settings.insert(std::ranges::find(settings, "test", &Setting::table), bench.begin(), bench.end());
+  return settings;
 }
 
 class ManifestReader {
@@ -143,7 +196,13 @@ class ManifestReader {
     const auto setting = std::ranges::find_if(
         settings_, [&](const Setting& one) { return one.table == table && one.key == key.str(); });
     if (setting == settings_.end()) throw unknown(key, table, value.is_table());
-    if (!setting->read(value)) {
+    bool is_read = false;
+    try {
+      is_read = setting->read(value);
+    } catch (const Error& error) {
+      throw mistake(value.source(), formatted("in [{}], {}", table, error.what()));
+    }
+    if (!is_read) {
       throw mistake(value.source(),
                     formatted("'{}' in [{}] must be {}", key.str(), table, setting->expected));
     }
@@ -168,6 +227,7 @@ Manifest read_manifest(const Path& file) {
   Manifest manifest;
   manifest.root = file.parent_path();
   ManifestReader(file, manifest).read();
+  settle_policies(manifest, file);
   if (manifest.name.empty()) manifest.name = manifest.root.filename();
   return manifest;
 }

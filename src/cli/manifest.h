@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "events/request.h"
 #include "support/files.h"
 
 namespace iron::cli {
@@ -25,7 +26,9 @@ struct Manifest {
   // [bench] and [test]
   std::optional<std::uint64_t> warmup_iters;
   std::optional<std::uint64_t> bench_iters;
+  events::Policies policies;  ///< All of [bench], those two included
   std::optional<double> default_tol;
+  std::optional<std::uint64_t> cases;
 
   // [metal]
   std::vector<std::string> metal_include;

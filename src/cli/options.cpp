@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include <iron/checks.h>
+#include <iron/measure/protocol.h>
 
 #include <CLI/CLI.hpp>
 #include <cmath>
@@ -73,8 +74,9 @@ void add_checker_options(CLI::App& command, events::Request& request) {
     if (numbers.size() != 1) throw usage_error("--seed takes one number");
     request.seed = numbers.front();
   };
-  add_naturals(command, "--seed", "N", set_seed,
-               "The schedule on sim (default: 0, which is in order)");
+  add_naturals(
+      command, "--seed", "N", set_seed,
+      "Seeds random buffers, drawn cases, statistics and the schedule on sim (default: 0)");
   add_list(command, "--allow", request.allowed,
            "Kinds of finding not to report, such as data-race");
 }
@@ -121,6 +123,11 @@ void add_launch_options(CLI::App& command, Options& options) {
 
 void add_run_options(CLI::App& command, Options& options, const std::string& verbose_help) {
   add_filter(command, options);
+  command.add_flag("--exact", options.request.exact, "Match the whole name with -f");
+  add_list(command, "--dtypes", options.request.dtypes, "Only these dtypes");
+  command
+      .add_option("--case", options.request.only_case, "Only this drawn case, or only this rival")
+      ->type_name("TEXT");
   command.add_flag("-v,--verbose", options.verbose, verbose_help);
   command
       .add_option("-o,--output", options.results_file,
@@ -136,6 +143,33 @@ void add_run_options(CLI::App& command, Options& options, const std::string& ver
   add_checker_options(command, options.request);
   command.add_flag("--list", options.request.list, "List them, and run nothing");
   add_json(command, options);
+}
+
+void add_bench_options(CLI::App& command, Options& options) {
+  events::Request& request = options.request;
+  const auto set_policy = [&request](const std::string& key, const std::string& value) {
+    measure::Protocol().set(key, value);
+    request.overrides.emplace_back(key, value);
+  };
+  command.add_option("--policy", "Set a policy over the manifest's and each bench's own")
+      ->each([set_policy](const std::string& text) {
+        const std::size_t equals = text.find('=');
+        if (equals == std::string::npos)
+          throw usage_error("--policy takes KEY=VALUE, and was given '{}'", text);
+        set_policy(text.substr(0, equals), text.substr(equals + 1));
+      })
+      ->take_all()
+      ->type_name("KEY=VALUE");
+  command
+      .add_option_function<std::string>(
+          "--threshold", [set_policy](const std::string& text) { set_policy("threshold", text); },
+          "The least difference that matters (default: 1)")
+      ->type_name("PERCENT");
+  add_repeated(command, "--axis", request.axes, "NAME=N[,N...]", "Sweep an axis over these values");
+  command
+      .add_option("--against", options.against, "Compare with another checkout, and fail if slower")
+      ->check(CLI::ExistingDirectory.description(""))
+      ->type_name("DIR");
 }
 
 void add_code_options(CLI::App& command, Options& options, const std::string& default_kinds) {
@@ -186,8 +220,10 @@ void add_commands(CLI::App& app, Options& options) {
       ->required();
   add_run_options(*app.add_subcommand("test", "Build the project and run its tests"), options,
                   "Show each test's largest error");
-  add_run_options(*app.add_subcommand("bench", "Build the project and time its benches"), options,
+  CLI::App& bench = *app.add_subcommand("bench", "Build the project and time its benches");
+  add_run_options(bench, options,
                   "Measure the device's roofline, and show each bench's share of it");
+  add_bench_options(bench, options);
 
   CLI::App& build = *app.add_subcommand("build", "Write each kernel's code and launch plan");
   add_filter(build, options);

@@ -20,6 +20,8 @@ struct Options {
   ReportOptions report;
   DiffOptions diff;
   ReplayOptions replay;
+  std::string against;       ///< Another checkout, as it was typed
+  std::string project_root;  ///< Set once the manifest is found
 };
 
 /// Return nothing if all that was asked for was help or the version, which are then shown

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "cli/bench_table.h"
+#include "cli/replay_file.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -12,30 +14,10 @@ namespace {
 constexpr std::size_t dtype_width = 7;
 constexpr std::size_t shape_width = 14;
 
-std::string duration_text(std::optional<double> microseconds) {
-  if (!microseconds) return "";
-  const double value = *microseconds;
-  if (value >= 1e6) return formatted("{:.3f} s ", value / 1e6);
-  return value >= 1e3 ? formatted("{:.3f} ms", value / 1e3) : formatted("{:.2f} µs", value);
-}
-
-std::string rate_text(std::optional<double> rate) { return rate ? formatted("{:.1f}", *rate) : ""; }
-
-// Returns the share of whichever ceiling the bench is nearer to, and its arithmetic intensity.
-std::string roofline_columns(const events::Bench& bench,
-                             const std::optional<events::Roofline>& roofline) {
-  const double gbps = bench.iron_gbps.value_or(0);
-  std::string share;
-  if (roofline) {
-    const double of_memory = gbps / roofline->gbps;
-    const double of_compute = bench.gflops.value_or(0) / roofline->gflops;
-    share = formatted("{:.0f}% of {}", 100 * std::max(of_memory, of_compute),
-                      of_memory >= of_compute ? "memory" : "compute");
-  }
-  const std::string intensity =
-      bench.gflops && gbps > 0 ? formatted("{:.2f}", *bench.gflops / gbps) : "";
-  return formatted("{:>12}{:>9}{:>17}{:>8}", duration_text(bench.min_us), bench.samples, share,
-                   intensity);
+// Returns a path from the current folder, unless that would have to leave it.
+std::string nearby(const Path& path) {
+  const Path relative = path.lexically_proximate(std::filesystem::current_path());
+  return relative.string().starts_with("..") ? path : relative;
 }
 
 std::string without_trailing_spaces(std::string line) {
@@ -90,7 +72,9 @@ void Renderer::show_failed(const events::Subject& subject, const std::string& me
   ++shown_;
   terminal_->print(without_trailing_spaces(
       formatted("  {}  {}", terminal_->styled(Style::red, "FAIL"), label(subject))));
-  show_details(std::exchange(findings_, {}) + message);
+  comparisons_.clear();
+  show_details(
+      formatted("{}{}\n{}", std::exchange(findings_, {}), message, std::exchange(replays_, {})));
 }
 
 void Renderer::show_details(const std::string& text) {
@@ -148,29 +132,45 @@ void Renderer::show_one(const events::Test& test) {
 
 void Renderer::show_bench_heading() {
   if (!std::exchange(needs_bench_heading_, false)) return;
-  std::string heading = formatted("  {}{:>12}{:>10}{:>10}", label({"bench", "dtype", "", "shape"}),
-                                  "time", "GB/s", "GFLOP/s");
-  if (options_->verbose)
-    heading += formatted("{:>12}{:>9}{:>17}{:>8}", "fastest", "samples", "roofline", "FLOP/B");
-  terminal_->print(terminal_->styled(Style::dim, heading));
+  terminal_->print(
+      terminal_->styled(Style::dim, formatted("  {}{}", label({"bench", "dtype", "", "shape"}),
+                                              bench_heading(options_->verbose))));
 }
 
 void Renderer::show_one(const events::Bench& bench) {
   ++shown_;
   show_bench_heading();
-  std::string row = formatted("  {}{:>12}{:>10}{:>10}", label(bench.subject),
-                              duration_text(bench.median_us ? bench.median_us : bench.mean_us),
-                              rate_text(bench.iron_gbps), rate_text(bench.gflops));
-  if (options_->verbose) row += roofline_columns(bench, roofline_);
-  if (bench.iron_pct) {
-    row += formatted("  {:.0f}% of the reference's {} GB/s", *bench.iron_pct,
-                     rate_text(bench.ref_gbps));
-  }
+  std::string row =
+      formatted("  {}{}", label(bench.subject), bench_columns(bench, options_->verbose, roofline_));
   if (bench.correct == false) row += "  " + terminal_->styled(Style::red, "wrong");
   if (bench.correct == true && bench.iron_pct)
     row += "  " + terminal_->styled(Style::green, "correct");
   terminal_->print(without_trailing_spaces(row));
-  show_details(bench.message);
+  for (const events::Comparison& comparison : std::exchange(comparisons_, {})) {
+    terminal_->print(formatted(
+        "    {}{}",
+        padded(printable(rival_name(comparison)), name_width_ + dtype_width + shape_width + 2),
+        comparison_columns(comparison, *terminal_)));
+  }
+  show_details(formatted("{}{}\n{}", std::exchange(findings_, {}), bench.message,
+                         std::exchange(replays_, {})));
+}
+
+void Renderer::show_one(const events::Comparison& comparison) {
+  comparisons_.push_back(comparison);
+}
+
+void Renderer::show_one(const events::Crossover& crossover) {
+  terminal_->print(
+      formatted("  {}{}", label(crossover.subject), printable(crossover_text(crossover))));
+}
+
+void Renderer::show_one(const events::Counterexample& example) {
+  if (!example.minimal_input.empty()) replays_ += formatted("for {}\n", example.minimal_input);
+  if (!example.shrink_path.empty())
+    replays_ += formatted("shrunk: {}\n", join(example.shrink_path, " -> "));
+  if (!example.command.empty())
+    replays_ += formatted("again: iron replay {} --yes\n", nearby(replay_path(example)));
 }
 
 void Renderer::show_one(const events::Failure& failure) {
@@ -201,9 +201,7 @@ void Renderer::show_one(const events::Inspection& inspection) {
 }
 
 void Renderer::show_one(const events::Artifact& artifact) {
-  const Path relative = Path(artifact.path).lexically_proximate(std::filesystem::current_path());
-  terminal_->print(
-      printable(relative.string().starts_with("..") ? artifact.path : relative.string()));
+  terminal_->print(printable(nearby(artifact.path)));
 }
 
 void Renderer::show_one(const events::Done& done) {

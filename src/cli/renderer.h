@@ -27,6 +27,9 @@ class Renderer {
   void show_one(const events::Progress& progress);
   void show_one(const events::Test& test);
   void show_one(const events::Bench& bench);
+  void show_one(const events::Comparison& comparison);
+  void show_one(const events::Crossover& crossover);
+  void show_one(const events::Counterexample& example);
   void show_one(const events::Skipped& skipped);
   void show_one(const events::Finding& found);
   void show_one(const events::File& file);
@@ -53,7 +56,12 @@ class Renderer {
   bool needs_bench_heading_ = true;
   std::optional<events::Roofline> roofline_;
   std::optional<events::Subject> just_failed_;
-  std::string findings_;  // Those of the result that is to come.
+
+  // These three are for the result that is to come.
+  std::string findings_;
+  std::string replays_;
+  std::vector<events::Comparison> comparisons_;
+
   std::set<std::string> warnings_;
   std::vector<events::Kernel> kernels_;
   std::vector<events::Inspection> inspections_;

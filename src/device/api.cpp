@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "device/backend.h"
+#include "device/cuda/file_program.h"
 #include "dsl/trace.h"
 #include "support/errors.h"
 #include "support/numbers.h"
@@ -130,6 +131,8 @@ CompiledKernel Device::compile(const Kernel& kernel, const Grid& grid,
     check_constant_names(*program, constants);
     return CompiledKernel(program);
   }
+  if (const detail::CudaSource* source = kernel.cuda_source())
+    return CompiledKernel(backend_->load_cuda(*source, constants));
   check_constant_names(kernel, constants);
   return CompiledKernel(
       backend_->load(backend_->generate(kernel, {constants, grid.group_size(), grid.is_exact()})));

@@ -14,6 +14,23 @@
 
 namespace iron::device {
 
+namespace cuda {
+class FileProgram;
+}
+
+/// One timing of some work
+struct Sample {
+  Microseconds time;
+  std::optional<double> clock_mhz = {};
+  bool throttled = false;
+  bool stalled = false;  ///< The work waited for a stream that was held, so the time is no good
+};
+
+/// Whether a GPU waits to start until all the work is queued
+///
+/// Work that has never run must not be held: loading its code waits for the stream.
+enum class Hold : std::uint8_t { nothing, stream };
+
 class Backend {
  public:
   Backend() = default;
@@ -36,12 +53,25 @@ class Backend {
   virtual std::shared_ptr<const MetalProgram> load_metal(const detail::MetalSource& source,
                                                          const Constants& constants);
 
+  virtual bool runs_cuda_files() const { return false; }
+
+  /// Do as `load` does for a hand-written CUDA kernel. The constants say which fields will be set.
+  virtual std::shared_ptr<const cuda::FileProgram> load_cuda(const detail::CudaSource& source,
+                                                             const Constants& constants);
+
   /// Return zeroed memory, which stays valid even if the backend goes first
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
   virtual void write(void* destination, std::span<const std::byte> source) = 0;
   virtual void read(std::span<std::byte> destination, const void* source) = 0;
 
+  // These two stay on the device, in order with the launches on the default stream.
+  virtual void copy(void* destination, const void* source, std::size_t bytes) = 0;
+  virtual void clear(void* destination, std::size_t bytes) = 0;
+
   virtual void synchronize(Stream stream) = 0;
+
+  /// Call an author's host code, with this device as the one that its calls reach
+  virtual void call_host(const std::function<void()>& code) { code(); }
 
   // A device that checks nothing has no use for these three.
   virtual void set_checks(const Checks& /*checks*/) {}
@@ -51,9 +81,7 @@ class Backend {
   virtual void mark_unwritten(const Buffer& /*buffer*/) {}
 
   /// Return how long the launches that `work` makes on the given stream take on the device
-  ///
-  /// They must have run once before, so that nothing is left to load.
-  virtual Microseconds time(const std::function<void(Stream)>& work) = 0;
+  virtual Sample time(const std::function<void(Stream)>& work, Hold hold) = 0;
 };
 
 /// Open a device by name, or throw an `Error` that says why it is unavailable

@@ -55,6 +55,11 @@ std::shared_ptr<const MetalProgram> Backend::load_metal(const detail::MetalSourc
                     source.file, info().name);
 }
 
+std::shared_ptr<const cuda::FileProgram> Backend::load_cuda(const detail::CudaSource& source,
+                                                            const Constants& /*constants*/) {
+  throw usage_error("{} cannot run on {}: .cu files run on cuda", source.file, info().name);
+}
+
 std::string_view kind_of_device(std::string_view name) { return parse_device(name).first->name; }
 
 DeviceInfo describe_device(std::string_view name) {

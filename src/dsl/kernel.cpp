@@ -90,13 +90,18 @@ Kernel::Kernel(const KernelDefinition& definition, DType t, std::optional<DType>
 Kernel::Kernel(detail::MetalSource source)
     : metal_(std::make_shared<detail::MetalSource>(std::move(source))) {}
 
+Kernel::Kernel(detail::CudaSource source)
+    : cuda_(std::make_shared<detail::CudaSource>(std::move(source))) {}
+
 std::string_view Kernel::name() const {
-  return metal_ ? std::string_view(metal_->function) : definition_->name;
+  if (definition_ != nullptr) return definition_->name;
+  return metal_ ? metal_->function : cuda_->function;
 }
 
 void Kernel::require_dsl() const {
-  if (metal_)
-    throw usage_error("{} is a kernel in {}, so it has no dtype or IR", name(), metal_->file);
+  if (definition_ != nullptr) return;
+  throw usage_error("{} is a kernel in {}, so it has no dtype or IR", name(),
+                    metal_ ? metal_->file : cuda_->file);
 }
 
 const KernelDefinition& Kernel::definition() const {
@@ -110,7 +115,7 @@ const KernelInstance& Kernel::instance() const {
 }
 
 std::string Kernel::entry_name() const {
-  if (metal_) return metal_->function;
+  if (definition_ == nullptr) return std::string(name());
   const std::string first = formatted("{}_{}", name(), to_string(instance_->t));
   return definition_->has_u ? formatted("{}_{}", first, to_string(instance_->u)) : first;
 }

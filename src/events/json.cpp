@@ -140,7 +140,9 @@ void list(Fields& f, Artifact& r) {
 void list(Fields& f, Inspection& r) {
   f("name", r.name)("dtype", r.dtype)("stage", r.stage)("text", r.text);
 }
-void list(Fields& f, Progress& r) { f(r.subject)("job", r.job)("phase", r.phase); }
+void list(Fields& f, Progress& r) {
+  f(r.subject)("job", r.job)("phase", r.phase)("selection", r.selection);
+}
 void list(Fields& f, Environment& r) {
   f("device", r.device)("hardware", r.hardware)("driver", r.driver)("os", r.os)
    ("architecture", r.architecture)("cpu", r.cpu)("cores", r.cores)("compiler", r.compiler)
@@ -189,7 +191,10 @@ void list(Fields& f, Request& r) {
    ("pass", r.pass)("seed", r.seed)("allowed", r.allowed)("include", r.include)
    ("defines", r.defines)("fast_math", r.fast_math)("groups", r.groups)("threads", r.threads)
    ("buffers", r.buffers)("textures", r.textures)("samplers", r.samplers)
-   ("threadgroup_memory", r.threadgroup_memory)("saves", r.saves)("expects", r.expects);
+   ("threadgroup_memory", r.threadgroup_memory)("saves", r.saves)("expects", r.expects)
+   ("exact", r.exact)("case", r.only_case)("cases", r.cases)("policies", r.policies)
+   ("overrides", r.overrides)("axes", r.axes)("against_root", r.against_root)
+   ("against_library", r.against_library)("against_request", r.against_request);
 }
 // clang-format on
 

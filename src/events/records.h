@@ -111,6 +111,7 @@ struct Progress {
   Subject subject;
   std::uint64_t job = 0;
   std::string phase;
+  std::vector<std::string> selection = {};  ///< Arguments that pick out its current case
 };
 
 /// A record of a type that this version does not know

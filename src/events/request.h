@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace iron::events {
@@ -18,6 +19,13 @@ inline constexpr const char* request_variable = "IRON_REQUEST";
 inline constexpr int exit_success = 0;
 inline constexpr int exit_failure = 1;
 inline constexpr int exit_usage = 2;
+
+/// The names that records give a bench's own kernel, and the same bench in `--against DIR`
+inline constexpr std::string_view own_implementation = "iron";
+inline constexpr std::string_view other_checkout = "against";
+
+/// Keys and values, as `measure::Protocol::set` takes them. A later one overrides an earlier.
+using Policies = std::vector<std::pair<std::string, std::string>>;
 
 struct Request {
   std::string command;
@@ -35,6 +43,19 @@ struct Request {
   std::uint64_t seed = 0;
   std::vector<std::string> allowed;  ///< Kinds of finding
 
+  // For test and bench.
+  bool exact = false;     ///< Whether the filter is a whole name
+  std::string only_case;  ///< A property test's choices, or a rival's name
+  std::uint64_t cases = 50;
+
+  // For bench.
+  Policies policies;              ///< The manifest's
+  Policies overrides;             ///< The command line's
+  std::vector<std::string> axes;  ///< NAME=N[,N...]
+  std::string against_root;
+  std::string against_library;
+  std::string against_request;  ///< What that checkout's manifest gives, as JSON
+
   // For every Metal kernel.
   std::vector<std::string> include;
   std::vector<std::string> defines;
@@ -50,7 +71,7 @@ struct Request {
   std::vector<std::string> saves;
   std::vector<std::string> expects;
 
-  // For build and inspect, and some for run.
+  // For build and inspect, and some for the rest.
   std::vector<std::string> dtypes;
   std::vector<std::string> constants;  ///< NAME=VALUE
   std::vector<std::uint64_t> group_size;

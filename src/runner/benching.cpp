@@ -1,103 +1,126 @@
 #include "runner/benching.h"
 
-#include "measure/timing.h"
-#include "runner/transfer.h"
-#include "runner/verdict.h"
-#include "stats/summary.h"
+#include <iron/measure/loop.h>
+
+#include <algorithm>
+
+#include "runner/output.h"
+#include "runner/policies.h"
+#include "runner/referee.h"
 #include "support/errors.h"
 
 namespace iron::runner {
 namespace {
 
-void launch_and_check(const Workload& workload, const events::Subject& subject) {
-  workload.launch();
-  Verdict verdict(subject);
-  verdict.report_findings(workload.backend());
-  if (!verdict.passed()) throw Error(Error::Kind::finding, verdict.message());
-  workload.backend().synchronize({});
+// Times an entrant's work on its device. Work that cannot wait behind a held stream is not held.
+class DeviceTimer {
+ public:
+  DeviceTimer(const Entrant& entrant, const events::Subject& subject)
+      : entrant_(&entrant), subject_(&subject) {}
+
+  measure::Sample operator()(const std::function<void()>& work) {
+    const device::Sample sample =
+        entrant_->workload->backend().time([&](Stream /*stream*/) { work(); }, hold_);
+    if (!sample.stalled)
+      return {sample.time, sample.clock_mhz, sample.throttled ? "throttled" : ""};
+    hold_ = device::Hold::nothing;
+    send(events::Warning{
+        *subject_, formatted("'{}' waits for its stream, so its times include the host's delays",
+                             entrant_->name)});
+    return {sample.time, sample.clock_mhz, "stalled"};
+  }
+
+ private:
+  const Entrant* entrant_;
+  const events::Subject* subject_;
+  device::Hold hold_ = device::Hold::stream;
+};
+
+measure::Contender contender_for(const Entrant& entrant, const Workspace& workspace,
+                                 const events::Subject& subject) {
+  const Workload& workload = *entrant.workload;
+  measure::Contender contender{entrant.name};
+  contender.run = [&workload](std::uint64_t iterations) {
+    for (std::uint64_t i = 0; i < iterations; ++i) workload.launch();
+  };
+  contender.timer = DeviceTimer(entrant, subject);
+  if (workload.backend().info().is_gpu)
+    contender.synchronize = [&workload] { workload.backend().synchronize({}); };
+  contender.prepare = [&workspace](const measure::SampleContext& /*sample*/) {
+    workspace.restore();
+  };
+  return contender;
 }
 
-// Each has been launched once, from the same inputs.
-Verdict compare_with(const Workload& workload, const Workload& reference,
-                     const events::Subject& subject) {
-  const detail::SetupData& setup = workload.setup();
-  std::set<std::string> outputs = setup.outputs;
-  const std::set<std::string> written = reference.bound_buffers(true);
-  if (outputs.empty()) {
-    outputs = workload.bound_buffers(true);
-    std::erase_if(outputs, [&](const std::string& name) { return !written.contains(name); });
-  }
-  if (outputs.empty()) throw usage_error("the bench and its reference write no buffer in common");
-
-  const measure::Tolerance tolerance =
-      reference.setup().tolerance.value_or(setup.tolerance.value_or(measure::Tolerance()));
-  measure::check_tolerance(tolerance);
-  Verdict verdict(subject);
-  for (const std::string& name : outputs) {
-    if (!written.contains(name))
-      throw usage_error("the reference has no parameter that writes the output '{}'", name);
-    const Buffer& output = workload.buffer(name);
-    verdict.compare(name, download(output), download(reference.buffer(name)), output.dtype(),
-                    tolerance);
-  }
-  return verdict;
+const measure::Standing* standing_of(const measure::Standings& standings, std::string_view name) {
+  const auto found = std::ranges::find(standings.contenders, name, &measure::Standing::name);
+  return found == standings.contenders.end() ? nullptr : &*found;
 }
 
-stats::Summary time(const Workload& workload, const measure::TimingPolicy& policy) {
-  return stats::summarize(measure::sample_times(policy, [&](std::uint64_t runs) {
-    return workload.backend().time([&](Stream stream) {
-      for (std::uint64_t run = 0; run < runs; ++run) workload.launch(stream);
-    });
-  }));
+events::Bench summarize(const measure::Standings& standings, const detail::SetupData& setup) {
+  events::Bench bench;
+  const measure::Standing& own = *standing_of(standings, events::own_implementation);
+  if (!own.summary) {
+    if (own.state == measure::Standing::State::wrong) return bench;
+    throw system_error("it could not be timed: {}", own.message);
+  }
+  const stats::Summary& times = *own.summary;
+  bench.min_us = times.min;
+  bench.mean_us = times.mean;
+  bench.median_us = times.median;
+  bench.samples = own.times_us.size();
+  if (setup.bytes_moved) bench.iron_gbps = bandwidth(*setup.bytes_moved, {times.median}).value;
+  if (setup.flops) bench.gflops = flop_rate(*setup.flops, {times.median}).value;
+  const measure::Standing* reference = standing_of(standings, detail::reference_name);
+  if (reference != nullptr && reference->summary) {
+    const double median = reference->summary->median;
+    if (setup.bytes_moved) bench.ref_gbps = bandwidth(*setup.bytes_moved, {median}).value;
+    bench.iron_pct = 100 * median / times.median;
+  }
+  return bench;
 }
 
 }  // namespace
 
-detail::SetupData bench_setup(const KernelBench& bench, DType dtype,
-                              const events::Request& request) {
-  const BenchSetup authored = bench.setup(dtype);
-  detail::SetupData setup = authored.data();
-  setup.bytes_moved = bench.bytes_moved(authored);
-  if (!setup.tolerance) setup.tolerance = {request.default_tol};
-  if (!setup.iterations) {
-    setup.iterations = {static_cast<unsigned>(request.warmup_iters),
-                        static_cast<unsigned>(request.bench_iters)};
-  }
-  return setup;
-}
+BenchResult run_bench(Lineup& lineup, const events::Subject& subject,
+                      const events::Request& request, const measure::ObservationSink& sink) {
+  const detail::SetupData& setup = lineup.own().workload->setup();
+  const DeviceInfo& device = lineup.own().workload->backend().info();
+  lineup.allocate(protocol_for(setup, request, device, false).setup.workspace ==
+                  measure::WorkspaceScope::shared);
+  Workspace workspace(lineup, subject);
+  Referee referee(lineup, workspace, subject);
+  const bool compares = lineup.entrants().size() > 1 && lineup.baseline().is_compared;
 
-events::Bench run_bench(Workload& workload, const events::Subject& subject) {
-  const detail::SetupData& setup = workload.setup();
-  const Workload* reference = workload.reference();
-  events::Bench result;
-  result.subject = subject;
-  workload.allocate();
-  launch_and_check(workload, subject);
-  if (reference != nullptr) {
-    launch_and_check(*reference, subject);
-    const Verdict verdict = compare_with(workload, *reference, subject);
-    result.correct = verdict.passed();
-    result.message = verdict.message();
+  measure::Contest contest{
+      subject, {}, protocol_for(setup, request, device, workspace.works_in_place()), request.seed};
+  contest.load = [&](std::uint64_t dataset) {
+    workspace.load(dataset);
+    referee.learn();
+  };
+  for (const Entrant& entrant : lineup.entrants()) {
+    measure::Contender contender = contender_for(entrant, workspace, subject);
+    // The baseline is the oracle. Were it to differ from itself, each rival's check would say so.
+    const bool is_baseline = &entrant == &lineup.baseline();
+    if (compares && !is_baseline) {
+      contender.validate = [&](const measure::SampleContext& /*sample*/) {
+        return std::vector{referee.validate(entrant)};
+      };
+    }
+    auto& contenders = contest.contenders;
+    contenders.insert(is_baseline ? contenders.begin() : contenders.end(), std::move(contender));
   }
+  const measure::Standings standings = measure::run_contest(contest, sink);
 
-  measure::TimingPolicy policy;
-  if (setup.iterations) {
-    policy.warmups = setup.iterations->warmups;
-    policy.samples = setup.iterations->samples;
+  BenchResult result{summarize(standings, setup), standings.comparisons, {}};
+  std::vector<std::string> problems;
+  for (const auto& [name, failure] : referee.failures()) {
+    result.failures.push_back(failure);
+    problems.push_back(formatted("{}: {}", name, failure.message));
   }
-  if (workload.backend().info().is_gpu) policy.batch = {0};  // Each run is to start from a cold L2.
-  const stats::Summary times = time(workload, policy);
-  result.min_us = times.min;
-  result.mean_us = times.mean;
-  result.median_us = times.median;
-  result.samples = times.count;
-  if (setup.bytes_moved) result.iron_gbps = bandwidth(*setup.bytes_moved, {times.median}).value;
-  if (setup.flops) result.gflops = flop_rate(*setup.flops, {times.median}).value;
-  if (reference != nullptr) {
-    const double median = time(*reference, policy).median;
-    if (setup.bytes_moved) result.ref_gbps = bandwidth(*setup.bytes_moved, {median}).value;
-    result.iron_pct = 100 * median / times.median;
-  }
+  result.bench.subject = subject;
+  result.bench.message = join(problems, "\n");
+  if (compares) result.bench.correct = problems.empty();
   return result;
 }
 

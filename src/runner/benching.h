@@ -1,19 +1,24 @@
-// Running one bench.
+// Measuring one bench at one size.
 #pragma once
 
-#include <iron/registry.h>
+#include <iron/measure/sink.h>
+
+#include <vector>
 
 #include "events/records.h"
 #include "events/request.h"
-#include "runner/workload.h"
+#include "runner/lineup.h"
 
 namespace iron::runner {
 
-/// Return what a bench asks for, with its bytes and iterations settled
-detail::SetupData bench_setup(const KernelBench& bench, DType dtype,
-                              const events::Request& request);
+struct BenchResult {
+  events::Bench bench;
+  std::vector<events::Comparison> comparisons;
+  std::vector<events::Counterexample> failures;  ///< One for each implementation that was wrong
+};
 
-/// Time a compiled bench, and compare it with its reference if it has one
-events::Bench run_bench(Workload& workload, const events::Subject& subject);
+/// Check and time a compiled lineup. The measurement's own records go to `sink`.
+BenchResult run_bench(Lineup& lineup, const events::Subject& subject,
+                      const events::Request& request, const measure::ObservationSink& sink);
 
 }  // namespace iron::runner

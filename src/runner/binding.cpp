@@ -56,7 +56,7 @@ void separate_views(std::vector<Argument>& arguments, const std::vector<Slot>& s
 Argument from_constants(const Signature& signature, const Slot& slot, const Constants& parts,
                         const std::shared_ptr<device::Backend>& backend, Bound& bound) {
   if (parts.entries().empty()) return {};
-  if (signature.is_dsl) return parts.entries().back().second;
+  if (signature.takes_numbers) return parts.entries().back().second;
   const auto& [buffer, unset] = pack(signature, slot, parts, backend);
   if (!unset.empty() && slot.is_used)
     bound.warnings.push_back(formatted("{} has no value for {}", signature.name, join(unset)));
@@ -81,7 +81,8 @@ std::string unknown_constant(const Signature& signature, const LaunchData& launc
 Constants constants_for(const Signature& signature, const Slot& slot, const LaunchData& launch) {
   Constants parts;
   for (const auto& [key, value] : launch.constants.entries()) {
-    if (signature.is_for(slot, key) && has_part(slot, key)) parts.set(key, value);
+    if (signature.is_for(slot, key) && (signature.takes_numbers || has_part(slot, key)))
+      parts.set(key, value);
   }
   return parts;
 }
@@ -120,7 +121,7 @@ std::vector<std::string> unknown_keys(const Signature& signature, const LaunchDa
                                    suggestion(key, names)));
     }
   };
-  check(launch.views, Kind::buffer, signature.is_dsl ? "tensor" : "buffer");
+  check(launch.views, Kind::buffer, signature.takes_numbers ? "tensor" : "buffer");
   check(launch.textures, Kind::texture, "texture");
   check(launch.samplers, Kind::sampler, "sampler");
   check(launch.threadgroup_memory, Kind::threadgroup, "threadgroup parameter");
@@ -146,7 +147,7 @@ Bound bind_arguments(const Signature& signature, const LaunchData& launch, const
     if (argument.is_empty() && slot.is_used && !bound.missing) bound.missing = slot;
     bound.arguments.push_back(argument);
   }
-  if (signature.is_dsl) separate_views(bound.arguments, signature.slots);
+  if (signature.takes_numbers) separate_views(bound.arguments, signature.slots);
   return bound;
 }
 

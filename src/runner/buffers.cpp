@@ -1,8 +1,10 @@
 #include <iron/buffers.h>
+#include <iron/measure/generator.h>
 
 #include <algorithm>
 #include <cstring>
 
+#include "runner/registry.h"
 #include "support/errors.h"
 #include "support/hash.h"
 #include "support/numbers.h"
@@ -15,10 +17,15 @@ std::uint64_t random_element(DType dtype, std::uint64_t random) {
   return from_double(dtype, static_cast<double>(static_cast<std::int64_t>(random) >> 10) * 0x1p-53);
 }
 
+std::uint64_t seed_for(const std::string& name) {
+  const std::uint64_t seed = runner::run_seed();
+  return seed == 0 ? hash64(name) : measure::derive_seed(seed, name, 0);
+}
+
 }  // namespace
 
 BufferSource::BufferSource(const Key& name, std::size_t length, DType dtype, Fill fill)
-    : name_(name.text()), length_(length), dtype_(dtype), fill_(fill), seed_(hash64(name_)) {
+    : name_(name.text()), length_(length), dtype_(dtype), fill_(fill), seed_(seed_for(name_)) {
   checked_bytes(length, dtype);
 }
 
@@ -51,6 +58,12 @@ void BufferSource::copy_to(std::span<std::byte> destination, std::size_t first) 
       write_element(destination, dtype_, i, random_element(dtype_, random_at(seed_, first + i)));
     }
   }
+}
+
+BufferSource BufferSource::for_dataset(std::uint64_t dataset) const {
+  BufferSource other = *this;
+  if (dataset > 0) other.seed_ = measure::derive_seed(seed_, "dataset", dataset);
+  return other;
 }
 
 TestBuffer TestBuffer::random(const Key& name, std::size_t length, DType dtype) {

@@ -14,10 +14,8 @@ detail::SetupData with_metal_defaults(detail::SetupData setup, const events::Req
     if (const detail::MetalSource* source = launch.kernel.metal_source())
       launch.kernel = Kernel(with_defaults(*source, request));
   }
-  if (setup.reference) {
-    setup.reference =
-        std::make_shared<detail::SetupData>(with_metal_defaults(*setup.reference, request));
-  }
+  for (detail::Rival& rival : setup.rivals)
+    rival.setup = std::make_shared<detail::SetupData>(with_metal_defaults(*rival.setup, request));
   return setup;
 }
 

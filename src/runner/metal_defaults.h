@@ -9,7 +9,7 @@ namespace iron::runner {
 /// Return a kernel's options laid over the request's
 detail::MetalSource with_defaults(detail::MetalSource source, const events::Request& request);
 
-/// Do that for each Metal kernel of a setup and of its reference
+/// Do that for each Metal kernel of a setup and of its rivals
 detail::SetupData with_metal_defaults(detail::SetupData setup, const events::Request& request);
 
 }  // namespace iron::runner

@@ -53,9 +53,10 @@ void inherit_bindings(const Signature& signature, LaunchData& reference,
                       const Buffers& buffers) {
   for (const Slot& slot : signature.slots) {
     if (const ConstValue* named = model.constants.find(slot.name)) {  // It may be a `Constant`.
-      inherit_parts(signature, slot, reference, {{slot.name, *named}});
+      inherit_parts(signature, slot, reference, {{std::string(head_of(slot.name)), *named}});
       continue;
     }
+    if (head_of(slot.name) != slot.name) continue;  // A field goes by its name alone.
     const Slot* other = counterpart(signature, slot, model_signature, buffers);
     if (other == nullptr) continue;
     if (slot.kind == Kind::sampler) {

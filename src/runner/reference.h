@@ -1,4 +1,4 @@
-// What a bench's reference takes from the bench.
+// What a reference, or any rival that shares a bench's launch, takes from the bench.
 #pragma once
 
 #include "runner/binding.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "runner/other_checkout.h"
 #include "support/errors.h"
 
 namespace iron {
@@ -11,6 +12,7 @@ namespace {
 struct JobContext {
   std::optional<DeviceInfo> device;
   double default_tolerance = events::Request().default_tol;
+  std::uint64_t seed = 0;
 };
 
 // These are functions because other files' static initialisers call them.
@@ -42,26 +44,54 @@ class FromFunction : public Interface {
   std::vector<DType> dtypes_;
 };
 
-template <class Interface>
-std::vector<runner::Job> jobs_of(std::string_view kind, const std::string& filter,
-                                 const Interface* runner::Job::* slot) {
-  std::vector<runner::Job> jobs;
-  std::vector<std::string> names;
-  for (const auto& entry : registered<Interface>()) {
-    const std::string& name = names.emplace_back(entry->name());
-    if (name.empty()) throw usage_error("a {} has an empty name", kind);
-    if (name.find(filter) == std::string::npos) continue;
-    if (entry->dtypes().empty())
-      throw usage_error("the {} '{}' lists no dtype, so it would never run", kind, name);
-    for (const DType dtype : entry->dtypes())
-      jobs.emplace_back(runner::Job{name, dtype}).*slot = entry.get();
+// Picks the jobs that a request's -f, --exact and --dtypes ask for.
+class Selector {
+ public:
+  explicit Selector(const events::Request& request) : request_(&request) {
+    for (const std::string& name : request.dtypes) dtypes_.push_back(parse_dtype(name));
   }
-  if (names.empty()) throw usage_error("this project has no {}", kind);
-  if (jobs.empty())
-    throw usage_error("no {} has '{}' in its name{}", kind, filter, suggestion(filter, names));
-  std::ranges::stable_sort(jobs, {}, &runner::Job::name);
-  return jobs;
-}
+
+  // A bench of the other checkout joins its namesake's job, if there is one.
+  template <class Interface>
+  void add(const Interface& entry, const Interface* runner::Job::* slot) {
+    const std::string& name = names_.emplace_back(entry.name());
+    if (name.empty()) throw usage_error("a {} has an empty name", request_->command);
+    if (request_->exact ? name != request_->filter
+                        : name.find(request_->filter) == std::string::npos)
+      return;
+    if (entry.dtypes().empty())
+      throw usage_error("the {} '{}' lists no dtype, so it would never run", request_->command,
+                        name);
+    matched_ = true;
+    for (const DType dtype : entry.dtypes()) {
+      if (!dtypes_.empty() && std::ranges::count(dtypes_, dtype) == 0) continue;
+      const auto open = std::ranges::find_if(jobs_, [&](const runner::Job& job) {
+        return job.*slot == nullptr && job.dtype == dtype && job.name == name;
+      });
+      (open != jobs_.end() ? *open : jobs_.emplace_back(runner::Job{name, dtype})).*slot = &entry;
+    }
+  }
+
+  std::vector<runner::Job> jobs() && {
+    const std::string& kind = request_->command;
+    if (names_.empty()) throw usage_error("this project has no {}", kind);
+    if (!matched_) {
+      throw usage_error("no {} has '{}' {} its name{}", kind, request_->filter,
+                        request_->exact ? "as" : "in", suggestion(request_->filter, names_));
+    }
+    if (jobs_.empty())
+      throw usage_error("no {} that was selected is for {}", kind, join(request_->dtypes, " or "));
+    std::ranges::stable_sort(jobs_, {}, &runner::Job::name);
+    return std::move(jobs_);
+  }
+
+ private:
+  const events::Request* request_;
+  std::vector<DType> dtypes_;
+  std::vector<std::string> names_;
+  std::vector<runner::Job> jobs_;
+  bool matched_ = false;
+};
 
 }  // namespace
 
@@ -111,13 +141,24 @@ const DeviceInfo& current_device() {
 namespace runner {
 
 std::vector<Job> select_jobs(const events::Request& request) {
-  return request.command == "test" ? jobs_of("test", request.filter, &Job::test)
-                                   : jobs_of("bench", request.filter, &Job::bench);
+  Selector selector(request);
+  if (request.command == "test") {
+    for (const auto& test : registered<KernelTest>()) selector.add(*test, &Job::test);
+    return std::move(selector).jobs();
+  }
+  const auto& benches = registered<KernelBench>();
+  const std::size_t own = benches.size();
+  if (!request.against_library.empty()) load_other_checkout(request);
+  for (std::size_t i = 0; i < benches.size(); ++i)
+    selector.add(*benches[i], i < own ? &Job::bench : &Job::earlier);
+  return std::move(selector).jobs();
 }
 
-void set_job_context(const DeviceInfo& device, double default_tolerance) {
-  job_context() = {device, default_tolerance};
+void set_job_context(const DeviceInfo& device, const events::Request& request) {
+  job_context() = {device, request.default_tol, request.seed};
 }
+
+std::uint64_t run_seed() { return job_context().seed; }
 
 }  // namespace runner
 }  // namespace iron

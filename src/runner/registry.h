@@ -16,14 +16,19 @@ struct Job {
   DType dtype;
   const KernelTest* test = nullptr;
   const KernelBench* bench = nullptr;
+  const KernelBench* earlier =
+      nullptr;  ///< The bench in the other checkout. Either may be missing.
 };
 
 /// Return the jobs that a `test` or `bench` request selects, in the same order in every process
 ///
-/// Throws an `Error` if there are none.
+/// Throws an `Error` if there are none. Call it once: it loads the other checkout, if there is one.
 std::vector<Job> select_jobs(const events::Request& request);
 
-/// Set what `current_device` and the default `KernelTest::tolerance` return
-void set_job_context(const DeviceInfo& device, double default_tolerance);
+/// Set what `current_device`, `run_seed` and the default `KernelTest::tolerance` return
+void set_job_context(const DeviceInfo& device, const events::Request& request);
+
+/// Return the `--seed` of this run
+std::uint64_t run_seed();
 
 }  // namespace iron::runner

@@ -1,3 +1,5 @@
+#include <iron/measure/protocol.h>
+
 #include <algorithm>
 
 #include "device/backend.h"
@@ -116,7 +118,38 @@ void SetupState::add_bench_buffer(const BenchBuffer& buffer) {
 }
 
 void SetupState::set_reference(const SetupData& reference) {
-  edit().reference = std::make_shared<SetupData>(reference);
+  add_rival(reference_name, reference, true);
+}
+
+void SetupState::add_rival(std::string_view name, const SetupData& rival, bool shares_launch) {
+  if (name.empty()) throw usage_error("a rival needs a name");
+  if (name == events::own_implementation || name == events::other_checkout) {
+    throw usage_error("a rival cannot be named '{}', which stands for the bench's own kernel{}",
+                      name, name == events::other_checkout ? " in another checkout" : "");
+  }
+  if (std::ranges::count(data().rivals, name, &Rival::name) > 0)
+    throw usage_error("there are two rivals named '{}'", name);
+  if (!rival.rivals.empty())
+    throw usage_error("the rival '{}' has rivals of its own: add them to the bench", name);
+  edit().rivals.push_back({std::string(name), std::make_shared<SetupData>(rival), shares_launch});
+}
+
+void SetupState::add_rival(std::string_view name, const HostCallback& callback) {
+  SetupData rival;
+  rival.callback = callback;
+  add_rival(name, rival, false);
+}
+
+void SetupState::set_baseline(std::string_view name) { edit().baseline = name; }
+
+void SetupState::set_policy(std::string_view key, const PolicyText& value) {
+  measure::Protocol().set(key, value.text);
+  edit().policies.emplace_back(key, value.text);
+}
+
+void SetupState::set_cases(std::size_t count) {
+  if (count == 0) throw usage_error("a property test needs at least one case");
+  edit().cases = count;
 }
 
 void SetupState::add_expected(const TestBuffer& buffer) {
@@ -130,7 +163,8 @@ void SetupState::set_bytes_moved(std::uint64_t bytes) { edit().bytes_moved = byt
 void SetupState::set_flops(std::uint64_t flops) { edit().flops = flops; }
 
 void SetupState::set_iterations(unsigned warmup, unsigned samples) {
-  edit().iterations = {warmup, samples};
+  set_policy("warmup_iters", warmup);
+  set_policy("bench_iters", std::max(samples, 1U));
 }
 
 }  // namespace detail

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "events/request.h"
 #include "measure/compare.h"
 
 namespace iron::detail {
@@ -35,9 +36,12 @@ struct LaunchData {
   ByKey<ThreadgroupBytes> threadgroup_memory = {};
 };
 
-struct Iterations {
-  unsigned warmups;
-  unsigned samples;
+inline constexpr std::string_view reference_name = "reference";
+
+struct Rival {
+  std::string name;
+  std::shared_ptr<const SetupData> setup;
+  bool shares_launch = false;
 };
 
 struct SetupData {
@@ -48,11 +52,14 @@ struct SetupData {
   std::string shape;
   std::optional<std::uint64_t> bytes_moved;
   std::optional<std::uint64_t> flops;
-  std::optional<Iterations> iterations;
+  events::Policies policies;
+  std::optional<std::size_t> cases;
   std::vector<FindingKind> allowed;
   std::set<std::string, std::less<>> skipped_on;  ///< Kinds of device
   std::set<std::string> outputs;
-  std::shared_ptr<const SetupData> reference;  ///< It has launches, and no buffers
+  std::vector<Rival> rivals;
+  std::string baseline;
+  std::optional<HostCallback> callback;  ///< What a rival has in place of launches
 };
 
 /// Return the buffer with this name, or null

@@ -1,15 +1,17 @@
-// What a kernel takes. A DSL kernel is described as its MSL would be: a tensor is a pointer, and a
-// scalar a reference.
+// What a kernel takes. A DSL or CUDA kernel is described as its MSL would be: a tensor is a
+// pointer, and a scalar a reference.
 #pragma once
 
 #include <iron/kernel.h>
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "abi/launch_plan.h"
 #include "abi/metal.h"
+#include "device/cuda/cuda_file.h"
 #include "device/msl/metal_program.h"
 
 namespace iron::runner {
@@ -26,7 +28,8 @@ struct Signature {
   std::string name;
   std::vector<Slot> slots;               ///< One for each argument of a launch
   std::vector<std::string> compiled_in;  ///< The keys of `Constant`s or function constants
-  bool is_dsl = false;
+  bool takes_numbers = false;  ///< Whether a scalar is passed as a number, and not in a buffer
+  std::set<std::string> write_only = {};  ///< The slots that it is known never to read
 
   /// Return the slot of this kind that answers to a key, or null
   const Slot* find(Slot::Kind kind, std::string_view key) const;
@@ -42,5 +45,6 @@ struct Signature {
 Signature signature_of(const Kernel& kernel, const abi::LaunchPlan* plan = nullptr);
 
 Signature signature_of(const device::MetalProgram& program);
+Signature signature_of(const device::cuda::FileKernel& kernel);
 
 }  // namespace iron::runner

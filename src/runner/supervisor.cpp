@@ -1,10 +1,14 @@
 #include "runner/supervisor.h"
 
+#include <iron/measure/loop.h>
+
 #include <algorithm>
 #include <csignal>
 #include <utility>
 
 #include "device/backend.h"
+#include "runner/draws.h"
+#include "runner/job_run.h"
 #include "runner/output.h"
 #include "runner/registry.h"
 #include "runner/worker.h"
@@ -42,6 +46,22 @@ std::vector<DeviceInfo> select_devices(const events::Request& request) {
   return devices;
 }
 
+events::Environment environment_of(const DeviceInfo& device, events::Environment snapshot) {
+  const std::size_t driver = device.description.find(", driver for ");
+  snapshot.device = device.name;
+  snapshot.hardware = device.description.substr(0, driver);
+  if (driver != std::string::npos) snapshot.driver = device.description.substr(driver + 2);
+  if (!device.is_gpu)
+    snapshot.flags = trim(environment("IRON_CXX") + ' ' + environment("IRON_CPU_FLAGS"));
+  return snapshot;
+}
+
+bool is_regression(const events::Comparison& comparison) {
+  return comparison.baseline == events::other_checkout &&
+         comparison.candidate == events::own_implementation &&
+         comparison.verdict == events::Verdict::slower;
+}
+
 // Another run may relink the runner while this one needs a new worker. Linux still has the old one.
 std::string own_executable() {
   return std::filesystem::exists("/proc/self/exe") ? "/proc/self/exe" : this_program().string();
@@ -67,6 +87,7 @@ class Supervisor {
  private:
   struct JobState {
     events::Subject subject;
+    std::vector<std::string> selection;
     Clock::duration spent{};
     bool finished = false;
   };
@@ -95,13 +116,16 @@ class Supervisor {
     }
     if (!worker.finished()) {
       worker.send_signal(SIGKILL);
-      return fail_current(formatted("timed out after {} s", request_->timeout_seconds));
+      return fail_current(formatted("timed out after {} s", request_->timeout_seconds),
+                          events::Outcome::timeout);
     }
     const ExitStatus status = worker.wait();
     if (current_ == nullptr && !made_progress_)
       throw system_error("the worker for {} {} before its first job", device_, status.describe());
     fail_current(formatted("{}: its process {}", status.signal != 0 ? "crashed" : "ended early",
-                           status.describe()));
+                           status.describe()),
+                 status.signal == 0 || status.signal == SIGABRT ? events::Outcome::aborted
+                                                                : events::Outcome::trapped);
   }
 
   Clock::time_point deadline() const {
@@ -115,12 +139,16 @@ class Supervisor {
       return enter_phase(*progress);
     if (const auto* failure = std::get_if<events::Failure>(&record)) {
       if (failure->subject.name.empty()) throw Error(Error::Kind::system, failure->message);
-      return fail(*failure);
+      return fail(*failure, events::Outcome::trapped);
     }
     if (const auto* test = std::get_if<events::Test>(&record))
       ++(test->passed ? tally_->test_passed : tally_->test_failed);
-    if (const auto* bench = std::get_if<events::Bench>(&record))
-      ++(bench->correct == false ? tally_->bench_failed : tally_->bench_passed);
+    if (const auto* comparison = std::get_if<events::Comparison>(&record))
+      regressed_ = regressed_ || is_regression(*comparison);
+    if (const auto* bench = std::get_if<events::Bench>(&record)) {
+      const bool failed = std::exchange(regressed_, false) || bench->correct == false;
+      ++(failed ? tally_->bench_failed : tally_->bench_passed);
+    }
     send(record);
   }
 
@@ -130,6 +158,8 @@ class Supervisor {
     counting_since_ = counts ? std::optional(Clock::now()) : std::nullopt;
     current_ = &jobs_.at(progress.job);
     current_->subject = progress.subject;
+    current_->selection = progress.selection;
+    if (progress.phase == phase::next_case) current_->spent = {};
     if (progress.phase == phase::finished) return finish_current();
     send(progress);
   }
@@ -139,17 +169,25 @@ class Supervisor {
     made_progress_ = true;
   }
 
-  void fail_current(const std::string& message) {
+  void fail_current(const std::string& message, events::Outcome outcome) {
     if (current_ == nullptr) return;
-    fail({current_->subject, message});
+    fail({current_->subject, message}, outcome);
     finish_current();
   }
 
   // Every test gets a `test` record, so that a reader of those alone misses no failure.
-  void fail(const events::Failure& failure) {
+  void fail(const events::Failure& failure, events::Outcome outcome) {
     const bool is_test = request_->command == "test";
     ++(is_test ? tally_->test_failed : tally_->bench_failed);
     compile_failed_ = compile_failed_ || failure.is_compile_error;
+    regressed_ = false;
+    events::Counterexample example;
+    example.subject = failure.subject;
+    example.implementation = events::own_implementation;
+    example.outcome = outcome;
+    example.message = failure.message;
+    if (current_ != nullptr) example.arguments = current_->selection;
+    if (!failure.is_compile_error) send(example);
     send(failure);
     if (is_test) send(events::Test{failure.subject, false, std::nullopt, failure.message});
   }
@@ -163,12 +201,14 @@ class Supervisor {
   std::optional<Clock::time_point> counting_since_;
   bool made_progress_ = false;
   bool compile_failed_ = false;
+  bool regressed_ = false;  // The bench whose record is to come.
 };
 
 }  // namespace
 
 int supervise(const events::Request& request) {
   const std::vector<Job> jobs = select_jobs(request);
+  if (request.command == "test" && !request.only_case.empty()) parse_choices(request.only_case);
   const std::vector<DeviceInfo> devices = select_devices(request);
   events::Start start{std::string(events::protocol_version)};
   (request.command == "test" ? start.total_tests : start.total_benches) =
@@ -178,6 +218,7 @@ int supervise(const events::Request& request) {
   send(start);
 
   catch_interruptions();
+  const events::Environment machine = measure::environment_snapshot();
   events::Done tally;
   bool compile_failed = false;
   for (const DeviceInfo& device : devices) {
@@ -186,6 +227,7 @@ int supervise(const events::Request& request) {
       for (const Job& job : jobs)
         send(events::Listed{{job.name, std::string(to_string(job.dtype)), device.name, ""}});
     } else {
+      send(environment_of(device, machine));
       compile_failed = Supervisor(request, jobs.size(), device.name, tally).run() || compile_failed;
     }
   }

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "runner/transfer.h"
-#include "runner/verdict.h"
 #include "support/errors.h"
 
 namespace iron::runner {
 
-detail::SetupData test_setup(const KernelTest& test, DType dtype) {
-  detail::SetupData setup = test.setup(dtype).data();
+detail::SetupData test_setup(const KernelTest& test, DType dtype, Draws& draws) {
+  detail::SetupData setup = draws.set_up(test, dtype).data();
+  draws.check_all_used();
   if (std::ranges::none_of(setup.expected,
                            [](const BufferSource& buffer) { return buffer.size() > 0; })) {
     throw usage_error("this test expects nothing, so it could never fail: add .expected(...)");
@@ -28,11 +28,12 @@ detail::SetupData test_setup(const KernelTest& test, DType dtype) {
   return setup;
 }
 
-events::Test run_test(Workload& workload, const events::Subject& subject) {
+Verdict run_test(Workload& workload, const events::Subject& subject) {
   workload.allocate();
+  workload.warn_of_unbound({});
   workload.launch();
   Verdict verdict(subject);
-  verdict.report_findings(workload.backend());
+  verdict.take_findings(workload.backend());
   workload.backend().synchronize({});
 
   for (const BufferSource& expected : workload.setup().expected) {
@@ -41,7 +42,7 @@ events::Test run_test(Workload& workload, const events::Subject& subject) {
     verdict.compare(expected.name(), download(workload.buffer(expected.name())), want,
                     expected.dtype(), workload.setup().tolerance.value_or(measure::Tolerance()));
   }
-  return verdict.record();
+  return verdict;
 }
 
 }  // namespace iron::runner

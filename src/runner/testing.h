@@ -4,15 +4,17 @@
 #include <iron/registry.h>
 
 #include "events/records.h"
+#include "runner/draws.h"
+#include "runner/verdict.h"
 #include "runner/workload.h"
 
 namespace iron::runner {
 
 /// Return what a test asks for, with its tolerance settled. Throws an `Error` if it can check
 /// nothing.
-detail::SetupData test_setup(const KernelTest& test, DType dtype);
+detail::SetupData test_setup(const KernelTest& test, DType dtype, Draws& draws);
 
-/// Launch a compiled test, and compare its buffers with what it expects
-events::Test run_test(Workload& workload, const events::Subject& subject);
+/// Launch a compiled test, and compare its buffers with what it expects. No finding is sent yet.
+Verdict run_test(Workload& workload, const events::Subject& subject);
 
 }  // namespace iron::runner

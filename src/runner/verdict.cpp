@@ -22,16 +22,37 @@ Checks checks_of(const events::Request& request) {
   return checks;
 }
 
-void Verdict::report_findings(device::Backend& backend) {
-  const std::vector<Finding> findings = backend.take_findings();
+events::Outcome outcome_of(const Error& error) {
+  return error.kind() == Error::Kind::timeout ? events::Outcome::timeout : events::Outcome::trapped;
+}
+
+void Verdict::take_findings(device::Backend& backend) {
+  const std::vector<Finding> taken = backend.take_findings();
+  findings_.insert(findings_.end(), taken.begin(), taken.end());
+  if (!taken.empty()) add_problem(formatted("{}: {}", counted(taken.size(), "finding"), kind()));
+}
+
+void Verdict::send_findings() const {
+  for (const Finding& finding : findings_) send(events::Finding{subject_, finding});
+}
+
+std::string Verdict::kind() const {
   std::vector<std::string> kinds;
-  for (const Finding& finding : findings) {
-    send(events::Finding{subject_, finding});
+  for (const Finding& finding : findings_) {
     const std::string kind(to_string(finding.kind));
     if (std::ranges::find(kinds, kind) == kinds.end()) kinds.push_back(kind);
   }
-  if (!findings.empty())
-    add_problem(formatted("{}: {}", counted(findings.size(), "finding"), join(kinds)));
+  return kinds.empty() ? "wrong values" : join(kinds);
+}
+
+events::Counterexample Verdict::counterexample() const {
+  events::Counterexample example;
+  example.subject = subject_;
+  example.implementation = events::own_implementation;
+  example.message = message();
+  example.expected = expected_;
+  example.actual = actual_;
+  return example;
 }
 
 void Verdict::compare(std::string_view name, std::span<const std::byte> got,
@@ -42,6 +63,8 @@ void Verdict::compare(std::string_view name, std::span<const std::byte> got,
   if (found.differing == 0) return;
   const std::uint64_t wrong = read_element(got, dtype, found.worst);
   const std::uint64_t right = read_element(want, dtype, found.worst);
+  expected_ = formatted("{}[{}] = {}", name, found.worst, number_text(dtype, right));
+  actual_ = formatted("{}[{}] = {}", name, found.worst, number_text(dtype, wrong));
   add_problem(formatted(
       "{} of {} elements differ; the worst is {}[{}]: got {}{}, want {}", found.differing,
       want.size() / size_of(dtype), name, found.worst, number_text(dtype, wrong),

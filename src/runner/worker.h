@@ -9,14 +9,6 @@
 
 namespace iron::runner {
 
-/// The phases that a worker reports for a job. A time limit counts `setting_up` and `running`.
-namespace phase {
-inline constexpr std::string_view setting_up = "setting up";
-inline constexpr std::string_view compiling = "compiling";
-inline constexpr std::string_view running = "running";
-inline constexpr std::string_view finished = "finished";
-}  // namespace phase
-
 /// The jobs for a worker: all from `first` on, but those that an earlier worker finished
 struct Assignment {
   std::string device;

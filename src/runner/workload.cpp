@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "device/cuda/file_program.h"
 #include "runner/packing.h"
 #include "runner/reference.h"
 #include "runner/transfer.h"
@@ -38,10 +39,6 @@ Workload::Workload(detail::SetupData setup, std::shared_ptr<device::Backend> bac
       warn_(std::move(warn)),
       model_(model) {
   for (const detail::LaunchData& launch : setup_.launches) add_launch(launch);
-  if (!setup_.reference) return;
-  detail::SetupData reference = *setup_.reference;
-  reference.buffers = setup_.buffers;
-  reference_.reset(new Workload(std::move(reference), backend_, warn_, this));
 }
 
 void Workload::add_launch(const detail::LaunchData& launch) {
@@ -53,22 +50,30 @@ void Workload::add_launch(const detail::LaunchData& launch) {
   const Constants constants =
       model != nullptr ? inherited_constants(launch, model->data) : launch.constants;
   const Grid grid = launch.grid ? launch.grid(constants) : model->grid;
-  const auto compile_file = [backend = backend_, kernel = launch.kernel, constants] {
-    const auto program = backend->load_metal(*kernel.metal_source(), constants);
-    return Compiled{program, signature_of(*program)};
-  };
   launches_.push_back(
-      {launch, grid,
-       std::async(std::launch::async,
-                  launch.kernel.metal_source() != nullptr ? compile_file : trace(launch, grid))});
+      {launch, grid, std::async(std::launch::async, start(launch, constants, grid))});
 }
 
-std::function<Workload::Compiled()> Workload::trace(const detail::LaunchData& launch,
+// Does what must be done on this thread, and returns the rest.
+std::function<Workload::Compiled()> Workload::start(const detail::LaunchData& launch,
+                                                    const Constants& constants,
                                                     const Grid& grid) const {
+  if (const detail::MetalSource* source = launch.kernel.metal_source()) {
+    return [backend = backend_, source = *source, constants] {
+      const auto program = backend->load_metal(source, constants);
+      return Compiled{program, signature_of(*program)};
+    };
+  }
+  if (const detail::CudaSource* source = launch.kernel.cuda_source()) {
+    return [backend = backend_, source = *source, constants] {
+      const auto program = backend->load_cuda(source, constants);
+      return Compiled{program, signature_of(program->kernel())};
+    };
+  }
   // These come first, since a misspelt constant also stops the tracing.
   std::ranges::for_each(unknown_keys(signature_of(launch.kernel), launch), warn_);
-  device::Generated generated = backend_->generate(
-      launch.kernel, {launch.constants, grid.group_size(), grid.has_partial_groups()});
+  device::Generated generated =
+      backend_->generate(launch.kernel, {constants, grid.group_size(), grid.has_partial_groups()});
   std::ranges::for_each(generated.warnings, warn_);
   return [backend = backend_, kernel = launch.kernel, generated = std::move(generated)] {
     return Compiled{backend->load(generated), signature_of(kernel, &generated.source.plan)};
@@ -79,27 +84,46 @@ void Workload::wait_for_compiler() {
   for (Launch& launch : launches_) {
     launch.compiled = launch.compiling.get();
     const Signature& signature = launch.compiled.signature;
-    if (!signature.is_dsl) std::ranges::for_each(unknown_keys(signature, launch.data), warn_);
+    const Kernel& kernel = launch.data.kernel;
+    if (kernel.metal_source() != nullptr || kernel.cuda_source() != nullptr)
+      std::ranges::for_each(unknown_keys(signature, launch.data), warn_);
   }
-  if (reference_) reference_->wait_for_compiler();
 }
 
 void Workload::add_buffer(const BufferSource& source, bool poisoned) {
-  const Buffer buffer = upload(source, Device(backend_), poisoned);
+  const Buffer buffer = upload(source, device(), poisoned);
   if (poisoned) backend_->mark_unwritten(buffer);
   buffers_.emplace(source.name(), buffer);
 }
 
-std::set<std::string> Workload::bound_buffers(bool only_written) const {
-  std::set<std::string> names;
+std::set<std::string> Workload::bound_buffers() const {
+  Access all = access();
+  all.written.merge(all.read);
+  return all.written;
+}
+
+Access Workload::access() const {
+  Access access;
+  if (setup_.callback) {
+    for (const auto& [name, buffer] : buffers_) access.written.insert(name);
+    access.read = access.written;
+  }
   for (const Launch& launch : launches_) {
     const Signature& signature = launch.compiled.signature;
     for (const Slot& slot : signature.slots) {
       const auto view = source_of(signature, slot, launch.data, buffers_);
-      if (view && !(only_written && slot.is_const)) names.insert(view->buffer);
+      if (!view) continue;
+      if (!slot.is_const) access.written.insert(view->buffer);
+      if (slot.is_const || !signature.write_only.contains(slot.name))
+        access.read.insert(view->buffer);
     }
   }
-  return names;
+  return access;
+}
+
+bool Workload::starts_as_zeros(const std::string& name) const {
+  const BufferSource* source = detail::find_buffer(setup_.buffers, name);
+  return source != nullptr && source->is_zeros();
 }
 
 std::vector<std::string> Workload::unbound_buffers() const {
@@ -109,6 +133,13 @@ std::vector<std::string> Workload::unbound_buffers() const {
     if (!bound.contains(name)) names.push_back(name);
   }
   return names;
+}
+
+void Workload::warn_of_unbound(const std::set<std::string>& taken) const {
+  for (const std::string& name : unbound_buffers()) {
+    if (!taken.contains(name))
+      warn_(formatted("no kernel has a parameter for the buffer '{}'", name));
+  }
 }
 
 void Workload::bind(Launch& launch) {
@@ -122,31 +153,45 @@ void Workload::bind(Launch& launch) {
   std::ranges::for_each(launch.bound.warnings, warn_);
 }
 
-void Workload::allocate() {
-  for (; !setup_.buffers.empty(); setup_.buffers.pop_back())
-    add_buffer(setup_.buffers.back(), false);
+void Workload::allocate(const Buffers& lent) {
+  for (auto source = setup_.buffers.begin(); source != setup_.buffers.end();) {
+    const auto offered = lent.find(source->name());
+    if (offered != lent.end() && offered->second.size() == source->size() &&
+        offered->second.dtype() == source->dtype()) {
+      buffers_.insert(*offered);
+    } else {
+      add_buffer(*source, false);
+    }
+    source = source->holds_bytes() ? setup_.buffers.erase(source) : source + 1;
+  }
   for (const BufferSource& expected : setup_.expected) {
     if (!buffers_.contains(expected.name())) add_buffer(expected, true);
   }
   for (Launch& launch : launches_) bind(launch);
-  if (reference_) reference_->allocate();
-
-  for (const std::string& name :
-       model_ != nullptr ? std::vector<std::string>() : unbound_buffers()) {
-    if (detail::find_buffer(setup_.expected, name) != nullptr) {
-      throw usage_error("the test expects the buffer '{}', and no kernel has a parameter for it",
-                        name);
-    }
-    if (!reference_ || !reference_->bound_buffers().contains(name))
-      warn_(formatted("no kernel has a parameter for the buffer '{}'", name));
+  for (const std::string& name : unbound_buffers()) {
+    if (detail::find_buffer(setup_.expected, name) == nullptr) continue;
+    throw usage_error("the test expects the buffer '{}', and no kernel has a parameter for it",
+                      name);
   }
   for (const Launch& launch : launches_)
     launch.compiled.program->check(launch.grid, launch.bound.arguments);
 }
 
 void Workload::launch(Stream stream) const {
+  if (const std::optional<HostCallback>& callback = setup_.callback)
+    backend_->call_host([&] { callback->run(HostCall(*this, stream)); });
   for (const Launch& launch : launches_)
     launch.compiled.program->launch(launch.grid, launch.bound.arguments, stream);
 }
 
 }  // namespace iron::runner
+
+iron::BufferView iron::HostCall::buffer(const Key& name) const {
+  const runner::Buffers& buffers = workload_->buffers();
+  if (const auto found = buffers.find(name.text()); found != buffers.end())
+    return found->second.slice(0, found->second.size());
+  std::vector<std::string> names;
+  for (const auto& [known, buffer] : buffers) names.push_back(known);
+  throw usage_error("the bench has no buffer named '{}'{}", name.text(),
+                    suggestion(name.text(), names));
+}

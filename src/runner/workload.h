@@ -10,38 +10,55 @@
 
 namespace iron::runner {
 
+/// What some launches may do to their buffers, by name
+struct Access {
+  std::set<std::string> written;
+  std::set<std::string> read;
+};
+
 /// The launches and buffers of one setup, on one device
 ///
 /// It goes through three steps, so that a runner can time and overlap them apart: construction,
-/// `wait_for_compiler` and `allocate`. Each also takes the setup's reference through that step.
+/// `wait_for_compiler` and `allocate`.
 class Workload {
  public:
   using Warn = std::function<void(const std::string&)>;
 
   /// Trace each DSL kernel, and start compiling in the background
-  Workload(detail::SetupData setup, std::shared_ptr<device::Backend> backend, Warn warn)
-      : Workload(std::move(setup), std::move(backend), std::move(warn), nullptr) {}
+  ///
+  /// What the setup leaves unset comes from the first launch of `model`, which goes through each
+  /// step before it.
+  Workload(detail::SetupData setup, std::shared_ptr<device::Backend> backend, Warn warn,
+           const Workload* model = nullptr);
   Workload(const Workload&) = delete;
   Workload& operator=(const Workload&) = delete;
 
   void wait_for_compiler();
 
-  /// Make the buffers, bind them and check every launch. An input's host copy is let go once it is
-  /// on the device.
-  void allocate();
+  /// Make the buffers, bind them and check every launch
+  ///
+  /// A buffer like one of `lent`, in name, length and dtype, is that one. A buffer that holds its
+  /// bytes leaves the setup once it is on the device.
+  void allocate(const Buffers& lent = {});
 
-  /// Queue all the launches
+  /// Queue all the launches, or call the callback
   void launch(Stream stream = {}) const;
 
-  /// Return the names of the buffers that some launch takes, or only of those that it may write
-  std::set<std::string> bound_buffers(bool only_written = false) const;
+  /// Return the names of the buffers that some launch takes. A callback takes them all.
+  std::set<std::string> bound_buffers() const;
+
+  /// Warn of each buffer that no launch takes, and that is not among those taken elsewhere
+  void warn_of_unbound(const std::set<std::string>& taken) const;
+
+  Access access() const;
+
+  bool starts_as_zeros(const std::string& name) const;
 
   const detail::SetupData& setup() const { return setup_; }
+  const Buffers& buffers() const { return buffers_; }
   const Buffer& buffer(const std::string& name) const { return buffers_.at(name); }
   device::Backend& backend() const { return *backend_; }
-
-  /// Return the reference, which has buffers of its own, or null
-  const Workload* reference() const { return reference_.get(); }
+  Device device() const { return Device(backend_); }
 
  private:
   struct Compiled {
@@ -57,11 +74,9 @@ class Workload {
     Bound bound = {};
   };
 
-  Workload(detail::SetupData setup, std::shared_ptr<device::Backend> backend, Warn warn,
-           const Workload* model);
-
   void add_launch(const detail::LaunchData& launch);
-  std::function<Compiled()> trace(const detail::LaunchData& launch, const Grid& grid) const;
+  std::function<Compiled()> start(const detail::LaunchData& launch, const Constants& constants,
+                                  const Grid& grid) const;
   void add_buffer(const BufferSource& source, bool poisoned);
   std::vector<std::string> unbound_buffers() const;
   void bind(Launch& launch);
@@ -69,10 +84,9 @@ class Workload {
   detail::SetupData setup_;
   std::shared_ptr<device::Backend> backend_;
   Warn warn_;
-  const Workload* model_;  // What this is the reference of, or null.
+  const Workload* model_;
   std::vector<Launch> launches_;
   Buffers buffers_;
-  std::unique_ptr<Workload> reference_;
 };
 
 }  // namespace iron::runner

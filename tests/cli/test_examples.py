@@ -2,10 +2,11 @@
 
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
-from conftest import PREFIX, REPOSITORY
+from conftest import PREFIX, REPOSITORY, iron
 
 
 def build(source, folder):
@@ -46,3 +47,11 @@ def test_a_program_compares_callables(tmp_path):
 def test_an_engine_captures_a_launch_in_a_graph(tmp_path, device):
     build(REPOSITORY / "examples" / "engine", tmp_path)
     assert subprocess.check_output(tmp_path / "engine", text=True) == "after 10 replays: 5 to 5\n"
+
+
+def test_the_rivals_example_passes(tmp_path, device):
+    project = shutil.copytree(REPOSITORY / "examples" / "rivals", tmp_path / "rivals")
+    for command in [["test"], ["bench", "--policy", "preset=quick"]]:
+        done = iron(project, *command, "--device", device)
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("the speed of iron") == 3

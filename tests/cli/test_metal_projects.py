@@ -118,7 +118,7 @@ def test_a_reference_is_timed_and_compared(project):
 def test_a_bench_that_differs_from_its_reference_fails(project):
     done = iron(project, "bench", "-f", "wrong/", "--device", "cpu")
     assert done.returncode == 1
-    assert re.search(r"\d+% of the reference's [\d.]+ GB/s  wrong\n +256 of 256 ", done.stdout)
+    assert re.search(r"reference is wrong\n +reference: 256 of 256 ", done.stdout)
     assert done.stdout.endswith("0 passed, 1 failed\n")
 
 

@@ -56,17 +56,26 @@ void HostBackend::read(std::span<std::byte> destination, const void* source) {
   std::memcpy(destination.data(), source, destination.size());
 }
 
+void HostBackend::copy(void* destination, const void* source, std::size_t bytes) {
+  write(destination, {static_cast<const std::byte*>(source), bytes});
+}
+
+void HostBackend::clear(void* destination, std::size_t bytes) {
+  std::memset(destination, 0, bytes);
+  launcher_->mark_written(destination, bytes);
+}
+
 void HostBackend::synchronize(Stream /*stream*/) {
   std::vector<std::string> texts;
   for (const Finding& finding : take_findings()) texts.push_back(to_string(finding));
   if (!texts.empty()) throw Error(Error::Kind::finding, join(texts, "\n"));
 }
 
-Microseconds HostBackend::time(const std::function<void(Stream)>& work) {
+Sample HostBackend::time(const std::function<void(Stream)>& work, Hold /*hold*/) {
   const auto start = std::chrono::steady_clock::now();
   work({});
-  return {
-      std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count()};
+  const std::chrono::duration<double, std::micro> spent = std::chrono::steady_clock::now() - start;
+  return {{spent.count()}};
 }
 
 }  // namespace iron::device

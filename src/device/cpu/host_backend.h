@@ -18,12 +18,14 @@ class HostBackend : public Backend {
   std::shared_ptr<void> allocate(std::size_t bytes) final;
   void write(void* destination, std::span<const std::byte> source) final;
   void read(std::span<std::byte> destination, const void* source) final;
+  void copy(void* destination, const void* source, std::size_t bytes) final;
+  void clear(void* destination, std::size_t bytes) final;
 
   void synchronize(Stream stream) final;
   void set_checks(const Checks& checks) final { launcher_->set_checks(checks); }
   std::vector<Finding> take_findings() final { return launcher_->take_findings(); }
 
-  Microseconds time(const std::function<void(Stream)>& work) final;
+  Sample time(const std::function<void(Stream)>& work, Hold hold) final;
 
  protected:
   HostBackend(DeviceInfo info, abi::MetalTask task) : info_(std::move(info)), task_(task) {}

@@ -23,6 +23,12 @@ std::string Gpu::name() const {
   return name.data();
 }
 
+std::string Gpu::bus_id() const {
+  std::array<char, 32> id{};
+  Driver::get().device_bus_id(id.data(), static_cast<int>(id.size()) - 1, handle_);
+  return id.data();
+}
+
 unsigned Gpu::attribute(Attribute attribute) const {
   int value = 0;
   Driver::get().device_attribute(&value, attribute, handle_);

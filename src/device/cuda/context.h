@@ -15,6 +15,7 @@ class Gpu {
 
   int handle() const { return handle_; }
   std::string name() const;
+  std::string bus_id() const;
   unsigned attribute(Attribute attribute) const;
 
   /// Return 90 for sm_90

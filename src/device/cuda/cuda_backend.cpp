@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "device/cuda/context.h"
+#include "device/cuda/file_program.h"
 #include "device/cuda/nvrtc.h"
 #include "device/cuda/timer.h"
 #include "support/errors.h"
@@ -105,6 +106,14 @@ class CudaBackend : public Backend {
         generated, context_, context_->load_function(cubin, source.plan.entry), failure);
   }
 
+  bool runs_cuda_files() const override { return true; }
+
+  std::shared_ptr<const FileProgram> load_cuda(const detail::CudaSource& source,
+                                               const Constants& constants) override {
+    return std::make_shared<FileProgram>(
+        compile_file(source, constants, context_->gpu().capability(), cache_), context_);
+  }
+
   std::shared_ptr<void> allocate(std::size_t bytes) override {
     auto memory = context_->allocate(bytes);
     const Context::Scope scope(*context_);
@@ -128,18 +137,34 @@ class CudaBackend : public Backend {
     report_failed_assertion();
   }
 
+  void copy(void* destination, const void* source, std::size_t bytes) override {
+    const Context::Scope scope(*context_);
+    Driver::get().copy(std::bit_cast<DevicePointer>(destination),
+                       std::bit_cast<DevicePointer>(source), bytes, nullptr);
+  }
+
+  void clear(void* destination, std::size_t bytes) override {
+    const Context::Scope scope(*context_);
+    Driver::get().fill(std::bit_cast<DevicePointer>(destination), 0, bytes, nullptr);
+  }
+
   void synchronize(Stream stream) override {
     const Context::Scope scope(*context_);
     Driver::get().synchronize(stream.native());
     report_failed_assertion();
   }
 
-  Microseconds time(const std::function<void(Stream)>& work) override {
+  void call_host(const std::function<void()>& code) override {
+    const Context::Scope scope(*context_);
+    code();
+  }
+
+  Sample time(const std::function<void(Stream)>& work, Hold hold) override {
     const Context::Scope scope(*context_);
     if (!timer_) timer_ = std::make_unique<Timer>(*context_, cache_);
-    const Microseconds elapsed = timer_->time(work);
+    const Sample sample = timer_->time(work, hold);
     report_failed_assertion();
-    return elapsed;
+    return sample;
   }
 
  private:

@@ -22,6 +22,8 @@ enum class Attribute : int {  // NOLINT(performance-enum-size): the driver takes
   max_shared_bytes = 97,
 };
 
+inline constexpr int function_max_threads = 0;
+inline constexpr int function_static_shared_bytes = 1;
 inline constexpr int function_max_dynamic_shared_bytes = 8;
 inline constexpr unsigned host_memory_mapped = 2;
 
@@ -60,6 +62,7 @@ struct Driver {
   Call<int*> device_count{library, "cuDeviceGetCount"};
   Call<int*, int> get_device{library, "cuDeviceGet"};
   Call<char*, int, int> device_name{library, "cuDeviceGetName"};
+  Call<char*, int, int> device_bus_id{library, "cuDeviceGetPCIBusId"};
   Call<int*, Attribute, int> device_attribute{library, "cuDeviceGetAttribute"};
 
   Call<Handle*, int> retain_context{library, "cuDevicePrimaryCtxRetain"};
@@ -73,11 +76,13 @@ struct Driver {
   Call<void*> free_host{library, "cuMemFreeHost"};
   Call<DevicePointer, const void*, std::size_t> copy_to_device{library, "cuMemcpyHtoD_v2"};
   Call<void*, DevicePointer, std::size_t> copy_to_host{library, "cuMemcpyDtoH_v2"};
+  Call<DevicePointer, DevicePointer, std::size_t, Handle> copy{library, "cuMemcpyDtoDAsync_v2"};
   Call<DevicePointer, unsigned char, std::size_t, Handle> fill{library, "cuMemsetD8Async"};
 
   Call<Handle*, const void*> load_module{library, "cuModuleLoadData"};
   Call<Handle> unload_module{library, "cuModuleUnload"};
   Call<Handle*, Handle, const char*> get_function{library, "cuModuleGetFunction"};
+  Call<int*, int, Handle> function_attribute{library, "cuFuncGetAttribute"};
   Call<Handle, int, int> set_function_attribute{library, "cuFuncSetAttribute"};
   /// (function, groups x y z, threads x y z, dynamic shared bytes, stream, parameters, extra)
   Call<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**,

@@ -1,6 +1,7 @@
 #include "device/cuda/nvrtc.h"
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -11,14 +12,18 @@
 namespace iron::device::cuda {
 namespace {
 
+std::vector<Path> toolkit_candidates() {
+  std::vector<Path> toolkits{environment("CUDA_HOME"), environment("CUDA_PATH"),
+                             find_program("nvcc").parent_path().parent_path(), "/usr/local/cuda"};
+  std::erase(toolkits, Path());
+  return toolkits;
+}
+
 std::vector<std::string> library_candidates() {
   if (const std::string chosen = environment("IRON_NVRTC"); !chosen.empty()) return {chosen};
   std::vector<Path> folders{""};
-  for (const Path& toolkit :
-       {Path(environment("CUDA_HOME")), Path(environment("CUDA_PATH")),
-        find_program("nvcc").parent_path().parent_path(), Path("/usr/local/cuda")}) {
-    if (!toolkit.empty()) folders.insert(folders.end(), {toolkit / "lib64", toolkit / "lib"});
-  }
+  for (const Path& toolkit : toolkit_candidates())
+    folders.insert(folders.end(), {toolkit / "lib64", toolkit / "lib"});
   std::vector<std::string> candidates;
   for (const Path& folder : folders) {
     for (const char* name : {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"})
@@ -26,6 +31,45 @@ std::vector<std::string> library_candidates() {
   }
   return candidates;
 }
+
+std::vector<std::string> toolkit_headers() {
+  for (const Path& toolkit : toolkit_candidates()) {
+    for (const char* name :
+         {"include", "targets/x86_64-linux/include", "targets/sbsa-linux/include"}) {
+      std::error_code absent;
+      if (std::filesystem::exists(toolkit / name / "cuda_fp16.h", absent))
+        return {toolkit / name, toolkit / name / "cccl"};
+    }
+  }
+  return {};
+}
+
+// NVRTC has no host headers. A file that was written for nvcc gets these in place of the usual few.
+constexpr const char* host_header = R"(#pragma once
+typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long int64_t;
+typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;
+typedef unsigned long uint64_t; typedef unsigned long uintptr_t;
+namespace std {
+using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::size_t;
+using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; using ::uintptr_t;
+}
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fffffff)
+#define FLT_MAX 3.402823466e38f
+#define FLT_MIN 1.175494351e-38f
+#define FLT_EPSILON 1.192092896e-7f
+)";
+constexpr std::array host_header_names{"cfloat",   "cmath",    "cstddef", "cstdint",
+                                       "cstdio",   "cuda.h",   "float.h", "math.h",
+                                       "stddef.h", "stdint.h", "stdio.h", "cuda_runtime.h"};
+
+// What NVRTC is asked to compile.
+struct Unit {
+  std::string source;
+  std::vector<std::string> flags;
+  std::string file = {};  // Empty for a generated kernel.
+  std::vector<std::string> addresses = {};
+};
 
 // NVRTC copies the working folder and each `#line`'s file into its PTX unescaped, and then cannot
 // read an odd one back. Lines are only for profilers, so they are left out then.
@@ -59,27 +103,40 @@ class Nvrtc {
     return formatted("{}.{}", major, minor);
   }
 
-  std::string compile(const std::string& source, const std::vector<std::string>& flags,
-                      Output output) const {
+  // Returns a line for the symbol of each address, and then the code.
+  std::string compile(const Unit& unit, Output output) const {
+    std::vector<const char*> names{"iron_host.h"};
+    names.insert(names.end(), host_header_names.begin(), host_header_names.end());
+    std::vector<const char*> headers(names.size(), "#include <iron_host.h>\n");
+    headers.front() = host_header;
     void* program = nullptr;
-    const char* const* no_headers = nullptr;
-    call("nvrtcCreateProgram", &program, source.c_str(), static_cast<const char*>("kernel.cu"), 0,
-         no_headers, no_headers);
+    call("nvrtcCreateProgram", &program, unit.source.c_str(),
+         unit.file.empty() ? "kernel.cu" : unit.file.c_str(), static_cast<int>(names.size()),
+         headers.data(), names.data());
     const std::unique_ptr<void*, int (*)(void**)> owner(
         &program, library_.get<int (*)(void**)>("nvrtcDestroyProgram"));
+    for (const std::string& address : unit.addresses)
+      call("nvrtcAddNameExpression", program, address.c_str());
 
     std::vector<const char*> pointers;
-    pointers.reserve(flags.size());
-    for (const std::string& flag : flags) pointers.push_back(flag.c_str());
+    pointers.reserve(unit.flags.size());
+    for (const std::string& flag : unit.flags) pointers.push_back(flag.c_str());
     const int status =
         attempt("nvrtcCompileProgram", program, static_cast<int>(pointers.size()), pointers.data());
     if (status != 0) {
       throw Error(Error::Kind::compile,
-                  formatted("NVRTC {} refused a generated kernel ({}):\n{}", version(),
-                            reason(status), trim(fetch_text(program, "nvrtcGetProgramLog"))));
+                  formatted("NVRTC {} refused {} ({}):\n{}", version(),
+                            unit.file.empty() ? "a generated kernel" : unit.file, reason(status),
+                            trim(fetch_text(program, "nvrtcGetProgramLog"))));
     }
-    return output == Output::ptx ? fetch_text(program, "nvrtcGetPTX")
-                                 : fetch(program, "nvrtcGetCUBIN");
+    std::string symbols;
+    for (const std::string& address : unit.addresses) {
+      const char* symbol = nullptr;
+      call("nvrtcGetLoweredName", program, address.c_str(), &symbol);
+      symbols += formatted("{}\n", symbol);
+    }
+    return symbols + (output == Output::ptx ? fetch_text(program, "nvrtcGetPTX")
+                                            : fetch(program, "nvrtcGetCUBIN"));
   }
 
  private:
@@ -117,6 +174,19 @@ class Nvrtc {
   SharedLibrary library_;
 };
 
+// `headers` stands for the text of all that the unit includes.
+std::string compile_through(const KernelCache& cache, const Unit& unit, Output output,
+                            std::string_view headers = {}) {
+  const std::string key = digest({nvrtc_version(), join(unit.flags, "\n"),
+                                  join(unit.addresses, "\n"), unit.source, headers}) +
+                          (output == Output::ptx ? ".ptx" : ".cubin");
+  const auto reservation = KernelCache::reserve(key);
+  if (auto cached = cache.find(key)) return *cached;
+  std::string compiled = Nvrtc::get().compile(unit, output);
+  cache.store(key, compiled);
+  return compiled;
+}
+
 }  // namespace
 
 std::string nvrtc_version() { return Nvrtc::get().version(); }
@@ -129,12 +199,34 @@ std::string compile(const std::string& source, const CompileOptions& options,
       formatted("--gpu-architecture={}_{}", to_ptx ? "compute" : "sm", options.capability),
       options.fast_math ? "--use_fast_math" : "--fmad=false"};
   if (can_record_lines(source)) flags.emplace_back("--generate-line-info");
-  const std::string key =
-      digest({nvrtc_version(), join(flags, "\n"), source}) + (to_ptx ? ".ptx" : ".cubin");
-  const auto reservation = KernelCache::reserve(key);
-  if (auto cached = cache.find(key)) return *cached;
-  std::string compiled = Nvrtc::get().compile(source, flags, options.output);
-  cache.store(key, compiled);
+  return compile_through(cache, {source, flags}, options.output);
+}
+
+CompiledFile compile(const detail::CudaSource& source, const SourceTree& tree,
+                     const std::string& appendix, const std::vector<std::string>& addresses,
+                     int capability, const KernelCache& cache) {
+  // From sm_90 on, "a" admits the instructions that only this one architecture has.
+  Unit unit{tree.files.front().text + appendix,
+            {"--std=c++20", "--disable-warnings", "--device-as-default-execution-space",
+             formatted("--gpu-architecture=sm_{}{}", capability, capability >= 90 ? "a" : "")},
+            source.file,
+            addresses};
+  if (source.fast_math) unit.flags.emplace_back("--use_fast_math");
+  for (const std::string& define : source.defines) unit.flags.push_back("-D" + define);
+  for (const auto& folders : {source.include, toolkit_headers()}) {
+    for (const std::string& folder : folders) unit.flags.push_back("-I" + folder);
+  }
+  std::string headers = host_header;
+  for (const SourceFile& file : tree.files) headers += digest({file.path.string(), file.text});
+
+  CompiledFile compiled{tree.is_complete ? compile_through(cache, unit, Output::cubin, headers)
+                                         : Nvrtc::get().compile(unit, Output::cubin),
+                        {}};
+  while (compiled.symbols.size() < addresses.size()) {
+    const std::size_t end = compiled.cubin.find('\n');
+    compiled.symbols.push_back(compiled.cubin.substr(0, end));
+    compiled.cubin.erase(0, end + 1);
+  }
   return compiled;
 }
 

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <iron/kernel.h>
+
 #include <string>
+#include <vector>
 
 #include "device/cache.h"
+#include "device/cuda/source_scan.h"
 
 namespace iron::device::cuda {
 
@@ -23,5 +27,19 @@ std::string nvrtc_version();
 /// Compile CUDA C++, or find it in the cache. This needs no GPU and no driver.
 std::string compile(const std::string& source, const CompileOptions& options,
                     const KernelCache& cache);
+
+struct CompiledFile {
+  std::string cubin;
+  std::vector<std::string> symbols;
+};
+
+/// Do the same for a hand-written file with `appendix` after it, and find the symbols of
+/// `addresses`
+///
+/// The cache is keyed by the text of every file in the tree. A tree that is not complete is
+/// compiled each time.
+CompiledFile compile(const detail::CudaSource& source, const SourceTree& tree,
+                     const std::string& appendix, const std::vector<std::string>& addresses,
+                     int capability, const KernelCache& cache);
 
 }  // namespace iron::device::cuda

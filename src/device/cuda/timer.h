@@ -5,7 +5,9 @@
 
 #include <functional>
 
+#include "device/backend.h"
 #include "device/cache.h"
+#include "device/cuda/clock_monitor.h"
 #include "device/cuda/context.h"
 
 namespace iron::device::cuda {
@@ -19,7 +21,7 @@ class Timer {
   Timer(const Context& context, const KernelCache& cache);
 
   /// The context must be current
-  Microseconds time(const std::function<void(Stream)>& work) const;
+  Sample time(const std::function<void(Stream)>& work, Hold hold) const;
 
  private:
   std::size_t flush_bytes_;
@@ -28,6 +30,7 @@ class Timer {
   std::shared_ptr<void> blocker_;
   std::shared_ptr<void> start_;
   std::shared_ptr<void> stop_;
+  ClockMonitor clock_;
 };
 
 }  // namespace iron::device::cuda

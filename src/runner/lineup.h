@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runner/workload.h"
+
+namespace iron::runner {
+
+/// One implementation of a bench
+struct Entrant {
+  std::string name;
+  std::unique_ptr<Workload> workload;
+  bool is_compared = true;  ///< Whether it has the same inputs, and so should have the same results
+};
+
+/// A bench's own kernel and its rivals. It goes through the same three steps as a `Workload`.
+class Lineup {
+ public:
+  Lineup(detail::SetupData setup, const std::shared_ptr<device::Backend>& backend,
+         Workload::Warn warn);
+
+  void wait_for_compiler();
+
+  /// If `shared`, a buffer that a rival has in common with the bench is the very same memory
+  void allocate(bool shared);
+
+  /// Return them all. The bench's own kernel is the first.
+  const std::vector<Entrant>& entrants() const { return entrants_; }
+
+  const Entrant& own() const { return entrants_.front(); }
+  const Entrant& baseline() const { return entrants_[baseline_]; }
+
+ private:
+  void add_rival(const detail::Rival& rival, const std::shared_ptr<device::Backend>& backend);
+
+  Workload::Warn warn_;
+  std::vector<Entrant> entrants_;
+  std::size_t baseline_ = 0;
+};
+
+}  // namespace iron::runner

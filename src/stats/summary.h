@@ -1,3 +1,0 @@
-#pragma once
-
-#include <iron/measure/stats.h>

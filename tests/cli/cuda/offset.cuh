@@ -1,0 +1,5 @@
+#pragma once
+
+#ifndef OFFSET
+#define OFFSET 0
+#endif

@@ -1,0 +1,166 @@
+// Benches with rivals, axes and policies, for test_rivals.py.
+#include <iron/iron.h>
+
+#include <cstdio>
+#include <stdexcept>
+
+using namespace iron;
+
+namespace {
+
+constexpr std::size_t n = 1024;
+
+}  // namespace
+
+IRON_KERNEL_T(scale, (f32), Tensor<T> x, Tensor<T> out, Scalar<f32> by) {
+  const auto i = program_id<0>();
+  store(out[i], load(x[i]) * by);
+}
+
+// Its parameters have other names, so they bind by index.
+IRON_KERNEL_T(renamed, (f32), Tensor<T> from, Tensor<T> to, Scalar<f32> factor) {
+  const auto i = program_id<0>();
+  store(to[i], factor * load(from[i]));
+}
+
+IRON_KERNEL_T(lazy, (f32), Tensor<T> x, Tensor<T> out, Scalar<f32> by) {
+  const auto i = program_id<0>();
+  IRON_IF(i != 7) {
+    store(out[i], load(x[i]) * by);
+  }
+}
+
+IRON_KERNEL_T(add_to, (f32), Tensor<T> x, Tensor<T> out, Scalar<f32> by) {
+  const auto i = program_id<0>();
+  atomic_add(out[i], load(x[i]) * by);
+}
+
+IRON_KERNEL_T(bump, (f32), Tensor<T> data) {
+  const auto i = program_id<0>();
+  const auto value = load(data[i]);
+  IRON_ASSERT(value <= 1, "the input was not restored");
+  store(data[i], value + 10);
+}
+
+static BenchSetup scaling(float by = 2, std::size_t length = n) {
+  return BenchSetup(scale::kernel_ir_for(f32))
+      .buffer(BenchBuffer::random("x", length, f32))
+      .buffer(BenchBuffer::zeros("out", length, f32).output())
+      .constant("by", by)
+      .grid_1d(length, 64);
+}
+
+static BenchSetup alone(const Kernel& kernel, float by = 2) {
+  return BenchSetup(kernel).constant("by", by).grid_1d(n, 32);
+}
+
+static BenchSetup bumping() {
+  return BenchSetup(bump::kernel_ir_for(f32))
+      .buffer(BenchBuffer::random("data", n, f32))
+      .grid_1d(n, 64);
+}
+
+static void scale_on_host(const HostCall& call) {
+  const float* x = call.pointer<float>("x");
+  auto* out = call.pointer<float>("out");
+  for (std::size_t i = 0; i < call.buffer("x").size(); ++i) out[i] = 2 * x[i];
+}
+
+IRON_BENCH("right/kernels", f32) {
+  return scaling()
+      .versus("renamed", renamed::kernel_ir_for(dt))
+      .versus("adds to zeros", add_to::kernel_ir_for(dt))
+      .versus("two steps", alone(scale::kernel_ir_for(dt), 4)
+                               .buffer(BenchBuffer::zeros("between", n, dt))
+                               .view("out", "between")
+                               .then(scale::kernel_ir_for(dt))
+                               .view("x", "between")
+                               .constant("by", 0.5)
+                               .grid_1d(n, 128));
+}
+IRON_BENCH("right/baseline", f32) {
+  return scaling().versus("renamed", renamed::kernel_ir_for(dt)).baseline("renamed");
+}
+IRON_BENCH("right/tolerance", f32) {
+  return scaling().versus("near", alone(scale::kernel_ir_for(dt), 2.001F).tolerance(0.01));
+}
+
+IRON_BENCH("in place/alone", f32) { return bumping(); }
+IRON_BENCH("in place/paired", f32) { return bumping().versus("again", bump::kernel_ir_for(dt)); }
+
+// The right result is what the output starts as, so only poison shows the missing write.
+IRON_BENCH("wrong/lazy", f32) {
+  return scaling(0)
+      .versus("lazy", lazy::kernel_ir_for(dt))
+      .versus("renamed", renamed::kernel_ir_for(dt));
+}
+IRON_BENCH("wrong/own", f32) {
+  return scaling(3).versus("twice", alone(scale::kernel_ir_for(dt))).baseline("twice");
+}
+
+IRON_BENCH("host/right", f32) { return scaling().versus("loop", scale_on_host); }
+IRON_BENCH("host/throws", f32) {
+  return scaling().versus("loop", [](const HostCall&) { throw std::runtime_error("no luck"); });
+}
+IRON_BENCH("host/spoils the input", f32) {
+  return scaling().versus("loop", [](const HostCall& call) {
+    scale_on_host(call);
+    call.pointer<float>("x")[0] = 1e9;
+  });
+}
+
+// Says which input it is given whenever that changes.
+IRON_BENCH("watched", f32) {
+  return scaling().versus("loop", [last = 9.0F](const HostCall& call) mutable {
+    const float first = *call.pointer<float>("x");
+    if (first != last) std::printf("x starts with %a\n", static_cast<double>(last = first));
+    scale_on_host(call);
+  });
+}
+
+IRON_BENCH("sweep", f32) {
+  const std::size_t length = axis("n", {256, 64});
+  const auto by = static_cast<float>(axis("by", {2, 3}));
+  return scaling(by, length).versus("renamed", renamed::kernel_ir_for(dt));
+}
+
+IRON_BENCH("own policies", f32) {
+  return scaling().policy("order", "fixed").policy("threshold", 2.5).policy("setup_timed", true);
+}
+
+IRON_BENCH("bad/baseline", f32) { return scaling().versus("loop", scale_on_host).baseline("lop"); }
+IRON_BENCH("bad/twice", f32) {
+  return scaling().versus("a", scale_on_host).versus("a", scale_on_host);
+}
+IRON_BENCH("bad/policy", f32) { return scaling().policy("order", "shuffled"); }
+IRON_BENCH("bad/buffer", f32) {
+  return scaling().versus(
+      "short", alone(scale::kernel_ir_for(dt)).buffer(BenchBuffer::random("x", n / 2, dt)));
+}
+IRON_BENCH("bad/constant", f32) {
+  return scaling().versus("bare", BenchSetup(scale::kernel_ir_for(dt)).grid_1d(n, 64));
+}
+
+static CudaKernel written(const char* function) { return cuda_kernel("cuda/rivals.cu", function); }
+
+IRON_BENCH("cuda/right", f32) {
+  return scaling()
+      .versus("by name", written("by_name"))
+      .versus("by index", written("ops::by_index<float>"))
+      .versus("struct", BenchSetup(written("with_struct"))
+                            .constant("args.by", 2)
+                            .constant("args.sizes[1]", n)
+                            .threadgroup_memory(0, 100'000)
+                            .grid_2d(n / 64, 1, {16, 4}));
+}
+IRON_BENCH("cuda/wrong", f32) {
+  return scaling().versus("off", written("by_name").define("OFFSET", "1"));
+}
+IRON_TEST("cuda/test", f32) {
+  const auto x = TestBuffer::random("x", n, dt);
+  return TestSetup(written("by_name"))
+      .input(x)
+      .expected(x.map_f32([](float value) { return 3 * value; }).rename("out"))
+      .constant("by", 3)
+      .grid_1d(n, 64);
+}

@@ -1,0 +1,70 @@
+"""`iron bench --against DIR`. The one regression is so large that no noise can hide it."""
+
+import pytest
+from conftest import by_name, iron, make_project, records
+
+SOURCE = """
+#include <iron/iron.h>
+using namespace iron;
+IRON_KERNEL_T(work, (f32), Tensor<T> x, Tensor<T> out, Scalar<u32> rounds, Scalar<f32> offset) {
+  const auto i = program_id<0>();
+  Value<f32> value = load(x[i]);
+  for ([[maybe_unused]] auto round : range(0, rounds)) value = min(value * value + 1, 1.0f);
+  store(out[i], value + offset);
+}
+// Both checkouts define this, and each must get its own.
+BenchSetup setup(unsigned rounds, float offset = OFFSET, std::size_t n = 1024) {
+  return BenchSetup(work::kernel_ir_for(f32))
+      .buffer(BenchBuffer::random("x", n, f32))
+      .buffer(BenchBuffer::zeros("out", n, f32).output())
+      .constant("rounds", rounds * (1 + 9999 * IS_NEW))
+      .constant("offset", offset)
+      .grid_1d(n, 1024);
+}
+IRON_BENCH("slower", f32) { return setup(1, 0); }
+IRON_BENCH("same", f32) { return setup(0, 0); }
+IRON_BENCH("changed", f32) { return setup(0); }
+IRON_BENCH("sweep", f32) { return setup(0, 0, axis("n", {1024, IS_NEW ? 1024 : 2048})); }
+IRON_BENCH(IS_NEW ? "added" : "removed", f32) { return setup(0); }
+"""
+
+
+@pytest.fixture(scope="module")
+def against(tmp_path_factory):
+    parent = tmp_path_factory.mktemp("against")
+    for is_new, name in enumerate(["old one", "new"]):
+        source = f"#define IS_NEW {is_new}\n#define OFFSET {is_new}\n{SOURCE}"
+        make_project(parent / name, '[bench]\npreset = "quick"\nbench_iters = 12\n', a=source)
+
+    def run(name, device="cpu"):
+        flags = ["--against", "../old one", "--threshold", 90, "--device", device, "--json"]
+        done = iron(parent / "new", "bench", "-f", name, *flags)
+        assert not (parent / "old one" / "target").exists()
+        return done
+
+    return run
+
+
+def test_a_regression_fails_and_an_unchanged_bench_passes(against, device):
+    done = against("slower", device)
+    [comparison] = records(done, "comparison")
+    assert (comparison["baseline"], comparison["candidate"]) == ("against", "iron")
+    assert (comparison["verdict"], done.returncode) == ("slower", 1)
+    assert against("same", device).returncode == 0
+
+
+def test_other_results_are_wrong(against):
+    done = against("changed")
+    assert (records(done, "comparison")[0]["verdict"], done.returncode) == ("wrong", 1)
+
+
+def test_a_bench_or_a_size_that_went_missing_fails_and_a_new_one_does_not(against):
+    for name, shape in [("removed", "1024"), ("sweep", "n=2048")]:
+        done = against(name)
+        assert done.returncode == 1
+        error = by_name(done, "error")[name]
+        assert error["shape"] == shape
+        assert "went missing" in error["message"]
+    done = against("added")
+    assert done.returncode == 0
+    assert records(done, "warning")[0]["message"] == "the other checkout does not have it"

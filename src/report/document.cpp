@@ -63,13 +63,11 @@ void add_plots(const Run& run, Document& document) {
 // The headline names the winner, so a slower candidate's ratios are turned over.
 Answer winner(const ComparisonRow& row, std::size_t comparisons) {
   const bool is_faster = row.verdict == "faster";
-  const auto ratio = [&](const std::optional<double>& value) {
-    return quantity(is_faster ? value.value_or(1) : 1 / value.value_or(1), Unit::ratio);
-  };
+  const auto gain = [&](double speedup) { return is_faster ? speedup : 1 / speedup; };
   std::string detail = formatted("On {}", label(row.subject));
-  if (row.has_interval()) {
-    detail += formatted(": {} to {}, a {}", ratio(is_faster ? row.ci_low : row.ci_high),
-                        ratio(is_faster ? row.ci_high : row.ci_low), row.basis());
+  if (row.ci_low && row.ci_high) {
+    const auto [low, high] = std::minmax({gain(*row.ci_low), gain(*row.ci_high)});
+    detail += formatted(": {}, a {}", ratio_range(low, high), row.basis());
   }
   if (comparisons > 1) {
     detail += (is_faster ? ". It is the largest gain of " : ". No candidate gained in ") +
@@ -77,7 +75,8 @@ Answer winner(const ComparisonRow& row, std::size_t comparisons) {
   }
   return {row.verdict,
           formatted("{} is {} {}", is_faster ? row.candidate : row.baseline,
-                    row.speedup ? ratio(row.speedup) + " as fast as" : "faster than",
+                    row.speedup ? quantity(gain(*row.speedup), Unit::ratio) + " as fast as"
+                                : "faster than",
                     is_faster ? row.baseline : row.candidate),
           detail + '.'};
 }

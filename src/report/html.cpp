@@ -82,10 +82,8 @@ std::string comparison_row(const ComparisonRow& row, double reach) {
           ? formatted("{} <small>vs {}</small>", quantity(*row.candidate_us, Unit::microseconds),
                       quantity(*row.baseline_us, Unit::microseconds))
           : "";
-  const std::string interval = row.has_interval()
-                                   ? formatted("{} to {}", figure_of(row.ci_low, Unit::ratio),
-                                               figure_of(row.ci_high, Unit::ratio))
-                                   : "";
+  const std::string interval =
+      row.ci_low && row.ci_high ? ratio_range(*row.ci_low, *row.ci_high) : "";
   return formatted(
       R"(<tr class="{0}"><td>{1}<td><b>{2}</b> <small>vs {3}</small><td class="number">{4})"
       R"(<td class="number" title="{5}"><b>{6}</b> <small>{7}</small><td>{8})"

@@ -80,7 +80,17 @@ std::vector<Level> find_levels(std::span<const double> times) {
   add_cuts(medians, 0, noise_of(medians), 0, cuts);
   cuts.push_back(count);
   std::vector<Level> levels;
-  for (std::size_t i = 1; i < cuts.size(); ++i) levels.push_back(level(cuts[i - 1], cuts[i]));
+  std::size_t first = 0;
+  for (std::size_t i = 1; i < cuts.size(); ++i) {
+    // A shift in the stretches' medians can all but vanish in the samples' own.
+    const Level next = level(cuts[i - 1], cuts[i]);
+    if (!levels.empty() && std::abs(std::log(next.median / levels.back().median)) <= least_shift) {
+      levels.back() = level(first, cuts[i]);
+    } else {
+      levels.push_back(next);
+      first = cuts[i - 1];
+    }
+  }
   return levels;
 }
 

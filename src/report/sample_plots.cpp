@@ -143,7 +143,7 @@ Plot block_order(const std::vector<Entrant>& entrants) {
   Plot plot{PlotKind::block_order,
             "Block order",
             {},
-            "The median at each turn within a block. A slope means that the order matters.",
+            "The median at each turn within a block. Outside the band of 1%, the order may matter.",
             {"turn"},
             {"time over its own median", Unit::ratio, true}};
   plot.bands = {{false, 0.99, 1.01}};

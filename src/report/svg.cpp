@@ -15,12 +15,18 @@ namespace {
 // A phone shows this width at nearly its own size, so the text stays readable.
 constexpr double width = 380;
 constexpr double right = width - 8;
-constexpr double character_width = 6.1;
+constexpr double character_width = 7;
 constexpr double line_height = 16;
 constexpr std::size_t max_label = 24;
 
+// The reader's font is not known, so this errs on the wide side.
 double text_width(std::string_view text) {
-  return character_width * static_cast<double>(length(text));
+  const auto count = [&](std::string_view characters) {
+    return static_cast<double>(std::ranges::count_if(
+        text, [&](char c) { return characters.find(c) != std::string_view::npos; }));
+  };
+  return character_width * static_cast<double>(length(text)) + 3.8 * count("mwMW%=<>&@#+") -
+         3 * count("fijlrt .,:/");
 }
 
 std::string text_at(double x, double y, std::string_view style, std::string_view text,

@@ -38,6 +38,13 @@ std::string quantity(double value, Unit unit) {
   return formatted("{:.{}f}{}", number, decimals, symbol);
 }
 
+std::string ratio_range(double low, double high) {
+  const std::string from = quantity(low, Unit::ratio);
+  const std::string to = quantity(high, Unit::ratio);
+  if (from == to && low >= 0.1 && high < 10) return formatted("{:.3f}× to {:.3f}×", low, high);
+  return formatted("{} to {}", from, to);
+}
+
 std::string tick_label(double value, Unit unit) {
   const auto [number, symbol] = scaled(value, unit);
   return formatted("{:.6g}{}", number + 0.0, symbol);  // The sum drops the sign of a zero.

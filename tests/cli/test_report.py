@@ -122,6 +122,11 @@ def test_the_headline_names_the_winner(report):
     assert headline(bench(1), bench(2, "other")) == "2 benches timed, and none compared"
 
 
+def test_an_interval_is_the_winner_s_and_its_ends_differ(report):
+    page = report([comparison("naive", 0.5, "slower", ci_low=0.4995, ci_high=0.5005)])
+    assert "1.998× to 2.002×, a 99% interval from 60 pairs" in page  # noqa: RUF001
+
+
 def test_only_a_checked_and_finished_run_is_called_right(report):
     def verdict(*records):
         return report([START, *records], "--json")["correctness"]

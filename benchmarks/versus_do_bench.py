@@ -1,4 +1,9 @@
-"""Time the same kernels with `iron bench` and Triton's do_bench. Exits 1 if they disagree."""
+"""Time the same kernels with `iron bench` and Triton's do_bench. Exits 1 if they disagree.
+
+do_bench queues all of its samples before it waits, which adds up to 2 µs to each. That alone is
+more than 3% of a short kernel, so a short one is held to the same loop with a wait after
+each sample.
+"""
 
 import argparse
 import ctypes
@@ -9,12 +14,14 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
 from triton.testing import do_bench
 
 MOST_DIFFERENCE = 0.03
+SHORT_MICROSECONDS = 70
 ROUNDS = 3
 SIZES = [1 << 22, 1 << 24, 1 << 26, 1 << 28]
 SPIN_ROUNDS = 200
@@ -34,7 +41,23 @@ def by_iron(iron: str, project: Path) -> dict[Case, float]:
     }
 
 
-def by_triton(library: ctypes.CDLL, case: Case) -> float:
+def with_waits(launch: Callable[[], None]) -> float:
+    """Do as do_bench does, but wait for each sample. Return the median in milliseconds."""
+    cache = torch.empty(64 << 20, dtype=torch.int, device="cuda")
+    times = []
+    for _ in range(200):
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        cache.zero_()
+        start.record()
+        launch()
+        end.record()
+        torch.cuda.synchronize()
+        times.append(float(start.elapsed_time(end)))
+    return statistics.median(times)
+
+
+def by_triton(library: ctypes.CDLL, case: Case) -> tuple[float, float]:
+    """Return do_bench's time, and the time with waits."""
     name, dtype, length = case
     x = torch.empty(length, dtype=DTYPES[dtype], device="cuda").uniform_(-1, 1)
     out = torch.empty_like(x)
@@ -49,7 +72,7 @@ def by_triton(library: ctypes.CDLL, case: Case) -> float:
         if not queued:
             raise RuntimeError("Iron refused the launch")
 
-    return 1e3 * float(do_bench(launch, return_mode="median"))
+    return 1e3 * float(do_bench(launch, return_mode="median")), 1e3 * with_waits(launch)
 
 
 def main() -> int:
@@ -60,7 +83,7 @@ def main() -> int:
     library = ctypes.CDLL(options.library)
     library.launch_exp.restype = library.launch_spin.restype = ctypes.c_bool
 
-    rounds: dict[Case, list[tuple[float, float]]] = defaultdict(list)
+    rounds: dict[Case, list[tuple[float, float, float]]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
         project = Path(scratch) / "project"
         shutil.copytree(
@@ -70,15 +93,16 @@ def main() -> int:
         )
         for _ in range(ROUNDS):
             for case, time in by_iron(options.iron, project).items():
-                rounds[case].append((by_triton(library, case), time))
+                rounds[case].append((*by_triton(library, case), time))
 
     print(f"{torch.cuda.get_device_name()}\n")
-    print(f"{'kernel':12}{'dtype':6}{'elements':>11}{'do_bench µs':>13}{'Iron µs':>10}{'ratio':>8}")
+    print("kernel      dtype    elements   Iron µs  do_bench   ratio with waits   ratio")
     worst = 0.0
-    for (name, dtype, length), pairs in rounds.items():
-        theirs, ours = (statistics.median(side) for side in zip(*pairs, strict=True))
-        worst = max(worst, abs(ours / theirs - 1))
-        print(f"{name:12}{dtype:6}{length:11}{theirs:13.2f}{ours:10.2f}{ours / theirs:8.3f}")
+    for (name, dtype, length), times in rounds.items():
+        queued, waited, ours = (statistics.median(side) for side in zip(*times, strict=True))
+        worst = max(worst, abs(ours / (waited if ours < SHORT_MICROSECONDS else queued) - 1))
+        peers = f"{queued:10.2f}{ours / queued:8.3f}{waited:11.2f}{ours / waited:8.3f}"
+        print(f"{name:12}{dtype:6}{length:11}{ours:10.2f}{peers}")
     print(f"\nlargest difference: {worst:.1%} (at most {MOST_DIFFERENCE:.0%})")
     return 0 if worst <= MOST_DIFFERENCE else 1
 

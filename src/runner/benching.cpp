@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "device/cpu/core_pinning.h"
 #include "runner/output.h"
 #include "runner/policies.h"
 #include "runner/referee.h"
@@ -50,6 +51,17 @@ measure::Contender contender_for(const Entrant& entrant, const Workspace& worksp
     workspace.restore();
   };
   return contender;
+}
+
+// Threads that a callback starts would inherit one core, so a lineup that has one is not pinned.
+measure::Standings run_pinned(const measure::Contest& contest, const Lineup& lineup,
+                              const measure::ObservationSink& sink) {
+  const bool has_callback = std::ranges::any_of(lineup.entrants(), [](const Entrant& entrant) {
+    return entrant.workload->setup().callback.has_value();
+  });
+  std::optional<device::CorePinning> pinning;
+  if (lineup.own().workload->backend().info().name == "cpu" && !has_callback) pinning.emplace();
+  return measure::run_contest(contest, sink);
 }
 
 const measure::Standing* standing_of(const measure::Standings& standings, std::string_view name) {
@@ -110,7 +122,7 @@ BenchResult run_bench(Lineup& lineup, const events::Subject& subject,
     auto& contenders = contest.contenders;
     contenders.insert(is_baseline ? contenders.begin() : contenders.end(), std::move(contender));
   }
-  const measure::Standings standings = measure::run_contest(contest, sink);
+  const measure::Standings standings = run_pinned(contest, lineup, sink);
 
   BenchResult result{summarize(standings, setup), standings.comparisons, {}};
   std::vector<std::string> problems;

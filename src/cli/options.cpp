@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include <iron/checks.h>
+#include <iron/measure/protocol.h>
 
 #include <CLI/CLI.hpp>
 #include <cmath>
@@ -73,8 +74,9 @@ void add_checker_options(CLI::App& command, events::Request& request) {
     if (numbers.size() != 1) throw usage_error("--seed takes one number");
     request.seed = numbers.front();
   };
-  add_naturals(command, "--seed", "N", set_seed,
-               "The schedule on sim (default: 0, which is in order)");
+  add_naturals(
+      command, "--seed", "N", set_seed,
+      "Seeds random buffers, drawn cases, statistics and the schedule on sim (default: 0)");
   add_list(command, "--allow", request.allowed,
            "Kinds of finding not to report, such as data-race");
 }
@@ -122,6 +124,11 @@ void add_launch_options(CLI::App& command, Options& options) {
 
 void add_run_options(CLI::App& command, Options& options, const std::string& verbose_help) {
   add_filter(command, options);
+  command.add_flag("--exact", options.request.exact, "Match the whole name with -f");
+  add_list(command, "--dtypes", options.request.dtypes, "Only these dtypes");
+  command
+      .add_option("--case", options.request.only_case, "Only this drawn case, or only this rival")
+      ->type_name("TEXT");
   command.add_flag("-v,--verbose", options.verbose, verbose_help);
   command
       .add_option("-o,--output", options.results_file,
@@ -139,6 +146,33 @@ void add_run_options(CLI::App& command, Options& options, const std::string& ver
   add_json(command, options);
 }
 
+void add_bench_options(CLI::App& command, Options& options) {
+  events::Request& request = options.request;
+  const auto set_policy = [&request](const std::string& key, const std::string& value) {
+    measure::Protocol().set(key, value);
+    request.overrides.emplace_back(key, value);
+  };
+  command.add_option("--policy", "Set a policy over the manifest's and each bench's own")
+      ->each([set_policy](const std::string& text) {
+        const std::size_t equals = text.find('=');
+        if (equals == std::string::npos)
+          throw usage_error("--policy takes KEY=VALUE, and was given '{}'", text);
+        set_policy(text.substr(0, equals), text.substr(equals + 1));
+      })
+      ->take_all()
+      ->type_name("KEY=VALUE");
+  command
+      .add_option_function<std::string>(
+          "--threshold", [set_policy](const std::string& text) { set_policy("threshold", text); },
+          "The least difference that matters (default: 1)")
+      ->type_name("PERCENT");
+  add_repeated(command, "--axis", request.axes, "NAME=N[,N...]", "Sweep an axis over these values");
+  command
+      .add_option("--against", options.against, "Compare with another checkout, and fail if slower")
+      ->check(CLI::ExistingDirectory.description(""))
+      ->type_name("DIR");
+}
+
 void add_code_options(CLI::App& command, Options& options, const std::string& default_kinds) {
   add_list(command, "--emit", options.request.emit,
            "msl, cuda, ptx, cpu or ir (default: " + default_kinds + ")");
@@ -149,6 +183,37 @@ void add_code_options(CLI::App& command, Options& options, const std::string& de
   add_json(command, options);
 }
 
+void add_saved_run_commands(CLI::App& app, Options& options) {
+  CLI::App& report = *app.add_subcommand("report", "Turn a saved run into a page");
+  report.add_option("EVENTS", options.report.events, "A .jsonl or .json file, or -")->required();
+  report.add_option("OUT", options.report.output, "The file to write, or -")->required();
+  report.add_option("--svg", options.report.svg, "Write only the first plot of this kind")
+      ->type_name("KIND")
+      ->excludes(report.add_flag("--json", options.report.json, "Write the plots as JSON"));
+  add_filter(report, options);
+
+  CLI::App& diff = *app.add_subcommand("diff", "Compare two saved runs, and fail on a regression");
+  diff.add_option("BASE", options.diff.base, "The earlier run")->required();
+  diff.add_option("NEW", options.diff.changed, "The later run")->required();
+  diff.add_option("--threshold", options.diff.limits.threshold_percent, "The slowdown that matters")
+      ->type_name("PERCENT")
+      ->capture_default_str();
+  diff.add_option("--noise", options.diff.limits.noise_percent, "The least noise between runs")
+      ->type_name("PERCENT")
+      ->capture_default_str();
+  diff.add_flag("--ignore-environment", options.diff.ignore_environment,
+                "Compare runs from incompatible environments");
+  diff.add_flag("--markdown", options.diff.markdown, "Print Markdown");
+  add_filter(diff, options);
+
+  CLI::App& replay =
+      *app.add_subcommand("replay", "Reproduce a failure from the file that it left");
+  replay.add_option("FILE", options.replay.file, "A file with a counterexample")->required();
+  replay.add_flag("--dry-run", options.replay.dry_run, "Show the command, and run nothing")
+      ->excludes(replay.add_flag("--yes", options.replay.yes, "Run the command"));
+  add_filter(replay, options);
+}
+
 void add_commands(CLI::App& app, Options& options) {
   events::Request& request = options.request;
   app.add_subcommand("init", "Make a project")
@@ -156,8 +221,10 @@ void add_commands(CLI::App& app, Options& options) {
       ->required();
   add_run_options(*app.add_subcommand("test", "Build the project and run its tests"), options,
                   "Show each test's largest error");
-  add_run_options(*app.add_subcommand("bench", "Build the project and time its benches"), options,
+  CLI::App& bench = *app.add_subcommand("bench", "Build the project and time its benches");
+  add_run_options(bench, options,
                   "Measure the device's roofline, and show each bench's share of it");
+  add_bench_options(bench, options);
 
   CLI::App& build = *app.add_subcommand("build", "Write each kernel's code and launch plan");
   add_filter(build, options);
@@ -183,6 +250,11 @@ void add_commands(CLI::App& app, Options& options) {
   add_launch_options(*app.add_subcommand("run", "Launch a kernel in a .metal file, and check it"),
                      options);
 
+  app.get_subcommand("test")
+      ->add_option("--junit", options.junit_file, "Save the results as JUnit XML")
+      ->type_name("FILE")
+      ->excludes("--list");
+  add_saved_run_commands(app, options);
   add_json(*app.add_subcommand("device", "List the devices, and why one is unavailable"), options);
 }
 

@@ -5,6 +5,7 @@
 #include <iron/device.h>
 
 #include <span>
+#include <string>
 #include <vector>
 
 namespace iron::runner {
@@ -26,5 +27,16 @@ class HostBytes {
   std::vector<std::byte> copy_;
   std::span<const std::byte> bytes_;
 };
+
+/// Do the same for a buffer that exists
+void fill(const Buffer& buffer, const BufferSource& source, bool poisoned = false);
+
+/// Overwrite a buffer with elements that cannot pass for the wanted ones
+void fill_with_poison(const Buffer& buffer, std::span<const std::byte> wanted);
+
+/// Return a hash of what a buffer holds now
+std::string contents_digest(const Buffer& buffer);
+
+std::vector<std::byte> download(const Buffer& buffer);
 
 }  // namespace iron::runner

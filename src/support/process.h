@@ -15,7 +15,8 @@ struct Command {
   std::vector<std::string> environment = {};  ///< "NAME=value" entries, over the inherited ones
   std::string directory = {};                 ///< Where it runs, if not here
   bool merge_stderr = false;                  ///< Read standard error with standard output
-  bool own_group = false;  ///< Lead a process group, so that its descendants end with it
+  bool own_group = false;        ///< Lead a process group, so that its descendants end with it
+  std::string stderr_file = {};  ///< Where standard error goes, if not to ours
 };
 
 struct ExitStatus {
@@ -42,6 +43,9 @@ class Process {
   ///
   /// Throws `Interrupted` if this process is asked to stop.
   std::optional<std::string> read_line(Clock::time_point deadline = Clock::time_point::max());
+
+  /// Return what has been read beyond the last line, so that a caller can take output in bulk
+  std::string take_pending() { return std::exchange(pending_, {}); }
 
   /// Whether the child has ended, and all of its output has been read
   bool finished() const { return !output_.is_open() && pending_.empty() && status_.has_value(); }

@@ -1,9 +1,12 @@
 """Iron as a library, through `find_package`."""
 
+import json
+import re
+import shutil
 import subprocess
 
 import pytest
-from conftest import PREFIX, REPOSITORY
+from conftest import PREFIX, REPOSITORY, iron
 
 
 def build(source, folder):
@@ -30,7 +33,25 @@ def test_a_program_launches_a_kernel(tmp_path, available_devices):
     assert subprocess.check_output(tmp_path / "saxpy", text=True) == f"{best}: 12 24 36 48 60\n"
 
 
+def test_a_program_compares_callables(tmp_path):
+    build(REPOSITORY / "examples" / "compare", tmp_path)
+    stream = tmp_path / "sort.jsonl"
+    output = subprocess.check_output([tmp_path / "compare", stream], text=True)
+    assert "careless at 1024: wrong\n" in output
+    assert re.search(r"careless makes \[(\d)\] of \[\1, \1\]\n", output)
+    types = [json.loads(line)["type"] for line in stream.read_text().splitlines()]
+    assert (types[0], types.count("comparison"), types[-1]) == ("start", 6, "done")
+
+
 @pytest.mark.parametrize("device", ["cuda"], indirect=True)
 def test_an_engine_captures_a_launch_in_a_graph(tmp_path, device):
     build(REPOSITORY / "examples" / "engine", tmp_path)
     assert subprocess.check_output(tmp_path / "engine", text=True) == "after 10 replays: 5 to 5\n"
+
+
+def test_the_rivals_example_passes(tmp_path, device):
+    project = shutil.copytree(REPOSITORY / "examples" / "rivals", tmp_path / "rivals")
+    for command in [["test"], ["bench", "--policy", "preset=quick"]]:
+        done = iron(project, *command, "--device", device)
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("the speed of iron") == 3

@@ -1,8 +1,7 @@
 """Time the same kernels with `iron bench` and Triton's do_bench. Exits 1 if they disagree.
 
 do_bench queues all of its samples before it waits, which adds up to 2 µs to each. That alone is
-more than 3% of a short kernel, so a short one is held to the same loop with a wait after
-each sample.
+more than 3% of a short kernel, so the same loop with a wait after each sample is shown too.
 """
 
 import argparse
@@ -21,7 +20,6 @@ import torch
 from triton.testing import do_bench
 
 MOST_DIFFERENCE = 0.03
-SHORT_MICROSECONDS = 70
 ROUNDS = 3
 SIZES = [1 << 22, 1 << 24, 1 << 26, 1 << 28]
 SPIN_ROUNDS = 200
@@ -100,7 +98,7 @@ def main() -> int:
     worst = 0.0
     for (name, dtype, length), times in rounds.items():
         queued, waited, ours = (statistics.median(side) for side in zip(*times, strict=True))
-        worst = max(worst, abs(ours / (waited if ours < SHORT_MICROSECONDS else queued) - 1))
+        worst = max(worst, abs(ours / queued - 1))
         peers = f"{queued:10.2f}{ours / queued:8.3f}{waited:11.2f}{ours / waited:8.3f}"
         print(f"{name:12}{dtype:6}{length:11}{ours:10.2f}{peers}")
     print(f"\nlargest difference: {worst:.1%} (at most {MOST_DIFFERENCE:.0%})")

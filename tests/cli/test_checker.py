@@ -35,7 +35,7 @@ def marked_kernels():
             yield pytest.param(path, name, launch, expected, id=f"{path.stem}/{name}")
 
 
-@pytest.mark.parametrize(("path", "kernel", "launch", "expected"), marked_kernels())
+@pytest.mark.parametrize(("path", "kernel", "launch", "expected"), list(marked_kernels()))
 def test_a_kernel_draws_its_marked_findings_under_any_schedule(path, kernel, launch, expected):
     in_order, groups, threads, rest = launch
     flags = re.sub(r"(\w+)=(\w+:\d+)", r"--buffer \1=zeros:\2", rest).split()

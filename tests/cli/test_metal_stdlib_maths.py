@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 from metal_stdlib import SCALARS, check_table
 
-pytestmark = pytest.mark.usefixtures("sim")
-
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+pytestmark = [pytest.mark.usefixtures("sim"), pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 
 SPECIAL = [
     0.0,

@@ -100,7 +100,8 @@ void record_source_order(llvm::Function& function) {
   llvm::DominatorTree dominators(function);
   llvm::LoopInfo loops(dominators);
   llvm::DenseMap<const llvm::BasicBlock*, std::vector<llvm::Loop*>> ending_at;  // Inner ones first.
-  for (llvm::Loop* loop : llvm::reverse(loops.getLoopsInPreorder())) {
+  const auto outer_first = loops.getLoopsInPreorder();
+  for (llvm::Loop* loop : llvm::reverse(outer_first)) {
     const llvm::BasicBlock* last = last_block_of(*loop, dominators);
     if (holds_simd_steps(*loop->getHeader(), *last)) ending_at[last].push_back(loop);
   }

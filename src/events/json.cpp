@@ -254,15 +254,18 @@ std::optional<Record> parse_line(std::string_view line) {
 }
 
 std::string to_document(const std::vector<std::string>& lines) {
-  constexpr std::array<std::pair<std::string_view, const char*>, 13> sections{
+  constexpr std::array<std::pair<std::string_view, const char*>, 16> sections{
       {{Device::type, "devices"},
        {Roofline::type, "rooflines"},
        {Test::type, "tests"},
        {Bench::type, "benches"},
        {Environment::type, "environments"},
+       {ProtocolUsed::type, "protocols"},
        {Comparison::type, "comparisons"},
        {Validation::type, "validations"},
        {Counterexample::type, "counterexamples"},
+       {Capability::type, "capabilities"},
+       {Corpus::type, "corpora"},
        {Crossover::type, "crossovers"},
        {Skipped::type, "skipped"},
        {Finding::type, "findings"},

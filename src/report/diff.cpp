@@ -8,6 +8,10 @@
 namespace iron::report {
 namespace {
 
+// A sample this many times the median was interrupted. One that is less slow may show a state of
+// the machine in which another run could spend all its time.
+constexpr double interruption_ratio = 2;
+
 // A bench's time in one file, and how far another run's may lie from it, as a logarithm.
 struct Estimate {
   double time_us;
@@ -21,10 +25,11 @@ double scatter_of(const Case& one, double time_us) {
   if (own != one.timings.end() && own->times_us.size() >= 5) {
     std::vector<double> times = own->times_us;
     std::ranges::sort(times);
-    const auto gap = [&](double low, double high) {
-      return std::log(stats::quantile(times, high) / stats::quantile(times, low));
-    };
-    return std::max(gap(0.25, 0.75), gap(0.05, 0.5));
+    const double median = stats::quantile(times, 0.5);
+    // Interruptions that reach the median still count, by lifting it from the fastest samples.
+    const double lift = median / stats::quantile(times, 0.05);
+    std::erase_if(times, [&](double time) { return time > interruption_ratio * median; });
+    return std::log(std::max(lift, stats::quantile(times, 0.75) / stats::quantile(times, 0.25)));
   }
   // For bell-shaped samples, half of the way to the fastest is about an interquartile range.
   return std::max(0.0, std::log(time_us / usable(one.benches.back().min_us).value_or(time_us)) / 2);

@@ -36,6 +36,20 @@ std::string note(const DiffRow& row) {
   return shortened(row.note.substr(0, row.note.find('\n')), 200);
 }
 
+// Noise wider than the threshold can hide a slowdown even where the median stayed put.
+std::string verdict(const Diff& diff) {
+  if (diff.fails()) return "Failed";
+  const auto unresolved =
+      static_cast<std::uint64_t>(std::ranges::count_if(diff.rows, [&](const DiffRow& row) {
+        return row.change == Change::inconclusive ||
+               (row.change == Change::unchanged &&
+                row.noise_percent.value_or(0) > diff.limits.threshold_percent);
+      }));
+  if (unresolved == 0) return "Passed";
+  return formatted("Passed, but {} too noisy to resolve",
+                   amount(unresolved, "bench was", "benches were"));
+}
+
 std::string summary(const Diff& diff) {
   std::map<Change, std::uint64_t> counts;
   for (const DiffRow& row : diff.rows) ++counts[row.change];
@@ -74,12 +88,11 @@ std::string to_text(const Diff& diff) {
     }
     text += row.back() + '\n';
   }
-  return formatted("{}{}: {}", text, diff.fails() ? "Failed" : "Passed", summary(diff));
+  return formatted("{}{}: {}", text, verdict(diff), summary(diff));
 }
 
 std::string to_markdown(const Diff& diff) {
-  std::string text =
-      formatted("**{}**: {}.\n\n", diff.fails() ? "Failed" : "Passed", summary(diff));
+  std::string text = formatted("**{}**: {}.\n\n", verdict(diff), summary(diff));
   for (const std::string& difference : diff.incompatibilities)
     text += formatted("> The environments differ: {}\n\n", markdown(difference));
   text += formatted("| {} |\n|", join(headings, " | "));

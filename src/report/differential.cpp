@@ -108,10 +108,36 @@ Entry entry_of(const events::Counterexample& found) {
                    {"command", found.command.empty() ? "" : command_line(found)}})};
 }
 
+// One failure can leave a validation, a counterexample and a test, and counts as the first of
+// those. A crash leaves no validation, and a test never does.
+std::map<Outcome, std::uint64_t> count_outcomes(const Run& run) {
+  using Failures = std::map<std::pair<std::string, Outcome>, std::uint64_t>;
+  std::map<events::Subject, Failures, SubjectOrder> counted;
+  std::map<Outcome, std::uint64_t> outcomes = run.outcomes;
+  for (const auto& [one, count] : run.notable) {
+    if (!one.passed) counted[one.subject][{one.implementation, one.outcome}] += count;
+  }
+  for (const events::Counterexample& found : run.counterexamples) {
+    std::uint64_t& validations = counted[found.subject][{found.implementation, found.outcome}];
+    if (validations > 0) {
+      --validations;
+    } else {
+      ++outcomes[found.outcome];
+    }
+  }
+  for (const events::Test& test : run.tests) {
+    const Case* one = run.find(test.subject);
+    const bool gave_result = one == nullptr || one->errors.empty();
+    if (test.passed || (gave_result && !counted.contains(test.subject))) ++outcomes[Outcome::value];
+  }
+  return outcomes;
+}
+
 void add_counts(const Run& run, Differential& seen) {
+  std::map<Outcome, std::uint64_t> outcomes = count_outcomes(run);
   for (const std::string_view name : events::names_of(Outcome{})) {
-    const auto count = run.outcomes.find(events::parse_name<Outcome>("outcome", name));
-    seen.outcomes.push_back({std::string(name), count == run.outcomes.end() ? 0 : count->second});
+    const auto outcome = events::parse_name<Outcome>("outcome", name);
+    seen.outcomes.push_back({std::string(name), outcomes[outcome]});
   }
   const auto passed =
       static_cast<std::uint64_t>(std::ranges::count(run.tests, true, &events::Test::passed));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "events/request.h"
 #include "report/plots.h"
 #include "support/text.h"
 
@@ -81,7 +82,32 @@ Answer winner(const ComparisonRow& row, std::size_t comparisons) {
           detail + '.'};
 }
 
+// What fails `iron bench --against`. A rival that is slower than the other checkout does not.
+bool is_regression(const ComparisonRow& row) {
+  return row.baseline == events::other_checkout && row.candidate == events::own_implementation &&
+         row.verdict == "slower";
+}
+
+std::uint64_t count_regressions(const Document& document) {
+  return static_cast<std::uint64_t>(std::ranges::count_if(document.comparisons, is_regression));
+}
+
+std::optional<Answer> regression_answer(const Document& document) {
+  const ComparisonRow* worst = nullptr;
+  for (const ComparisonRow& row : document.comparisons) {  // They run from fastest to slowest.
+    if (is_regression(row)) worst = &row;
+  }
+  if (worst == nullptr) return std::nullopt;
+  const std::uint64_t count = count_regressions(document);
+  return Answer{
+      "slower", amount(count, "regression") + " against the other checkout",
+      formatted("{} {}. {}", count > 1 ? "At worst, this one is" : "This one is",
+                worst->speedup ? quantity(1 / *worst->speedup, Unit::ratio) + " as slow" : "slower",
+                winner(*worst, 1).detail)};
+}
+
 Answer speed_answer(const Run& run, const Document& document) {
+  if (const auto regression = regression_answer(document)) return *regression;
   const std::vector<ComparisonRow>& rows = document.comparisons;
   // In this order, the first that is slower is the baseline's nearest rival.
   for (const std::string_view verdict : {"faster", "slower"}) {
@@ -137,6 +163,10 @@ Answer failures_answer(const Differential& seen) {
 Answer correctness_answer(const Run& run, const Document& document) {
   if (Answer failures = failures_answer(document.differential); !failures.text.empty())
     return failures;
+  if (const std::uint64_t regressions = count_regressions(document); regressions > 0) {
+    return {"slower", amount(regressions, "regression"),
+            "No output was wrong, but being slower than the other checkout fails the run."};
+  }
   if (run.is_unfinished())
     return {"slower", "The run did not finish", "Nothing was wrong as far as it went."};
   const auto benches = [&](std::optional<bool> correct) {

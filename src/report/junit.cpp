@@ -1,6 +1,7 @@
 #include "report/junit.h"
 
 #include "report/escape.h"
+#include "report/labels.h"
 #include "support/text.h"
 
 namespace iron::report {
@@ -40,7 +41,25 @@ std::string findings_of(const Case* one) {
   return text;
 }
 
+// Often this file is all that a CI job keeps, so it has to be enough to repeat the failure.
+std::string reproduction_of(const events::Counterexample& found) {
+  std::string text;
+  const auto add = [&](std::string_view name, const std::string& value) {
+    if (!value.empty()) text += formatted("\n{}: {}", name, value);
+  };
+  add("minimal input", found.minimal_input);
+  add("expected", found.expected);
+  add("actual", found.actual);
+  add("seed", std::to_string(found.seed));
+  add("replay", found.command.empty() ? "" : command_line(found));
+  add("in folder", found.directory);
+  return text;
+}
+
 std::map<std::string, Suite> suites_of(const Run& run) {
+  std::map<events::Subject, std::string, SubjectOrder> reproductions;
+  for (const events::Counterexample& found : run.counterexamples)
+    reproductions[found.subject] += reproduction_of(found);
   std::map<std::string, Suite> suites;
   std::set<const Case*> concluded;
   for (const events::Test& test : run.tests) {
@@ -50,9 +69,11 @@ std::map<std::string, Suite> suites_of(const Run& run) {
     if (test.passed) {
       suite.add(test.subject, "", "");
     } else if (one != nullptr && !one->errors.empty()) {
-      suite.add(test.subject, "error", join(one->errors, "\n"), findings_of(one));
+      suite.add(test.subject, "error", join(one->errors, "\n") + reproductions[test.subject],
+                findings_of(one));
     } else {
-      suite.add(test.subject, "failure", test.message, findings_of(one));
+      suite.add(test.subject, "failure", test.message + reproductions[test.subject],
+                findings_of(one));
     }
   }
   for (const Case& one : run.cases) {

@@ -1,9 +1,12 @@
 """`iron diff`, as a gate."""
 
+import json
 import re
+import statistics
+import sys
 
 import pytest
-from conftest import iron
+from conftest import iron, make_project
 from streams import (
     DONE,
     HOSTILE,
@@ -11,6 +14,7 @@ from streams import (
     bench,
     comparison,
     environment,
+    lines,
     observations,
     record,
     save,
@@ -54,6 +58,37 @@ def test_more_samples_do_not_hide_the_noise_between_runs(diff, spread, status):
         return [*observations("iron", scattered(median, spread, count=3000)), bench(median)]
 
     assert diff(run(100), run(115)).returncode == status
+
+
+def interrupted(steady_us, slow_samples, slowdown):
+    times = scattered(steady_us, count=20)
+    times[:slow_samples] = [slowdown * time for time in times[:slow_samples]]
+    return [*observations("iron", times), bench(statistics.median(times))]
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "status"),
+    [
+        pytest.param((100, 7, 10), (500, 7, 10), 1, id="five times as slow"),
+        pytest.param((100, 7, 10), (120, 7, 10), 1, id="a fifth slower"),
+        pytest.param((100, 0, 10), (100, 9, 10), 0, id="nearly half interrupted"),
+        pytest.param((100, 7, 10), (100, 10, 10), 0, id="half interrupted"),
+        pytest.param((100, 7, 10), (100, 15, 10), 0, id="most interrupted"),
+        pytest.param((100, 7, 1.4), (100, 20, 1.4), 0, id="a slow state that both runs saw"),
+    ],
+)
+def test_interruptions_neither_hide_a_slowdown_nor_make_one(diff, base, new, status):
+    assert diff(interrupted(*base), interrupted(*new)).returncode == status
+
+
+@pytest.mark.parametrize("flags", [[], ["--markdown"]])
+def test_the_summary_owns_up_to_noise(diff, flags):
+    base = [bench(100, name) for name in ("steady", "moved", "wide")]
+    new = [bench(100, "steady"), bench(500, "moved", min_us=5), bench(100, "wide", min_us=5)]
+    done = diff(base, new, *flags)
+    assert done.returncode == 0
+    assert "Passed, but 2 benches were too noisy to resolve" in done.stdout
+    assert "noisy" not in diff(base, base, *flags).stdout
 
 
 def test_joined_runs_show_their_own_noise(diff):
@@ -137,3 +172,18 @@ def test_names_stay_text_in_the_terminal_and_in_markdown(diff):
     unescaped = re.sub(r"\\.", "", row.replace("**crashed**", ""))
     assert unescaped.count("|") == heading.count("|") == rule.count("|")
     assert not set(unescaped) & set("<>`*[]\x1b")
+
+
+def test_a_document_keeps_the_policies_and_the_corpus(tmp_path):
+    make_project(tmp_path / "project")
+    runner = tmp_path / "runner"
+    for name in ("base", "new"):
+        counts = record("corpus", total=3, passed=3)
+        stream = [START, record("protocol", identity=name), counts, bench(100), DONE]
+        runner.write_text(f"#!{sys.executable}\nprint({lines(stream)!r})\n")
+        runner.chmod(0o755)
+        done = iron(tmp_path / "project", "bench", "-o", f"../{name}.json", IRON_RUNNER=runner)
+        assert done.returncode == 0, done.stderr
+    assert "its policies changed" in iron(tmp_path, "diff", "base.json", "new.json").stdout
+    report = json.loads(iron(tmp_path, "report", "new.json", "-", "--json").stdout)
+    assert report["differential"]["corpus"]["total"] == 3

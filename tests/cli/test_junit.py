@@ -12,12 +12,14 @@ from streams import DONE, HOSTILE, START, lines, record
 def junit(tmp_path):
     """Runs `iron test --junit` over a runner that writes these records."""
 
-    def run(stream):
+    def run(stream, *flags):
         make_project(tmp_path / "project")
         runner = tmp_path / "runner"
         runner.write_text(f"#!{sys.executable}\nprint({lines(stream)!r})\n")
         runner.chmod(0o755)
-        return iron(tmp_path / "project", "test", "--junit", "../out.xml", IRON_RUNNER=runner)
+        return iron(
+            tmp_path / "project", "test", "--junit", "../out.xml", *flags, IRON_RUNNER=runner
+        )
 
     return run
 
@@ -56,6 +58,20 @@ def test_each_way_to_end_has_its_element_and_names_stay_text(junit, tmp_path):
     assert [root.get(key) for key in ("tests", "failures", "errors", "skipped")] == list("4111")
     assert "two writes" in root.findtext(".//failure")
     assert "<img src=x" in root.findtext(".//failure")
+
+
+def test_a_failure_says_how_to_repeat_it(junit, tmp_path):
+    stream = [
+        record("counterexample", minimal_input="n=12, x<0", arguments=["--case", "n=12"]),
+        record("test", passed=False, message="out[11] differs"),
+    ]
+    assert junit([START, *stream, DONE | {"test_failed": 1}], "--seed", "41").returncode == 1
+    failure = ElementTree.parse(tmp_path / "out.xml").find(".//failure")
+    assert failure.get("message") == "out[11] differs"
+    facts = dict(line.split(": ", 1) for line in failure.text.splitlines()[1:])
+    assert (facts["minimal input"], facts["seed"]) == ("n=12, x<0", "41")
+    assert "iron test --filter=copy" in facts["replay"]
+    assert "--case n=12" in facts["replay"]
 
 
 def test_a_run_that_breaks_off_is_an_error(junit, tmp_path):

@@ -179,6 +179,43 @@ def test_a_sweep_that_changes_hands_twice_is_no_crossover(report):
     assert "no crossover" in caption
 
 
+def test_regressions_against_the_other_checkout_lead(report):
+    def against(name, speedup, candidate="iron"):
+        verdict = "faster" if speedup > 1 else "slower"
+        return [comparison(candidate, speedup, verdict, name, baseline="against"), bench(9, name)]
+
+    harmless = [*against("gain", 9), *against("rival", 0.1, "tiled")]
+    assert report(harmless, "--json")["correctness"] == "Nothing was wrong"
+    records = [*harmless, *against("worst", 0.25), *against("bad", 0.5)]
+    document = report(records, "--json")
+    assert document["speed"] == "2 regressions against the other checkout"
+    assert document["correctness"] == "2 regressions"
+    assert "4.00× as slow. On worst" in report(records)  # noqa: RUF001
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_crashes_and_tests_count_among_the_outcomes_once_each(report, step):
+    def failed(kind, name, outcome="value"):
+        return record(kind, name, implementation="iron", outcome=outcome, passed=False)
+
+    records = [
+        *(failed(kind, "crash", "aborted") for kind in ("counterexample", "error", "test")),
+        *(failed(kind, "hang", "timeout") for kind in ("counterexample", "error")),
+        *(failed(kind, "throw", "trapped") for kind in ("validation", "counterexample")),
+        *(failed(kind, "property") for kind in ("counterexample", "test")),
+        *(failed(kind, "uncompiled") for kind in ("error", "test")),
+        failed("test", "wrong"),
+        record("test", "good", passed=True),
+    ]
+    counts = report(records[::step], "--json")["differential"]["outcomes"]
+    assert counts == dict.fromkeys(OUTCOMES, 0) | {
+        "value": 3,
+        "trapped": 1,
+        "aborted": 1,
+        "timeout": 1,
+    }
+
+
 def test_the_eight_outcomes_stay_distinct(report):
     records = [
         record("validation", implementation="iron", outcome=outcome, passed=index in (0, 1, 2, 7))

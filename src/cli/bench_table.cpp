@@ -72,16 +72,19 @@ std::string rival_name(const events::Comparison& comparison) {
 
 std::string comparison_columns(const events::Comparison& comparison, const Terminal& terminal) {
   const bool is_own = comparison.candidate == events::own_implementation;
-  std::string text = formatted(
-      "{:>12}  {} is {}", duration_text(is_own ? comparison.baseline_us : comparison.candidate_us),
-      printable(comparison.candidate),
-      terminal.styled(style_of(comparison.verdict), to_string(comparison.verdict)));
+  const std::string time = duration_text(is_own ? comparison.baseline_us : comparison.candidate_us);
+  // This is the baseline's row, where "wrong" would seem to be said of the baseline.
+  if (is_own && comparison.verdict == events::Verdict::wrong)
+    return formatted("{:>12}  the baseline, which {} does not match", time, comparison.candidate);
+  std::string text =
+      formatted("{:>12}  {} is {}", time, printable_name(comparison.candidate),
+                terminal.styled(style_of(comparison.verdict), to_string(comparison.verdict)));
   if (comparison.speedup && comparison.ci_low && comparison.ci_high) {
     return formatted("{}: {:.3f}x [{:.3f}, {:.3f}] the speed of {}", text, *comparison.speedup,
-                     *comparison.ci_low, *comparison.ci_high, printable(comparison.baseline));
+                     *comparison.ci_low, *comparison.ci_high, printable_name(comparison.baseline));
   }
   if (comparison.verdict == events::Verdict::wrong || comparison.message.empty()) return text;
-  return formatted("{}: {}", text, printable(comparison.message));
+  return formatted("{}: {}", text, printable_name(comparison.message));
 }
 
 std::string crossover_text(const events::Crossover& crossover) {

@@ -32,9 +32,9 @@ void Renderer::show(const events::Record& record) {
 }
 
 std::string Renderer::label(const events::Subject& subject) const {
-  return formatted("{}  {}  {}", padded(printable(subject.name), name_width_),
-                   padded(printable(subject.dtype), dtype_width),
-                   padded(printable(subject.shape), shape_width));
+  return formatted("{}  {}  {}", padded(printable_name(subject.name), name_width_),
+                   padded(printable_name(subject.dtype), dtype_width),
+                   padded(printable_name(subject.shape), shape_width));
 }
 
 void Renderer::show_one(const events::Start& start) {
@@ -48,11 +48,11 @@ void Renderer::show_one(const events::Device& device) {
     const std::string state = device.available ? terminal_->styled(Style::green, "available  ")
                                                : terminal_->styled(Style::dim, "unavailable");
     return terminal_->print(
-        formatted("{}  {}  {}", padded(printable(device.name), 5), state, description));
+        formatted("{}  {}  {}", padded(printable_name(device.name), 5), state, description));
   }
   if (!options_->request.list)
-    terminal_->print(
-        formatted("{}: {}", terminal_->styled(Style::bold, printable(device.name)), description));
+    terminal_->print(formatted(
+        "{}: {}", terminal_->styled(Style::bold, printable_name(device.name)), description));
   needs_bench_heading_ = true;
   roofline_.reset();
 }
@@ -98,18 +98,18 @@ void Renderer::show_one(const events::Skipped& skipped) {
 
 void Renderer::show_one(const events::File& file) {
   if (!file.message.empty()) terminal_->note(printable(file.message));
-  const std::string path = terminal_->styled(Style::bold, printable(file.path));
+  const std::string path = terminal_->styled(Style::bold, printable_name(file.path));
   if (!file.ok)
     return terminal_->print(formatted("{}: {}", path, terminal_->styled(Style::red, "failed")));
   std::string text = formatted("{}: {}", path, counted(file.kernels.size(), "kernel"));
-  for (const std::string& kernel : file.kernels) text += "\n  " + printable(kernel);
+  for (const std::string& kernel : file.kernels) text += "\n  " + printable_name(kernel);
   terminal_->print(text);
 }
 
 void Renderer::show_launch(const events::Test& result) {
   const events::Subject& subject = result.subject;
-  const std::string what =
-      formatted("{} on {}, a grid of {}", subject.name, subject.device, subject.shape);
+  const std::string what = formatted("{} on {}, a grid of {}", printable_name(subject.name),
+                                     subject.device, subject.shape);
   if (!result.passed) return terminal_->error(formatted("{}: {}", what, result.message));
   const std::string error =
       result.max_err ? formatted(", as expected (largest error {:.3g})", *result.max_err) : "";
@@ -149,7 +149,7 @@ void Renderer::show_one(const events::Bench& bench) {
   for (const events::Comparison& comparison : std::exchange(comparisons_, {})) {
     terminal_->print(formatted(
         "    {}{}",
-        padded(printable(rival_name(comparison)), name_width_ + dtype_width + shape_width + 2),
+        padded(printable_name(rival_name(comparison)), name_width_ + dtype_width + shape_width + 2),
         comparison_columns(comparison, *terminal_)));
   }
   show_details(formatted("{}{}\n{}", std::exchange(findings_, {}), bench.message,
@@ -162,7 +162,7 @@ void Renderer::show_one(const events::Comparison& comparison) {
 
 void Renderer::show_one(const events::Crossover& crossover) {
   terminal_->print(
-      formatted("  {}{}", label(crossover.subject), printable(crossover_text(crossover))));
+      formatted("  {}{}", label(crossover.subject), printable_name(crossover_text(crossover))));
 }
 
 void Renderer::show_one(const events::Counterexample& example) {
@@ -177,15 +177,17 @@ void Renderer::show_one(const events::Failure& failure) {
   const events::Subject& subject = failure.subject;
   if (subject.name.empty()) return terminal_->error(failure.message);
   if (options_->request.command == "build")
-    return terminal_->error(formatted("{} {}: {}", subject.name, subject.dtype, failure.message));
+    return terminal_->error(
+        formatted("{} {}: {}", printable_name(subject.name), subject.dtype, failure.message));
   show_failed(subject, failure.message);
   just_failed_ = subject;
 }
 
 void Renderer::show_one(const events::Warning& warning) {
-  const std::string text = warning.subject.name.empty() || options_->request.command == "run"
-                               ? warning.message
-                               : formatted("{}: {}", warning.subject.name, warning.message);
+  const std::string text =
+      warning.subject.name.empty() || options_->request.command == "run"
+          ? warning.message
+          : formatted("{}: {}", printable_name(warning.subject.name), warning.message);
   if (warnings_.insert(text).second) terminal_->warning(text);  // Each dtype would repeat it.
 }
 
@@ -201,26 +203,28 @@ void Renderer::show_one(const events::Inspection& inspection) {
 }
 
 void Renderer::show_one(const events::Artifact& artifact) {
-  terminal_->print(printable(nearby(artifact.path)));
+  terminal_->print(printable_name(nearby(artifact.path)));
 }
 
 void Renderer::show_one(const events::Done& done) {
   for (const events::Kernel& kernel : kernels_) {
     if (kernel.dtypes.empty()) {  // It is in a Metal file.
-      terminal_->print(formatted("{}  {}", terminal_->styled(Style::bold, printable(kernel.name)),
-                                 terminal_->styled(Style::dim, printable(kernel.file))));
+      terminal_->print(formatted("{}  {}",
+                                 terminal_->styled(Style::bold, printable_name(kernel.name)),
+                                 terminal_->styled(Style::dim, printable_name(kernel.file))));
       continue;
     }
-    terminal_->print(formatted("{}({})", terminal_->styled(Style::bold, printable(kernel.name)),
-                               printable(kernel.parameters)));
+    terminal_->print(formatted("{}({})",
+                               terminal_->styled(Style::bold, printable_name(kernel.name)),
+                               printable_name(kernel.parameters)));
     terminal_->print(terminal_->styled(
-        Style::dim,
-        printable(formatted("    {}:{}  {}", kernel.file, kernel.line, join(kernel.dtypes, " ")))));
+        Style::dim, printable_name(formatted("    {}:{}  {}", kernel.file, kernel.line,
+                                             join(kernel.dtypes, " ")))));
   }
   for (const events::Inspection& inspection : inspections_) {
     if (inspections_.size() > 1)
       terminal_->print(terminal_->styled(
-          Style::bold, formatted("// ---- {} ----", printable(inspection.stage))));
+          Style::bold, formatted("// ---- {} ----", printable_name(inspection.stage))));
     terminal_->print(printable(trim(inspection.text)) + (inspections_.size() > 1 ? "\n" : ""));
   }
   const std::string& command = options_->request.command;

@@ -73,7 +73,7 @@ bool Terminal::status(std::string_view text) {
   winsize size{};
   const std::size_t columns =
       ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-  std::string shown = replace_all(printable(text), "\n", " ");
+  std::string shown = printable_name(text);
   // A line that wrapped could not be erased.
   std::size_t end = std::min(shown.size(), columns - 1);
   while (end > 0 && end < shown.size() && continues_a_character(shown[end])) --end;
@@ -91,6 +91,10 @@ std::string printable(std::string_view text) {
     shown += is_control ? formatted("\\x{:02x}", byte) : std::string(1, c);
   }
   return shown;
+}
+
+std::string printable_name(std::string_view name) {
+  return replace_all(replace_all(printable(name), "\n", "\\x0a"), "\t", "\\x09");
 }
 
 std::string padded(std::string_view text, std::size_t width) {

@@ -44,6 +44,9 @@ class Terminal {
 /// Return text with its control characters made visible, so that it cannot drive the terminal
 std::string printable(std::string_view text);
 
+/// Do as `printable` does, and to line breaks and tabs too, so that a name cannot forge a row
+std::string printable_name(std::string_view name);
+
 /// Return text padded with spaces to a width, which counts characters and not bytes
 std::string padded(std::string_view text, std::size_t width);
 

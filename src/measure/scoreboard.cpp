@@ -92,8 +92,9 @@ events::Comparison Scoreboard::compare(const Standing& baseline, const Standing&
     result.message = baseline.state == State::wrong ? "the baseline is wrong"
                                                     : "the baseline does not support this input";
   }
-  if (!baseline.summary || !candidate.summary) return result;
+  if (!baseline.summary) return result;
   result.baseline_us = baseline.summary->median;
+  if (!candidate.summary) return result;
   result.candidate_us = candidate.summary->median;
 
   const stats::Interval baseline_fences =

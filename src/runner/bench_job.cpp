@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "runner/benching.h"
 #include "runner/buffered_sink.h"
 #include "runner/metal_defaults.h"
+#include "runner/names.h"
 #include "runner/other_checkout.h"
 #include "runner/output.h"
 #include "runner/sweep.h"
@@ -23,31 +25,40 @@ std::string shape_at(const detail::SetupData& setup, const Sweep& sweep) {
   return setup.shape.empty() ? sweep.label() : formatted("{} {}", setup.shape, sweep.label());
 }
 
-void check_rival_name(const detail::SetupData& setup, const std::string& name,
-                      std::string_view asker) {
-  std::vector<std::string> names{std::string(events::own_implementation)};
-  for (const detail::Rival& rival : setup.rivals) names.push_back(rival.name);
+void check_baseline(const detail::SetupData& setup) {
+  const std::vector<std::string> names = implementations_of(setup);
+  const std::string& name = setup.baseline;
   if (name.empty() || std::ranges::find(names, name) != names.end()) return;
-  throw usage_error("{} names '{}', and the implementations are {}{}", asker, name, join(names),
-                    suggestion(name, names));
+  throw usage_error(".baseline names '{}', and the implementations are {}", on_one_line(name),
+                    on_one_line(join(names) + suggestion(name, names)));
 }
 
 class BenchJob {
  public:
-  explicit BenchJob(JobRun& run) : run_(&run), request_(run.request), sweep_(*run.request) {}
+  BenchJob(JobRun& run, std::optional<std::size_t> alone_from)
+      : run_(&run),
+        request_(run.request),
+        sweep_(*run.request),
+        points_to_pass_(alone_from.value_or(0)),
+        has_other_checkout_(!run.request->against_root.empty() && !alone_from) {}
 
   void run() {
     find_earlier_points();
     for (bool more = run_->job->bench != nullptr; more; more = sweep_.advance()) {
       run_->subject.shape.clear();
       run_->selection.clear();
-      run_->enter(phase::next_case);
-      run_->attempt([&] { run_point(); });
+      enter(phase::next_case);
+      if (points_to_pass_ > 0) {
+        pass_point();
+      } else {
+        run_->attempt([&] { run_point(); });
+      }
+      for (const Sweep::Axis& axis : sweep_.axes()) own_axes_.insert(axis.name);
     }
     send_crossovers();
     for (const auto& [shape, point] : earlier_points_) {
       run_->subject.shape = shape;
-      run_->selection = point.selection();
+      run_->selection = given_axes();  // To name the point would bring it back.
       run_->attempt(
           [&] { throw usage_error("it went missing: {} has it", request_->against_root); });
     }
@@ -59,10 +70,33 @@ class BenchJob {
     std::vector<events::Comparison> comparisons;
   };
 
+  void enter(std::string_view phase) {
+    phase_ = phase;
+    run_->enter(phase);
+  }
+
+  void announce(std::string_view implementation) {
+    std::vector<std::string> selection = narrowed(sweep_.selection(), implementation);
+    if (selection == run_->selection) return;
+    run_->selection = std::move(selection);
+    run_->enter(phase_);
+  }
+
+  // Returns the caller's `--axis` arguments, but for those that this bench alone would refuse.
+  std::vector<std::string> given_axes() const {
+    std::vector<std::string> arguments;
+    for (const std::string& given : request_->axes) {
+      if (own_axes_.contains(given.substr(0, given.find('='))))
+        arguments.insert(arguments.end(), {"--axis", given});
+    }
+    return arguments;
+  }
+
   // What cannot be set up or run in the other checkout is no measure of this one.
   void find_earlier_points() {
-    if (run_->job->earlier == nullptr) return;
-    run_->enter(phase::setting_up);
+    if (!has_other_checkout_ || run_->job->earlier == nullptr) return;
+    enter(phase::setting_up);
+    announce(events::other_checkout);
     Sweep sweep(*request_);
     for (bool more = true; more; more = sweep.advance()) {
       try {
@@ -71,7 +105,27 @@ class BenchJob {
           earlier_points_.emplace(shape_at(setup, sweep), sweep);
       } catch (...) {
         run_->warner()("in the other checkout, it fails: " + current_exception_message());
+        failed_earlier_.push_back(sweep.selection());
       }
+    }
+    announce("");
+  }
+
+  // A setup that threw before it asked for an axis has failed for all of that axis's values.
+  bool fails_in_other_checkout() const {
+    const std::vector<std::string> here = sweep_.selection();
+    return std::ranges::any_of(failed_earlier_, [&](const std::vector<std::string>& there) {
+      return std::ranges::mismatch(there, here).in1 == there.end();
+    });
+  }
+
+  // Only by setting a point up can the sweep learn what comes after it.
+  void pass_point() {
+    --points_to_pass_;
+    enter(phase::setting_up);
+    try {
+      sweep_.set_up(*run_->job->bench, run_->job->dtype);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): that has been reported.
     }
   }
 
@@ -95,42 +149,59 @@ class BenchJob {
   }
 
   void add_other_checkout(detail::SetupData& setup, const Workload::Warn& warn) {
-    if (request_->against_root.empty()) return;
+    if (!has_other_checkout_) return;
     auto point = earlier_points_.extract(run_->subject.shape);
-    if (point.empty()) return warn("the other checkout does not have it");
+    if (point.empty()) {
+      if (!fails_in_other_checkout()) warn("the other checkout does not have it");
+      return;
+    }
     setup.baseline = events::other_checkout;
+    announce(events::other_checkout);
     setup.rivals.push_back({setup.baseline, std::make_shared<detail::SetupData>(earlier_setup(
                                                 *run_->job, point.mapped(), *request_))});
+    announce("");
+  }
+
+  std::string reason_to_skip(const detail::SetupData& setup) const {
+    const std::string& only = request_->only_case;
+    std::vector<std::string> names = implementations_of(setup);
+    if (!request_->against_root.empty()) names.emplace_back(events::other_checkout);
+    if (!only.empty() && std::ranges::find(names, only) == names.end())
+      return formatted("it has no rival named '{}'", on_one_line(only));
+    return run_->reason_to_skip(setup);
   }
 
   void choose_rivals(detail::SetupData& setup, const Workload::Warn& warn) const {
     const std::string& only = request_->only_case;
-    check_rival_name(setup, only, "--case");
     std::erase_if(setup.rivals, [&](const detail::Rival& rival) {
       if (!only.empty() && rival.name != only && rival.name != setup.baseline) return true;
       const std::string reason = reason_it_cannot_run(*rival.setup, *run_->backend);
       if (reason.empty()) return false;
       send(events::Capability{run_->subject, rival.name, false, reason});
       if (!rival.setup->skipped_on.contains(device::kind_of_device(run_->subject.device)))
-        warn(formatted("its rival '{}' was left out: {}", rival.name, reason));
+        warn(formatted("its rival '{}' was left out: {}", on_one_line(rival.name), reason));
       return true;
     });
   }
 
   void run_point() {
-    run_->enter(phase::setting_up);
+    enter(phase::setting_up);
     detail::SetupData setup = own_setup();
-    if (const std::string reason = run_->reason_to_skip(setup); !reason.empty())
-      return send(events::Skipped{run_->subject, reason});
     const Workload::Warn warn = run_->warner();
-    check_rival_name(setup, setup.baseline, ".baseline");
+    if (const std::string reason = reason_to_skip(setup); !reason.empty()) {
+      if (earlier_points_.erase(run_->subject.shape) > 0 && request_->only_case.empty())
+        warn("it is skipped here, though the other checkout runs it");
+      return send(events::Skipped{run_->subject, reason});
+    }
+    check_baseline(setup);
     add_other_checkout(setup, warn);
     choose_rivals(setup, warn);
     run_->set_checks(setup);
-    Lineup lineup(std::move(setup), run_->backend, warn);
-    run_->enter(phase::compiling);
+    Lineup lineup(std::move(setup), run_->backend, warn,
+                  [this](std::string_view implementation) { announce(implementation); });
+    enter(phase::compiling);
     lineup.wait_for_compiler();
-    run_->enter(phase::running);
+    enter(phase::running);
     BufferedSink sink;
     BenchResult result = run_bench(lineup, run_->subject, *request_,
                                    [&](const events::Event& event) { sink.add(event); });
@@ -140,8 +211,7 @@ class BenchJob {
 
   void report(BenchResult result) {
     for (events::Counterexample& failure : result.failures) {
-      failure.arguments = run_->selection;
-      failure.arguments.insert(failure.arguments.end(), {"--case", failure.implementation});
+      failure.arguments = narrowed(sweep_.selection(), failure.implementation);
       send(failure);
     }
     send(result.bench);
@@ -167,12 +237,25 @@ class BenchJob {
   JobRun* run_;
   const events::Request* request_;
   Sweep sweep_;
+  std::size_t points_to_pass_;  // An earlier worker reported them.
+  bool has_other_checkout_;
+  std::string_view phase_;
+  std::set<std::string> own_axes_;
+  std::vector<std::vector<std::string>> failed_earlier_;  // The selections of those points.
   std::map<std::string, Sweep> earlier_points_;  // Those that this checkout has yet to match.
   std::map<std::array<std::string, 3>, Series> series_;  // By the other axes, and the pair.
 };
 
 }  // namespace
 
-void run_bench_job(JobRun& run) { BenchJob(run).run(); }
+void run_bench_job(JobRun& run, std::optional<std::size_t> alone_from) {
+  BenchJob(run, alone_from).run();
+}
+
+std::vector<std::string> implementations_of(const detail::SetupData& setup) {
+  std::vector<std::string> names{std::string(events::own_implementation)};
+  for (const detail::Rival& rival : setup.rivals) names.push_back(rival.name);
+  return names;
+}
 
 }  // namespace iron::runner

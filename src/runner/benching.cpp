@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "device/cpu/core_pinning.h"
+#include "runner/names.h"
 #include "runner/output.h"
 #include "runner/policies.h"
 #include "runner/referee.h"
@@ -27,7 +28,7 @@ class DeviceTimer {
     hold_ = device::Hold::nothing;
     send(events::Warning{
         *subject_, formatted("'{}' waits for its stream, so its times include the host's delays",
-                             entrant_->name)});
+                             on_one_line(entrant_->name))});
     return {sample.time, sample.clock_mhz, "stalled"};
   }
 
@@ -128,7 +129,7 @@ BenchResult run_bench(Lineup& lineup, const events::Subject& subject,
   std::vector<std::string> problems;
   for (const auto& [name, failure] : referee.failures()) {
     result.failures.push_back(failure);
-    problems.push_back(formatted("{}: {}", name, failure.message));
+    problems.push_back(formatted("{}: {}", on_one_line(name), failure.message));
   }
   result.bench.subject = subject;
   result.bench.message = join(problems, "\n");

@@ -4,21 +4,11 @@
 
 #include "events/records.h"
 #include "events/request.h"
+#include "runner/names.h"
 #include "support/errors.h"
 
 namespace iron::runner {
 namespace {
-
-// Takes a step for an entrant, and names it in any error but the bench's own.
-template <class Step>
-void on_behalf_of(const std::string& name, const Step& step) {
-  try {
-    step();
-  } catch (const Error& error) {
-    if (name == events::own_implementation) throw;
-    throw Error(error.kind(), formatted("the rival '{}': {}", name, error.what()));
-  }
-}
 
 bool is_alike(const BufferSource* a, const BufferSource& b) {
   return a != nullptr && a->size() == b.size() && a->dtype() == b.dtype();
@@ -54,16 +44,29 @@ void lend_buffers(detail::SetupData& rival, const detail::SetupData& own, bool i
 }  // namespace
 
 Lineup::Lineup(detail::SetupData setup, const std::shared_ptr<device::Backend>& backend,
-               Workload::Warn warn)
-    : warn_(std::move(warn)) {
+               Workload::Warn warn, Announce announce)
+    : warn_(std::move(warn)), announce_(std::move(announce)), is_alone_(setup.rivals.empty()) {
   const std::vector<detail::Rival> rivals = std::exchange(setup.rivals, {});
   const std::string baseline = setup.baseline;
-  entrants_.push_back({std::string(events::own_implementation),
-                       std::make_unique<Workload>(std::move(setup), backend, warn_)});
+  const std::string name(events::own_implementation);
+  on_behalf_of(name, [&] {
+    entrants_.push_back({name, std::make_unique<Workload>(std::move(setup), backend, warn_)});
+  });
   for (const detail::Rival& rival : rivals) {
     if (rival.name == baseline) baseline_ = entrants_.size();
     on_behalf_of(rival.name, [&] { add_rival(rival, backend); });
   }
+}
+
+void Lineup::on_behalf_of(const std::string& name, const std::function<void()>& step) const {
+  announce_(name);
+  try {
+    step();
+  } catch (const Error& error) {
+    if (name == events::own_implementation) throw;
+    throw Error(error.kind(), formatted("the rival '{}': {}", on_one_line(name), error.what()));
+  }
+  if (!is_alone_) announce_("");
 }
 
 void Lineup::add_rival(const detail::Rival& rival,

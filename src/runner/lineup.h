@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runner/workload.h"
@@ -18,13 +20,19 @@ struct Entrant {
 /// A bench's own kernel and its rivals. It goes through the same three steps as a `Workload`.
 class Lineup {
  public:
+  /// Is told whose turn it is, or "" for nobody's, so that a crash is blamed on the right one
+  using Announce = std::function<void(std::string_view implementation)>;
+
   Lineup(detail::SetupData setup, const std::shared_ptr<device::Backend>& backend,
-         Workload::Warn warn);
+         Workload::Warn warn, Announce announce);
 
   void wait_for_compiler();
 
   /// If `shared`, a buffer that a rival has in common with the bench is the very same memory
   void allocate(bool shared);
+
+  /// Take an untimed step for one entrant. If it throws, the turn stays that entrant's.
+  void on_behalf_of(const std::string& name, const std::function<void()>& step) const;
 
   /// Return them all. The bench's own kernel is the first.
   const std::vector<Entrant>& entrants() const { return entrants_; }
@@ -36,6 +44,8 @@ class Lineup {
   void add_rival(const detail::Rival& rival, const std::shared_ptr<device::Backend>& backend);
 
   Workload::Warn warn_;
+  Announce announce_;
+  bool is_alone_;
   std::vector<Entrant> entrants_;
   std::size_t baseline_ = 0;
 };

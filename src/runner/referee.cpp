@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runner/names.h"
 #include "runner/output.h"
 #include "runner/transfer.h"
 #include "support/errors.h"
@@ -16,7 +17,7 @@ Referee::Referee(const Lineup& lineup, const Workspace& workspace, events::Subje
     const std::set<std::string> names = compared_for(entrant);
     if (names.empty())
       throw usage_error("'{}' has no output to compare: mark a buffer with .output()",
-                        entrant.name);
+                        on_one_line(entrant.name));
     for (const std::string& name : names) outputs_[name];
   }
 }

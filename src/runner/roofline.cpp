@@ -52,7 +52,9 @@ events::Bench measure(const Kernel& kernel, std::size_t threads, std::uint64_t f
                                .bytes_moved(2 * threads * size_of(f32))
                                .flops(threads * flops_per_thread)
                                .iterations(2, 10);
-  Lineup lineup(setup.data(), backend, [](const std::string& /*warning*/) {});
+  Lineup lineup(
+      setup.data(), backend, [](const std::string& /*warning*/) {},
+      [](std::string_view /*implementation*/) {});
   lineup.wait_for_compiler();
   return run_bench(lineup, {}, {}, {}).bench;
 }

@@ -9,6 +9,7 @@
 #include "device/backend.h"
 #include "runner/draws.h"
 #include "runner/job_run.h"
+#include "runner/names.h"
 #include "runner/output.h"
 #include "runner/registry.h"
 #include "runner/worker.h"
@@ -89,12 +90,15 @@ class Supervisor {
     events::Subject subject;
     std::vector<std::string> selection;
     Clock::duration spent{};
+    std::size_t cases_begun = 0;
+    std::optional<std::size_t> alone_from;  // As in an `Assignment`.
     bool finished = false;
   };
 
   Assignment next_assignment() {
     Assignment assignment{device_, 0, {}, std::exchange(needs_roofline_, false)};
     while (jobs_[assignment.first].finished) ++assignment.first;
+    assignment.alone_from = jobs_[assignment.first].alone_from;
     for (std::size_t index = assignment.first; index < jobs_.size(); ++index) {
       if (jobs_[index].finished) assignment.skipped.push_back(index);
       jobs_[index].spent = {};
@@ -112,7 +116,14 @@ class Supervisor {
     counting_since_.reset();
     made_progress_ = false;
     while (const auto line = worker.read_line(deadline())) {
-      if (const auto record = events::parse_line(*line)) receive(*record);
+      const auto record = events::parse_line(*line);
+      if (!record) continue;
+      const auto* failure = std::get_if<events::Failure>(&*record);
+      if (failure != nullptr && !failure->subject.name.empty() && is_other_checkouts_turn()) {
+        worker.send_signal(SIGKILL);
+        return go_on_alone(failure->message);
+      }
+      receive(*record);
     }
     if (!worker.finished()) {
       worker.send_signal(SIGKILL);
@@ -159,7 +170,10 @@ class Supervisor {
     current_ = &jobs_.at(progress.job);
     current_->subject = progress.subject;
     current_->selection = progress.selection;
-    if (progress.phase == phase::next_case) current_->spent = {};
+    if (progress.phase == phase::next_case) {
+      current_->spent = {};
+      ++current_->cases_begun;
+    }
     if (progress.phase == phase::finished) return finish_current();
     send(progress);
   }
@@ -169,9 +183,31 @@ class Supervisor {
     made_progress_ = true;
   }
 
+  // Returns the implementation that the worker is busy with, or "" if that is not known.
+  std::string suspect() const {
+    if (request_->command == "test") return std::string(events::own_implementation);
+    return current_ != nullptr ? implementation_in(current_->selection) : "";
+  }
+
+  bool is_other_checkouts_turn() const {
+    return current_ != nullptr && !current_->alone_from && !request_->against_root.empty() &&
+           suspect() == events::other_checkout;
+  }
+
+  // A change that fixes a crash has to pass, so the next worker takes the job up where it stopped.
+  void go_on_alone(const std::string& message) {
+    send(events::Warning{current_->subject, "in the other checkout, it fails: " + message});
+    current_->alone_from = std::max<std::size_t>(current_->cases_begun, 1) - 1;
+  }
+
   void fail_current(const std::string& message, events::Outcome outcome) {
     if (current_ == nullptr) return;
-    fail({current_->subject, message}, outcome);
+    if (is_other_checkouts_turn()) return go_on_alone(message);
+    const std::string name = suspect();
+    const bool is_rival = !name.empty() && name != events::own_implementation;
+    fail({current_->subject,
+          is_rival ? formatted("the rival '{}' {}", on_one_line(name), message) : message},
+         outcome);
     finish_current();
   }
 
@@ -183,7 +219,7 @@ class Supervisor {
     regressed_ = false;
     events::Counterexample example;
     example.subject = failure.subject;
-    example.implementation = events::own_implementation;
+    example.implementation = suspect();
     example.outcome = outcome;
     example.message = failure.message;
     if (current_ != nullptr) example.arguments = current_->selection;

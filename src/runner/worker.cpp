@@ -6,6 +6,7 @@
 
 #include "runner/bench_job.h"
 #include "runner/metal_defaults.h"
+#include "runner/names.h"
 #include "runner/output.h"
 #include "runner/property.h"
 #include "runner/roofline.h"
@@ -30,14 +31,17 @@ class Worker {
   }
 
   void run() {
-    if (assignment_->first == 0 && assignment_->skipped.empty()) check_axis_names();
+    if (assignment_->first == 0 && assignment_->skipped.empty()) {
+      check_axis_names();
+      check_rival_name();
+    }
     if (assignment_->measures_roofline) send_roofline();
     for (std::size_t index = assignment_->first; index < jobs_.size(); ++index) {
       if (std::ranges::find(assignment_->skipped, index) != assignment_->skipped.end()) continue;
       JobRun run = run_of(index);
       if (run.job->test == nullptr) {
         // A bench is never set up ahead: a compiler on the same cores would be in its timings.
-        run_bench_job(run);
+        run_bench_job(run, index == assignment_->first ? assignment_->alone_from : std::nullopt);
         run.enter(phase::finished);
         continue;
       }
@@ -84,6 +88,31 @@ class Worker {
     if (unknown.empty()) return;
     throw usage_error("no bench that was selected has an axis named '{}'{}", unknown.front(),
                       suggestion(unknown.front(), known));
+  }
+
+  // So is a misspelt --case. A bench may have a rival at only some of its points.
+  void check_rival_name() const {
+    const std::string& name = request_->only_case;
+    if (name.empty() || (name == events::other_checkout && !request_->against_root.empty())) return;
+    std::vector<std::string> known;
+    for (std::size_t index = 0; index < jobs_.size(); ++index) {
+      const Job& job = jobs_[index];
+      Sweep sweep(*request_);
+      for (bool more = job.bench != nullptr; more; more = sweep.advance()) {
+        run_of(index).enter(phase::setting_up);
+        try {
+          for (const std::string& each :
+               implementations_of(sweep.set_up(*job.bench, job.dtype).data())) {
+            if (each == name) return;
+            known.push_back(each);
+          }
+        } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): its turn reports that.
+        }
+      }
+    }
+    if (known.empty()) return;
+    throw usage_error("no bench that was selected has a rival named '{}'{}", on_one_line(name),
+                      on_one_line(suggestion(name, known)));
   }
 
   bool is_far_enough_ahead() const {
@@ -161,7 +190,8 @@ class Worker {
 }  // namespace
 
 std::string Assignment::to_argument() const {
-  std::string argument = formatted("{},{:d},{}", device, measures_roofline, first);
+  std::string argument = formatted("{},{:d},{},{}", device, measures_roofline, first,
+                                   alone_from ? std::to_string(*alone_from) : "");
   for (const std::size_t index : skipped) argument += formatted(",{}", index);
   return argument;
 }
@@ -169,7 +199,8 @@ std::string Assignment::to_argument() const {
 Assignment Assignment::from_argument(std::string_view argument) {
   const std::vector<std::string> parts = split(argument, ',');
   Assignment assignment{parts.at(0), std::stoul(parts.at(2)), {}, parts.at(1) == "1"};
-  for (std::size_t i = 3; i < parts.size(); ++i) assignment.skipped.push_back(std::stoul(parts[i]));
+  if (!parts.at(3).empty()) assignment.alone_from = std::stoul(parts[3]);
+  for (std::size_t i = 4; i < parts.size(); ++i) assignment.skipped.push_back(std::stoul(parts[i]));
   return assignment;
 }
 

@@ -1,6 +1,7 @@
 // The process that runs the author's tests and benches, and that a crash or a hang costs.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,8 @@ struct Assignment {
   std::size_t first = 0;
   std::vector<std::size_t> skipped;
   bool measures_roofline = false;
+  /// The point of the first job's sweep at which the other checkout failed, if it did
+  std::optional<std::size_t> alone_from = {};
 
   std::string to_argument() const;
   static Assignment from_argument(std::string_view argument);

@@ -38,7 +38,8 @@ Workspace::Workspace(const Lineup& lineup, const events::Subject& subject)
       if (!is_alone || access.read.contains(name)) remember(*entrant.workload, name);
     }
   }
-  for (const Entrant& entrant : lineup.entrants()) study(entrant, subject);
+  for (const Entrant& entrant : lineup.entrants())
+    lineup.on_behalf_of(entrant.name, [&] { study(entrant, subject); });
 
   // One entrant's scratch space may be another's input.
   for (const Entrant& entrant : lineup.entrants()) {

@@ -5,6 +5,8 @@ from conftest import by_name, iron, make_project, records
 
 SOURCE = """
 #include <iron/iron.h>
+#include <cstdlib>
+#include <stdexcept>
 using namespace iron;
 IRON_KERNEL_T(work, (f32), Tensor<T> x, Tensor<T> out, Scalar<u32> rounds, Scalar<f32> offset) {
   const auto i = program_id<0>();
@@ -26,6 +28,20 @@ IRON_BENCH("same", f32) { return setup(0, 0); }
 IRON_BENCH("changed", f32) { return setup(0); }
 IRON_BENCH("sweep", f32) { return setup(0, 0, axis("n", {1024, IS_NEW ? 1024 : 2048})); }
 IRON_BENCH(IS_NEW ? "added" : "removed", f32) { return setup(0); }
+IRON_BENCH("crashed", f32) { if (!IS_NEW) std::abort(); return setup(0); }
+IRON_BENCH("threw", f32) { if (!IS_NEW) throw std::runtime_error("old"); return setup(0); }
+IRON_BENCH("skips", f32) { return IS_NEW ? setup(0).skip_on("cpu") : setup(0); }
+IRON_KERNEL_T(picky, (f32), Tensor<T> out, Scalar<u32> k) {
+  IRON_ASSERT(k != 2, "old");
+  store(out[program_id<0>()], 1.0f);
+}
+IRON_BENCH("midway", f32) {
+  const auto k = static_cast<unsigned>(axis("k", {1, 2, 3}));
+  return BenchSetup(picky::kernel_ir_for(f32))
+      .buffer(BenchBuffer::zeros("out", 64, f32).output())
+      .constant("k", IS_NEW ? 0 : k)
+      .grid_1d(64, 64);
+}
 """
 
 
@@ -65,6 +81,31 @@ def test_a_bench_or_a_size_that_went_missing_fails_and_a_new_one_does_not(agains
         error = by_name(done, "error")[name]
         assert error["shape"] == shape
         assert "went missing" in error["message"]
+        [example] = records(done, "counterexample")
+        again = iron(example["directory"], *example["arguments"], "--json")
+        assert by_name(again, "error")[name] == error
     done = against("added")
     assert done.returncode == 0
     assert records(done, "warning")[0]["message"] == "the other checkout does not have it"
+
+
+@pytest.mark.parametrize("name", ["crashed", "threw"])
+def test_a_bench_that_fails_only_in_the_other_checkout_is_timed_alone(against, name):
+    done = against(name)
+    assert (done.returncode, records(done, "counterexample")) == (0, [])
+    [warning] = records(done, "warning")
+    assert warning["message"].startswith(f"in the other checkout, it fails: {name}")
+    assert records(done, "bench")[0]["median_us"] > 0
+
+
+def test_a_sweep_goes_on_alone_from_where_the_other_checkout_failed(against):
+    done = against("midway")
+    assert records(done, "error") == []
+    assert [each["shape"] for each in records(done, "bench")] == ["k=1", "k=2", "k=3"]
+    assert [each["shape"] for each in records(done, "comparison")] == ["k=1"]
+
+
+def test_a_bench_that_now_opts_out_is_only_skipped(against):
+    done = against("skips")
+    assert (done.returncode, len(records(done, "skipped"))) == (0, 1)
+    assert "the other checkout runs it" in records(done, "warning")[0]["message"]

@@ -81,6 +81,37 @@ def test_the_bench_itself_can_be_the_wrong_one(project):
     done = bench(project, "wrong/own")
     assert (done.returncode, verdicts(done)) == (1, {"iron": "wrong"})
     assert records(done, "bench")[0]["median_us"] is None
+    shown = iron(project, "bench", "-f", "wrong/own", "--device", "cpu").stdout
+    assert re.search(r"twice +[\d.]+ .s +the baseline, which iron does not match\n", shown)
+
+
+@pytest.mark.parametrize(("name", "words"), [("crash", "crashed"), ("hang", "timed out")])
+def test_a_crash_or_a_hang_is_blamed_on_the_guilty_rival(project, name, words):
+    done = bench(project, f"fatal/{name}", "--timeout", 3 if name == "hang" else 60)
+    assert done.returncode == 1
+    assert records(done, "error")[0]["message"].startswith(f"the rival 'guilty' {words}")
+    [example] = records(done, "counterexample")
+    assert example["implementation"] == "guilty"
+    assert example["arguments"][-2:] == ["--case", "guilty"]
+
+
+def test_a_crash_among_the_samples_is_blamed_on_nobody(project):
+    [example] = records(bench(project, "fatal/late"), "counterexample")
+    assert not example.get("implementation")
+    assert example["message"].startswith("crashed")
+
+
+def test_a_name_stays_on_its_line(project):
+    shown = iron(project, "bench", "-f", "odd", "--device", "cpu").stdout
+    assert r"odd\x0aname" in shown
+    assert r"a\x0a\x09b is wrong" in shown
+    assert "\t" not in shown
+
+
+def test_a_case_skips_the_benches_that_lack_it(project):
+    done = bench(project, "right/", "--case", "near")
+    assert (done.returncode, list(verdicts(done))) == (0, ["near"])
+    assert len(records(done, "skipped")) == 2
 
 
 def test_a_kernel_that_works_in_place_gets_its_inputs_back(project, device):
@@ -136,6 +167,7 @@ def test_axes_are_swept_and_can_be_overridden(project):
     ("flags", "words"),
     [
         (["--axis", "m=4"], "no bench that was selected has an axis named 'm'"),
+        (["--case", "nope"], "no bench that was selected has a rival named 'nope'"),
         (["--axis", "n=big"], "--axis n takes whole numbers"),
         (["--policy", "ordr=fixed"], "did you mean 'order'?"),
         (["--policy", "order"], "--policy takes KEY=VALUE"),
@@ -145,7 +177,7 @@ def test_axes_are_swept_and_can_be_overridden(project):
 )
 def test_wrong_calls_are_refused(project, flags, words):
     done = bench(project, "sweep", *flags)
-    assert done.returncode == 2
+    assert (done.returncode, records(done, "counterexample")) == (2, [])
     assert words in done.stderr
 
 

@@ -1,8 +1,11 @@
 // Benches with rivals, axes and policies, for test_rivals.py.
 #include <iron/iron.h>
 
+#include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <stdexcept>
+#include <thread>
 
 using namespace iron;
 
@@ -97,6 +100,25 @@ IRON_BENCH("wrong/lazy", f32) {
 IRON_BENCH("wrong/own", f32) {
   return scaling(3).versus("twice", alone(scale::kernel_ir_for(dt))).baseline("twice");
 }
+
+IRON_BENCH("fatal/crash", f32) {
+  return scaling().versus("loop", scale_on_host).versus("guilty", [](const HostCall&) {
+    std::abort();
+  });
+}
+IRON_BENCH("fatal/hang", f32) {
+  return scaling().versus(
+      "guilty", [](const HostCall&) { std::this_thread::sleep_for(std::chrono::hours(1)); });
+}
+IRON_BENCH("fatal/late", f32) {
+  return scaling().versus("guilty", [](const HostCall& call) {
+    static int calls = 0;
+    if (++calls > 8) std::abort();
+    scale_on_host(call);
+  });
+}
+
+IRON_BENCH("odd\nname", f32) { return scaling().versus("a\n\tb", lazy::kernel_ir_for(dt)); }
 
 IRON_BENCH("host/right", f32) { return scaling().versus("loop", scale_on_host); }
 IRON_BENCH("host/throws", f32) {

@@ -12,6 +12,19 @@ bool has_all_rivals_of(unsigned uses, unsigned others) {
   return (rivals_of(others) & ~rivals_of(uses)) == 0;
 }
 
+// Keeps the identity of the access with more rivals. Of equals that is an earlier group's, which
+// the current group could yet race with, or else the later one.
+Claim combined(Claim old, Claim mine, bool is_foreign) {
+  const auto old_uses = static_cast<unsigned>(old.uses);
+  const auto my_uses = static_cast<unsigned>(mine.uses);
+  const bool keeps_old =
+      is_foreign ? has_all_rivals_of(old_uses, my_uses) : !has_all_rivals_of(my_uses, old_uses);
+  Claim both = keeps_old ? old : mine;
+  both.uses = (old_uses | my_uses) & 0xF;
+  both.is_shared = is_foreign || old.is_shared != 0 ? 1 : 0;
+  return both;
+}
+
 }  // namespace
 
 RaceDetector::RaceDetector(Launch& launch, Reporter& reporter)
@@ -104,11 +117,7 @@ void RaceDetector::claim(std::uint64_t& cell, const Event& event, const Extent& 
                           static_cast<std::uint32_t>(old.site), static_cast<unsigned>(old.uses)};
       conflict(event, earlier, old.time, where, space);
     } else if (old.uses != 0) {
-      const bool keeps_old = is_foreign ? has_all_rivals_of(old.uses, event.uses)
-                                        : !has_all_rivals_of(event.uses, old.uses);
-      if (keeps_old) next = old;
-      next.uses = (old.uses | event.uses) & 0xF;
-      next.is_shared = is_foreign || old.is_shared != 0 ? 1 : 0;
+      next = combined(old, mine, is_foreign);
     }
     const auto next_bits = std::bit_cast<std::uint64_t>(next);
     if (next_bits == bits ||

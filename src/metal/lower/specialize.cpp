@@ -65,7 +65,8 @@ std::vector<std::string> specialize(Kernel& kernel, const abi::MetalRequest& req
     llvm::GlobalVariable* global = kernel.module().getNamedGlobal(symbols[i]);
     const std::string* text = value_for(constant, request);
     const std::size_t size =
-        global != nullptr ? kernel.layout().getTypeAllocSize(global->getValueType()).getFixedValue() : 0;
+        global != nullptr ? kernel.layout().getTypeAllocSize(global->getValueType()).getFixedValue()
+                          : 0;
     const auto bytes =
         text != nullptr ? encode(constant, *text, size) : std::vector<std::uint8_t>();
     if (global == nullptr) continue;

@@ -109,3 +109,9 @@ def test_lanes_leave_a_loop_by_turns_and_meet_after_it(tmp_path, device):
 def test_a_large_group_in_step_times_out_too(tmp_path):
     done = launch(tmp_path, "endless_in_step", 1, 1024, "--buffer 0=u32:0 --timeout 0.2")
     assert (done.returncode, "timed out" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(("other", "same"), [("@x", 1), ("u32:5", 0)])
+def test_pointers_to_one_buffer_are_equal(tmp_path, other, same):
+    flags = f"--buffer x=u32:5 --buffer other={other} --buffer out=u32:9"
+    assert output(tmp_path, "same_buffer", 1, 1, flags) == ([same], "")

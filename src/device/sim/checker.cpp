@@ -54,6 +54,7 @@ Checker::Checker(Launch& launch, unsigned worker, std::byte* threadgroup_memory)
       origin_sink_(launch.image().largest_access) {
   for (const host::Region& described : launch.image().regions) {
     const Region& region = regions_.emplace_back(region_for(regions_.size()));
+    regions_[first_alias_of(regions_.size() - 1)].is_const |= region.is_const;
     if (region.space != Space::threadgroup || described.padding.empty()) continue;
     for (std::uint64_t element = 0; element + described.element_bytes <= region.bytes;
          element += described.element_bytes) {
@@ -96,6 +97,15 @@ Checker::Region Checker::region_for(std::size_t number) const {
     region.is_settled = !storage->is_tracked() && storage->unwritten_at(argument.data) == nullptr;
   }
   return region;
+}
+
+std::size_t Checker::first_alias_of(std::size_t number) const {
+  const Region& region = regions_[number];
+  if (region.storage == nullptr) return number;
+  const auto first = std::ranges::find_if(regions_, [&](const Region& other) {
+    return other.data == region.data && other.bytes == region.bytes && other.space == region.space;
+  });
+  return static_cast<std::size_t>(first - regions_.begin());
 }
 
 void Checker::begin_group(std::uint64_t rank, std::uint64_t group, std::uint32_t threads) {

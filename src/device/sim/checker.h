@@ -17,8 +17,10 @@ class Checker {
   RaceDetector& races() { return races_; }
   UndefinedValues& undefined() { return undefined_; }
 
-  /// Return the pointer that a parameter gets
-  std::uint64_t pointer_to(std::size_t parameter) const { return regions_[parameter].start; }
+  /// Return the pointer that a parameter gets. Kernels compare those that have the same buffer.
+  std::uint64_t pointer_to(std::size_t parameter) const {
+    return regions_[first_alias_of(parameter)].start;
+  }
 
   void begin_group(std::uint64_t rank, std::uint64_t group, std::uint32_t threads);
   Event event(std::uint32_t thread, std::uint32_t site, unsigned uses = 0) const {
@@ -75,6 +77,7 @@ class Checker {
   };
 
   Region region_for(std::size_t number) const;
+  std::size_t first_alias_of(std::size_t number) const;
 
   host::Place in_frame(const host::Thread& thread, std::uint64_t place) const {
     return {thread.frame + place,

@@ -94,3 +94,7 @@ kernel void exits(device uint4* out, uint t [[thread_index_in_simdgroup]]) {
 kernel void endless_in_step(device uint* out) {
   while (*out == 0) threadgroup_barrier(mem_flags::mem_none);
 }
+
+kernel void same_buffer(const device uint* x, const device uint* other, device uint* out) {
+  *out = x == other;
+}

@@ -21,8 +21,7 @@ std::shared_ptr<void> allocate_host_memory(std::size_t bytes) {
   void* mapping = ::mmap(nullptr, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED)
     throw system_error("cannot allocate {} bytes: {}", bytes, last_system_error());
-  const std::shared_ptr<void> owner(mapping,
-                                    [reserved](void* start) { ::munmap(start, reserved); });
+  std::shared_ptr<void> owner(mapping, [reserved](void* start) { ::munmap(start, reserved); });
 
   void* data = static_cast<std::byte*>(mapping) + page;
   std::size_t room = reserved - (2 * page);
@@ -33,7 +32,7 @@ std::shared_ptr<void> allocate_host_memory(std::size_t bytes) {
 #ifdef MADV_HUGEPAGE
   if (alignment == huge_page) ::madvise(data, usable, MADV_HUGEPAGE);  // Only advice.
 #endif
-  return {owner, data};
+  return {std::move(owner), data};
 }
 
 }  // namespace iron::device

@@ -1,29 +1,10 @@
-#include <charconv>
-#include <cstring>
-
 #include "metal/lower/kernel.h"
 #include "metal/lower/stages.h"
 #include "support/numbers.h"
-
-#include <iron/const_value.h>
+#include "support/parse.h"
 
 namespace iron::metal {
 namespace {
-
-template <class Number>
-std::optional<ConstValue> parse_as(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional<ConstValue>(number)
-                                                   : std::nullopt;
-}
-
-std::optional<ConstValue> parse_component(std::string_view text) {
-  if (text == "true" || text == "false") return text == "true";
-  if (const auto natural = parse_as<std::uint64_t>(text)) return natural;
-  if (const auto negative = parse_as<std::int64_t>(text)) return negative;
-  return parse_as<double>(text);
-}
 
 std::vector<std::uint8_t> encode(const abi::MetalFunctionConstant& constant,
                                  const std::string& text, std::size_t size) {
@@ -37,7 +18,7 @@ std::vector<std::uint8_t> encode(const abi::MetalFunctionConstant& constant,
   if (parts.size() != constant.components) throw unfit();
   std::vector<std::uint8_t> bytes(std::max(size, parts.size() * size_of(constant.dtype)));
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    const std::optional<ConstValue> value = parse_component(trim(parts[i]));
+    const std::optional<ConstValue> value = parse_number(trim(parts[i]));
     if (!value || !value->fits(constant.dtype)) throw unfit();
     write_element(std::as_writable_bytes(std::span(bytes)), constant.dtype, i,
                   value->bits(constant.dtype));

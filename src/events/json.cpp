@@ -42,7 +42,8 @@ class Fields {
     } else if (is_present(name)) {
       const Json& given = object_->at(name);
       if (changes_as<Type>(given))
-        throw usage_error("the field '{}' is a count, and cannot be {}", name, given.dump());
+        throw usage_error("the field '{}' takes whole numbers in its range, and cannot be {}", name,
+                          given.dump());
       try {
         given.get_to(field);
       } catch (const Json::exception&) {

@@ -31,6 +31,12 @@ class Collector : public Rewriter {
     walk(source().body, [&](const Op& op) {
       if (op.code != Opcode::require) return;
       if (!compute(op.operands[0])) {
+        if (is_full()) {
+          throw error_at(
+              op.line,
+              "the conditions of require take more than {} values in all: use IRON_ASSERT for the rest",
+              most_values);
+        }
         throw error_at(
             op.line,
             "require takes a short condition on scalars, constants, group_size and group_count: use IRON_ASSERT for anything else");
@@ -44,7 +50,9 @@ class Collector : public Rewriter {
 
  private:
   // Leaves room for the few ops that are added around each computed value.
-  bool is_full() const { return target().values.size() + 32 > LaunchChecks::max_values; }
+  static constexpr std::size_t most_values = LaunchChecks::max_values - 32;
+
+  bool is_full() const { return target().values.size() > most_values; }
 
   bool host_can_compute(const Op& op) const {
     if (form_of(op.code) == Form::position) {

@@ -36,7 +36,7 @@ struct LaunchChecks {
 /// Collect each `require`, each run-time loop step, and the tensor accesses that need no data to
 /// locate. An access in a `range` stands for its last round. Takes traced IR.
 ///
-/// Throws an `Error` for a `require` that depends on a thread or on memory.
+/// Throws an `Error` for a `require` that depends on a thread or on memory, or does not fit.
 LaunchChecks find_launch_checks(const ir::Function& traced);
 
 /// Remove each `require`, which the device has no part in

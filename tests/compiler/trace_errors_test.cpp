@@ -145,6 +145,16 @@ TEST(Traps, MistakesAreReportedAtTheirLine) {
       refuses([](const auto&) { require(lane_id() < 4, ""); }, {line(), "use IRON_ASSERT"}));
 }
 
+TEST(Traps, RequirementsPastTheLimitAreRefused) {
+  const auto requiring = [](std::uint32_t count) {
+    return [count](const auto&) {
+      for (std::uint32_t k = 0; k < count; ++k) require(group_count<0>() != k, "");
+    };
+  };
+  EXPECT_EQ(generate(requiring(100)).checks.checks.size(), 100U);
+  EXPECT_TRUE(refuses(requiring(1000), {"require take more than 480 values"}));
+}
+
 TEST(Traps, BlocksNestedPastTheLimitAreRefused) {
   EXPECT_TRUE(refuses(
       [](const auto& t) {

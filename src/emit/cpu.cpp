@@ -1,5 +1,6 @@
 // Prints a group's work for the CPU: code that runs once, around loops over vectors of threads.
 #include <unordered_map>
+#include <unordered_set>
 
 #include "emit/lane_printer.h"
 #include "ir/cpu_lanes.h"
@@ -97,16 +98,13 @@ class CpuPrinter : public LanePrinter {
   // When a loop's last block of threads makes a carried value, it can write over the old one.
   void update_in_place(const Op& loop) {
     const std::vector<Op>& ops = loop.blocks.front().ops;
-    const auto is_carried = [&](ValueId id) {
-      return std::ranges::find(loop.carried(), id) != loop.carried().end();
-    };
-    if (ops.empty() || ops.back().code != Opcode::each_thread ||
-        std::ranges::any_of(loop.updates(), is_carried))
+    if (ops.empty() || ops.back().code != Opcode::each_thread) return;
+    const std::unordered_set carried(loop.carried().begin(), loop.carried().end());
+    if (std::ranges::any_of(loop.updates(), [&](ValueId id) { return carried.contains(id); }))
       return;
+    const std::unordered_set made(ops.back().results.begin(), ops.back().results.end());
     for (std::size_t i = 0; i < loop.results.size(); ++i) {
-      if (std::ranges::find(ops.back().results, loop.updates()[i]) == ops.back().results.end())
-        continue;
-      homes_[loop.updates()[i]] = loop.carried()[i];
+      if (made.contains(loop.updates()[i])) homes_[loop.updates()[i]] = loop.carried()[i];
     }
   }
 

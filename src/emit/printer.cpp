@@ -1,6 +1,7 @@
 #include "emit/printer.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "emit/names.h"
 #include "emit/prelude.h"
@@ -125,11 +126,11 @@ Expression Printer::converted_for(ValueId /*destination*/, ValueId source) const
 
 void Printer::assign(Span destinations, Span sources) {
   std::vector<std::string> texts;
+  std::unordered_set<std::string> assigned;
   for (std::size_t i = 0; i < sources.size(); ++i) {
     texts.push_back(converted_for(destinations[i], sources[i]).text);
-    const bool overwritten = std::ranges::any_of(destinations.first(i), [&](ValueId earlier) {
-      return value(earlier).text == value(sources[i]).text;
-    });
+    const bool overwritten = assigned.contains(value(sources[i]).text);
+    assigned.insert(value(destinations[i]).text);
     if (!overwritten) continue;
     const std::string saved = fresh_name("v");
     out_.line("const {} {} = {};", type_of(destinations[i]), saved, texts.back());
@@ -324,9 +325,9 @@ Expressions Printer::printf_arguments(const Op& op, const Expressions& operands,
 
 std::size_t Printer::assertion_number(const Op& op) {
   const std::string message = formatted("{}: {}", to_string(op.line), op.text);
-  auto found = std::ranges::find(plan_.assertions, message);
-  if (found == plan_.assertions.end()) found = plan_.assertions.insert(found, message);
-  return static_cast<std::size_t>(found - plan_.assertions.begin()) + 1;
+  const auto [entry, is_new] = assertion_numbers_.try_emplace(message, plan_.assertions.size() + 1);
+  if (is_new) plan_.assertions.push_back(message);
+  return entry->second;
 }
 
 // `__restrict__` lets a compiler keep an element in a register across a barrier.

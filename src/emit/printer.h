@@ -98,6 +98,7 @@ class Printer {
   std::vector<bool> inlined_;
   Expressions expressions_;
   std::unordered_map<std::string, unsigned> name_counts_;
+  std::unordered_map<std::string, std::size_t> assertion_numbers_;
   SourceLine last_line_;
   bool threads_communicate_;
 };

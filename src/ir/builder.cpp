@@ -36,7 +36,7 @@ Values Builder::new_values_like(std::span<const ValueId> models) {
 
 ValueId Builder::constant(DType dtype, std::uint64_t bits) {
   bits &= all_ones(dtype);
-  const auto [entry, is_new] = constants_.try_emplace({dtype, bits});
+  const auto [entry, is_new] = constants_[dtype].try_emplace(bits);
   if (is_new) {
     entry->second = new_value({dtype});
     function_.values.back() = {{dtype}, true, bits};

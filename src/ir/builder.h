@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <map>
+#include <memory_resource>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -88,7 +90,14 @@ class Builder {
   /// Add an op as it is, at the current source line. Every op passes through here.
   virtual void append(Op op);
 
+  /// Make room in the open block, which saves moving its ops as it grows
+  void reserve(std::size_t ops) { open_blocks_.back().ops.reserve(ops); }
+
   Function finish();
+
+  /// Memory for a pass's tables, which lasts as long as the builder. On the heap, their nodes would
+  /// leave holes that scatter the next function's blocks.
+  std::pmr::memory_resource* scratch() { return &scratch_; }
 
  private:
   Values structure(Opcode code, Values operands, std::vector<Block> blocks,
@@ -96,7 +105,8 @@ class Builder {
 
   Function function_;
   std::vector<Block> open_blocks_;
-  std::map<std::pair<DType, std::uint64_t>, ValueId> constants_;
+  std::pmr::monotonic_buffer_resource scratch_;
+  std::pmr::map<DType, std::pmr::unordered_map<std::uint64_t, ValueId>> constants_{&scratch_};
   SourceLine line_;
 };
 

@@ -12,12 +12,9 @@
 #include <vector>
 
 #include "ir/ops.h"
+#include "ir/values.h"
 
 namespace iron::ir {
-
-/// An index into `Function::values`
-using ValueId = std::uint32_t;
-using Values = std::vector<ValueId>;
 
 /// Where an array lives. `none` is a plain value.
 enum class Space : std::uint8_t { none, device, shared, local };
@@ -83,6 +80,13 @@ struct Op {
   SourceLine line = {};
 
   ValueId result() const { return results.front(); }
+
+  /// The values that decide which of its blocks runs, and how often. With no block, its operands.
+  std::span<const ValueId> controls() const {
+    if (blocks.empty()) return operands;
+    return code == Opcode::loop ? std::span(blocks.front().yields).last(1)
+                                : std::span(operands).first(info(code).operands);
+  }
 
   /// Of a loop: the operands, block arguments and yields that stand for each of its results
   std::span<const ValueId> initials() const { return std::span(operands).last(results.size()); }

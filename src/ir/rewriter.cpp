@@ -23,6 +23,7 @@ Rewriter::Rewriter(const Function& source)
     : Builder(source, parameter_types(source)),
       source_(&source),
       mapping_(source.values.size(), unmapped) {
+  reserve(source.body.ops.size());
   for (ValueId value = 0; source.is_parameter(value); ++value) bind(value, value);
 }
 
@@ -39,6 +40,7 @@ void Rewriter::copy(const Op& op) {
   };
   Op result{
       .code = op.code, .operands = mapped(op.operands), .immediate = op.immediate, .text = op.text};
+  result.blocks.reserve(op.blocks.size());
   for (const Block& block : op.blocks) {
     result.blocks.push_back(
         build_block(fresh_values(block.arguments),

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "ir/fixed_point.h"
 #include "ir/walk.h"
 #include "support/numbers.h"
 #include "support/text.h"
@@ -33,14 +34,15 @@ Variation merge(const Variation& a, const Variation& b) {
 
 }  // namespace
 
-// Goes over the function until nothing changes. A value only ever moves toward varying.
+// A value only ever moves toward varying.
 class UniformitySolver {
  public:
   UniformitySolver(const Function& function, const LaneModel& model, Uniformity& result)
       : function_(&function),
         model_(&model),
         result_(&result),
-        definitions_(find_definitions(function)) {}
+        definitions_(find_definitions(function)),
+        rules_(function) {}
 
   void run() {
     for (ValueId value = 0; value < function_->values.size(); ++value) {
@@ -48,58 +50,78 @@ class UniformitySolver {
       if (function_->is_constant(value))
         update(value, linear(0, zero_bits_of(function_->bits(value))));
     }
-    while (std::exchange(changed_, false)) visit(function_->body);
+    visit(function_->body);
+    rules_.solve();
   }
 
  private:
   const Variation& of(ValueId value) const { return (*result_)[value]; }
 
-  void update(ValueId value, const Variation& variation) {
+  bool update(ValueId value, const Variation& variation) {
     const Variation merged = merge(of(value), variation);
-    changed_ = changed_ || merged != of(value);
-    result_->variations_[value] = merged;
+    return std::exchange(result_->variations_[value], merged) != merged;
+  }
+
+  template <class Find>
+  void add_rule(ValueId target, std::span<const ValueId> inputs, const Find& find) {
+    rules_.add(target, inputs, [this, target, find] { return update(target, find()); });
+  }
+
+  void add_flow(ValueId target, ValueId from) {
+    add_rule(target, Values{from}, [this, from] { return of(from); });
+  }
+
+  // A value that leaves a branch or a loop varies if the lanes took different paths.
+  void add_exit(const Op& op, ValueId result, ValueId from) {
+    Values inputs(op.controls().begin(), op.controls().end());
+    inputs.push_back(from);
+    add_rule(result, inputs,
+             [this, &op, from] { return result_->diverges(op) ? varying : of(from); });
   }
 
   void visit(const Block& block) {
     for (const Op& op : block.ops) {
-      const bool opaque = model_->is_opaque && model_->is_opaque(op);
+      if (model_->is_opaque && model_->is_opaque(op)) {
+        for (const ValueId result : op.results) update(result, varying);
+      }
       if (is_loop(op.code)) {
-        visit_loop(op, opaque);
+        visit_loop(op);
       } else if (!op.blocks.empty()) {
-        visit_branches(op, opaque);
+        visit_branches(op);
       } else {
-        for (const ValueId result : op.results) update(result, opaque ? varying : transfer(op));
+        for (const ValueId result : op.results)
+          add_rule(result, op.operands, [this, &op] { return transfer(op); });
       }
     }
   }
 
-  void visit_branches(const Op& op, bool opaque) {
+  void visit_branches(const Op& op) {
     for (const Block& arm : op.blocks) {
       visit(arm);
-      for (std::size_t i = 0; i < op.results.size(); ++i) {
-        update(op.results[i], opaque || result_->diverges(op) ? varying : of(arm.yields[i]));
-      }
+      for (std::size_t i = 0; i < op.results.size(); ++i)
+        add_exit(op, op.results[i], arm.yields[i]);
     }
   }
 
   // Lanes that are still in a loop are all in the same round, so a carried value can stay uniform
   // inside it though the lanes leave with different results.
-  void visit_loop(const Op& op, bool opaque) {
+  void visit_loop(const Op& op) {
     const Block& body = op.blocks.front();
-    if (op.code == Opcode::for_range) {
-      const Variation begin = of(op.operands[0]);
-      const Variation step = of(op.operands[2]);
-      const bool regular = begin.is_linear() && step.is_uniform();
-      update(body.arguments[0],
-             regular ? merge(begin, linear(begin.stride, step.zero_bits)) : varying);
-    }
-    for (std::size_t i = 0; i < op.results.size(); ++i)
-      update(op.carried()[i], of(op.initials()[i]));
+    if (op.code == Opcode::for_range)
+      add_rule(body.arguments[0], op.controls(), [this, &op] { return of_counter(op); });
+    for (std::size_t i = 0; i < op.results.size(); ++i) add_flow(op.carried()[i], op.initials()[i]);
     visit(body);
     for (std::size_t i = 0; i < op.results.size(); ++i) {
-      update(op.carried()[i], of(op.updates()[i]));
-      update(op.results[i], opaque || result_->diverges(op) ? varying : of(op.carried()[i]));
+      add_flow(op.carried()[i], op.updates()[i]);
+      add_exit(op, op.results[i], op.carried()[i]);
     }
+  }
+
+  Variation of_counter(const Op& loop) const {
+    const Variation begin = of(loop.operands[0]);
+    const Variation step = of(loop.operands[2]);
+    const bool regular = begin.is_linear() && step.is_uniform();
+    return regular ? merge(begin, linear(begin.stride, step.zero_bits)) : varying;
   }
 
   Variation transfer(const Op& op) const {
@@ -227,7 +249,7 @@ class UniformitySolver {
   const LaneModel* model_;
   Uniformity* result_;
   std::vector<const Op*> definitions_;
-  bool changed_ = true;
+  FixedPoint rules_;
 };
 
 Uniformity::Uniformity(const Function& function, const LaneModel& model)
@@ -236,9 +258,7 @@ Uniformity::Uniformity(const Function& function, const LaneModel& model)
 }
 
 bool Uniformity::diverges(const Op& op) const {
-  if (op.code == Opcode::loop) return !is_uniform(op.blocks.front().yields.back());
-  const auto controls = std::span(op.operands).first(info(op.code).operands);
-  return !std::ranges::all_of(controls, [&](ValueId value) { return is_uniform(value); });
+  return !std::ranges::all_of(op.controls(), [&](ValueId value) { return is_uniform(value); });
 }
 
 std::string to_string(const Variation& variation) {

@@ -34,6 +34,7 @@ class Verifier {
   void define(ValueId value) {
     expect(value < states_.size() && states_[value] == State::undefined, "a value is defined once");
     states_[value] = State::visible;
+    visible_.push_back(value);
   }
 
   void use(Span values) const {
@@ -45,6 +46,7 @@ class Verifier {
 
   void check_block(const Block& block) {
     const Op* owner = op_;
+    const std::size_t outer = visible_.size();
     for (const ValueId argument : block.arguments) define(argument);
     for (const Op& op : block.ops) {
       op_ = &op;
@@ -57,10 +59,8 @@ class Verifier {
     }
     op_ = owner;
     use(block.yields);
-    for (const ValueId argument : block.arguments) states_[argument] = State::out_of_scope;
-    for (const Op& op : block.ops) {
-      for (const ValueId result : op.results) states_[result] = State::out_of_scope;
-    }
+    for (; visible_.size() > outer; visible_.pop_back())
+      states_[visible_.back()] = State::out_of_scope;
   }
 
   bool all_are(Span values, DType dtype) const {
@@ -240,6 +240,7 @@ class Verifier {
   const Function* function_;
   std::string_view author_;
   std::vector<State> states_;
+  Values visible_;
   const Op* op_ = nullptr;
   int loop_depth_ = 0;
 };

@@ -45,8 +45,8 @@ class Merger : public Rewriter {
       std::tuple<Opcode, DType, std::uint32_t, std::uint32_t, std::uint64_t, std::size_t, Values>;
 
   std::vector<bool> read_only_;
-  std::map<Expression, Values> available_;
-  std::vector<std::map<Expression, Values>::iterator> added_;
+  std::pmr::map<Expression, Values> available_{scratch()};
+  std::vector<std::pmr::map<Expression, Values>::iterator> added_;
 };
 
 }  // namespace

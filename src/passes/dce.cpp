@@ -1,22 +1,25 @@
 #include "passes/dce.h"
 
-#include <algorithm>
-#include <unordered_map>
-#include <unordered_set>
+#include <limits>
+#include <utility>
 
 namespace iron::passes {
 namespace {
 
 using namespace ir;
 
+// An op's number in the order of a walk.
+using Place = std::uint32_t;
+constexpr Place nowhere = std::numeric_limits<Place>::max();
+
 // Marks what effects depend on. Starting from them lets a cycle of unused carried values die.
 class Liveness {
  public:
   explicit Liveness(const Function& function)
       : function_(&function), sources_(function.values.size()), live_(function.values.size()) {
-    std::vector<const Op*> roots;
-    index(function.body, nullptr, roots);
-    for (const Op* root : roots) keep(root);
+    std::vector<Place> roots;
+    index(function.body, nowhere, roots);
+    for (const Place root : roots) keep(root);
     while (!pending_.empty()) {
       const ValueId value = pending_.back();
       pending_.pop_back();
@@ -24,14 +27,25 @@ class Liveness {
     }
   }
 
-  bool is_live(const Op& op) const { return kept_.contains(&op); }
+  bool is_kept(Place place) const { return nodes_[place].is_kept; }
   bool is_live(ValueId value) const { return live_[value]; }
 
+  /// Return the place that follows an op and all that is inside it
+  Place after(Place place) const { return nodes_[place].after; }
+
  private:
+  struct Node {
+    const Op* op;
+    Place parent;
+    Place after = nowhere;
+    Place earlier_store = nowhere;  // To the same array.
+    bool is_kept = false;
+  };
+
   struct Source {
-    const Op* op = nullptr;
-    std::size_t slot = 0;           // Which of the op's results it is, or is carried as.
-    std::vector<const Op*> stores;  // For a shared or local array, which matter only if it is read.
+    Place place = nowhere;
+    std::uint32_t slot = 0;      // Which of the op's results it is, or is carried as.
+    Place last_store = nowhere;  // To a shared or local array, which matters only if it is read.
   };
 
   static bool has_effect(const Op& op) {
@@ -41,19 +55,21 @@ class Liveness {
            op.code == Opcode::loop;
   }
 
-  void index(const Block& block, const Op* parent, std::vector<const Op*>& roots) {
+  void index(const Block& block, Place parent, std::vector<Place>& roots) {
     for (const Op& op : block.ops) {
-      parents_[&op] = parent;
-      for (std::size_t slot = 0; slot < op.results.size(); ++slot) {
-        sources_[op.results[slot]] = {&op, slot, {}};
-        if (is_loop(op.code)) sources_[op.carried()[slot]] = {&op, slot, {}};
+      const auto place = static_cast<Place>(nodes_.size());
+      nodes_.push_back({&op, parent});
+      for (std::uint32_t slot = 0; slot < op.results.size(); ++slot) {
+        sources_[op.results[slot]] = {place, slot};
+        if (is_loop(op.code)) sources_[op.carried()[slot]] = {place, slot};
       }
       if (op.code == Opcode::store && function_->space(op.array()) != Space::device) {
-        sources_[op.array()].stores.push_back(&op);
+        nodes_[place].earlier_store = std::exchange(sources_[op.array()].last_store, place);
       } else if (has_effect(op)) {
-        roots.push_back(&op);
+        roots.push_back(place);
       }
-      for (const Block& inner : op.blocks) index(inner, &op, roots);
+      for (const Block& inner : op.blocks) index(inner, place, roots);
+      nodes_[place].after = static_cast<Place>(nodes_.size());
     }
   }
 
@@ -62,30 +78,31 @@ class Liveness {
     live_[value] = true;
   }
 
-  void keep(const Op* op) {
-    for (; op != nullptr && kept_.insert(op).second; op = parents_[op]) {
-      const std::size_t initials = is_loop(op->code) ? op->results.size() : 0;
-      for (std::size_t i = 0; i + initials < op->operands.size(); ++i) need(op->operands[i]);
-      if (op->code == Opcode::loop) need(op->blocks.front().yields.back());
+  void keep(Place place) {
+    for (; place != nowhere && !is_kept(place); place = nodes_[place].parent) {
+      nodes_[place].is_kept = true;
+      const Op& op = *nodes_[place].op;
+      for (const ValueId value : op.controls()) need(value);
     }
   }
 
   void follow(ValueId value) {
-    const auto& [op, slot, stores] = sources_[value];
-    if (op == nullptr) return;
-    keep(op);
-    for (const Op* store : stores) keep(store);
-    for (const Block& block : op->blocks) need(block.yields[slot]);
-    if (is_loop(op->code)) {
-      need(op->initials()[slot]);
-      need(op->results[slot]);
+    const auto [place, slot, last_store] = sources_[value];
+    if (place == nowhere) return;
+    keep(place);
+    for (Place store = last_store; store != nowhere; store = nodes_[store].earlier_store)
+      keep(store);
+    const Op& op = *nodes_[place].op;
+    for (const Block& block : op.blocks) need(block.yields[slot]);
+    if (is_loop(op.code)) {
+      need(op.initials()[slot]);
+      need(op.results[slot]);
     }
   }
 
   const Function* function_;
+  std::vector<Node> nodes_;
   std::vector<Source> sources_;
-  std::unordered_map<const Op*, const Op*> parents_;
-  std::unordered_set<const Op*> kept_;
   std::vector<bool> live_;
   Values pending_;
 };
@@ -100,14 +117,21 @@ void drop_slots(Values& values, std::size_t first, const Op& op, const Liveness&
   values = std::move(kept);
 }
 
-Block sweep(const Block& block, const Liveness& liveness) {
+// `next` goes from the place of the block's first op to the one after its last.
+Block sweep(const Block& block, const Liveness& liveness, Place& next) {
   Block swept{block.arguments, {}, block.yields};
+  swept.ops.reserve(block.ops.size());
   for (const Op& op : block.ops) {
-    if (!liveness.is_live(op)) continue;
+    if (!liveness.is_kept(next)) {
+      next = liveness.after(next);
+      continue;
+    }
+    ++next;
     Op& kept = swept.ops.emplace_back(
         Op{op.code, op.operands, op.results, {}, op.immediate, op.text, op.line});
+    kept.blocks.reserve(op.blocks.size());
     for (const Block& inner : op.blocks) {
-      Block& copy = kept.blocks.emplace_back(sweep(inner, liveness));
+      Block& copy = kept.blocks.emplace_back(sweep(inner, liveness, next));
       drop_slots(copy.arguments, op.code == Opcode::for_range ? 1 : 0, op, liveness);
       drop_slots(copy.yields, 0, op, liveness);
     }
@@ -120,8 +144,9 @@ Block sweep(const Block& block, const Liveness& liveness) {
 }  // namespace
 
 Function remove_dead_code(const Function& function) {
+  Place first = 0;
   return {static_cast<const Signature&>(function), function.values,
-          sweep(function.body, Liveness(function))};
+          sweep(function.body, Liveness(function), first)};
 }
 
 }  // namespace iron::passes

@@ -61,14 +61,15 @@ ValueId Simplifier::make(Opcode code, Values operands, DType result) {
   if (found) return *found;
 
   const ValueId value = builder_->apply(code, operands, result);
+  definitions_.resize(function().values.size());
   definitions_[value] = {code, std::move(operands)};
   return value;
 }
 
 const Values* Simplifier::match(ValueId value, Opcode code) const {
-  const auto found = definitions_.find(value);
-  return found != definitions_.end() && found->second.code == code ? &found->second.operands
-                                                                   : nullptr;
+  if (value >= definitions_.size()) return nullptr;
+  const std::optional<Definition>& found = definitions_[value];
+  return found && found->code == code ? &found->operands : nullptr;
 }
 
 Simplifier::Found Simplifier::computed(Opcode code, const Values& operands, DType result) {

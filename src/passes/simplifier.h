@@ -1,7 +1,7 @@
 #pragma once
 
+#include <deque>
 #include <optional>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "ir/builder.h"
@@ -11,7 +11,7 @@ namespace iron::passes {
 /// Adds pure ops to a builder in their simplest form, with the same result for every input
 class Simplifier {
  public:
-  explicit Simplifier(ir::Builder& builder) : builder_(&builder) {}
+  explicit Simplifier(ir::Builder& builder) : builder_(&builder), definitions_(builder.scratch()) {}
 
   /// Return a value equal to `code(operands...)`, adding ops only if no existing value is
   ir::ValueId make(ir::Opcode code, ir::Values operands, DType result);
@@ -45,7 +45,8 @@ class Simplifier {
   const ir::Function& function() const { return builder_->target(); }
 
   ir::Builder* builder_;
-  std::unordered_map<ir::ValueId, Definition> definitions_;
+  // Indexed by value. A deque can grow while a match is held.
+  std::pmr::deque<std::optional<Definition>> definitions_;
   std::unordered_set<ir::ValueId> positive_;
 };
 

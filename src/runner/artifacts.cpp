@@ -119,6 +119,7 @@ Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
 
   if (device::needs_group_size(traced.function, *kind.target))
     specialization.group = group_size_for(traced.function, request, chosen.group);
+  specialization.traced = std::make_shared<const ir::Function>(std::move(traced.function));
   device::Generated generated = device::generate(kernel, *kind.target, specialization);
   Artifact artifact{generated.source.text(), generated.source.plan, traced.warnings};
   if (kind.name == "metallib") {
@@ -141,8 +142,9 @@ Resources cuda_resources(const Kernel& kernel, const events::Request& request) {
   device::Specialization specialization{.constants = chosen.constants,
                                         .partial_groups = request.partial_groups};
   specialization.passes.gpu = gpu_for(request);
-  specialization.group =
-      group_size_for(dsl::trace(kernel, specialization.constants).function, request, chosen.group);
+  specialization.traced =
+      std::make_shared<const ir::Function>(dsl::trace(kernel, specialization.constants).function);
+  specialization.group = group_size_for(*specialization.traced, request, chosen.group);
   return device::cuda::resources_of(device::generate(kernel, Target::cuda, specialization).source,
                                     specialization.passes.gpu.capability);
 }

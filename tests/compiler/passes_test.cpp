@@ -5,6 +5,7 @@
 
 #include "dsl/trace.h"
 #include "passes/pipeline.h"
+#include "passes/tiles/dependence.h"
 #include "tests/support/expect.h"
 
 namespace iron::testing {
@@ -171,6 +172,37 @@ TEST(Passes, UniformityFollowsStridesAndDivergence) {
   EXPECT_TRUE(contains(
       text, {"(uniform) = mul", "(consecutive) in range", "(stride 4) = shl", "(stride -4) = sub",
              "(varying) = for", "(uniform) = 0)", "(uniform) = load", "(varying) = bit_xor"}));
+}
+
+// The last of `length` values is `newest`, and each round moves them all down by one.
+Value<u32> delayed(const Value<u32>& newest, const Value<u32>& rounds, std::size_t length) {
+  std::vector<Value<u32>> line(length);
+  for (const auto round : range(0, rounds)) {
+    for (std::size_t k = 0; k + 1 < length; ++k) line[k] = line[k + 1];
+    line.back() = newest + round;
+  }
+  return line.front();
+}
+
+TEST(Passes, UniformityFollowsAValueThroughManyRoundsOfALoop) {
+  const std::string text = after("uniformity", [](const Parameters& p) {
+    store(p.out[popcount(delayed(local_id<0>(), p.n, 50))], 1);
+    store(p.out[clz(delayed(group_id<0>(), p.n, 50))], 2);
+  });
+  EXPECT_TRUE(contains(text, {"(varying) = popcount", "(uniform) = clz"}));
+}
+
+TEST(Passes, DependenceFollowsAValueThroughManyRoundsOfALoop) {
+  const Body body = [](const Parameters& p) { store(p.out[delayed(group_id<1>(), p.n, 50)], 1); };
+  body_to_lower = &body;
+  const ir::Function function =
+      passes::lower(dsl::trace(lowered::kernel_ir_for(f32)).function, Target::msl);
+  const passes::tiles::Dependence dependence(function);
+  const ir::Op& last = function.body.ops.back();
+  ASSERT_EQ(last.code, ir::Opcode::store);
+  EXPECT_TRUE(dependence.is_replayable(last));
+  EXPECT_FALSE(dependence.varies_along(last, 0));
+  EXPECT_TRUE(dependence.varies_along(last, 1));
 }
 
 TEST(Passes, CoarseningWidensPlainGuardedAndOffsetKernels) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/fixed_point.h"
 #include "ir/tiles.h"
 #include "ir/walk.h"
 #include "support/errors.h"
@@ -16,7 +17,11 @@ using namespace ir;
 class Assigner {
  public:
   Assigner(const Function& function, const Machine& machine)
-      : function_(&function), machine_(machine), products_(function, machine) {}
+      : function_(&function),
+        machine_(machine),
+        products_(function, machine),
+        forward_(function),
+        backward_(function) {}
 
   std::unordered_map<ValueId, Layout> run() {
     walk(function_->body, [&](const Op& op) { visit(op); });
@@ -35,12 +40,6 @@ class Assigner {
   }
 
  private:
-  struct Link {
-    ValueId from;
-    ValueId to;
-    bool transposes = false;
-  };
-
   bool needs_layout(ValueId value) const { return lines_.contains(value); }
 
   void add_tiles(std::span<const ValueId> values, SourceLine line) {
@@ -51,8 +50,15 @@ class Assigner {
 
   void link(ValueId from, ValueId to, bool transposes = false) {
     const Shape source = transposes ? function_->shape(from).transposed() : function_->shape(from);
-    if (function_->shape(to).broadcasts_to(source)) forward_.push_back({from, to, transposes});
-    if (source.broadcasts_to(function_->shape(to))) backward_.push_back({to, from, transposes});
+    if (function_->shape(to).broadcasts_to(source)) add_flow(forward_, from, to, transposes);
+    if (source.broadcasts_to(function_->shape(to))) add_flow(backward_, to, from, transposes);
+  }
+
+  void add_flow(FixedPoint& rules, ValueId from, ValueId to, bool transposes) {
+    rules.add(to, {&from, 1}, [=, this] {
+      if (!layouts_.contains(from) || layouts_.contains(to)) return false;
+      return offer(to, transposes ? layouts_[from].transposed() : layouts_[from]);
+    });
   }
 
   void visit(const Op& op) {
@@ -92,19 +98,17 @@ class Assigner {
   }
 
   bool offer(ValueId tile, const Layout& layout) {
-    return needs_layout(tile) &&
-           layouts_.emplace(tile, layout.narrowed_to(function_->shape(tile))).second;
+    if (!needs_layout(tile) ||
+        !layouts_.emplace(tile, layout.narrowed_to(function_->shape(tile))).second)
+      return false;
+    forward_.touch(tile);
+    backward_.touch(tile);
+    return true;
   }
 
-  bool flow(const std::vector<Link>& links) {
+  bool flow(FixedPoint& rules) const {
     const std::size_t known = layouts_.size();
-    for (std::size_t before = 0; before != layouts_.size();) {
-      before = layouts_.size();
-      for (const auto& [from, to, transposes] : links) {
-        if (!layouts_.contains(from) || layouts_.contains(to)) continue;
-        offer(to, transposes ? layouts_[from].transposed() : layouts_[from]);
-      }
-    }
+    rules.solve();
     return layouts_.size() != known;
   }
 
@@ -130,8 +134,8 @@ class Assigner {
   std::unordered_map<ValueId, SourceLine> lines_;
   std::unordered_map<ValueId, Layout> layouts_;
   std::vector<std::pair<ValueId, Layout>> left_operands_;
-  std::vector<Link> forward_;
-  std::vector<Link> backward_;
+  FixedPoint forward_;
+  FixedPoint backward_;
 };
 
 }  // namespace

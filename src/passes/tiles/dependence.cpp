@@ -17,46 +17,45 @@ Dependence::Dependence(const Function& function) : values_(function.values.size(
                          (op.code == Opcode::load && read_only[op.array()]);
     for (const ValueId result : op.results) {
       if (!repeats || function.is_tile(result) || !uniformity.is_uniform(result))
-        add(result, own_work);
+        values_[result] |= own_work;
       if (op.code == Opcode::group_id || op.code == Opcode::program_id)
-        add(result, 1U << op.immediate);
+        values_[result] |= 1U << op.immediate;
     }
   });
-  while (std::exchange(changed_, false)) visit(function.body, 0);
+  FixedPoint rules(function);
+  walk(function.body, [&](const Op& op) { add_rules(op, rules); });
+  rules.solve();
+  mark_ops(function.body, 0);
 }
 
-void Dependence::add(ValueId value, unsigned bits) {
-  changed_ = changed_ || (bits & ~values_[value]) != 0;
-  values_[value] |= bits;
+unsigned Dependence::of(std::span<const ValueId> values) const {
+  unsigned bits = 0;
+  for (const ValueId value : values) bits |= values_[value];
+  return bits;
 }
 
-void Dependence::visit(const Block& block, unsigned control) {
-  for (const Op& op : block.ops) {
-    if (!op.blocks.empty()) {
-      visit_structure(op, control);
-      continue;
-    }
-    unsigned operands = 0;
-    for (const ValueId operand : op.operands) operands |= values_[operand];
-    ops_[&op] = control | operands;
-    for (const ValueId result : op.results) add(result, operands);
+void Dependence::add_rules(const Op& op, FixedPoint& rules) {
+  const auto depend = [&](ValueId target, std::span<const ValueId> inputs) {
+    rules.add(target, inputs, [this, target, inputs] {
+      const unsigned bits = values_[target] | of(inputs);
+      return std::exchange(values_[target], bits) != bits;
+    });
+  };
+  if (op.code == Opcode::for_range) depend(op.blocks[0].arguments[0], op.controls());
+  for (std::size_t i = 0; i < op.results.size(); ++i) {
+    depend(op.results[i], op.controls());
+    for (const Block& block : op.blocks) depend(op.results[i], {&block.yields[i], 1});
+    if (!is_loop(op.code)) continue;
+    depend(op.results[i], op.initials().subspan(i, 1));
+    depend(op.carried()[i], {&op.results[i], 1});
   }
 }
 
-void Dependence::visit_structure(const Op& op, unsigned control) {
-  unsigned steering = op.code == Opcode::loop ? values_[op.blocks[0].yields.back()] : 0;
-  for (const ValueId operand : std::span(op.operands).first(info(op.code).operands))
-    steering |= values_[operand];
-  ops_[&op] = control | steering;
-  if (op.code == Opcode::for_range) add(op.blocks[0].arguments[0], steering);
-  for (const Block& block : op.blocks) {
-    visit(block, control | steering);
-    for (std::size_t i = 0; i < op.results.size(); ++i) {
-      add(op.results[i], steering | values_[block.yields[i]]);
-      if (!is_loop(op.code)) continue;
-      add(op.results[i], values_[op.initials()[i]]);
-      add(op.carried()[i], values_[op.results[i]]);
-    }
+void Dependence::mark_ops(const Block& block, unsigned control) {
+  for (const Op& op : block.ops) {
+    const unsigned bits = control | of(op.controls());
+    ops_[&op] = bits;
+    for (const Block& inner : op.blocks) mark_ops(inner, bits);
   }
 }
 

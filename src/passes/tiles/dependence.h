@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "ir/fixed_point.h"
 #include "ir/function.h"
 
 namespace iron::passes::tiles {
@@ -25,13 +26,12 @@ class Dependence {
   static constexpr unsigned own_work = 1U << 3;  // The bits below it are the axes.
 
   unsigned of(const ir::Op& op) const { return ops_.at(&op); }
-  void visit(const ir::Block& block, unsigned control);
-  void visit_structure(const ir::Op& op, unsigned control);
-  void add(ir::ValueId value, unsigned bits);
+  unsigned of(std::span<const ir::ValueId> values) const;
+  void add_rules(const ir::Op& op, ir::FixedPoint& rules);
+  void mark_ops(const ir::Block& block, unsigned control);
 
   std::vector<unsigned> values_;
   std::unordered_map<const ir::Op*, unsigned> ops_;
-  bool changed_ = true;
 };
 
 }  // namespace iron::passes::tiles

@@ -37,17 +37,17 @@ Staging staging_of(const Function& function, const Op& load, const Machine& mach
 
 class Scout {
  public:
-  Scout(const Function& function, const Op& loop)
-      : function_(&function), read_only_(find_read_only_tensors(function)), loop_(&loop) {
+  Scout(const Function& function, const std::vector<bool>& read_only, const Op& loop)
+      : function_(&function), read_only_(&read_only), loop_(&loop) {
     for (const Op& op : loop.blocks[0].ops) {
       for (const ValueId result : op.results) definitions_[result] = &op;
     }
   }
 
-  Vanguard run() const {
+  Vanguard run(const std::unordered_set<const Op*>& prefetchable) const {
     Vanguard found;
     for (const Op& op : loop_->blocks[0].ops) {
-      if (!can_prefetch(*function_, op)) continue;
+      if (!prefetchable.contains(&op)) continue;
       Vanguard wider = found;
       wider.loads.push_back(&op);
       if (enlist(op.operands, wider)) found = std::move(wider);
@@ -67,13 +67,13 @@ class Scout {
       if (!vanguard.values.insert(value).second) return true;
       if (slot < carried.size()) return enlist(loop_->updates().subspan(slot, 1), vanguard);
       const Op& op = *definitions_.at(value);
-      return (is_pure(op.code) || (op.code == Opcode::load && read_only_[op.array()])) &&
+      return (is_pure(op.code) || (op.code == Opcode::load && (*read_only_)[op.array()])) &&
              enlist(op.operands, vanguard);
     });
   }
 
   const Function* function_;
-  std::vector<bool> read_only_;
+  const std::vector<bool>* read_only_;
   const Op* loop_;
   std::unordered_map<ValueId, const Op*> definitions_;
 };
@@ -196,6 +196,8 @@ class Prefetcher : public Rewriter {
 
 Function prefetch_tiles(const Function& function, const Machine& machine) {
   if (function.required_schedule().producer_threads > 0) return function;
+  const std::vector<bool> read_only = find_read_only_tensors(function);
+  const std::unordered_set<const Op*> prefetchable = find_prefetchable_loads(function);
   Vanguards vanguards;
   std::size_t slot_bytes = 0;
   walk(function.body, [&](const Op& op) {
@@ -203,7 +205,7 @@ Function prefetch_tiles(const Function& function, const Machine& machine) {
     if (op.code != Opcode::for_range ||
         any_op(op, [](const Op& inner) { return inner.code == Opcode::trap; }))
       return;
-    const Vanguard vanguard = Scout(function, op).run();
+    const Vanguard vanguard = Scout(function, read_only, op).run(prefetchable);
     for (const Op* load : vanguard.loads)
       slot_bytes += staging_of(function, *load, machine).bytes();
     if (!vanguard.loads.empty()) vanguards[&op] = vanguard;

@@ -18,16 +18,22 @@ using namespace ir;
 constexpr std::size_t barrier_bytes = 16;
 constexpr unsigned max_slots = 6;
 
-bool feeds_only_dots(const Function& function, ValueId tile) {
-  return !any_op(function.body, [&](const Op& op) {
-    const auto has_tile = [&](const Values& values) {
-      return std::ranges::find(values, tile) != values.end();
-    };
-    if (std::ranges::any_of(op.blocks, has_tile, &Block::yields)) return true;
-    if (!has_tile(op.operands)) return false;
-    if (op.code == Opcode::transpose) return !feeds_only_dots(function, op.result());
-    return op.code != Opcode::dot || op.operands[2] == tile;
+// Returns, for each value, whether it is used other than as a factor of a dot, transposed or not.
+std::vector<bool> find_uses_beside_dots(const Function& function) {
+  std::vector<bool> used(function.values.size());
+  std::vector<const Op*> transposes;
+  walk(function.body, [&](const Op& op) {
+    if (op.code == Opcode::transpose) return transposes.push_back(&op);
+    for (const ValueId operand : std::span(op.operands).subspan(op.code == Opcode::dot ? 2 : 0))
+      used[operand] = true;
+    for (const Block& block : op.blocks) {
+      for (const ValueId yielded : block.yields) used[yielded] = true;
+    }
   });
+  for (; !transposes.empty(); transposes.pop_back()) {
+    if (used[transposes.back()->result()]) used[transposes.back()->operands[0]] = true;
+  }
+  return used;
 }
 
 bool can_store_in_bulk(const Function& function, const Op& store) {
@@ -35,8 +41,7 @@ bool can_store_in_bulk(const Function& function, const Op& store) {
   return function.is_parameter(store.array()) && is_float(function.dtype(store.array())) &&
          function.equals(Window(store.operands).column_stride, 1) &&
          shape.rows % dot_granule == 0 && shape.columns % dot_granule == 0 &&
-         function.equals(store.operands.back(), 1) &&
-         !find_contended_arrays(function)[store.array()];
+         function.equals(store.operands.back(), 1);
 }
 
 StoreStream stream_for(const Function& function, const Op& store, const Machine& machine) {
@@ -74,10 +79,17 @@ void choose_order(StreamPlan& plan, const Dependence& dependence) {
 
 }  // namespace
 
-bool can_prefetch(const Function& function, const Op& load) {
-  return load.code == Opcode::tile_load && function.equals(load.operands.back(), 0) &&
-         function.equals(Window(load.operands).column_stride, 1) &&
-         find_read_only_tensors(function)[load.array()] && feeds_only_dots(function, load.result());
+std::unordered_set<const Op*> find_prefetchable_loads(const Function& function) {
+  const std::vector<bool> read_only = find_read_only_tensors(function);
+  const std::vector<bool> used_beside_dots = find_uses_beside_dots(function);
+  std::unordered_set<const Op*> loads;
+  walk(function.body, [&](const Op& op) {
+    if (op.code == Opcode::tile_load && function.equals(op.operands.back(), 0) &&
+        function.equals(Window(op.operands).column_stride, 1) && read_only[op.array()] &&
+        !used_beside_dots[op.result()])
+      loads.insert(&op);
+  });
+  return loads;
 }
 
 bool StreamPlan::has_pairs() const { return std::ranges::any_of(loads, &LoadStream::is_paired); }
@@ -124,11 +136,13 @@ StreamPlan plan_streams(const Function& function, const Machine& machine) {
       any_op(function.body, [](const Op& op) { return op.code == Opcode::trap; }))
     return {};
   const Dependence dependence(function);
+  const std::unordered_set<const Op*> prefetchable = find_prefetchable_loads(function);
+  const std::vector<bool> contended = find_contended_arrays(function);
   std::unordered_set<const Op*> in_loops;
   StreamPlan plan;
   walk(function.body, [&](const Op& op) {
     if (is_loop(op.code)) walk(op, [&](const Op& inner) { in_loops.insert(&inner); });
-    if (can_prefetch(function, op) && dependence.is_replayable(op)) {
+    if (prefetchable.contains(&op) && dependence.is_replayable(op)) {
       const auto is_copy = [&](const LoadStream& load) {
         return op.immediate != 0 && load.ops[0]->immediate == op.immediate;
       };
@@ -139,7 +153,7 @@ StreamPlan plan_streams(const Function& function, const Machine& machine) {
       load->ops.push_back(&op);
       load->is_in_loop = load->is_in_loop || in_loops.contains(&op);
     }
-    if (op.code == Opcode::tile_store && can_store_in_bulk(function, op))
+    if (op.code == Opcode::tile_store && !contended[op.array()] && can_store_in_bulk(function, op))
       plan.stores.push_back(stream_for(function, op, machine));
   });
   choose_order(plan, dependence);

@@ -1,6 +1,8 @@
 // Which tiles Hopper's copy engine moves, and how the shared memory is divided among them.
 #pragma once
 
+#include <unordered_set>
+
 #include "passes/tiles/group_order.h"
 #include "passes/tiles/staging.h"
 
@@ -39,8 +41,8 @@ struct StreamPlan {
 /// producer.
 StreamPlan plan_streams(const ir::Function& function, const Machine& machine);
 
-/// Whether a load gives zeros outside its view, from consecutive elements that the kernel never
-/// writes, to nothing but `dot`s. It can then be copied to shared memory at any earlier time.
-bool can_prefetch(const ir::Function& function, const ir::Op& load);
+/// Return the loads that give zeros outside their views, from consecutive elements that the kernel
+/// never writes, to nothing but `dot`s. They can be copied to shared memory at any earlier time.
+std::unordered_set<const ir::Op*> find_prefetchable_loads(const ir::Function& function);
 
 }  // namespace iron::passes::tiles

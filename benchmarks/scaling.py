@@ -5,6 +5,7 @@ import functools
 import os
 import resource
 import shutil
+import statistics
 import subprocess
 import sys
 from collections.abc import Callable
@@ -14,63 +15,81 @@ from report_scale import write_stream
 from scratch import copy_of
 
 MOST_GROWTH = 15
-ROUNDS = 3
+ROUNDS = 5
 
 # Makes the input for a size in a project's folder, and returns the arguments for `iron`.
 Work = Callable[[Path, int], list[str]]
 
 
-def tests(_folder: Path, size: int) -> list[str]:
-    os.environ["SCALING_TESTS"] = str(size)
+def tests(_folder: Path, _size: int) -> list[str]:
     return ["test", "--device", "cpu", "--junit", "junit.xml"]
 
 
-def ops(target: str, _folder: Path, size: int) -> list[str]:
-    return ["inspect", "long_chain", "--constant", f"steps={size}", "--emit", target]
+def ops(kernel: str, target: str, _folder: Path, size: int) -> list[str]:
+    return ["inspect", kernel, "--constant", f"steps={size}", "--emit", target]
 
 
 def kernels(folder: Path, size: int) -> list[str]:
     kernel = "kernel void k{0}(device float* x) {{ x[0] = metal::exp(x[{0}]); }}\n"
     text = "#include <metal_stdlib>\n" + "".join(map(kernel.format, range(size)))
-    (folder / "many.metal").write_text(text)
-    return ["check", "many.metal"]
+    (folder / f"{size}.metal").write_text(text)
+    return ["check", f"{size}.metal"]
 
 
 def events(command: list[str], folder: Path, size: int) -> list[str]:
-    write_stream(folder / "run.jsonl", size, size // 100)
-    return command
+    write_stream(folder / f"{size}.jsonl", size, size // 100)
+    return [word.format(size) for word in command]
 
 
 ROWS: list[tuple[str, int, Work]] = [
     ("Kernels of a Metal file, checked", 1_000, kernels),
     ("Tests, run", 2_000, tests),
     *(
-        (f"Steps of a kernel, as {target}", 2_000, functools.partial(ops, target))
+        (f"Steps of a kernel, as {target}", 2_000, functools.partial(ops, "long_chain", target))
         for target in ("msl", "cpu", "cuda")
     ),
+    ("Values that a loop carries, as cuda", 2_000, functools.partial(ops, "delay_line", "cuda")),
+    ("Tiles of a kernel, as cuda", 500, functools.partial(ops, "many_tiles", "cuda")),
     *(
         (f"Observations, in iron {command[0]}", 50_000, functools.partial(events, command))
         for command in (
-            ["report", "run.jsonl", "run.html"],
-            ["diff", "run.jsonl", "run.jsonl"],
+            ["report", "{}.jsonl", "run.html"],
+            ["diff", "{}.jsonl", "{}.jsonl"],
         )
     ),
 ]
 
 
-def seconds(command: list[str], folder: Path) -> float:
-    """Return the least processor time of a few runs, each with nothing cached."""
+def seconds(command: list[str], folder: Path, size: int) -> float:
+    """Return the processor time of a run with nothing cached."""
     cache = folder / "cache"
-    # Showing CUDA would also run NVRTC, whose own time grows with the square of a kernel's length.
-    environment = os.environ | {"IRON_CACHE_DIR": str(cache), "IRON_NVRTC": "none"}
-    times = []
+    shutil.rmtree(cache, ignore_errors=True)
+    environment = os.environ | {
+        "IRON_CACHE_DIR": str(cache),
+        # Showing CUDA would also run NVRTC, whose time grows with the square of a kernel's length.
+        "IRON_NVRTC": "none",
+        "SCALING_TESTS": str(size) if command[1] == "test" else "1",
+    }
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def middle_round(small: Callable[[], float], large: Callable[[], float]) -> tuple[float, float]:
+    """Return the two times of the round whose growth is the median.
+
+    A shared machine changes speed from second to second. So ten small runs, which last about as
+    long as the large one, lie on both sides of it.
+    """
+    small()  # The first run of all builds the project.
+    rounds = []
     for _ in range(ROUNDS):
-        shutil.rmtree(cache, ignore_errors=True)
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, check=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-    return min(times)
+        before = [small() for _ in range(5)]
+        long_time = large()
+        after = [small() for _ in range(5)]
+        rounds.append((statistics.mean(before + after), long_time))
+    return sorted(rounds, key=lambda times: times[1] / times[0])[ROUNDS // 2]
 
 
 def main() -> int:
@@ -80,7 +99,11 @@ def main() -> int:
     growths = []
     with copy_of("growing") as folder:
         for name, size, work in ROWS:
-            small, large = (seconds([iron, *work(folder, n)], folder) for n in (size, 10 * size))
+            runs = [
+                functools.partial(seconds, [iron, *work(folder, n)], folder, n)
+                for n in (size, 10 * size)
+            ]
+            small, large = middle_round(*runs)
             growths.append(large / small)
             print(f"{name:36}{size:8}{small:8.2f} s{10 * size:9}{large:8.2f} s{growths[-1]:7.1f}")
     print(f"{'at most':73}{MOST_GROWTH:7}")

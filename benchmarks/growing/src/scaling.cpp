@@ -1,7 +1,8 @@
-// A kernel of any length, and as many tests as SCALING_TESTS says.
+// Kernels of any length, and as many tests as SCALING_TESTS says.
 #include <iron/iron.h>
 
 #include <cstdlib>
+#include <vector>
 
 using namespace iron;
 
@@ -16,6 +17,25 @@ IRON_KERNEL_T(long_chain, (f32), Tensor<T> x, Constant<u32> steps) {
     }
   }
   store(x[i], sum);
+}
+
+// What an analysis learns of the newest value takes a round for each step to reach the oldest.
+IRON_KERNEL_T(delay_line, (f32), Tensor<T> x, Scalar<u32> rounds, Constant<u32> steps) {
+  const auto i = program_id<0>();
+  std::vector<Value<T>> line(steps.value_or(1));
+  for (const auto round : range(0, rounds)) {
+    for (std::size_t k = 0; k + 1 < line.size(); ++k) line[k] = line[k + 1];
+    line.back() = load(x[i + round]);
+  }
+  store(x[i], line.front());
+}
+
+IRON_KERNEL_T(many_tiles, (f32), Tensor<T> x, Tensor<T> out, Scalar<u32> rows,
+              Constant<u32> steps) {
+  const View from(x, rows, 16);
+  const View to(out, rows, 16);
+  for (std::uint32_t step = 0; step < steps.value_or(1); ++step)
+    store(to(step * 16, 0), exp(load(from(step * 16, 0), {16, 16})));
 }
 
 namespace {

@@ -27,6 +27,7 @@ using Values = boost::container::small_vector<ValueId, 4>;
 // Before 1.77, Boost does not say that these iterators are contiguous, which `std::span` asks.
 #if BOOST_VERSION < 107700
 template <bool IsConst>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): it is allowed, for a type outside `std`.
 struct std::iterator_traits<boost::container::vec_iterator<iron::ir::ValueId*, IsConst>>
     : iterator_traits<conditional_t<IsConst, const iron::ir::ValueId*, iron::ir::ValueId*>> {};
 #endif

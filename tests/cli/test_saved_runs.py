@@ -64,6 +64,7 @@ def test_a_torn_last_line_is_a_warning(tmp_path):
         (GOOD + "[1]", "line 4"),
         (GOOD + HOSTILE, "line 4"),
         (lines([START, bench(1) | {"median_us": "fast"}]), "line 2: the field 'median_us'"),
+        (lines([START, bench(1) | {"samples": -1}]), "'samples' takes whole numbers in its range"),
         ('{\n"version": 1,\n"benches": [,]\n}', "line 3"),
         (GOOD + '{"type": "bench", "x": ' + "[" * 99999 + "]" * 99999 + "}\n", "line 4"),
     ],

@@ -86,8 +86,7 @@ class Printer {
     if (op.code == Opcode::loop) return "loop" + carried(op);
     if (op.code == Opcode::for_range) {
       const std::string counter = declaration(op.blocks[0].arguments[0]);
-      return formatted("for {} in range({}){}", counter, names(Span(op.operands).first(3)),
-                       carried(op));
+      return formatted("for {} in range({}){}", counter, names(op.controls()), carried(op));
     }
     if (op.code == Opcode::alloc) return formatted("alloc {}", op.immediate);
     if (form_of(op.code) == Form::position) {

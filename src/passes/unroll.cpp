@@ -35,7 +35,7 @@ class Unroller : public Rewriter {
 
  private:
   std::optional<std::vector<Bits>> counters_of(const Op& op) const {
-    const auto bounds = std::span(op.operands).first(3);
+    const auto bounds = op.controls();
     if (!std::ranges::all_of(bounds, [&](ValueId v) { return source().is_constant(v); }))
       return std::nullopt;
     // An op on tiles is itself a long loop.

@@ -160,7 +160,7 @@ class Overlapper : public Rewriter {
     if (const unsigned bands = cutter_.bands_that_can_lag(op)) return lag(op, bands);
     const auto cut = cutter_.cut(op);
     if (!cut) return copy(op);
-    const Values bounds = mapped(std::span(op.operands).first(3));
+    const Values bounds = mapped(op.controls());
     const Values initials = mapped(op.initials());
     const auto rounds = [&] {
       const Values opened = first_round(op, *cut, bounds[0], initials);
@@ -185,7 +185,7 @@ class Overlapper : public Rewriter {
   }
 
   void lag(const Op& loop, unsigned bands) {
-    const Values bounds = mapped(std::span(loop.operands).first(3));
+    const Values bounds = mapped(loop.controls());
     std::unordered_set<ValueId> running;
     const auto round = [&](const Values& arguments) {
       bind(loop.blocks[0].arguments, arguments);

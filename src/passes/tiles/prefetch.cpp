@@ -99,7 +99,7 @@ class Prefetcher : public Rewriter {
                 std::uint64_t{slots_} * staging_of(source(), *load, machine_).elements());
     }
     set_line(loop.line);
-    const Values bounds = mapped(std::span(loop.operands).first(3));
+    const Values bounds = mapped(loop.controls());
     Values state = mapped(loop.initials());
     Values ahead{bounds[0]};
     for (std::size_t i = 0; i < state.size(); ++i) {

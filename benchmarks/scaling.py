@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from report_scale import write_stream
@@ -17,28 +18,37 @@ from scratch import copy_of
 MOST_GROWTH = 15
 ROUNDS = 5
 
-# Makes the input for a size in a project's folder, and returns the arguments for `iron`.
-Work = Callable[[Path, int], list[str]]
+
+@dataclass
+class Job:
+    """The arguments and environment variables of a run of `iron`."""
+
+    arguments: list[str]
+    variables: dict[str, str] = field(default_factory=dict)
 
 
-def tests(_folder: Path, _size: int) -> list[str]:
-    return ["test", "--device", "cpu", "--junit", "junit.xml"]
+# Makes the input for a size in a project's folder, and returns the job that reads it.
+Work = Callable[[Path, int], Job]
 
 
-def ops(kernel: str, target: str, _folder: Path, size: int) -> list[str]:
-    return ["inspect", kernel, "--constant", f"steps={size}", "--emit", target]
+def tests(_folder: Path, size: int) -> Job:
+    return Job(["test", "--device", "cpu", "--junit", "junit.xml"], {"SCALING_TESTS": str(size)})
 
 
-def kernels(folder: Path, size: int) -> list[str]:
+def ops(kernel: str, target: str, _folder: Path, size: int) -> Job:
+    return Job(["inspect", kernel, "--constant", f"steps={size}", "--emit", target])
+
+
+def kernels(folder: Path, size: int) -> Job:
     kernel = "kernel void k{0}(device float* x) {{ x[0] = metal::exp(x[{0}]); }}\n"
     text = "#include <metal_stdlib>\n" + "".join(map(kernel.format, range(size)))
     (folder / f"{size}.metal").write_text(text)
-    return ["check", f"{size}.metal"]
+    return Job(["check", f"{size}.metal"])
 
 
-def events(command: list[str], folder: Path, size: int) -> list[str]:
+def events(command: list[str], folder: Path, size: int) -> Job:
     write_stream(folder / f"{size}.jsonl", size, size // 100)
-    return [word.format(size) for word in command]
+    return Job([word.format(size) for word in command])
 
 
 ROWS: list[tuple[str, int, Work]] = [
@@ -60,7 +70,7 @@ ROWS: list[tuple[str, int, Work]] = [
 ]
 
 
-def seconds(command: list[str], folder: Path, size: int) -> float:
+def seconds(iron: str, job: Job, folder: Path) -> float:
     """Return the processor time of a run with nothing cached."""
     cache = folder / "cache"
     shutil.rmtree(cache, ignore_errors=True)
@@ -68,8 +78,9 @@ def seconds(command: list[str], folder: Path, size: int) -> float:
         "IRON_CACHE_DIR": str(cache),
         # Showing CUDA would also run NVRTC, whose time grows with the square of a kernel's length.
         "IRON_NVRTC": "none",
-        "SCALING_TESTS": str(size) if command[1] == "test" else "1",
+        **job.variables,
     }
+    command = [iron, *job.arguments]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, check=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -100,8 +111,7 @@ def main() -> int:
     with copy_of("growing") as folder:
         for name, size, work in ROWS:
             runs = [
-                functools.partial(seconds, [iron, *work(folder, n)], folder, n)
-                for n in (size, 10 * size)
+                functools.partial(seconds, iron, work(folder, n), folder) for n in (size, 10 * size)
             ]
             small, large = middle_round(*runs)
             growths.append(large / small)

@@ -2,17 +2,19 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <utility>
 
+#include "cli/build_record.h"
 #include "cli/build_seal.h"
 #include "cli/compile_commands.h"
 #include "cli/plain_paths.h"
 #include "cli/runner_project.h"
+#include "cli/toolchain.h"
 #include "support/errors.h"
 #include "support/hash.h"
 #include "support/process.h"
-#include "support/sources.h"
 
 namespace iron::cli {
 namespace {
@@ -47,6 +49,12 @@ Path publish(const Path& product, const Path& name) {
   fs::create_hard_link(product, next, failed);
   if (!failed) fs::rename(next, name, failed);
   return failed ? product : name;
+}
+
+// A file server's clock need not agree with ours.
+FileStamp::Time file_system_time(const Path& folder) {
+  ::utimensat(AT_FDCWD, folder.c_str(), nullptr, 0);
+  return stamp_of(folder).value_or(FileStamp()).changed;
 }
 
 std::string without_colour(std::string text) {
@@ -84,7 +92,7 @@ class RunnerBuild {
   }
 
   Path run() {
-    const std::vector<Path> found = find_sources(real_root_ / "src", {".cpp", ".c"});
+    const std::vector<Path> found = project_sources(real_root_);
     std::vector<SourceFile> sources;
     for (const Path& path : found)
       sources.push_back(source_at(path.lexically_relative(real_root_)));
@@ -93,8 +101,13 @@ class RunnerBuild {
     for (const auto& [name, text] : runner_project(manifest_, sources, product_))
       update_file(folder_ / name, text);
     if (!break_seal(build_, product)) fs::remove_all(build_);
+    BuildRecord record(build_, manifest_.root, file_system_time(folder_));
+    record.remove_stale();
     configure();
     const std::optional<std::string> complaint = compile();
+    for (const auto& [output, inputs] : inputs_of(record.unrecorded(), manifest_, sources, build_))
+      record.add(output, inputs);
+    record.save();
     seal(build_, product);
     if (product_ == Product::runner) describe_for_editors(found);
     if (complaint) throw BuildFailure(manifest_.name, *complaint);
@@ -143,16 +156,15 @@ class RunnerBuild {
         "Ninja",
         "-Diron_DIR:PATH=" + (paths_.to(installation_prefix()) / "lib/cmake/iron").string()};
     arguments.insert(arguments.end(), manifest_.cmake_args.begin(), manifest_.cmake_args.end());
-    const std::string settings =
-        join(arguments, "\n") +
-        formatted("\nCXX={}\nCC={}\n", environment("CXX"), environment("CC"));
+    const std::string settings = join(arguments, "\n") + toolchain_settings(manifest_);
     const Path stamp = build_ / "iron-settings";
     if (fs::exists(stamp) && fs::exists(build_ / "build.ninja") && read_file(stamp) == settings)
       return;
 
+    const Command command = tool(arguments);
     show_progress("Configuring " + manifest_.name);
     fs::remove_all(build_);
-    const Completed cmake = run_process(tool(arguments));
+    const Completed cmake = run_process(command);
     if (!cmake.status.succeeded()) {
       throw Error(Error::Kind::compile,
                   formatted("cmake {}:\n{}", cmake.status.describe(), trim(cmake.output)));
@@ -165,7 +177,9 @@ class RunnerBuild {
     terminal_->status("Building " + manifest_.name);
     Command command = tool({"ninja"});
     command.directory = build_;
-    command.environment = {formatted("NINJA_STATUS={}%f/%t] ", step_marker), "CLICOLOR_FORCE=1"};
+    // A compiler that is really ccache would, in its direct mode, miss a header that hides another.
+    command.environment = {formatted("NINJA_STATUS={}%f/%t] ", step_marker), "CLICOLOR_FORCE=1",
+                           "CCACHE_NODIRECT=1"};
     Process ninja(command);
     std::string diagnostics;
     bool command_follows = false;

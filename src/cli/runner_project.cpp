@@ -5,6 +5,7 @@
 #include "cli/embedded.h"
 #include "cli/plain_paths.h"
 #include "support/hash.h"
+#include "support/sources.h"
 #include "support/text.h"
 
 namespace iron::cli {
@@ -69,8 +70,6 @@ std::string sort_libraries(const Manifest& manifest, std::vector<std::string>& f
   return watched;
 }
 
-}  // namespace
-
 std::vector<std::string> compile_flags(const Manifest& manifest, Language language) {
   // A kernel's C++ only runs once, to be traced, so -Og: quick to compile, and fast enough for
   // oracles.
@@ -83,8 +82,35 @@ std::vector<std::string> compile_flags(const Manifest& manifest, Language langua
   return flags;
 }
 
-Path compiler_file(const Path& build, Language language) {
-  return build / (language == Language::c ? "compiler-C.txt" : "compiler-CXX.txt");
+// CMake lists its compiler and its own flags in a file, one on each line.
+std::vector<std::string> command_in(const Path& file, const std::vector<std::string>& flags) {
+  if (!std::filesystem::exists(file)) return {};
+  std::vector<std::string> words = split(read_file(file), '\n');
+  std::erase(words, "");
+  words.insert(words.end(), flags.begin(), flags.end());
+  return words;
+}
+
+}  // namespace
+
+std::vector<Path> project_sources(const Path& root) {
+  return find_sources(root / "src", {".cpp", ".cc", ".cxx", ".c++", ".C", ".CPP", ".c"});
+}
+
+Language language_of(const Path& source) {
+  return source.extension() == ".c" ? Language::c : Language::cxx;
+}
+
+std::vector<std::string> compile_command(const Manifest& manifest, Language language,
+                                         const Path& build) {
+  return command_in(build / (language == Language::c ? "compiler-C.txt" : "compiler-CXX.txt"),
+                    compile_flags(manifest, language));
+}
+
+std::vector<std::string> link_command(const Manifest& manifest, const Path& build) {
+  std::vector<std::string> flags = rooted(manifest.link_flags, manifest.root);
+  sort_libraries(manifest, flags);
+  return command_in(build / "linker.txt", flags);
 }
 
 Files runner_project(const Manifest& manifest, const std::vector<SourceFile>& sources,
@@ -108,7 +134,7 @@ Files runner_project(const Manifest& manifest, const std::vector<SourceFile>& so
                            : formatted("add_library({} MODULE", runner_name);
   std::string own_flags;
   for (const auto& [path, flags] : sources) {
-    has_c = has_c || path.extension() == ".c";
+    has_c = has_c || language_of(path) == Language::c;
     target += "\n  " + cmake_literal(path);
     if (flags.empty()) continue;
     own_flags += formatted("set_source_files_properties({} PROPERTIES COMPILE_OPTIONS {})\n",
@@ -131,17 +157,24 @@ string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " {6}")
 target_precompile_headers({0} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:<iron/iron.h$<ANGLE-R>>)
 set_source_files_properties(__runner.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 {7}
-# For compile_commands.json.
+# For Iron's record of what the build read, and for compile_commands.json.
+string(APPEND CMAKE_CXX_LINK_EXECUTABLE " -Wl,-t >{8}")
+string(APPEND CMAKE_CXX_CREATE_SHARED_MODULE " -Wl,-t >{8}")
+string(TOUPPER "${{CMAKE_BUILD_TYPE}}" type)
 set(standard_CXX -std=gnu++20)
 foreach(language CXX{1})
-  separate_arguments(flags UNIX_COMMAND "${{CMAKE_${{language}}_FLAGS}}")
-  string(JOIN "\n" words "${{CMAKE_${{language}}_COMPILER}}" ${{flags}} ${{standard_${{language}}}} -isystem)
-  file(GENERATE OUTPUT compiler-${{language}}.txt
-       CONTENT "${{words}}\n$<JOIN:$<TARGET_PROPERTY:{0},INCLUDE_DIRECTORIES>,\n-isystem\n>")
+  separate_arguments(flags UNIX_COMMAND
+    "${{CMAKE_${{language}}_COMPILER_ARG1}} ${{CMAKE_${{language}}_FLAGS}} ${{CMAKE_${{language}}_FLAGS_${{type}}}}")
+  string(JOIN "\n" words_${{language}} "${{CMAKE_${{language}}_COMPILER}}" ${{flags}} ${{standard_${{language}}}})
+  file(GENERATE OUTPUT compiler-${{language}}.txt CONTENT
+       "${{words_${{language}}}}\n-isystem\n$<JOIN:$<TARGET_PROPERTY:{0},INCLUDE_DIRECTORIES>,\n-isystem\n>")
 endforeach()
+separate_arguments(flags UNIX_COMMAND "${{CMAKE_{9}_LINKER_FLAGS}} ${{CMAKE_{9}_LINKER_FLAGS_${{type}}}}")
+string(JOIN "\n" words "${{words_CXX}}" ${{flags}})
+file(WRITE "${{CMAKE_BINARY_DIR}}/linker.txt" "${{words}}")
 )cmake",
           runner_name, has_c ? " C" : "", target, c_flags, cxx_flags, libraries, link_flags,
-          own_flags));
+          own_flags, link_trace_name, product == Product::runner ? "EXE" : "MODULE"));
   return files;
 }
 

@@ -10,6 +10,9 @@ namespace iron::cli {
 
 inline constexpr const char* runner_name = "__iron_runner";
 
+/// Where, in the build folder, the linker lists the files that it read
+inline constexpr const char* link_trace_name = "linked.txt";
+
 /// What a project's files are built into: a program, or a library for another runner to load
 enum class Product : std::uint8_t { runner, library };
 
@@ -21,11 +24,18 @@ struct SourceFile {
   std::vector<std::string> flags = {};
 };
 
-/// Return Iron's flags for a project's files, and then the author's
-std::vector<std::string> compile_flags(const Manifest& manifest, Language language);
+/// Return, sorted, the files that a project builds
+std::vector<Path> project_sources(const Path& root);
 
-/// Return the file in which CMake lists its compiler and its own flags, one on each line
-Path compiler_file(const Path& build, Language language);
+Language language_of(const Path& source);
+
+/// Return the compiler of a configured build, and its flags. With no file in that language, it has
+/// none.
+std::vector<std::string> compile_command(const Manifest& manifest, Language language,
+                                         const Path& build);
+
+/// Do the same for linking
+std::vector<std::string> link_command(const Manifest& manifest, const Path& build);
 
 /// Return the names and text of the files of a CMake project that builds these sources
 std::vector<std::pair<std::string, std::string>> runner_project(

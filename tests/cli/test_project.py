@@ -154,3 +154,4 @@ def test_a_project_built_by_clang_gives_the_same_results(starter, tmp_path):
         == records(iron(starter, *arguments), "test")
         != []
     )
+    assert iron(tmp_path, "test", "--list", CXX=clang).stderr == ""

@@ -1,5 +1,6 @@
 """`iron check`, and when iron-metal is run."""
 
+import os
 import shutil
 import subprocess
 
@@ -80,6 +81,19 @@ def test_a_kernel_is_compiled_again_only_when_something_in_it_changed(tmp_path):
     assert launch() == (62, 1)
     script(tools["IRON_METAL"], f'echo >> "{log}";  exec "{real}" "$@"')
     assert launch() == (62, 1)
+    before = tools["IRON_METAL"].stat()
+    script(tools["IRON_METAL"], f'echo  >> "{log}"; exec "{real}" "$@"')
+    os.utime(tools["IRON_METAL"], ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert launch() == (62, 1)
+
+    (tmp_path / "second" / "answer.h").unlink()
+    (tmp_path / "first" / "answer.h").write_text(
+        "#if __has_include_next(<answer.h>)\n#include_next <answer.h>\n"
+        "#else\n#define ANSWER 70\n#endif\n"
+    )
+    assert launch() == (72, 1)
+    (tmp_path / "second" / "answer.h").write_text("#define ANSWER 80")
+    assert launch() == (82, 1)
 
 
 def test_equal_files_with_other_headers_do_not_share_a_kernel(tmp_path):

@@ -5,7 +5,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import by_name, iron, make_project, records
+from conftest import by_name, iron, make_project, records, succeeds
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_init_overwrites_nothing(tmp_path):
 
 
 def test_a_project_with_an_awkward_path_is_not_rebuilt(starter):
-    assert iron(starter, "test", "--list").stderr == ""
+    assert succeeds(iron(starter, "test", "--list")).stderr == ""
 
 
 def test_only_what_is_stale_is_rebuilt(tmp_path):
@@ -154,4 +154,4 @@ def test_a_project_built_by_clang_gives_the_same_results(starter, tmp_path):
         == records(iron(starter, *arguments), "test")
         != []
     )
-    assert iron(tmp_path, "test", "--list", CXX=clang).stderr == ""
+    assert succeeds(iron(tmp_path, "test", "--list", CXX=clang)).stderr == ""

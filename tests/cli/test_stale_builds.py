@@ -188,3 +188,14 @@ case "$*" in *-c*shown.cpp) cd {tmp_path}; [ ! -e edit.h ] || mv edit.h b/chosen
     assert "<2 3 2 2>" in shown()
     assert "<2 4 2 2>" in shown()
     assert "Compiled" not in shown()
+
+
+def test_the_kernel_cache_follows_a_compiler_that_keeps_its_version(starter, tmp_path):
+    def passes(flags):
+        backdated(tmp_path, {"cxx": f'#!/bin/sh\nexec {CXX} "$@" {flags}\n'})
+        (tmp_path / "cxx").chmod(0o755)
+        arguments = ["test", "--device", "cpu", "-f", "exp", "--dtypes", "f32"]
+        return iron(starter, *arguments, IRON_CXX=tmp_path / "cxx").returncode == 0
+
+    assert passes("")
+    assert not passes("-include missing.h")

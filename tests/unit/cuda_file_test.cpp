@@ -85,6 +85,18 @@ TEST_F(CudaFile, TheCacheFollowsIncludes) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(path("cache")), {}), 2);
 }
 
+TEST_F(CudaFile, TheCacheFollowsAHeaderThatIsOnlyAskedAbout) {
+  const char* text = R"(
+#if __has_include("option.h")
+__global__ void k(int* p) {}
+#else
+__global__ void k(float* p) {}
+#endif)";
+  EXPECT_EQ(inputs_of(compile(text, "k")), "f32* p@0");
+  write_file(path("option.h"), "");
+  EXPECT_EQ(inputs_of(compile(text, "k")), "i32* p@0");
+}
+
 TEST_F(CudaFile, ErrorsNameTheFileAndLine) {
   EXPECT_TRUE(fails(Error::Kind::compile, [&] { compile("\n__global__ void k() { y; }", "k"); },
                     {"k.cu(2)", "\"y\""}));

@@ -71,7 +71,9 @@ void add_file(SourceTree& tree, const Path& path, const std::vector<std::string>
 
   const Tokens tokens = tokens_of(text);
   for (std::size_t i = 0; i + 2 < tokens.size(); ++i) {
-    if (tokens[i] != "#" || tokens[i + 1] != "include") continue;
+    const bool is_directive = tokens[i] == "#" && tokens[i + 1].starts_with("include");
+    const bool is_question = tokens[i].starts_with("__has_include") && tokens[i + 1] == "(";
+    if (!is_directive && !is_question) continue;
     const std::optional<std::string> name = header_name(std::span(tokens).subspan(i + 2));
     tree.is_complete = tree.is_complete && name;
     // Every match is taken, so that the order of the search does not matter.

@@ -3,6 +3,7 @@
 #include "device/host/processor.h"
 #include "support/errors.h"
 #include "support/hash.h"
+#include "support/mapped_file.h"
 #include "support/process.h"
 
 namespace iron::device {
@@ -56,12 +57,16 @@ HostCompiler::HostCompiler()
   const Completed version =
       run_process({.arguments = {command_.front(), "--version"}, .merge_stderr = true});
   identity_ = digest({version.output, join(command_, "\n"), this_processor().identity});
+  // A wrapper script can change what is compiled, and give the same version.
+  setup_ = digest({MappedFile(command_.front()).contents(), environment("CPATH"),
+                   environment("CPLUS_INCLUDE_PATH"), environment("COMPILER_PATH"),
+                   environment("GCC_EXEC_PREFIX"), environment("CCC_OVERRIDE_OPTIONS")});
 }
 
 SharedLibrary HostCompiler::load(const std::string& source, bool fast_math,
                                  const KernelCache& cache, const Path& copy) const {
   const std::string contraction = fast_math ? "-ffp-contract=fast" : "-ffp-contract=off";
-  const std::string key = digest({identity_, contraction, source}) + ".so";
+  const std::string key = digest({identity_, setup_, contraction, source}) + ".so";
   const auto reservation = KernelCache::reserve(key);
   const auto loaded = [&](const std::string& code, const Path& file) {
     if (!copy.empty()) update_file(copy, code);

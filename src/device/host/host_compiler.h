@@ -25,6 +25,7 @@ class HostCompiler {
  private:
   std::vector<std::string> command_;
   std::string identity_;
+  std::string setup_;  // The rest of what decides its output.
 };
 
 /// Return the compiler that `HostCompiler` would run, or throw an `Error` that says how to get one

@@ -13,6 +13,7 @@
 #include "device/msl/bundled_metal.h"
 #include "device/msl/iron_metal.h"
 #include "support/errors.h"
+#include "support/file_stamp.h"
 #include "support/hash.h"
 #include "support/user_files.h"
 
@@ -74,8 +75,8 @@ std::string digest_of_source(const Path& path) {
 std::string request_key(MetalRequest request) {
   request.constants.clear();
   const Path compiler = find_iron_metal();
-  const std::string identity = formatted("{} {} {}", compiler.string(), fs::file_size(compiler),
-                                         fs::last_write_time(compiler).time_since_epoch().count());
+  const std::string identity =
+      formatted("{} {} {}", compiler.string(), stamp_text(compiler), stamp_text(request.libdevice));
   // From another folder, the same relative paths name other headers than the reply's inputs.
   const std::string file =
       request.text ? "" : digest_of_source(request.path) + fs::current_path().string();

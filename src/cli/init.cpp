@@ -26,7 +26,8 @@ void init_project(const Path& folder) {
   for (const auto& [name, text] : files) write_file(folder / name, text);
   for (const auto& [name, text] : {std::pair{".gitignore", "/target/\n"},
                                    {".clangd", "CompileFlags:\n  CompilationDatabase: target\n"}}) {
-    if (!std::filesystem::exists(folder / name)) write_file(folder / name, text);
+    if (!std::filesystem::exists(std::filesystem::symlink_status(folder / name)))
+      write_file(folder / name, text);
   }
 }
 

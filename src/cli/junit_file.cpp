@@ -15,7 +15,7 @@ void JunitFile::add(const events::Record& record) {
 }
 
 void JunitFile::finish(Terminal& terminal) const {
-  if (run_.starts > 0) write_output(path_, report::to_junit(run_), terminal);
+  if (run_.starts > 0) write_output(path_, FileKind::junit, report::to_junit(run_), terminal);
 }
 
 }  // namespace iron::cli

@@ -6,18 +6,14 @@
 #include "report/document.h"
 #include "report/svg.h"
 #include "support/errors.h"
-#include "support/files.h"
 
 namespace iron::cli {
 namespace {
 
 void check_output(const ReportOptions& options) {
-  std::error_code missing;
   if (options.output.empty())
     throw usage_error("OUT is empty: give a file, or - for standard output");
-  if (options.output.ends_with(".jsonl") ||
-      (options.output != "-" &&
-       std::filesystem::equivalent(options.events, options.output, missing))) {
+  if (options.output.ends_with(".jsonl")) {
     throw usage_error("{} is for records, and the report would replace them: give EVENTS, then OUT",
                       options.output);
   }
@@ -44,12 +40,12 @@ int run_report(const ReportOptions& options, const std::string& filter, Terminal
   if (!filter.empty() && run.cases.empty() && run.tests.empty())
     throw usage_error("nothing in {} has '{}' in its name", input_name(options.events), filter);
   const report::Document document = report::make_document(run);
-  if (!options.svg.empty()) {
-    write_output(options.output, svg_of(document, options.svg), terminal);
-  } else if (options.json || options.output.ends_with(".json")) {
-    write_output(options.output, to_json(document), terminal);
+  const FileKind kind = kind_of_report(options);
+  if (kind == FileKind::plot) {
+    write_output(options.output, kind, svg_of(document, options.svg), terminal);
   } else {
-    write_output(options.output, to_html(document), terminal);
+    write_output(options.output, kind,
+                 kind == FileKind::page ? to_html(document) : to_json(document), terminal);
   }
   return events::exit_success;
 }

@@ -13,7 +13,8 @@ namespace iron::cli {
 /// that save to one file, the later has it, whole.
 class ResultsFile {
  public:
-  /// Throws an `Error` now, and not after a long run, if the file could not be written
+  /// Throws an `Error` now, and not after a long run, if the file could not be written, or is not a
+  /// saved run
   explicit ResultsFile(Path path);
 
   void add(const std::string& line);

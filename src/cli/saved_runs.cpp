@@ -6,7 +6,6 @@
 
 #include "support/errors.h"
 #include "support/process.h"
-#include "support/user_files.h"
 
 namespace iron::cli {
 namespace {
@@ -49,10 +48,16 @@ report::Run read_run(const std::string& path, const std::string& filter, Termina
   return run;
 }
 
-void write_output(const std::string& path, std::string_view text, Terminal& terminal) {
+FileKind kind_of_report(const ReportOptions& options) {
+  if (!options.svg.empty()) return FileKind::plot;
+  return options.json || options.output.ends_with(".json") ? FileKind::plot_data : FileKind::page;
+}
+
+void write_output(const std::string& path, FileKind kind, std::string_view text,
+                  Terminal& terminal) {
   throw_if_interrupted();
   if (path == "-") return terminal.print(text.substr(0, text.find_last_not_of('\n') + 1));
-  save_file(path, text);
+  save_output(path, kind, text);
 }
 
 }  // namespace iron::cli

@@ -4,9 +4,11 @@
 #include <string>
 #include <string_view>
 
+#include "cli/saved_commands.h"
 #include "cli/terminal.h"
 #include "report/reader.h"
 #include "report/run.h"
+#include "support/output_file.h"
 
 namespace iron::cli {
 
@@ -20,7 +22,10 @@ bool read_records(const std::string& path, const report::Reader::Receiver& recei
 /// Read one, keeping what has `filter` in its name
 report::Run read_run(const std::string& path, const std::string& filter, Terminal& terminal);
 
-/// Replace a file in one step, or write to a pipe or a device
-void write_output(const std::string& path, std::string_view text, Terminal& terminal);
+FileKind kind_of_report(const ReportOptions& options);
+
+/// Replace a file of this kind in one step, or write to a pipe or a device
+void write_output(const std::string& path, FileKind kind, std::string_view text,
+                  Terminal& terminal);
 
 }  // namespace iron::cli

@@ -8,7 +8,7 @@
 
 #include "support/errors.h"
 #include "support/numbers.h"
-#include "support/user_files.h"
+#include "support/output_file.h"
 
 namespace iron::npy {
 namespace {
@@ -76,7 +76,7 @@ void write(const Path& path, Header header, std::span<const std::byte> items) {
   const std::string_view bytes(reinterpret_cast<const char*>(items.data()), items.size());
   std::string swapped(header.type.is_big_endian ? bytes : "");
   swap_bytes(swapped, header.type);
-  save_file(path, to_bytes(header), swapped.empty() ? bytes : swapped);
+  save_output(path, FileKind::array, to_bytes(header), swapped.empty() ? bytes : swapped);
 }
 
 std::vector<std::byte> convert(std::span<const std::byte> items, const Type& from, DType to) {

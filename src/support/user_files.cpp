@@ -4,8 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "support/draft.h"
 #include "support/errors.h"
+#include "support/parse.h"
 
 namespace iron {
 namespace {
@@ -22,6 +25,7 @@ Path behind_links(Path path) {
 }
 
 bool can_replace(const Path& path) {
+  if (descriptor_named(path)) return false;
   struct stat file{};
   if (::stat(path.c_str(), &file) != 0) return true;
   const Path folder = fs::absolute(behind_links(path)).parent_path();
@@ -29,7 +33,8 @@ bool can_replace(const Path& path) {
 }
 
 Descriptor write_in_place(const Path& path, std::string_view contents, std::string_view rest) {
-  Descriptor file = create_file(path);
+  const std::optional<int> open = descriptor_named(path);
+  Descriptor file = open ? Descriptor(::fcntl(*open, F_DUPFD_CLOEXEC, 0)) : create_file(path);
   append_to(file, path, contents);
   append_to(file, path, rest);
   return file;
@@ -53,6 +58,15 @@ std::string read_at_most(const Path& path, std::size_t most_mib) {
 void refuse_utf16(std::string_view text, std::string_view name) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     throw usage_error("{} is in UTF-16: save it as UTF-8", name);
+}
+
+std::optional<int> descriptor_named(const Path& path) {
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  if (path.parent_path() != "/dev/fd" && path.parent_path() != "/proc/self/fd") return std::nullopt;
+  const auto number = parse_natural(path.filename().native());
+  return number && std::in_range<int>(*number) ? std::optional(static_cast<int>(*number))
+                                               : std::nullopt;
 }
 
 void check_writable(const Path& path) {

@@ -66,7 +66,8 @@ def contents(folder):
     "arguments", [["report", "run.jsonl", "out.json"], ["merge", "run.jsonl", "-o", "out.json"]]
 )
 def test_a_full_disk_leaves_an_earlier_output_and_no_litter(tmp_path, arguments):
-    write(tmp_path, {"run.jsonl": lines(every_kind()), "out.json": "earlier"})
+    succeeds(iron(write(tmp_path, {"run.jsonl": lines(every_kind())}), *arguments))
+    (tmp_path / "out.json").write_text((tmp_path / "out.json").read_text() + "earlier")
     before = contents(tmp_path)
     assert "cannot write out.json" in refusal(without_room(tmp_path, *arguments, room=512))
     assert contents(tmp_path) == before

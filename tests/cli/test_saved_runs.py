@@ -73,12 +73,13 @@ def test_a_torn_last_line_is_a_warning(tmp_path):
 def test_bad_input_is_refused_and_the_output_kept(tmp_path, command, text, complaint):
     (tmp_path / "good").write_text(GOOD)
     (tmp_path / "run").write_text(text)
-    (tmp_path / "out.html").write_text("earlier")
+    earlier = "<!doctype html><title>Iron report: earlier</title>"
+    (tmp_path / "out.html").write_text(earlier)
     done = iron(tmp_path, *command)
     assert (done.returncode, done.stdout) == (2, "")
     assert complaint in done.stderr
     assert not set(done.stderr) & set("\x1b\x9b\u202e\x00")
-    assert (tmp_path / "out.html").read_text() == "earlier"
+    assert (tmp_path / "out.html").read_text() == earlier
 
 
 @pytest.mark.parametrize(
@@ -114,7 +115,7 @@ def test_a_wrong_call_writes_nothing(tmp_path, words, complaint):
 
 def test_an_output_that_is_a_link_or_a_pipe_stays_one(tmp_path):
     save(tmp_path / "run", [bench(1)])
-    (tmp_path / "page").write_text("earlier")
+    (tmp_path / "page").touch()
     (tmp_path / "link").symlink_to("page")
     assert iron(tmp_path, "report", "run", "link", "--json").returncode == 0
     os.mkfifo(tmp_path / "pipe")

@@ -29,8 +29,8 @@ struct Suite {
   }
 
   std::string attributes() {
-    return formatted(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", tests,
-                     counts["failure"], counts["error"], counts["skipped"]);
+    return formatted(R"(tests="{}" failures="{}" errors="{}")", tests, counts["failure"],
+                     counts["error"]);
   }
 };
 
@@ -97,8 +97,10 @@ std::string to_junit(const Run& run) {
   Suite total;
   std::string body;
   for (auto& [device, suite] : suites_of(run)) {
-    body += formatted("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n", markup(one_line(device)),
-                      suite.attributes(), suite.cases);
+    // JUnit's schema has `skipped` here, and not on the root.
+    body += formatted("  <testsuite name=\"{}\" {} skipped=\"{}\">\n{}  </testsuite>\n",
+                      markup(one_line(device)), suite.attributes(), suite.counts["skipped"],
+                      suite.cases);
     total.tests += suite.tests;
     for (const auto& [result, count] : suite.counts) total.counts[result] += count;
   }

@@ -4,7 +4,7 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from conftest import iron, make_project, records
+from conftest import iron, make_project, records, refusal
 from streams import DONE, HOSTILE, START, lines, record
 
 
@@ -55,7 +55,8 @@ def test_each_way_to_end_has_its_element_and_names_stay_text(junit, tmp_path):
     expected = {"good": [], "bad": ["failure"], "crash": ["error"], "large": ["skipped"]}
     assert results(tmp_path / "out.xml") == expected
     root = ElementTree.parse(tmp_path / "out.xml").getroot()
-    assert [root.get(key) for key in ("tests", "failures", "errors", "skipped")] == list("4111")
+    assert root.attrib == {"name": "iron", "tests": "4", "failures": "1", "errors": "1"}
+    assert sum(int(suite.attrib["skipped"]) for suite in root) == 1
     assert "two writes" in root.findtext(".//failure")
     assert "<img src=x" in root.findtext(".//failure")
 
@@ -80,6 +81,7 @@ def test_a_run_that_breaks_off_is_an_error(junit, tmp_path):
 
 
 def test_a_run_that_never_starts_keeps_the_old_file(junit, tmp_path):
-    (tmp_path / "out.xml").write_text("earlier")
-    assert junit([{"type": "error", "message": "no such device"}]).returncode == 2
-    assert (tmp_path / "out.xml").read_text() == "earlier"
+    earlier = '<?xml version="1.0"?><testsuites name="iron"/>'
+    (tmp_path / "out.xml").write_text(earlier)
+    assert "no such device" in refusal(junit([{"type": "error", "message": "no such device"}]))
+    assert (tmp_path / "out.xml").read_text() == earlier

@@ -184,6 +184,27 @@ def test_unlike_nodes_are_pointed_out_and_unlike_selections_refused(scripted):
     assert (refused.returncode, "give --device" in refused.stderr) == (2, True)
 
 
+def test_more_shards_than_an_array_holds_are_submitted_in_several(cluster, tmp_path):
+    project = make_project(tmp_path)
+    variables = os.environ | cluster.variables | {"IRON_RUNNER": str(script(project / "r", ""))}
+    command = [IRON, "test", "--slurm", "1002", "--sbatch=-pclosed"]
+    with subprocess.Popen(
+        command, cwd=project, env=variables, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            notes = [process.stderr.readline() for _ in range(2)]
+            assert [note.split(" as ")[0] for note in notes] == [
+                "Submitted 1000 shards",
+                "Submitted 2 shards",
+            ]
+            assert len(cluster.jobs("--partition=closed")) == 1002
+            requests = [path.read_text() for path in project.glob("target/slurm/*/*.request")]
+            assert len(set(requests)) == 1002
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert cluster.jobs("--partition=closed") == []
+
+
 def test_a_refused_submission_gives_slurm_s_reason(scripted):
     done = scripted("", "--sbatch=--partition=absent")
     assert done.returncode == 2

@@ -1,6 +1,7 @@
 #include "cli/cluster/slurm_run.h"
 
 #include <algorithm>
+#include <span>
 #include <thread>
 
 #include "cli/cluster/job_folder.h"
@@ -16,6 +17,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t max_attempts = 3;
 constexpr std::size_t max_unanswered = 10;
+constexpr std::size_t max_array_tasks =
+    1000;  // Slurm's default MaxArraySize allows indices to this.
 
 // Others share the controller and the file system, so a long run looks less often.
 Clock::duration pause_after(Clock::time_point began, Clock::duration least, Clock::duration most) {
@@ -95,22 +98,24 @@ class SlurmRun {
       std::this_thread::sleep_for(50ms);
   }
 
-  void submit(const std::vector<Shard*>& shards) {
-    if (shards.empty()) return;
+  void submit(std::span<Shard* const> shards) {
+    for (std::size_t first = 0; first < shards.size(); first += max_array_tasks)
+      submit_array(shards.subspan(first, std::min(max_array_tasks, shards.size() - first)));
+  }
+
+  // Slurm limits the tasks' indices too, so each array counts from 1.
+  void submit_array(std::span<Shard* const> shards) {
     ++submissions_;
-    std::vector<std::string> indices;
-    for (Shard* shard : shards) {
-      const std::uint64_t index = shard->request.shard.index;
-      shard->output = folder_.prepare(submissions_, index, shard->request);
+    for (std::uint64_t index = 1; Shard* shard : shards) {
+      shard->task.second = index++;
+      shard->output = folder_.prepare(submissions_, shard->task.second, shard->request);
       shard->stream = {.only_explores = shard->stream.only_explores};
       shard->state = {"PENDING", "None"};
       ++shard->attempts;
-      indices.push_back(std::to_string(index));
     }
-    const std::uint64_t id = jobs_.submit(
-        shards.size() == shards_.size() ? formatted("1-{}", shards.size()) : join(indices, ","),
-        folder_.command(submissions_));
-    for (Shard* shard : shards) shard->task = {id, shard->request.shard.index};
+    const std::uint64_t id =
+        jobs_.submit(formatted("1-{}", shards.size()), folder_.command(submissions_));
+    for (Shard* shard : shards) shard->task.first = id;
     terminal_->note(
         formatted("Submitted {} as Slurm job {}",
                   shards.size() == 1 ? shards.front()->name : counted(shards.size(), "shard"), id));

@@ -338,6 +338,12 @@ def test_a_fault_in_iron_run_suggests_sim(project, driver, tmp_path):
     assert done.returncode == 1
     assert "the GPU faulted" in done.stderr
     assert "--device sim" in done.stderr
+    for status, is_sticky in [(226, True), (721, True), (810, True), (911, True), (720, False)]:
+        done = bare(tmp_path / "b", tmp_path, *kernel, *LAUNCH, **driver, MOCK_FAULT=status)
+        assert ("the GPU faulted" in done.stderr, "a mock fault" in done.stderr) == (
+            is_sticky,
+            True,
+        )
     assert "is for sm_90, and this kernel is for sm_80" in refusal(
         iron(tmp_path, *kernel, "--bundle", "b", "--arch", "sm_80")
     )

@@ -234,6 +234,20 @@ def test_a_launcher_launches_and_refuses_as_libiron_does(project, launcher, log,
     assert (tiles["persistent"], tiles["shared_is_dynamic"], tiles["cluster"]) == (True, True, 2)
 
 
+def test_a_map_that_the_driver_refuses_is_left_to_the_kernel(project, launcher, log, monkeypatch):
+    monkeypatch.setenv("MOCK_NESTED_STRIDES", "1")
+    case = ("groups", (1, 1, 1), [*((k << 20, 64 * 64) for k in (1, 2, 3)), 64, 64])
+    one = launcher("product_f16")
+    assert one.load() == one.launch(*case) == (0, "")
+    assert ("no-map" in log.read_text(), "map(" in log.read_text()) == (True, False)
+
+    theirs = log.with_name("libiron.log")
+    (project / "launches.txt").write_text(one.line_for_libiron("product", *case))
+    done = iron(project, "test", "--device", "cpu", LD_LIBRARY_PATH=project, MOCK_LOG=theirs)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert theirs.read_text() == log.read_text()
+
+
 SCALED = ("exactly", (1001, 1, 1), [(1 << 20, 1001), (2 << 20, 1001), 2.0])
 
 

@@ -14,14 +14,18 @@ struct Architecture {
   unsigned multiprocessors;
 };
 
-// The shared memory that one group may ask for is from the CUDA programming guide's tables.
-constexpr std::array<Architecture, 7> known{{{{80, 163 << 10}, 108},    // A100
-                                             {{86, 99 << 10}, 82},      // RTX 3090
-                                             {{87, 163 << 10}, 16},     // Jetson AGX Orin
-                                             {{89, 99 << 10}, 128},     // RTX 4090
-                                             {{90, 227 << 10}, 132},    // H100 SXM
-                                             {{100, 227 << 10}, 148},   // B200
-                                             {{120, 99 << 10}, 170}}};  // RTX 5090
+// The shared memory that one group may ask for is from the CUDA programming guide's tables, and
+// from CCCL's arch_traits.h.
+constexpr std::array<Architecture, 10> known{{{{80, 163 << 10}, 108},   // A100
+                                              {{86, 99 << 10}, 82},     // RTX 3090
+                                              {{87, 163 << 10}, 16},    // Jetson AGX Orin
+                                              {{89, 99 << 10}, 128},    // RTX 4090
+                                              {{90, 227 << 10}, 132},   // H100 SXM
+                                              {{100, 227 << 10}, 148},  // B200
+                                              {{103, 227 << 10}, 148},  // B300
+                                              {{110, 227 << 10}, 20},   // Jetson Thor
+                                              {{120, 99 << 10}, 170},   // RTX 5090
+                                              {{121, 99 << 10}, 48}}};  // GB10
 
 }  // namespace
 

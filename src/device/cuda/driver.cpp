@@ -1,5 +1,8 @@
 #include "device/cuda/driver.h"
 
+#include <algorithm>
+#include <array>
+
 #include "support/errors.h"
 
 namespace iron::device::cuda {
@@ -25,16 +28,22 @@ const Driver& loaded_driver() {
   return *driver;
 }
 
-// After one of these, every later call in the process fails too.
-bool is_fault(int status) {
-  constexpr int illegal_address = 700;
-  constexpr int launch_timeout = 702;
-  constexpr int device_assert = 710;
-  constexpr int hardware_stack_error = 714;
-  constexpr int launch_failed = 719;
-  return status == illegal_address || status == launch_timeout || status == device_assert ||
-         (status >= hardware_stack_error && status <= launch_failed);
-}
+// cuda.h says of each of these that every later call in the process fails too.
+constexpr std::array sticky_errors{
+    226,  // CONTAINED
+    700,  // ILLEGAL_ADDRESS
+    702,  // LAUNCH_TIMEOUT
+    710,  // ASSERT
+    714,  // HARDWARE_STACK_ERROR
+    715,  // ILLEGAL_INSTRUCTION
+    716,  // MISALIGNED_ADDRESS
+    717,  // INVALID_ADDRESS_SPACE
+    718,  // INVALID_PC
+    719,  // LAUNCH_FAILED
+    721,  // TENSOR_MEMORY_LEAK
+    810,  // MPS_CLIENT_TERMINATED
+    911,  // EXTERNAL_DEVICE
+};
 
 }  // namespace
 
@@ -60,7 +69,8 @@ void throw_driver_error(const char* call, int status) {
                      loaded_driver().error_string.attempt(status, &reason);
   const std::string cause =
       known ? formatted("{} ({})", reason, name) : formatted("error {}", status);
-  if (is_fault(status)) throw Error(Error::Kind::fault, "the GPU faulted: " + cause);
+  if (std::ranges::count(sticky_errors, status) > 0)
+    throw Error(Error::Kind::fault, "the GPU faulted: " + cause);
   throw system_error("{} failed: {}", call, cause);
 }
 

@@ -6,15 +6,18 @@
 #include <vector>
 
 #include "support/errors.h"
+#include "support/file_stamp.h"
 #include "support/hash.h"
 #include "support/shared_library.h"
 
 namespace iron::device::cuda {
 namespace {
 
+// Debian has the headers under /usr, with nvcc, and libdevice under /usr/lib/cuda.
 std::vector<Path> toolkit_candidates() {
   std::vector<Path> toolkits{environment("CUDA_HOME"), environment("CUDA_PATH"),
-                             find_program("nvcc").parent_path().parent_path(), "/usr/local/cuda"};
+                             find_program("nvcc").parent_path().parent_path(), "/usr/local/cuda",
+                             "/usr/lib/cuda"};
   std::erase(toolkits, Path());
   return toolkits;
 }
@@ -233,6 +236,9 @@ CompiledFile compile(const detail::CudaSource& source, const SourceTree& tree,
     for (const std::string& folder : folders) unit.flags.push_back("-I" + folder);
   }
   std::string headers = host_header;
+  // The toolkit's headers are too many to read. They are replaced together.
+  for (const Path folder : toolkit_headers())
+    headers += stamp_text(folder) + stamp_text(folder / "cuda_fp16.h");
   for (const SourceFile& file : tree.files) headers += digest({file.path.string(), file.text});
 
   CompiledFile compiled{tree.is_complete ? compile_through(cache, unit, Output::cubin, headers)

@@ -16,13 +16,16 @@ struct Multiprocessor {
   std::uint64_t shared_kib;
 };
 
-constexpr std::array<Multiprocessor, 7> multiprocessors{{{80, 64, 32, 164},
-                                                         {86, 48, 16, 100},
-                                                         {87, 48, 16, 164},
-                                                         {89, 48, 24, 100},
-                                                         {90, 64, 32, 228},
-                                                         {100, 64, 32, 228},
-                                                         {120, 48, 24, 100}}};
+constexpr std::array<Multiprocessor, 10> multiprocessors{{{80, 64, 32, 164},
+                                                          {86, 48, 16, 100},
+                                                          {87, 48, 16, 164},
+                                                          {89, 48, 24, 100},
+                                                          {90, 64, 32, 228},
+                                                          {100, 64, 32, 228},
+                                                          {103, 64, 32, 228},
+                                                          {110, 48, 24, 228},
+                                                          {120, 48, 24, 100},
+                                                          {121, 48, 24, 100}}};
 
 // A warp takes its registers from one of four partitions, in whole units.
 constexpr std::uint64_t partitions = 4;

@@ -34,10 +34,12 @@ bool encode_one(void* destination, const abi::TensorMap& map, DType dtype,
   const std::array<std::uint32_t, 3> box{map.box_columns, map.box_rows, 1};
   const std::array<std::uint32_t, 3> steps{1, 1, 1};
   const int swizzle = std::countr_zero(map.box_columns * size_of(dtype) / 16);
-  encode_tiled(destination, size_of(dtype) == 2 ? type_u16 : type_u32, sizes.size(), address,
-               sizes.data(), strides.data(), box.data(), steps.data(), 0, swizzle,
-               promote_to_128_bytes, 0);
-  return true;
+  // cuda.h describes each stride as spanning the axis before it, and the third here does not: no
+  // other map can reach a view that starts anywhere. Drivers take it. If one does not, the kernel
+  // copies for itself.
+  return encode_tiled.attempt(destination, size_of(dtype) == 2 ? type_u16 : type_u32, sizes.size(),
+                              address, sizes.data(), strides.data(), box.data(), steps.data(), 0,
+                              swizzle, promote_to_128_bytes, 0);
 }
 
 }  // namespace

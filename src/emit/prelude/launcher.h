@@ -74,7 +74,8 @@ typedef struct {
   int takes_grid_size;
   int (*check)(const iron_thread*, const iron_argument*, iron_error*);
   unsigned map_count;
-  int (*encode_maps)(const iron_argument*, unsigned char*, uint32_t*);
+  uint32_t (*encode_maps)(const iron_argument*,
+                          unsigned char*);  // Has a bit set for each usable map.
 } iron_plan;
 
 #ifdef __GNUC__
@@ -303,9 +304,7 @@ static int iron_submit(const iron_plan* plan, const iron_loaded* kernel, const u
   if (failure != NULL) values[count++] = &failure;
   if (plan->map_count > 0) {
     unsigned char* const maps = room + (0 - (uintptr_t)room) % iron_map_bytes;
-    uint32_t usable = 0;
-    const int status = plan->encode_maps(arguments, maps, &usable);
-    if (status != 0) return status;
+    const uint32_t usable = plan->encode_maps(arguments, maps);
     memcpy(maps + (size_t)plan->map_count * iron_map_bytes, &usable, sizeof usable);
     values[count++] = maps;
   }
@@ -335,10 +334,11 @@ static int iron_launch(const iron_plan* plan, const iron_loaded* kernel, const i
 }
 
 // provides: iron_encode_map
-// Describes a view to Hopper's copy engine, if that can take it. The kernel copies the rest itself.
-static int iron_encode_map(unsigned char* maps, uint32_t* usable, unsigned which, uint64_t address,
-                           unsigned element_bytes, uint64_t rows, uint64_t columns,
-                           uint64_t row_stride, uint32_t box_rows, uint32_t box_columns) {
+// Describes a view to Hopper's copy engine, and returns the map's bit if that and the driver take
+// it. The kernel copies the rest itself.
+static uint32_t iron_encode_map(unsigned char* maps, unsigned which, uint64_t address,
+                                unsigned element_bytes, uint64_t rows, uint64_t columns,
+                                uint64_t row_stride, uint32_t box_rows, uint32_t box_columns) {
   enum { type_u16 = 1, type_u32 = 2, promote_to_128_bytes = 2, step = 16 };
   const uint64_t sizes[3] = {columns, rows, UINT64_C(1) << 31};
   const uint64_t strides[2] = {row_stride * element_bytes, step};
@@ -347,11 +347,11 @@ static int iron_encode_map(unsigned char* maps, uint32_t* usable, unsigned which
   if ((address | strides[0]) % step != 0 || address == 0 || rows == 0 || columns == 0 ||
       row_stride == 0)
     return 0;
-  *usable |= 1u << which;
-  return cuTensorMapEncodeTiled(
+  const int status = cuTensorMapEncodeTiled(
       maps + (size_t)which * iron_map_bytes, element_bytes == 2 ? type_u16 : type_u32, 3,
       (void*)(uintptr_t)address, sizes, strides, box, steps, 0,
       row_bytes == 128 ? 3 : (int)row_bytes / 32, promote_to_128_bytes, 0);
+  return status == 0 ? UINT32_C(1) << which : 0;
 }
 
 // provides: iron_check_access

@@ -50,19 +50,16 @@ std::string code_array(std::string_view code) {
 std::string encode_function(const abi::LaunchPlan& plan) {
   if (plan.tensor_maps.empty()) return "";
   emit::CodeWriter out;
-  out.open(
-      "static int iron_encode_maps(const iron_argument* arguments, unsigned char* maps, uint32_t* usable)");
-  out.line("int status = 0;");
+  out.open("static uint32_t iron_encode_maps(const iron_argument* arguments, unsigned char* maps)");
+  out.line("uint32_t usable = 0;");
   for (std::size_t k = 0; k < plan.tensor_maps.size(); ++k) {
     const abi::TensorMap& map = plan.tensor_maps[k];
-    out.open("if (status == 0)");
-    out.line(
-        "status = iron_encode_map(maps, usable, {}, arguments[{}].word, {}, {}, {}, {}, {}, {});",
-        k, map.tensor, size_of(plan.parameters[map.tensor].dtype), formula_in_c(map.rows),
-        formula_in_c(map.columns), formula_in_c(map.row_stride), map.box_rows, map.box_columns);
-    out.close();
+    out.line("usable |= iron_encode_map(maps, {}, arguments[{}].word, {}, {}, {}, {}, {}, {});", k,
+             map.tensor, size_of(plan.parameters[map.tensor].dtype), formula_in_c(map.rows),
+             formula_in_c(map.columns), formula_in_c(map.row_stride), map.box_rows,
+             map.box_columns);
   }
-  out.line("return status;");
+  out.line("return usable;");
   out.close("\n");
   return out.text();
 }

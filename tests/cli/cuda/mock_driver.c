@@ -1,6 +1,9 @@
 // A libcuda that runs nothing, and appends what it is asked to launch to the file MOCK_LOG.
 //
-// MOCK_CAPABILITY is its GPU, and MOCK_FAILING names a call that fails. A driver learns the sizes
+// MOCK_CAPABILITY is its GPU, and MOCK_FAILING names a call that fails. With MOCK_NESTED_STRIDES it
+// holds tensor maps to the letter of cuda.h.
+//
+// A driver learns the sizes
 // of a kernel's parameters from its code, and this one from MOCK_<entry>: `b4,` for four bytes,
 // `f1,` for a pointer to a failure, and `m2,` for two tensor maps.
 #include <elf.h>
@@ -142,6 +145,8 @@ int cuTensorMapEncodeTiled(char* map, int type, unsigned axes, void* address, co
                            const uint64_t* strides, const uint32_t* box, const uint32_t* steps,
                            int interleave, int swizzle, int promotion, int fill) {
   if ((uintptr_t)map % 64 != 0) return invalid_value;
+  if (getenv("MOCK_NESTED_STRIDES") != NULL && strides[1] < strides[0] * sizes[1])
+    return invalid_value;
   snprintf(map, 128, "map(%d %u %p %lux%lux%lu %lu,%lu %ux%ux%u %u%u%u %d%d%d%d)", type, axes,
            address, sizes[0], sizes[1], sizes[2], strides[0], strides[1], box[0], box[1], box[2],
            steps[0], steps[1], steps[2], interleave, swizzle, promotion, fill);

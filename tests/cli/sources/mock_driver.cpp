@@ -82,7 +82,7 @@ int cuModuleGetFunction(void** function, void* /*module*/, const char* name) {
 int cuFuncGetAttribute(int* value, int attribute) { return give(value, attribute == 0 ? 1024 : 0); }
 
 int cuLaunchKernel(const void* function) {
-  if (function == &faulty_kernel) status = illegal_address;
+  if (function == &faulty_kernel) status = setting("MOCK_FAULT", illegal_address);
   return 0;
 }
 

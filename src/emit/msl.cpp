@@ -37,10 +37,6 @@ class MslPrinter : public Printer {
     if (function().parameters.size() > max_buffers) {
       throw error_at(function().line, "Metal binds at most {} tensors and scalars", max_buffers);
     }
-    if (!function().fast_math) {
-      out().line("#pragma METAL fp math_mode(safe)");
-      out().line("#pragma METAL fp contract(off)\n");
-    }
     locate(function().line);
     out().open("kernel void {}(\n    {})", plan().entry, join(parameters(), ",\n    "));
     walk(function().body, [&](const Op& op) {
@@ -51,7 +47,14 @@ class MslPrinter : public Printer {
     });
     print_ops(function().body);
     out().close();
-    return assemble(out().text(), {"msl_base", "scalar", "msl"});
+    Source source = assemble(out().text(), {"msl_base", "scalar", "msl"});
+    // A pragma holds from its line on, and the helpers need it too. In Apple's default mode,
+    // `fast`, infinities and NaNs are undefined.
+    source.prelude.insert(source.prelude.find("#include"),
+                          function().fast_math ? "#pragma METAL fp math_mode(relaxed)\n\n"
+                                               : "#pragma METAL fp math_mode(safe)\n"
+                                                 "#pragma METAL fp contract(off)\n\n");
+    return source;
   }
 
  protected:
@@ -67,6 +70,7 @@ class MslPrinter : public Printer {
     if (code == erf || code == expm1 || code == log1p)
       return formatted("float_{}", name);  // Not in Metal.
     if ((code == min || code == max) && !function().fast_math) return formatted("float_{}", name);
+    if (code == tanh) return "precise::tanh";  // The fast one is inf / inf from about 44.
     const bool prefixed = code == abs || code == min || code == max;
     return formatted("{}::{}{}", function().fast_math ? "fast" : "precise", prefixed ? "f" : "",
                      name);
@@ -116,19 +120,25 @@ class MslPrinter : public Printer {
     }
     std::map<Opcode, std::string> positions;
     walk(function().body, [&](const Op& op) {
-      if (form_of(op.code) != Form::position) return;
-      positions[op.code] = formatted("{} {} [[{}]]", has_axes(op.code) ? "uint3" : "uint",
-                                     info(op.code).name, attribute_for(op.code));
+      const Opcode code = needs_lane(op) ? Opcode::lane_id : op.code;
+      if (form_of(code) != Form::position) return;
+      positions[code] = formatted("{} {} [[{}]]", has_axes(code) ? "uint3" : "uint",
+                                  info(code).name, attribute_for(code));
     });
     for (const auto& [code, declaration] : positions) list.push_back(declaration);
     return list;
   }
 
+  bool needs_lane(const Op& op) const {
+    if (form_of(op.code) != Form::simd || op.code == Opcode::simd_shuffle) return false;
+    return op.code == Opcode::simd_ballot || size_of(function().dtype(op.result())) == 8;
+  }
+
   Expression simd_call(const Op& op) const {
     Expressions operands = values(op.operands);
     const std::string name(info(op.code).name);
-    if (op.code == Opcode::simd_ballot)
-      return call("u32", {call("simd_vote::vote_t", {call(name, operands)})});
+    if (needs_lane(op)) operands.push_back({std::string(info(Opcode::lane_id).name)});
+    if (op.code == Opcode::simd_ballot) return call("simd_ballot_by_or", operands);
     if (op.code == Opcode::simd_shuffle)
       operands[1] = call("ushort", {infix(operands[1], "&", literal(u32, simd_size - 1))});
     return call(size_of(function().dtype(op.result())) == 8 ? name + "_64" : name, operands);

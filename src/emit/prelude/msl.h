@@ -59,51 +59,55 @@ inline T simd_shuffle_64(T x, ushort lane) {
   return T(u64(simd_shuffle(u32(x), lane)) | u64(simd_shuffle(u32(u64(x) >> 32), lane)) << 32);
 }
 
+// provides: simd_ballot_by_or
+// In a branch, Metal's own ballot may count lanes that are not active. Its reductions do not.
+// Mesa's KosmicKrisp driver documents this as its workaround 3.
+inline u32 simd_ballot_by_or(bool vote, u32 own_lane) { return simd_or(u32(vote) << own_lane); }
+
 // provides: for_active_lanes
-#define for_active_lanes(lane)                                                               \
-  for (u32 lanes = u32(simd_vote::vote_t(simd_ballot(true))), lane = ctz(lanes); lanes != 0; \
+#define for_active_lanes(lane, own_lane)                                             \
+  for (u32 lanes = simd_ballot_by_or(true, own_lane), lane = ctz(lanes); lanes != 0; \
        lanes &= lanes - 1, lane = ctz(lanes))
 
 // provides: simd_sum_64
 template <class T>
-inline T simd_sum_64(T x) {
+inline T simd_sum_64(T x, u32 own_lane) {
   u64 total = 0;
-  for_active_lanes(lane) total += u64(simd_shuffle_64(x, ushort(lane)));
+  for_active_lanes(lane, own_lane) total += u64(simd_shuffle_64(x, ushort(lane)));
   return T(total);
 }
 
 // provides: simd_product_64
 template <class T>
-inline T simd_product_64(T x) {
+inline T simd_product_64(T x, u32 own_lane) {
   u64 product = 1;
-  for_active_lanes(lane) product *= u64(simd_shuffle_64(x, ushort(lane)));
+  for_active_lanes(lane, own_lane) product *= u64(simd_shuffle_64(x, ushort(lane)));
   return T(product);
 }
 
 // provides: simd_max_64
 template <class T>
-inline T simd_max_64(T x) {
+inline T simd_max_64(T x, u32 own_lane) {
   T most = x;
-  for_active_lanes(lane) most = max(most, simd_shuffle_64(x, ushort(lane)));
+  for_active_lanes(lane, own_lane) most = max(most, simd_shuffle_64(x, ushort(lane)));
   return most;
 }
 
 // provides: simd_min_64
 template <class T>
-inline T simd_min_64(T x) {
+inline T simd_min_64(T x, u32 own_lane) {
   T least = x;
-  for_active_lanes(lane) least = min(least, simd_shuffle_64(x, ushort(lane)));
+  for_active_lanes(lane, own_lane) least = min(least, simd_shuffle_64(x, ushort(lane)));
   return least;
 }
 
 // provides: simd_prefix_exclusive_sum_64
 template <class T>
-inline T simd_prefix_exclusive_sum_64(T x) {
-  u32 lanes_below = simd_prefix_exclusive_sum(1u);
+inline T simd_prefix_exclusive_sum_64(T x, u32 own_lane) {
   u64 total = 0;
-  for_active_lanes(lane) {
+  for_active_lanes(lane, own_lane) {
     const T other = simd_shuffle_64(x, ushort(lane));
-    if (lanes_below > 0) total += u64(other), --lanes_below;
+    if (lane < own_lane) total += u64(other);
   }
   return T(total);
 }

@@ -3,6 +3,9 @@
 // A group sums one tile of a row. What comes before its tile it learns from a tree of totals, 32
 // children to a node, that the groups fill as they go. It adds the same nodes in the same order
 // whatever the schedule, so results repeat to the bit and errors grow with the log of the length.
+//
+// Apple's GPUs do not promise that a group goes on running while another waits for it. There the
+// tiles' totals are summed by earlier launches, which reads the input twice.
 #include <iron/kernels/scan.h>
 
 #include <algorithm>
@@ -73,19 +76,15 @@ Value<u32> take_ticket(const Array<u32>& tree) {
   return group_max(ticket);
 }
 
-}  // namespace
-
-// `tree` starts as zeros: a count of the tiles taken, and then twice `tiles` nodes for each row.
-IRON_KERNEL(cumsum_tiles, Tensor<T> x, Tensor<T> out, Tensor<u32> tree, Scalar<u32> n,
-            Scalar<u32> tiles, Constant<u32> simds, Constant<u32> runs, Constant<u32> levels) {
-  const unsigned simd_count = simds.value_or(8);
-  const unsigned run_count = runs.value_or(2);
-  const unsigned level_count = levels.value_or(0);
-  require(group_size() == simd_count * simd_size, "the group must have `simds` SIMD-groups");
+// Writes the running sums of the `ticket`-th tile. One SIMD-group calls `sum_before(row, tile,
+// total)`.
+template <DType T>
+void scan_tile(const Array<T>& x, const Array<T>& out, const Value<u32>& n, const Value<u32>& tiles,
+               const Value<u32>& ticket, unsigned simd_count, unsigned run_count,
+               const auto& sum_before) {
   constexpr unsigned width = widest_run(T);
   constexpr unsigned stride = simd_size * width;
 
-  const auto ticket = level_count == 0 ? group_id() : take_ticket(tree);
   const auto row = ticket / tiles;
   const auto tile = ticket - (row * tiles);
   const auto start = ((tile * simd_count) + simd_id()) * (run_count * stride);
@@ -128,8 +127,7 @@ IRON_KERNEL(cumsum_tiles, Tensor<T> x, Tensor<T> out, Tensor<u32> tree, Scalar<u
   IRON_IF(simd_id() == 0) {
     const auto total = load(totals[lane_id()], lane_id() < simd_count);
     store(offsets[lane_id()],
-          simd_prefix_exclusive_sum(total) +
-              look_back(tree, 1 + (2 * row * tiles), tiles, tile, simd_sum(total), level_count));
+          simd_prefix_exclusive_sum(total) + sum_before(row, tile, simd_sum(total)));
   }
   barrier();
   const auto offset = load(offsets[simd_id()]);
@@ -151,6 +149,42 @@ IRON_KERNEL(cumsum_tiles, Tensor<T> x, Tensor<T> out, Tensor<u32> tree, Scalar<u
   }
 }
 
+}  // namespace
+
+// `tree` starts as zeros: a count of the tiles taken, and then twice `tiles` nodes for each row.
+IRON_KERNEL(cumsum_tiles, Tensor<T> x, Tensor<T> out, Tensor<u32> tree, Scalar<u32> n,
+            Scalar<u32> tiles, Constant<u32> simds, Constant<u32> runs, Constant<u32> levels) {
+  const unsigned simd_count = simds.value_or(8);
+  const unsigned level_count = levels.value_or(0);
+  require(group_size() == simd_count * simd_size, "the group must have `simds` SIMD-groups");
+  const auto ticket = level_count == 0 ? group_id() : take_ticket(tree);
+  scan_tile<T>(x, out, n, tiles, ticket, simd_count, runs.value_or(2),
+               [&](const Value<u32>& row, const Value<u32>& tile, const Value<f32>& total) {
+                 return look_back(tree, 1 + (2 * row * tiles), tiles, tile, total, level_count);
+               });
+}
+
+IRON_KERNEL(cumsum_tile_totals, Tensor<T> x, Tensor<f32> totals, Scalar<u32> n, Scalar<u32> tiles,
+            Scalar<u32> length) {
+  const auto row = group_id() / tiles;
+  const auto start = (group_id() - (row * tiles)) * length;
+  Value<f32> total;
+  for (const auto i : range(local_id(), min(length, n - start), group_size()))
+    total += cast<f32>(load(x[(row * n) + start + i]));
+  store(totals[group_id()], group_sum(total), local_id() == 0);
+}
+
+// `sums` has the running sums of each row's tile totals.
+IRON_KERNEL(cumsum_from_totals, Tensor<T> x, Tensor<T> out, Tensor<f32> sums, Scalar<u32> n,
+            Scalar<u32> tiles, Constant<u32> simds, Constant<u32> runs) {
+  const unsigned simd_count = simds.value_or(8);
+  require(group_size() == simd_count * simd_size, "the group must have `simds` SIMD-groups");
+  scan_tile<T>(x, out, n, tiles, group_id(), simd_count, runs.value_or(2),
+               [&](const Value<u32>& /*row*/, const Value<u32>& tile, const Value<f32>& /*total*/) {
+                 return load(sums[group_id() - 1], tile > 0);
+               });
+}
+
 namespace {
 
 Constants cumsum_choices(const DeviceInfo& device, DType dt, std::size_t n) {
@@ -165,27 +199,54 @@ std::size_t tile_length(const Constants& choices, DType dt) {
   return choices["simds"] * simd_size * choices["runs"] * widest_run(dt);
 }
 
-Plan chosen_plan(DType dt, const Shape& shape, const Constants& choices) {
+void add_single_pass(Plan& plan, const char* x, const char* out, DType dt, std::size_t rows,
+                     std::size_t n, const Constants& choices) {
+  const std::size_t tiles = ceil_div(n, tile_length(choices, dt));
+  const std::size_t groups = rows * tiles;
+  const std::size_t levels =
+      ceil_div(static_cast<unsigned>(std::bit_width(tiles - 1)), bits_per_level);
+  if (levels > 0) plan.zeroed_scratch("tree", 1 + (2 * groups), u32);
+  plan.launch(cumsum_tiles::kernel_ir_for(dt), Grid::groups(groups, choices["simds"] * simd_size),
+              {x, out, levels > 0 ? "tree" : Plan::Binding(), n, tiles},
+              {{"simds", choices["simds"]}, {"runs", choices["runs"]}, {"levels", levels}});
+}
+
+// No group waits for another: in a single pass over rows of one tile there is nothing to wait for.
+void add_reduce_then_scan(Plan& plan, const std::string& x, const std::string& out, DType dt,
+                          std::size_t rows, std::size_t n, const Constants& choices) {
+  const std::size_t length = tile_length(choices, dt);
+  const std::size_t tiles = ceil_div(n, length);
+  if (tiles == 1) return add_single_pass(plan, x.c_str(), out.c_str(), dt, rows, n, choices);
+  const std::string totals = x + "_totals";
+  const std::string sums = x + "_sums";
+  plan.scratch(totals.c_str(), rows * tiles, f32);
+  plan.scratch(sums.c_str(), rows * tiles, f32);
+  const Grid grid = Grid::groups(rows * tiles, choices["simds"] * simd_size);
+  plan.launch(cumsum_tile_totals::kernel_ir_for(dt), grid,
+              {x.c_str(), totals.c_str(), n, tiles, length});
+  add_reduce_then_scan(plan, totals, sums, f32, rows, tiles, choices);
+  plan.launch(cumsum_from_totals::kernel_ir_for(dt), grid,
+              {x.c_str(), out.c_str(), sums.c_str(), n, tiles}, choices);
+}
+
+Plan chosen_plan(const DeviceInfo& device, DType dt, const Shape& shape, const Constants& choices) {
   Plan plan;
   plan.input("x", shape, dt);
   plan.output("out", shape, dt);
   if (shape.volume() == 0) return plan;
   const std::size_t n = shape[-1];
-  const std::size_t tiles = ceil_div(n, tile_length(choices, dt));
-  const std::size_t groups = shape.volume() / n * tiles;
-  const std::size_t levels =
-      ceil_div(static_cast<unsigned>(std::bit_width(tiles - 1)), bits_per_level);
-  if (levels > 0) plan.zeroed_scratch("tree", 1 + (2 * groups), u32);
-  plan.launch(cumsum_tiles::kernel_ir_for(dt), Grid::groups(groups, choices["simds"] * simd_size),
-              {"x", "out", levels > 0 ? "tree" : Plan::Binding(), n, tiles},
-              {{"simds", choices["simds"]}, {"runs", choices["runs"]}, {"levels", levels}});
+  if (device.name == "metal") {
+    add_reduce_then_scan(plan, "x", "out", dt, shape.volume() / n, n, choices);
+  } else {
+    add_single_pass(plan, "x", "out", dt, shape.volume() / n, n, choices);
+  }
   return plan;
 }
 
 Plan cumsum_plan(const DeviceInfo& device, DType dt, const Shape& shape) {
   require_dtype("x", dt);
   require_rank("x", shape, 1);
-  return chosen_plan(dt, shape, cumsum_choices(device, dt, shape[-1]));
+  return chosen_plan(device, dt, shape, cumsum_choices(device, dt, shape[-1]));
 }
 
 }  // namespace
@@ -196,10 +257,11 @@ void kernels::cumsum(const Queue& queue, const TensorView& x, const TensorView& 
 
 #ifndef IRON_KERNELS_LIBRARY
 
-static TestSetup cumsum_test(const TestBuffer& x, std::size_t n, const Constants& choices) {
+static TestSetup cumsum_test(const TestBuffer& x, std::size_t n, const Constants& choices,
+                             const DeviceInfo& device = current_device()) {
   std::vector<double> want = x.values();
   for (std::size_t i = 0; i < want.size(); ++i) want[i] += i % n == 0 ? 0 : want[i - 1];
-  return test_of(chosen_plan(x.dtype(), {x.size() / n, n}, choices), {x},
+  return test_of(chosen_plan(device, x.dtype(), {x.size() / n, n}, choices), {x},
                  {TestBuffer::from_values("out", want, x.dtype())});
 }
 
@@ -246,6 +308,31 @@ IRON_TEST("scan/cumsum/three levels", f32) {
   const Constants least{{"simds", 1}, {"runs", 1}};
   const std::size_t n = ((1024 + 32 + 1) * tile_length(least, dt)) + 1;
   return cumsum_test(small_integers(2 * n, dt), n, least).tolerance(0);
+}
+
+// Runs the plan for `metal` on this device.
+static TestSetup test_of_metals_plan(std::size_t rows, std::size_t n, DType dt,
+                                     const Constants& choices) {
+  DeviceInfo metal = current_device();
+  metal.name = "metal";
+  const Plan plan = chosen_plan(metal, dt, {rows, n}, choices);
+  for (const Plan::Launch& launch : plan.launches()) {
+    if (launch.constants.find("levels") != nullptr && launch.constants["levels"] > 0)
+      refuse("this plan has groups wait for each other");
+  }
+  return cumsum_test(small_integers(rows * n, dt), n, choices, metal).tolerance(0);
+}
+
+IRON_TEST("scan/cumsum/no waiting", f32, f16, bf16) {
+  return test_of_metals_plan(3, (2 * longest_tile(dt)) + 5, dt,
+                             cumsum_choices(current_device(), dt, max_grid_size));
+}
+
+// With the least tile, the totals themselves take two tiles.
+IRON_TEST("scan/cumsum/no waiting/three levels", f32) {
+  const Constants least{{"simds", 1}, {"runs", 1}};
+  const std::size_t tile = tile_length(least, dt);
+  return test_of_metals_plan(2, (tile * (tile + 1)) + 1, dt, least);
 }
 
 IRON_TEST("scan/cumsum/extremes", f32, f16, bf16) {

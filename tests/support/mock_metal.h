@@ -19,7 +19,7 @@ class MockGpu : public device::metal::Gpu {
   device::metal::Completion run(std::span<const device::metal::Dispatch> dispatches) override;
 
   // What it says.
-  device::metal::GpuTraits claims{"Mock GPU", "macOS 15.0", true, std::size_t{1} << 32,
+  device::metal::GpuTraits claims{"Mock GPU", "macOS 15.0", 7, std::size_t{1} << 32,
                                   abi::max_threadgroup_bytes};
   std::size_t max_threads = max_group_size;                  ///< Of a pipeline that asks for none
   double seconds_per_dispatch = 1.0 / 1024;                  ///< Exact in sums

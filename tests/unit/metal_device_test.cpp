@@ -69,6 +69,23 @@ class MetalDevice : public ::testing::Test {
   Grid one = Grid::linear(1, 1);
 };
 
+TEST_F(MetalDevice, PlansForTheCoresThatItHas) {
+  gpu->claims.cores = 40;
+  EXPECT_EQ(device::open_metal_on(gpu)->info().processors, 40U);
+}
+
+TEST_F(MetalDevice, TakesAVirtualGpuButNoAssertionThatCouldNotFailThere) {
+  gpu->claims.name = "Apple Paravirtual device";
+  gpu->claims.apple_family = 5;
+  const Device guest = device::handle_of(device::open_metal_on(gpu));
+  EXPECT_NO_THROW(guest.compile(times::kernel_ir_for(f32), one));
+  EXPECT_TRUE(fails(Error::Kind::system,
+                    [&] { guest.compile(below_three::kernel_ir_for(u32), one); },
+                    {"below_three_u32 has an IRON_ASSERT"}));
+  gpu->claims.apple_family = 0;  // Its host is not Apple silicon.
+  EXPECT_TRUE(fails(Error::Kind::system, [&] { device::open_metal_on(gpu); }, {"an M1 or later"}));
+}
+
 TEST_F(MetalDevice, DescribesItselfOrSaysWhatItLacks) {
   EXPECT_EQ(metal.info().description, "Mock GPU, driver for macOS 15.0, Mock metal version 1");
   const auto open = [&] { device::open_metal_on(gpu); };
@@ -79,7 +96,7 @@ TEST_F(MetalDevice, DescribesItselfOrSaysWhatItLacks) {
     std::filesystem::permissions(folder.path() / "xcrun", std::filesystem::perms::owner_all);
     EXPECT_TRUE(fails(Error::Kind::system, open, {"status 72 (no utility metal)", "needs Xcode"}));
   }
-  gpu->claims.is_apple7_or_later = false;
+  gpu->claims.apple_family = 5;
   EXPECT_TRUE(fails(Error::Kind::system, open, {"'Mock GPU'", "M1 or later"}));
 }
 

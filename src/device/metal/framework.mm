@@ -1,4 +1,5 @@
 // The only code that calls Metal. It is compiled with ARC, and has not run on Apple hardware.
+#import <IOKit/IOKitLib.h>
 #import <Metal/Metal.h>
 
 #include <mutex>
@@ -72,13 +73,33 @@ void encode(const Dispatch& dispatch, id<MTLComputeCommandEncoder> encoder) {
   }
 }
 
+// The families' numbers are consecutive.
+unsigned apple_family_of(id<MTLDevice> device) {
+  for (NSInteger family = MTLGPUFamilyApple9; family >= MTLGPUFamilyApple1; --family) {
+    if ([device supportsFamily:static_cast<MTLGPUFamily>(family)])
+      return static_cast<unsigned>(family - MTLGPUFamilyApple1 + 1);
+  }
+  return 0;
+}
+
+// Metal does not say, but the driver's entry in the I/O Registry does. A virtual machine has none.
+std::optional<unsigned> count_cores() {
+  const io_service_t driver =
+      IOServiceGetMatchingService(kIOMainPortDefault, IOServiceMatching("AGXAccelerator"));
+  if (driver == IO_OBJECT_NULL) return std::nullopt;
+  NSNumber* count = (__bridge_transfer NSNumber*)IORegistryEntryCreateCFProperty(
+      driver, CFSTR("gpu-core-count"), kCFAllocatorDefault, 0);
+  IOObjectRelease(driver);
+  return count != nil ? std::optional<unsigned>(count.unsignedIntValue) : std::nullopt;
+}
+
 // Metal writes to it from a thread of its own.
 struct Log {
   std::mutex mutex;
   std::vector<LogMessage> messages;
 };
 
-id<MTLCommandQueue> make_queue(id<MTLDevice> device, std::shared_ptr<Log> log) {
+id<MTLCommandQueue> make_logging_queue(id<MTLDevice> device, std::shared_ptr<Log> log) {
   MTLLogStateDescriptor* logging = [MTLLogStateDescriptor new];
   logging.level = MTLLogLevelDebug;
   logging.bufferSize = 1 << 20;
@@ -91,9 +112,7 @@ id<MTLCommandQueue> make_queue(id<MTLDevice> device, std::shared_ptr<Log> log) {
   }];
   MTLCommandQueueDescriptor* descriptor = [MTLCommandQueueDescriptor new];
   descriptor.logState = state;
-  id<MTLCommandQueue> queue = [device newCommandQueueWithDescriptor:descriptor];
-  if (queue == nil) throw system_error("Metal cannot make a command queue");
-  return queue;
+  return [device newCommandQueueWithDescriptor:descriptor];
 }
 
 class SystemGpu : public Gpu {
@@ -105,8 +124,10 @@ class SystemGpu : public Gpu {
       const NSOperatingSystemVersion version = NSProcessInfo.processInfo.operatingSystemVersion;
       return {text_of(device_.name),
               formatted("macOS {}.{}", version.majorVersion, version.minorVersion),
-              [device_ supportsFamily:MTLGPUFamilyApple7] != NO, device_.maxBufferLength,
-              device_.maxThreadgroupMemoryLength};
+              apple_family_of(device_),
+              device_.maxBufferLength,
+              device_.maxThreadgroupMemoryLength,
+              count_cores()};
     }
   }
 
@@ -149,7 +170,10 @@ class SystemGpu : public Gpu {
 
   Completion run(std::span<const Dispatch> dispatches) override {
     @autoreleasepool {
-      if (queue_ == nil) queue_ = make_queue(device_, log_);
+      if (queue_ == nil)
+        queue_ =
+            traits().is_virtual() ? [device_ newCommandQueue] : make_logging_queue(device_, log_);
+      if (queue_ == nil) throw system_error("Metal cannot make a command queue");
       id<MTLCommandBuffer> commands = [queue_ commandBuffer];
       id<MTLComputeCommandEncoder> encoder =
           [commands computeCommandEncoderWithDispatchType:MTLDispatchTypeSerial];

@@ -19,10 +19,14 @@ using Object = std::shared_ptr<void>;
 
 struct GpuTraits {
   std::string name;
-  std::string system;              ///< "macOS 15.1"
-  bool is_apple7_or_later = true;  ///< The family of the M1
+  std::string system;         ///< "macOS 15.1"
+  unsigned apple_family = 0;  ///< The latest that it claims: 7 for an M1, and 0 for none
   std::size_t max_buffer_bytes = 0;
   std::size_t threadgroup_bytes = 0;
+  std::optional<unsigned> cores = {};
+
+  /// Whether it is a virtual machine's, which claims less than it can do and keeps no shader log
+  bool is_virtual() const { return name.find("Paravirtual") != std::string::npos; }
 };
 
 /// Memory that both the host and the GPU can reach

@@ -20,8 +20,9 @@ namespace {
 
 using namespace metal;
 
-// Metal does not say how many cores a GPU has. Plans are made for those of an M1.
-constexpr unsigned assumed_cores = 8;
+constexpr unsigned m1_cores = 8;  // For a GPU that does not say.
+constexpr unsigned m1_family = 7;
+constexpr unsigned virtual_m1_family = 5;
 
 // In emitted MSL the k-th tensor or scalar is buffer k.
 abi::MetalKernel reflection_of(const abi::LaunchPlan& plan) {
@@ -87,12 +88,15 @@ CompiledMetal compile_file(const abi::MetalRequest& request, const KernelCache& 
 
 DeviceInfo describe(const Gpu& gpu) {
   const GpuTraits traits = gpu.traits();
-  if (!traits.is_apple7_or_later)
+  if (traits.apple_family < (traits.is_virtual() ? virtual_m1_family : m1_family))
     throw system_error("the GPU is '{}', and Iron needs that of an M1 or later", traits.name);
   const std::string compiler = running_bundle() != nullptr ? "no compiler" : compiler_version();
-  return {"metal",       formatted("{}, driver for {}, {}", traits.name, traits.system, compiler),
-          true,          true,
-          assumed_cores, traits.threadgroup_bytes};
+  return {"metal",
+          formatted("{}, driver for {}, {}", traits.name, traits.system, compiler),
+          true,
+          true,
+          traits.cores.value_or(m1_cores),
+          traits.threadgroup_bytes};
 }
 
 class MetalBackend : public Backend {
@@ -108,6 +112,12 @@ class MetalBackend : public Backend {
 
   std::shared_ptr<const Program> load(const Generated& generated) override {
     const abi::LaunchPlan& plan = generated.source.plan;
+    if (!plan.assertions.empty() && context_->gpu->traits().is_virtual()) {
+      throw system_error(
+          "{} has an IRON_ASSERT, and a virtual machine's GPU has no log in which it could fail: "
+          "use `sim` or `cpu`",
+          plan.entry);
+    }
     const std::string metallib =
         through_bundle({"metallib", generated.source.text()}, "the kernel " + plan.entry,
                        [&] { return compile_metallib(generated.source, cache_); });

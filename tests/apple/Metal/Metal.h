@@ -5,7 +5,6 @@
 #include <cstddef>
 
 #define nil nullptr
-#define NO __objc_no
 
 using BOOL = bool;
 using NSInteger = long;
@@ -25,6 +24,10 @@ __attribute__((objc_root_class))
 @interface NSString : NSObject
 + (instancetype)stringWithUTF8String:(const char*)characters;
 @property(readonly) const char* UTF8String;
+@end
+
+@interface NSNumber : NSObject
+@property(readonly) unsigned unsignedIntValue;
 @end
 
 @interface NSError : NSObject
@@ -75,7 +78,7 @@ enum MTLDataType : NSUInteger {
 };
 enum MTLCommandBufferStatus : NSUInteger { MTLCommandBufferStatusCompleted };
 enum MTLDispatchType : NSUInteger { MTLDispatchTypeSerial };
-enum MTLGPUFamily : NSInteger { MTLGPUFamilyApple7 };
+enum MTLGPUFamily : NSInteger { MTLGPUFamilyApple1 = 1001, MTLGPUFamilyApple9 = 1009 };
 enum MTLLogLevel : NSInteger { MTLLogLevelDebug, MTLLogLevelError };
 enum MTLPipelineOption : NSUInteger { MTLPipelineOptionNone };
 enum MTLResourceOptions : NSUInteger { MTLResourceStorageModeShared };
@@ -160,6 +163,7 @@ enum MTLResourceOptions : NSUInteger { MTLResourceStorageModeShared };
                                     error:(NSError**)error;
 - (id<MTLLogState>)newLogStateWithDescriptor:(MTLLogStateDescriptor*)descriptor
                                        error:(NSError**)error;
+- (id<MTLCommandQueue>)newCommandQueue;
 - (id<MTLCommandQueue>)newCommandQueueWithDescriptor:(MTLCommandQueueDescriptor*)descriptor;
 @end
 

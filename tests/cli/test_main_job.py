@@ -9,7 +9,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import IRON, REPOSITORY, iron, records
+from conftest import IRON, REPOSITORY, iron, records, refusal, succeeds
+from streams import START, save
 
 
 @pytest.mark.parametrize("device", ["cpu", "sim", "cuda"], indirect=True)
@@ -60,7 +61,7 @@ def test_the_verbose_table_has_the_roofline(starter, device):
 
 
 def test_a_new_project_can_be_tuned(tmp_path):
-    iron(tmp_path, "init", "fresh")
+    succeeds(iron(tmp_path, "init", "fresh"))
     flags = ["--device", "cpu", "--dtypes", "f32", "--candidates", 2, "--budget", 3, "--json"]
     done = iron(tmp_path / "fresh", "tune", *flags)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -81,6 +82,7 @@ def test_the_standard_library_draws_no_finding(library, sim):
     done = iron(library, "test", "--device", "sim", "--json")
     assert done.returncode == 0, done.stdout + done.stderr
     assert records(done, "finding") == records(done, "skipped") == []
+    assert "scan/cumsum/no waiting" in {test["name"] for test in records(done, "test")}  # Metal's
     assert len(records(done, "test")) == records(done, "start")[0]["total_tests"] > 0
 
 
@@ -116,19 +118,37 @@ def test_a_norms_launcher_has_its_winner_and_says_what_that_is_for(library, tmp_
     assert '"n is a multiple of 8"' in header
 
 
-def test_a_c_program_runs_the_librarys_gemm(library, tmp_path):
+@pytest.fixture(scope="module")
+def gemm_objects(library, tmp_path_factory):
+    """The example's C program and the launcher that it calls, compiled."""
+    folder = tmp_path_factory.mktemp("gemm")
     toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
     headers = next(toolkit.glob("**/include/cuda.h"), None)
     if headers is None:
         pytest.skip("the CUDA toolkit is not installed")
     options = ["-f", "matmul_tiles", "--dtypes", "bf16", "--emit", "cuda", "--arch", "sm_90"]
-    assert iron(library, "build", *options, "-o", tmp_path).returncode == 0
+    succeeds(iron(library, "build", *options, "-o", folder))
     sources = [REPOSITORY / "examples" / "shipping" / "gemm.c", "matmul_tiles_bf16.c"]
     command = ["cc", "-std=c99", "-O2", "-Wall", "-Werror", "-I.", "-isystem", headers.parent]
-    subprocess.run([*command, "-c", *sources], cwd=tmp_path, check=True)
-    if ", sm_90," not in iron(library, "device").stdout:
-        return
-    objects = ["gemm.o", "matmul_tiles_bf16.o", "-l:libcuda.so.1"]
+    subprocess.run([*command, "-c", *sources], cwd=folder, check=True)
+    return [folder / "gemm.o", folder / "matmul_tiles_bf16.o"]
+
+
+def test_a_c_program_finds_the_launcher_that_it_calls(gemm_objects):
+    program, launcher = gemm_objects
+
+    def symbols(file, flag):
+        listed = subprocess.check_output(["nm", flag, file], text=True)
+        return set(re.findall(r"matmul_tiles_bf16_\w+", listed))
+
+    assert "matmul_tiles_bf16_launch" in symbols(program, "--undefined-only")
+    assert symbols(program, "--undefined-only") <= symbols(launcher, "--defined-only")
+
+
+def test_a_c_program_runs_the_librarys_gemm(gemm_objects, tmp_path):
+    if ", sm_90," not in succeeds(iron(tmp_path, "device")).stdout:
+        pytest.skip("there is no sm_90 GPU")
+    objects = [*gemm_objects, "-l:libcuda.so.1"]
     subprocess.run(["cc", *objects, "-o", "gemm"], cwd=tmp_path, check=True)
     assert subprocess.check_output(tmp_path / "gemm", text=True).endswith(": 0 wrong\n")
 
@@ -137,10 +157,10 @@ def test_the_standard_library_passes(library, device):
     done = iron(library, "test", "--device", device, "--json")
     assert done.returncode == 0, done.stdout + done.stderr
     passed = {(test["name"], test["dtype"]) for test in records(done, "test")}
-    benches = {
-        (bench["name"], bench["dtype"])
-        for bench in records(iron(library, "bench", "--device", device, "--json"), "bench")
-    }
+    benched = succeeds(iron(library, "bench", "--device", device, "--json"))
+    benches = {(bench["name"], bench["dtype"]) for bench in records(benched, "bench")}
+    assert records(benched, "error") == []
+    assert len(benches) == records(benched, "start")[0]["total_benches"]
     families = ["unary/exp", "reduce/sum", "norm/softmax", "norm/rms"]
     assert {
         (name, dtype) for name in families for dtype in ["f32", "f16", "bf16"]
@@ -178,7 +198,7 @@ def test_colour_and_progress_appear_only_on_a_terminal(starter):
 def test_results_are_saved_as_a_stream_or_a_document(starter, tmp_path):
     shown = iron(starter, "test", "--device", "cpu", "--json", "-o", tmp_path / "new" / "run.jsonl")
     assert (tmp_path / "new" / "run.jsonl").read_text() == shown.stdout
-    iron(starter / "src", "test", "--device", "cpu", "-o", "../run.json")
+    succeeds(iron(starter / "src", "test", "--device", "cpu", "-o", "../run.json"))
     document = json.loads((starter / "run.json").read_text())
     assert document["tests"] == records(shown, "test")
     assert document["done"]["test_passed"] == 6
@@ -186,9 +206,9 @@ def test_results_are_saved_as_a_stream_or_a_document(starter, tmp_path):
 
 @pytest.mark.parametrize("name", ["run.json", "run.jsonl"])
 def test_a_wrong_call_leaves_earlier_results_alone(starter, tmp_path, name):
-    (tmp_path / name).write_text("earlier")
-    assert iron(starter, "test", "-f", "nothing", "-o", tmp_path / name).returncode == 2
-    assert (tmp_path / name).read_text() == "earlier"
+    earlier = save(tmp_path / name, [START]).read_text()
+    assert "no test has" in refusal(iron(starter, "test", "-f", "nothing", "-o", tmp_path / name))
+    assert (tmp_path / name).read_text() == earlier
 
 
 def test_listing_runs_nothing(troubled):

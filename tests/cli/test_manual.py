@@ -72,7 +72,8 @@ def follow(folder, number):
     return iron(folder, *shlex.split(last)[1:])
 
 
-def test_the_tutorials_kernel_is_tested_tuned_reported_and_gated(tmp_path):
+def test_the_tutorials_kernel_is_tested_tuned_reported_and_gated(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # Other tests share the cores.
     source, slower = blocks(TUTORIAL, "cpp")
     write(tmp_path, {"iron.toml": "", "src/swiglu.cpp": source})
     succeeds(follow(tmp_path, 1))
@@ -81,9 +82,18 @@ def test_the_tutorials_kernel_is_tested_tuned_reported_and_gated(tmp_path):
 
     write(tmp_path, {"src/swiglu.cpp": source.replace("exp(-g))", slower.strip() + ")")})
     assert records(succeeds(iron(tmp_path, "test", "--dtypes", "bf16", "--json")), "test")
+
+    # Where memory sets the pace, one `pow` may cost nothing. These are slower on any device.
+    slowest = """[&] {
+      Value<f32> e = exp(-g);
+      for (auto round : range(0, 50)) e = max(e, sin(e) - 2);
+      return e;
+    }()"""
+    write(tmp_path, {"src/swiglu.cpp": source.replace("exp(-g))", slowest + ")")})
     gate = follow(tmp_path, 3)
-    assert "swiglu" in gate.stdout
-    assert gate.returncode == int("Failed: 1 slower" in gate.stdout)
+    assert gate.returncode == 1, gate.stdout + gate.stderr
+    assert re.search(r"swiglu .*slower", gate.stdout)
+    assert "1 slower" in gate.stdout
 
 
 def test_the_tutorials_race_is_found_and_fixed(tmp_path, sim):

@@ -5,6 +5,7 @@
 
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 namespace iron {
@@ -16,7 +17,12 @@ std::string format_arguments(fmt::string_view pattern, fmt::format_args argument
 template <class... Arguments>
 std::string formatted(fmt::format_string<const Arguments&...> pattern,
                       const Arguments&... arguments) {
+  static_assert(!(std::is_enum_v<Arguments> || ...), "fmt 10 and later format no enum");
+#if FMT_VERSION >= 100000  // Later versions deprecate the conversion, and earlier ones lack `get`.
+  return format_arguments(pattern.get(), fmt::make_format_args(arguments...));
+#else
   return format_arguments(pattern, fmt::make_format_args(arguments...));
+#endif
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");

@@ -124,17 +124,19 @@ std::string header_for(const Subject& subject) {
   std::vector<std::string> labels;
   for (const abi::Parameter& parameter : plan.parameters) labels.push_back(label(parameter));
   using fmt::arg;
-  return format_arguments(
-      pattern, fmt::make_format_args(
-                   arg("name", subject.name), arg("site", literal(to_string(subject.line))),
-                   arg("about", about(subject)), arg("group", to_string(group)),
-                   arg("exactly", plan.partial_groups ? ", with smaller groups at the edges"
-                                                      : ", which must make whole groups"),
-                   arg("requirements", requirements(subject.generated.checks)),
-                   arg("types", emit::prelude_for("", {"launcher_types"})), arg("x", group.x),
-                   arg("y", group.y), arg("z", group.z), arg("constants", constants(subject)),
-                   arg("launch", launch_signature(subject.name, plan, labels)),
-                   arg("assertions", plan.assertions.empty() ? "" : about_assertions)));
+  // fmt takes only lvalues.
+  const auto fill_in = [](const auto&... arguments) {
+    return format_arguments(pattern, fmt::make_format_args(arguments...));
+  };
+  return fill_in(arg("name", subject.name), arg("site", literal(to_string(subject.line))),
+                 arg("about", about(subject)), arg("group", to_string(group)),
+                 arg("exactly", plan.partial_groups ? ", with smaller groups at the edges"
+                                                    : ", which must make whole groups"),
+                 arg("requirements", requirements(subject.generated.checks)),
+                 arg("types", emit::prelude_for("", {"launcher_types"})), arg("x", group.x),
+                 arg("y", group.y), arg("z", group.z), arg("constants", constants(subject)),
+                 arg("launch", launch_signature(subject.name, plan, labels)),
+                 arg("assertions", plan.assertions.empty() ? "" : about_assertions));
 }
 
 }  // namespace iron::runner::launcher

@@ -41,7 +41,7 @@ iron_component(cli iron_report iron_bundle)
 
 # Darwin 24 is macOS 15, the first with Metal 3.2.
 if(APPLE AND CMAKE_SYSTEM_VERSION VERSION_GREATER_EQUAL 24)
-  set(frameworks "-framework Foundation" "-framework Metal")
+  set(frameworks "-framework Foundation" "-framework IOKit" "-framework Metal")
   target_sources(iron_device PRIVATE device/metal/framework.mm)
   target_link_libraries(iron_device PUBLIC ${frameworks})
   set_source_files_properties(device/metal/framework.mm PROPERTIES COMPILE_OPTIONS -fobjc-arc)

@@ -11,6 +11,7 @@
 #include "cli/harness.h"
 #include "cli/init.h"
 #include "cli/manifest.h"
+#include "cli/outputs.h"
 #include "events/records.h"
 #include "support/cache_folder.h"
 #include "support/errors.h"
@@ -82,6 +83,7 @@ int clean(const Options& options, Terminal& terminal) {
 }
 
 int run_command(const Options& options, Terminal& terminal) {
+  check_outputs(options);
   if (options.request.command == "init" && !own_bundle()) {
     init_project(options.new_project);
     terminal.print(formatted("Made {}. In it, run `iron test` and `iron bench`.",

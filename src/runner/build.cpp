@@ -8,7 +8,7 @@
 #include "runner/metal_files.h"
 #include "runner/output.h"
 #include "support/errors.h"
-#include "support/files.h"
+#include "support/output_file.h"
 
 namespace iron::runner {
 namespace {
@@ -51,6 +51,7 @@ std::vector<Kernel> select_kernels(const events::Request& request, bool may_be_n
 
 void write(const events::Subject& subject, std::string_view kind, const Path& path,
            std::string_view text) {
+  check_replaceable(path, FileKind::artifact);
   update_file(path, text);
   send(events::Artifact{subject.name, subject.dtype, std::string(kind), path});
 }
@@ -74,6 +75,22 @@ void check_distinct(const std::vector<Kernel>& kernels) {
     if (is_new || owner->second == kernel.name()) continue;
     throw usage_error("the kernels {} and {} would both be built as {}: rename one", owner->second,
                       kernel.name(), owner->first);
+  }
+}
+
+void check_files(const std::vector<Kernel>& kernels, const std::vector<const ArtifactKind*>& kinds,
+                 const events::Request& request) {
+  for (const Kernel& kernel : kernels) {
+    for (const ArtifactKind* kind : kinds) {
+      const std::string code = kernel.entry_name() + std::string(kind->extension);
+      const std::string launcher = launcher::name_for(request.prefix, kernel.entry_name());
+      std::vector<std::string> names{code};
+      if (kind->target) names.push_back(code + ".json");
+      if (kind->target == device::Target::cuda)
+        names.insert(names.end(), {launcher + ".h", launcher + ".c"});
+      for (const std::string& name : names)
+        check_replaceable(Path(request.output) / name, FileKind::artifact);
+    }
   }
 }
 
@@ -130,6 +147,7 @@ int build(const events::Request& request) {
   const std::vector<Kernel> kernels = select_kernels(request, !files.empty());
   check_code_options(request, kernels);
   check_distinct(kernels);
+  check_files(kernels, kinds, request);
 
   send(events::Start{std::string(events::protocol_version)});
   int status = events::exit_success;

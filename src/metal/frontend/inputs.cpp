@@ -33,7 +33,8 @@ class Watcher : public clang::PPCallbacks {
   }
 
  private:
-  /// A file that appears earlier in the search would change the result.
+  /// A file that appears earlier in the search would change the result, and for `#include_next`
+  /// so would one later in it.
   void add_misses(clang::SourceLocation location, const std::string& name, bool is_angled) {
     std::vector<std::string> folders = include_paths_;
     const auto includer =
@@ -42,8 +43,7 @@ class Watcher : public clang::PPCallbacks {
     for (const std::string& folder : folders) {
       const Path candidate = Path(folder) / name;
       std::error_code ignored;
-      if (is_regular_file(candidate, ignored)) return;
-      inputs_.add(candidate, "");
+      if (!is_regular_file(candidate, ignored)) inputs_.add(candidate, "");
     }
   }
 

@@ -25,8 +25,9 @@ struct DeviceInfo {
   std::string description;  ///< The hardware, or the reason that it is unavailable
   bool available = false;
   bool is_gpu = false;
-  unsigned processors = 0;       ///< Cores, or multiprocessors
-  std::size_t shared_bytes = 0;  ///< The most shared memory for a group, or 0 on `cpu`
+  unsigned processors = 0;        ///< Cores, or multiprocessors
+  std::size_t shared_bytes = 0;   ///< The most shared memory for a group, or 0 on `cpu`
+  std::string architecture = {};  ///< On `cuda`, what code is made for, such as "sm_90". Else "".
 };
 
 /// Elements in device memory that someone else owns, such as a `Buffer` or an engine
@@ -141,7 +142,7 @@ class IRON_API CompiledKernel {
   /// or built-ins
   ///
   /// On `cuda` this returns at once, allocates nothing and can be captured in a graph. On `cpu` and
-  /// `sim` it returns when the work is done. Any thread may call it.
+  /// `sim` it returns when the work is done. Any thread may call it. An empty grid runs nothing.
   ///
   /// Throws an `Error`, before anything runs, if an argument or the grid does not suit the kernel.
   void launch(const Grid& grid, std::span<const Argument> arguments, Stream stream = {}) const;

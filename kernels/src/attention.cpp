@@ -60,7 +60,7 @@ Constants default_tiles(const DeviceInfo& device, DType dt, const AttentionSizes
   std::size_t step = std::clamp<std::size_t>(std::bit_ceil(sizes.keys), 64, most);
   while (height > 64 && 2 * sizes.heads() * ceil_div(sizes.queries, height) <= device.processors)
     height /= 2;
-  const bool has_few_warps = !is_like_hopper(device) && width <= 128 && dt != f32;
+  const bool has_few_warps = !is_hopper(device) && width <= 128 && dt != f32;
   if (!is_cpu(device)) {
     // Registers hold the scores beside the sums.
     if (width > 128 || dt == f32 || has_few_warps) step = 64;

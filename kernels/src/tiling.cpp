@@ -20,7 +20,7 @@ std::vector<TileShape> candidates(const DeviceInfo& device, DType dt) {
     return tiles;
   }
   if (device.shared_bytes <= metal_shared_bytes) return {{64, 64}};
-  if (dt != f32 && is_like_hopper(device)) tiles = {{128, 256}, {64, 256}};
+  if (dt != f32 && is_hopper(device)) tiles = {{128, 256}, {64, 256}};
   tiles.insert(tiles.end(), {{128, 128}, {128, 64}, {64, 128}, {64, 64}});
   return tiles;
 }
@@ -45,7 +45,7 @@ Constants product_choices(const DeviceInfo& device, DType dt, const ProductSizes
     while (depth > 16 && 2 * (height + width) * depth * size_of(dt) > device.shared_bytes)
       depth /= 2;
   }
-  const std::size_t gpu_group = is_like_hopper(device) ? 2 * height : 128;
+  const std::size_t gpu_group = is_hopper(device) ? 2 * height : 128;
   return {{"tile_height", height},
           {"tile_width", width},
           {"tile_depth", depth},

@@ -15,9 +15,10 @@ struct ProductSizes {
   std::size_t k;
 };
 
-/// Whether a GPU does best with one large group on a multiprocessor. The others read operands warp
-/// by warp, so they want few warps with large shares, and a second group to hide the barriers.
-inline bool is_like_hopper(const DeviceInfo& device) { return device.shared_bytes > 200'000; }
+/// Whether `dot` is `wgmma`, which does best with one large group on a multiprocessor. The other
+/// GPUs, later ones too, read operands warp by warp, so they want few warps with large shares, and
+/// a second group to hide the barriers.
+inline bool is_hopper(const DeviceInfo& device) { return device.architecture == "sm_90"; }
 
 /// Choose the `tile_height` and `tile_width` of the result, the `tile_depth` of a step, and `group`
 Constants product_choices(const DeviceInfo& device, DType dt, const ProductSizes& sizes);

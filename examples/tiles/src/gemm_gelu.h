@@ -34,7 +34,9 @@ IRON_KERNEL(gemm_gelu, Tensor<T> a, Tensor<T> b, Tensor<T> bias, Tensor<T> out, 
 inline Constants gemm_gelu_choices(const DeviceInfo& device, DType dt) {
   if (device.name == "cpu")
     return {{"tile_m", 1024}, {"tile_n", 256}, {"tile_k", 256}, {"threads", 32}};
-  if (dt == f32 || device.shared_bytes < 200'000)
+  if (dt == f32 || device.architecture.empty())
     return {{"tile_m", 64}, {"tile_n", 64}, {"tile_k", 32}, {"threads", 128}};
+  if (device.architecture != "sm_90")
+    return {{"tile_m", 128}, {"tile_n", 128}, {"tile_k", 64}, {"threads", 128}};
   return {{"tile_m", 128}, {"tile_n", 256}, {"tile_k", 64}, {"threads", 256}};
 }

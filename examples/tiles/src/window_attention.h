@@ -57,7 +57,7 @@ IRON_KERNEL(window_attention, Tensor<T> q, Tensor<T> k, Tensor<T> v, Tensor<T> o
 /// Choose the kernel's tiles for a device and heads of up to 128, and the threads of a group
 inline Constants window_attention_choices(const DeviceInfo& device, DType dt) {
   if (device.name == "cpu") return {{"tile_queries", 128}, {"tile_keys", 128}, {"threads", 32}};
-  if (dt == f32 || device.shared_bytes < 200'000)
+  if (dt == f32 || device.architecture != "sm_90")
     return {{"tile_queries", 64}, {"tile_keys", 32}, {"threads", 128}};
   return {{"tile_queries", 128}, {"tile_keys", 128}, {"threads", 256}};
 }

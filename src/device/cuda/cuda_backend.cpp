@@ -230,13 +230,13 @@ DeviceInfo describe_cuda(int ordinal) {
   const unsigned multiprocessors = gpu.attribute(Attribute::multiprocessors);
   const std::size_t shared_bytes = gpu.attribute(Attribute::max_shared_bytes);
   const auto requested = requested_architecture();
-  return as_setups_see(
-      {ordinal == 0 ? "cuda" : formatted("cuda:{}", ordinal),
-       formatted("{}, sm_{}, {} multiprocessors, driver for {}{}{}", gpu.name(), gpu.capability(),
-                 multiprocessors, release_name(driver_version()), compiler.empty() ? "" : ", ",
-                 compiler),
-       true, true, multiprocessors,
-       requested ? std::min(requested->shared_bytes, shared_bytes) : shared_bytes});
+  return as_setups_see({ordinal == 0 ? "cuda" : formatted("cuda:{}", ordinal),
+                        formatted("{}, sm_{}, {} multiprocessors, driver for {}{}{}", gpu.name(),
+                                  gpu.capability(), multiprocessors, release_name(driver_version()),
+                                  compiler.empty() ? "" : ", ", compiler),
+                        true, true, multiprocessors,
+                        requested ? std::min(requested->shared_bytes, shared_bytes) : shared_bytes,
+                        formatted("sm_{}", requested ? requested->capability : gpu.capability())});
 }
 
 std::shared_ptr<Backend> open_cuda(int ordinal) { return std::make_shared<CudaBackend>(ordinal); }

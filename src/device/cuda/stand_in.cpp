@@ -57,6 +57,7 @@ class StandIn : public Backend {
   explicit StandIn(const bundle::Target& target)
       : info_{target.device, target.hardware, true, true, target.processors, target.shared_bytes},
         capability_(target.capability) {
+    if (!is_through_msl()) info_.architecture = formatted("sm_{}", capability_);
     if (!target.compiler.empty()) Timer::blocker_code(capability_, cache_);
   }
 

@@ -28,6 +28,7 @@ DeviceInfo as_setups_see(DeviceInfo gpu) {
   if (!is_through_msl()) return gpu;
   gpu.description.insert(0, "MSL on ");
   gpu.shared_bytes = abi::max_threadgroup_bytes;
+  gpu.architecture.clear();
   return gpu;
 }
 

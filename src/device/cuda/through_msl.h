@@ -8,7 +8,8 @@ namespace iron::device::cuda {
 
 bool is_through_msl();
 
-/// Return a GPU as setups should see it: if need be, with an Apple GPU's memory and no winners
+/// Return a GPU as setups should see it: if need be, with an Apple GPU's memory, and no
+/// architecture or winners
 DeviceInfo as_setups_see(DeviceInfo gpu);
 
 /// Return a DSL kernel that launches the program which its MSL became

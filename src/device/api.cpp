@@ -3,8 +3,7 @@
 
 #include <algorithm>
 
-#include "device/backend.h"
-#include "device/cuda/file_program.h"
+#include "device/compile.h"
 #include "dsl/trace.h"
 #include "support/errors.h"
 #include "support/numbers.h"
@@ -104,7 +103,7 @@ std::vector<double> Buffer::values() const {
 
 void CompiledKernel::launch(const Grid& grid, std::span<const Argument> arguments,
                             Stream stream) const {
-  program_->launch(grid, arguments, stream);
+  program_->submit(grid, arguments, stream);
 }
 
 Device Device::open(std::string_view name) { return Device(device::open_backend(name)); }
@@ -126,16 +125,12 @@ Buffer Device::buffer_from(const std::vector<double>& values, DType dtype) const
 
 CompiledKernel Device::compile(const Kernel& kernel, const Grid& grid,
                                const Constants& constants) const {
-  if (const detail::MetalSource* source = detail::Access::metal_source(kernel)) {
-    const auto program = backend_->load_metal(*source, constants);
-    check_constant_names(*program, constants);
-    return CompiledKernel(program);
-  }
-  if (const detail::CudaSource* source = detail::Access::cuda_source(kernel))
-    return CompiledKernel(backend_->load_cuda(*source, constants));
-  check_constant_names(kernel, constants);
-  return CompiledKernel(
-      backend_->load(backend_->generate(kernel, {constants, grid.group_size(), grid.is_exact()})));
+  if (!device::is_in_file(kernel)) check_constant_names(kernel, constants);
+  const auto program =
+      device::compile(*backend_, device::trace_kernel(kernel, constants), grid).program;
+  if (const auto* metal = dynamic_cast<const device::MetalProgram*>(program.get()))
+    check_constant_names(*metal, constants);
+  return CompiledKernel(program);
 }
 
 void Device::set_checks(const Checks& checks) const { backend_->set_checks(checks); }

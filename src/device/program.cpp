@@ -7,9 +7,14 @@
 
 namespace iron::device {
 
+void Program::submit(const Grid& grid, std::span<const Argument> arguments, Stream stream) const {
+  if (grid.thread_count().volume() == 0) return check(grid, arguments);
+  launch(grid, arguments, stream);
+}
+
 void DslProgram::check(const Grid& grid, std::span<const Argument> arguments) const {
   check_arguments(plan_, grid, arguments);
-  run_launch_checks(checks_, grid, arguments);
+  if (grid.thread_count().volume() > 0) run_launch_checks(checks_, grid, arguments);
 }
 
 void DslProgram::launch(const Grid& grid, std::span<const Argument> arguments,

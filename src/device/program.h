@@ -20,7 +20,10 @@ class Program {
   /// Throw an `Error` if the launch does not suit the kernel
   virtual void check(const Grid& grid, std::span<const Argument> arguments) const = 0;
 
-  /// Check and launch
+  /// Check, and launch unless the grid is empty
+  void submit(const Grid& grid, std::span<const Argument> arguments, Stream stream) const;
+
+  /// Check and launch a grid that has threads
   virtual void launch(const Grid& grid, std::span<const Argument> arguments,
                       Stream stream) const = 0;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "device/compile.h"
 #include "device/cuda/architecture.h"
 #include "device/cuda/nvrtc.h"
 #include "device/cuda/resources.h"
@@ -65,6 +66,29 @@ BuiltWinner choices_for(const Kernel& kernel, std::optional<Target> target,
   return chosen;
 }
 
+device::TracedKernel trace_with(const Kernel& kernel, const BuiltWinner& chosen) {
+  try {
+    return device::trace_kernel(kernel, chosen.constants);
+  } catch (const dsl::MissingConstant& missing) {
+    // A winner that was passed over may be why it has no value.
+    throw usage_error("{}: give it with --constant NAME=VALUE{}{}", missing.what(),
+                      chosen.warnings.empty() ? "" : "\nnote: ", join(chosen.warnings, "\nnote: "));
+  }
+}
+
+device::Generated generate_with(const device::TracedKernel& traced, const BuiltWinner& chosen,
+                                Target target, const events::Request& request,
+                                const passes::Options& options) {
+  const Dim3 group = device::needs_group_size(*traced.function, target)
+                         ? group_size_for(*traced.function, request, chosen.group)
+                         : Dim3();
+  device::Specialization specialization = device::specialize(
+      traced, request.partial_groups ? Grid::threads(1, group) : Grid::groups(1, group));
+  specialization.passes = options;
+  if (target == Target::cuda) specialization.passes.gpu = gpu_for(request);
+  return device::generate(traced.kernel, target, specialization);
+}
+
 // Of the constants, it has only this kernel's, and those that its winner left to the setup.
 launcher::Subject launcher_of(const Kernel& kernel, device::Generated generated,
                               const BuiltWinner& chosen, const events::Request& request) {
@@ -103,33 +127,19 @@ const ArtifactKind& artifact_kind(std::string_view name) {
 Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
                        const events::Request& request, const passes::Options& options) {
   const BuiltWinner chosen = choices_for(kernel, kind.target, request);
-  device::Specialization specialization{
-      .constants = chosen.constants, .partial_groups = request.partial_groups, .passes = options};
-  if (kind.target == Target::cuda) specialization.passes.gpu = gpu_for(request);
-  dsl::Traced traced;
-  try {
-    traced = dsl::trace(kernel, specialization.constants);
-  } catch (const dsl::MissingConstant& missing) {
-    // A winner that was passed over may be why it has no value.
-    throw usage_error("{}: give it with --constant NAME=VALUE{}{}", missing.what(),
-                      chosen.warnings.empty() ? "" : "\nnote: ", join(chosen.warnings, "\nnote: "));
-  }
+  device::TracedKernel traced = trace_with(kernel, chosen);
   std::ranges::copy(chosen.warnings, std::back_inserter(traced.warnings));
-  if (!kind.target) return {ir::print(traced.function), std::nullopt, traced.warnings};
+  if (!kind.target) return {ir::print(*traced.function), std::nullopt, traced.warnings};
 
-  if (device::needs_group_size(traced.function, *kind.target))
-    specialization.group = group_size_for(traced.function, request, chosen.group);
-  specialization.traced = std::make_shared<const ir::Function>(std::move(traced.function));
-  device::Generated generated = device::generate(kernel, *kind.target, specialization);
+  device::Generated generated = generate_with(traced, chosen, *kind.target, request, options);
   Artifact artifact{generated.source.text(), generated.source.plan, traced.warnings};
   if (kind.name == "metallib") {
     artifact.text =
         device::metal::compile_metallib(generated.source, device::KernelCache::standard());
   }
   if (kind.name == "ptx") {
-    const device::cuda::CompileOptions to_ptx{specialization.passes.gpu.capability,
-                                              device::cuda::Output::ptx,
-                                              generated.source.fast_math};
+    const device::cuda::CompileOptions to_ptx{
+        gpu_for(request).capability, device::cuda::Output::ptx, generated.source.fast_math};
     artifact.text = device::cuda::compile(artifact.text, to_ptx, device::KernelCache::standard());
   }
   if (kind.target == Target::cuda)
@@ -139,14 +149,9 @@ Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
 
 Resources cuda_resources(const Kernel& kernel, const events::Request& request) {
   const BuiltWinner chosen = choices_for(kernel, Target::cuda, request);
-  device::Specialization specialization{.constants = chosen.constants,
-                                        .partial_groups = request.partial_groups};
-  specialization.passes.gpu = gpu_for(request);
-  specialization.traced =
-      std::make_shared<const ir::Function>(dsl::trace(kernel, specialization.constants).function);
-  specialization.group = group_size_for(*specialization.traced, request, chosen.group);
-  return device::cuda::resources_of(device::generate(kernel, Target::cuda, specialization).source,
-                                    specialization.passes.gpu.capability);
+  return device::cuda::resources_of(
+      generate_with(trace_with(kernel, chosen), chosen, Target::cuda, request, {}).source,
+      gpu_for(request).capability);
 }
 
 std::string dtype_label(const Kernel& kernel) {

@@ -1,4 +1,4 @@
-// What `iron build` and `iron inspect` can make of a kernel, with no setup and no device.
+// What `iron build` and `iron inspect` can make of a kernel, with no device.
 #pragma once
 
 #include <iron/resources.h>

@@ -97,7 +97,7 @@ class SingleLaunch {
       if (!verdict.passed()) return false;
     }
     try {
-      program_->launch(grid_ ? *grid_ : grid_of(*request_, group_), arguments, {});
+      program_->submit(grid_ ? *grid_ : grid_of(*request_, group_), arguments, {});
       verdict.report_findings(*backend_);
       backend_->synchronize({});
     } catch (const Error& error) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "device/compile.h"
 #include "device/cuda/file_program.h"
-#include "dsl/trace.h"
 #include "runner/packing.h"
 #include "runner/reference.h"
 #include "runner/transfer.h"
@@ -29,6 +29,13 @@ Error missing(const Signature& signature, const Slot& slot, const std::vector<st
   return usage_error(
       "{} needs a buffer named '{}'{}", signature.name, slot.name,
       spare.empty() ? "" : ", and has no parameter for '" + join(spare, "', '") + "'");
+}
+
+Signature signature_for(const Kernel& kernel, const device::Compiled& compiled) {
+  if (compiled.plan) return signature_of(kernel, &*compiled.plan);
+  if (const auto* metal = dynamic_cast<const device::MetalProgram*>(compiled.program.get()))
+    return signature_of(*metal);
+  return signature_of(dynamic_cast<const device::cuda::FileProgram&>(*compiled.program).kernel());
 }
 
 }  // namespace
@@ -59,38 +66,22 @@ void Workload::add_launch(const detail::LaunchData& launch) {
 std::function<Workload::Compiled()> Workload::start(const detail::LaunchData& launch,
                                                     const Constants& constants,
                                                     const Grid& grid) const {
-  if (const detail::MetalSource* source = detail::Access::metal_source(launch.kernel)) {
-    return [backend = backend_, source = *source, constants] {
-      const auto program = backend->load_metal(source, constants);
-      return Compiled{program, signature_of(*program)};
-    };
-  }
-  if (const detail::CudaSource* source = detail::Access::cuda_source(launch.kernel)) {
-    return [backend = backend_, source = *source, constants] {
-      const auto program = backend->load_cuda(source, constants);
-      return Compiled{program, signature_of(program->kernel())};
-    };
-  }
   // These come first, since a misspelt constant also stops the tracing.
-  std::ranges::for_each(unknown_keys(signature_of(launch.kernel), launch), warn_);
-  dsl::Traced traced = dsl::trace(launch.kernel, constants);
+  if (!device::is_in_file(launch.kernel))
+    std::ranges::for_each(unknown_keys(signature_of(launch.kernel), launch), warn_);
+  const device::TracedKernel traced = device::trace_kernel(launch.kernel, constants);
   std::ranges::for_each(traced.warnings, warn_);
-  device::Specialization specialization{constants, grid.group_size(), grid.has_partial_groups()};
-  specialization.traced = std::make_shared<const ir::Function>(std::move(traced.function));
-  return [backend = backend_, kernel = launch.kernel, specialization] {
-    const device::Generated generated = backend->generate(kernel, specialization);
-    return Compiled{backend->load(generated), signature_of(kernel, &generated.source.plan)};
+  return [backend = backend_, traced, grid] {
+    const device::Compiled compiled = device::compile(*backend, traced, grid);
+    return Compiled{compiled.program, signature_for(traced.kernel, compiled)};
   };
 }
 
 void Workload::wait_for_compiler() {
   for (Launch& launch : launches_) {
     launch.compiled = launch.compiling.get();
-    const Signature& signature = launch.compiled.signature;
-    const Kernel& kernel = launch.data.kernel;
-    if (detail::Access::metal_source(kernel) != nullptr ||
-        detail::Access::cuda_source(kernel) != nullptr)
-      std::ranges::for_each(unknown_keys(signature, launch.data), warn_);
+    if (device::is_in_file(launch.data.kernel))
+      std::ranges::for_each(unknown_keys(launch.compiled.signature, launch.data), warn_);
   }
 }
 
@@ -219,7 +210,7 @@ void Workload::launch(Stream stream) const {
   if (const std::optional<HostCallback>& callback = setup_.callback)
     backend_->call_host([&] { callback->run(HostCall(*this, stream)); });
   for (const Launch& launch : launches_)
-    launch.compiled.program->launch(launch.grid, launch.bound.arguments, stream);
+    launch.compiled.program->submit(launch.grid, launch.bound.arguments, stream);
 }
 
 }  // namespace iron::runner

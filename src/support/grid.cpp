@@ -18,9 +18,6 @@ void check_group(Dim3 group) {
 }
 
 void check_count(Dim3 count, std::string_view unit) {
-  if (std::min({count.x, count.y, count.z}) == 0) {
-    throw usage_error("the grid is {} {}: it needs at least one", to_string(count), unit);
-  }
   std::uint64_t volume = 0;
   if (std::max({count.x, count.y, count.z}) > max_grid_size ||
       __builtin_mul_overflow(count.x * count.y, count.z, &volume) || volume >> 48 != 0) {
@@ -62,6 +59,7 @@ Dim3 Grid::group_count() const {
 }
 
 bool Grid::has_partial_groups() const {
+  if (threads_.volume() == 0) return false;
   return threads_.x % group_.x != 0 || threads_.y % group_.y != 0 || threads_.z % group_.z != 0;
 }
 

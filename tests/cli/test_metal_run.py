@@ -23,6 +23,13 @@ def test_a_key_is_a_name_or_an_index(run, tmp_path, flags, where):
     assert np.load(tmp_path / "out.npy").tolist() == [0, 2.5, 5, 7.5]
 
 
+@pytest.mark.parametrize("grid", ["--groups 0", "--threads 3,0"])
+def test_an_empty_grid_launches_nothing(run, tmp_path, grid, where):
+    flags = f"{SCALE} --constant factor=2 --save out=out.npy {grid} --group-size 4 --device {where}"
+    assert run("scale", None, flags, x=X).returncode == 0
+    assert np.load(tmp_path / "out.npy").tolist() == [0, 0, 0, 0]
+
+
 def test_parameters_can_share_an_array(run, tmp_path):
     flags = "--constant factor=10 --save out=out.npy --buffer out=@x"
     assert run("scale", 4, f"{flags} --buffer 0=x.npy", x=X).returncode == 0
@@ -211,7 +218,7 @@ def test_a_wrong_call_exits_2_and_says_why(run, kernel, flags, words):
     [
         ("--group-size 4", "needs a grid"),
         ("--groups 1", "--group-size is required"),
-        ("--groups 0 --group-size 4", "it needs at least one"),
+        ("--groups 1 --group-size 0", "a group needs at least one thread"),
         ("--groups -1 --group-size 4", "in whole numbers"),
         ("--groups 1,1,1,1 --group-size 4", "at most three sizes"),
         ("--groups 1 --group-size 4294967296,4294967296", "the limit is 1024 threads"),

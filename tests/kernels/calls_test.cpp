@@ -269,6 +269,10 @@ TEST_F(Calls, EmptyInputsGiveZerosWhereThatHasAMeaning) {
     EXPECT_NO_THROW(sort(queue(), tensor(shape), tensor(shape), tensor(shape, {}, u32)));
     EXPECT_NO_THROW(rms_norm(queue(), tensor(shape), tensor(shape[1]), tensor(shape)));
     EXPECT_NO_THROW(transpose(queue(), tensor(shape), tensor({shape[1], shape[0]})));
+    EXPECT_NO_THROW(relu(queue(), tensor(shape), tensor(shape)));
+    EXPECT_NO_THROW(add(queue(), tensor(shape), tensor(shape), tensor(shape)));
+    EXPECT_NO_THROW(gemv(queue(), tensor(shape), tensor(shape[1]), tensor(shape[0])));
+    EXPECT_NO_THROW(matmul(queue(), tensor(shape), tensor({shape[1], 0}), tensor({shape[0], 0})));
   }
 }
 

@@ -77,7 +77,8 @@ TEST(Grids, RoundUpOrStayExactAndKeepToTheLimits) {
   EXPECT_EQ(Grid::linear(1000, 256).thread_count(), Dim3(1024));
   EXPECT_EQ(Grid::groups({3, 2}, {16, 4}).thread_count(), Dim3(48, 8));
   EXPECT_EQ(Grid::threads({33, 8}, {16, 4}).group_count(), Dim3(3, 2));
-  EXPECT_TRUE(is_refused([] { Grid::linear(0, 256); }, {"at least one"}));
+  EXPECT_EQ(Grid::linear(0, 256).group_count(), Dim3(0));
+  EXPECT_FALSE(Grid::threads({33, 0}, {16, 4}).has_partial_groups());
   EXPECT_TRUE(is_refused([] { Grid::linear(4, 0); }, {"at least one thread"}));
   EXPECT_TRUE(is_refused([] { Grid::groups(1, {1ULL << 32, 1ULL << 32}); }, {"limit is 1024"}));
   EXPECT_TRUE(is_refused([] { Grid::groups(1 << 24, 256); }, {"4294967296 threads"}));

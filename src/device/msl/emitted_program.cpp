@@ -13,7 +13,7 @@ Generated generate_for_launch(const Kernel& kernel, const Specialization& specia
 
 void EmittedProgram::check(const Grid& grid, std::span<const Argument> arguments) const {
   check_arguments(plan_, grid, arguments);
-  run_launch_checks(checks_, grid, arguments);
+  if (grid.thread_count().volume() > 0) run_launch_checks(checks_, grid, arguments);
 }
 
 void EmittedProgram::launch(const Grid& grid, std::span<const Argument> arguments,

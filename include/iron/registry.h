@@ -2,6 +2,7 @@
 #pragma once
 
 #include <iron/setup.h>
+#include <iron/source_line.h>
 
 #include <memory>
 #include <string>
@@ -39,17 +40,19 @@ class IRON_API KernelBench {
 };
 
 /// Add a test to the project. The result lets the call initialise a variable at namespace scope.
-IRON_API bool register_test(std::unique_ptr<KernelTest> test);
+IRON_API bool register_test(std::unique_ptr<KernelTest> test, SourceLine line = here());
 
 /// Add a bench to the project. The result lets the call initialise a variable at namespace scope.
-IRON_API bool register_bench(std::unique_ptr<KernelBench> bench);
+IRON_API bool register_bench(std::unique_ptr<KernelBench> bench, SourceLine line = here());
 
 namespace detail {
 
 IRON_API bool register_function(TestSetup (*setup)(DType), std::string_view name,
-                                std::initializer_list<DType> dtypes) noexcept;
+                                std::initializer_list<DType> dtypes,
+                                SourceLine line = here()) noexcept;
 IRON_API bool register_function(BenchSetup (*setup)(DType), std::string_view name,
-                                std::initializer_list<DType> dtypes) noexcept;
+                                std::initializer_list<DType> dtypes,
+                                SourceLine line = here()) noexcept;
 
 }  // namespace detail
 }  // namespace iron

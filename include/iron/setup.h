@@ -98,6 +98,10 @@ class Setup {
   /// Leave one kind of finding unreported, in all the launches
   IRON_DETAIL_BUILDER(Self, allow(FindingKind kind), allow(kind))
 
+  /// Accept a check that cannot fail: a tolerance that zeros would pass, results that are all NaN
+  /// or empty, expecting nothing that is written, or being skipped on every device
+  IRON_DETAIL_BUILDER(Self, allow_weak_check(), allow_weak_check())
+
   /// Do not run on one kind of device, as in `.skip_on("sim")` for a test that is too large for it
   IRON_DETAIL_BUILDER(Self, skip_on(std::string_view device), skip_on(device))
 

@@ -24,8 +24,14 @@ JobContext& job_context() {
 }
 
 template <class Interface>
-std::vector<std::unique_ptr<Interface>>& registered() {
-  static std::vector<std::unique_ptr<Interface>> all;
+struct Registered {
+  std::unique_ptr<Interface> entry;
+  SourceLine line;
+};
+
+template <class Interface>
+std::vector<Registered<Interface>>& registered() {
+  static std::vector<Registered<Interface>> all;
   return all;
 }
 
@@ -55,7 +61,8 @@ class Selector {
 
   // A bench of the other checkout joins its namesake's job, if there is one.
   template <class Interface>
-  void add(const Interface& entry, const Interface* runner::Job::* slot) {
+  void add(const Registered<Interface>& added, const Interface* runner::Job::* slot) {
+    const Interface& entry = *added.entry;
     std::vector<DType> dtypes = entry.dtypes();
     if (bundle_ != nullptr) {
       std::erase_if(dtypes, [&](DType dtype) { return !is_bundled(entry.name(), dtype); });
@@ -76,7 +83,7 @@ class Selector {
                                     [&](std::size_t place) { return jobs_[place].*slot; });
       if (open == namesakes.end()) {
         open = namesakes.insert(open, jobs_.size());
-        jobs_.push_back({name, dtype});
+        jobs_.push_back({.name = name, .dtype = dtype, .line = added.line});
       }
       jobs_[*open].*slot = &entry;
     }
@@ -119,6 +126,19 @@ class Selector {
   bool matched_ = false;
 };
 
+template <class Interface>
+std::vector<runner::Job> all_jobs(const Interface* runner::Job::* slot) {
+  std::vector<runner::Job> jobs;
+  for (const auto& [entry, line] : registered<Interface>()) {
+    for (const DType dtype : entry->dtypes()) {
+      jobs.push_back({.name = entry->name(), .dtype = dtype, .line = line});
+      jobs.back().*slot = entry.get();
+    }
+  }
+  std::ranges::stable_sort(jobs, {}, &runner::Job::name);
+  return jobs;
+}
+
 }  // namespace
 
 KernelTest::~KernelTest() = default;
@@ -133,29 +153,29 @@ std::uint64_t KernelBench::bytes_moved(const BenchSetup& setup) const {
   return setup.bytes_moved();
 }
 
-bool register_test(std::unique_ptr<KernelTest> test) {
+bool register_test(std::unique_ptr<KernelTest> test, SourceLine line) {
   if (!test) throw usage_error("register_test was given a null pointer");
-  registered<KernelTest>().push_back(std::move(test));
+  registered<KernelTest>().push_back({std::move(test), line});
   return true;
 }
 
-bool register_bench(std::unique_ptr<KernelBench> bench) {
+bool register_bench(std::unique_ptr<KernelBench> bench, SourceLine line) {
   if (!bench) throw usage_error("register_bench was given a null pointer");
-  registered<KernelBench>().push_back(std::move(bench));
+  registered<KernelBench>().push_back({std::move(bench), line});
   return true;
 }
 
 bool detail::register_function(TestSetup (*setup)(DType), std::string_view name,
-                               std::initializer_list<DType> dtypes) noexcept {
+                               std::initializer_list<DType> dtypes, SourceLine line) noexcept {
   registered<KernelTest>().push_back(
-      std::make_unique<FromFunction<KernelTest, TestSetup>>(setup, name, dtypes));
+      {std::make_unique<FromFunction<KernelTest, TestSetup>>(setup, name, dtypes), line});
   return true;
 }
 
 bool detail::register_function(BenchSetup (*setup)(DType), std::string_view name,
-                               std::initializer_list<DType> dtypes) noexcept {
+                               std::initializer_list<DType> dtypes, SourceLine line) noexcept {
   registered<KernelBench>().push_back(
-      std::make_unique<FromFunction<KernelBench, BenchSetup>>(setup, name, dtypes));
+      {std::make_unique<FromFunction<KernelBench, BenchSetup>>(setup, name, dtypes), line});
   return true;
 }
 
@@ -171,29 +191,27 @@ namespace runner {
 std::vector<Job> select_jobs(const events::Request& request) {
   Selector selector(request);
   if (request.command == "test") {
-    for (const auto& test : registered<KernelTest>()) selector.add(*test, &Job::test);
+    for (const auto& test : registered<KernelTest>()) selector.add(test, &Job::test);
     return std::move(selector).jobs();
   }
   const auto& benches = registered<KernelBench>();
   const std::size_t own = benches.size();
   if (!request.against_library.empty()) load_other_checkout(request);
   for (std::size_t i = 0; i < benches.size(); ++i)
-    selector.add(*benches[i], i < own ? &Job::bench : &Job::earlier);
+    selector.add(benches[i], i < own ? &Job::bench : &Job::earlier);
   return std::move(selector).jobs();
 }
 
-std::vector<Job> tests_for(DType dtype) {
-  std::vector<Job> jobs;
-  for (const auto& test : registered<KernelTest>()) {
-    if (std::ranges::count(test->dtypes(), dtype) > 0)
-      jobs.push_back({test->name(), dtype, test.get()});
-  }
-  std::ranges::stable_sort(jobs, {}, &Job::name);
-  return jobs;
-}
+std::vector<Job> all_tests() { return all_jobs(&Job::test); }
+
+std::vector<Job> all_benches() { return all_jobs(&Job::bench); }
 
 void set_job_context(const DeviceInfo& device, const events::Request& request) {
   job_context() = {device::as_planned(device), request.default_tol, request.seed};
+}
+
+ScopedValue<std::optional<DeviceInfo>> set_up_for(const DeviceInfo& device) {
+  return {job_context().device, device};
 }
 
 std::uint64_t run_seed() { return job_context().seed; }

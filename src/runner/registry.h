@@ -4,10 +4,12 @@
 #include <iron/error.h>
 #include <iron/registry.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "events/request.h"
+#include "runner/scoped_value.h"
 
 namespace iron::runner {
 
@@ -18,7 +20,8 @@ struct Job {
   const KernelTest* test = nullptr;
   const KernelBench* bench = nullptr;
   const KernelBench* earlier =
-      nullptr;  ///< The bench in the other checkout. Either may be missing.
+      nullptr;           ///< The bench in the other checkout. Either may be missing.
+  SourceLine line = {};  ///< Where it was registered
 };
 
 class NothingSelected : public Error {
@@ -31,11 +34,15 @@ class NothingSelected : public Error {
 /// Throws `NothingSelected` for none. Call it once: it loads the other checkout, if there is one.
 std::vector<Job> select_jobs(const events::Request& request);
 
-/// Return every test of one dtype, whatever was selected
-std::vector<Job> tests_for(DType dtype);
+/// Return every test, or every bench, whatever was selected
+std::vector<Job> all_tests();
+std::vector<Job> all_benches();
 
 /// Set what `current_device`, `run_seed` and the default `KernelTest::tolerance` return
 void set_job_context(const DeviceInfo& device, const events::Request& request);
+
+/// Have `current_device` return this one for as long as the result lasts
+[[nodiscard]] ScopedValue<std::optional<DeviceInfo>> set_up_for(const DeviceInfo& device);
 
 /// Return the `--seed` of this run
 std::uint64_t run_seed();

@@ -15,6 +15,14 @@ const BufferSource* find_buffer(const std::vector<BufferSource>& buffers, std::s
   return found == buffers.end() ? nullptr : &*found;
 }
 
+std::size_t total_bytes(const SetupData& setup) {
+  std::size_t bytes = 0;
+  for (const auto* buffers : {&setup.buffers, &setup.expected}) {
+    for (const BufferSource& buffer : *buffers) bytes += buffer.size_bytes();
+  }
+  return bytes;
+}
+
 std::string shape_of(const SetupData& setup) {
   if (!setup.shape.empty()) return setup.shape;
   std::size_t longest = 0;
@@ -93,6 +101,8 @@ void SetupState::set_sampler(const Key& key, const Sampler& sampler) {
 }
 
 void SetupState::allow(FindingKind kind) { edit().allowed.push_back(kind); }
+
+void SetupState::allow_weak_check() { edit().allows_weak_check = true; }
 
 void SetupState::skip_on(std::string_view device) {
   edit().skipped_on.emplace(device::kind_of_device(device));

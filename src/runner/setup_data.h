@@ -55,6 +55,7 @@ struct SetupData {
   events::Policies policies;
   std::optional<std::size_t> cases;
   std::vector<FindingKind> allowed;
+  bool allows_weak_check = false;
   std::set<std::string, std::less<>> skipped_on;  ///< Kinds of device
   std::set<std::string> outputs;
   std::vector<Rival> rivals;
@@ -64,6 +65,9 @@ struct SetupData {
 
 /// Return the buffer with this name, or null
 const BufferSource* find_buffer(const std::vector<BufferSource>& buffers, std::string_view name);
+
+/// Return the size of all its buffers, and of those that it expects
+std::size_t total_bytes(const SetupData& setup);
 
 /// Return the shape that the author gave, or else the length of the longest buffer
 std::string shape_of(const SetupData& setup);

@@ -8,6 +8,7 @@
 
 #include "device/backend.h"
 #include "device/bundled.h"
+#include "events/skipped_run.h"
 #include "events/tally.h"
 #include "runner/device_choice.h"
 #include "runner/draws.h"
@@ -43,12 +44,13 @@ events::Environment environment_of(const DeviceInfo& device, events::Environment
 class Supervisor {
  public:
   Supervisor(const events::Request& request, std::size_t jobs, std::string device,
-             events::Done& total)
+             events::Done& total, events::SkippedRun& skips)
       : request_(&request),
         device_(std::move(device)),
         jobs_(jobs),
         tally_(request.command),
-        total_(&total) {
+        total_(&total),
+        skips_(&skips) {
     for (std::size_t index = 0; index < jobs; ++index)
       jobs_[index].finished = !is_in_shard(request, index);
   }
@@ -133,6 +135,7 @@ class Supervisor {
 
   void report(const events::Record& record) {
     tally_.add(record);
+    skips_->add(record);
     send(record);
   }
 
@@ -206,6 +209,7 @@ class Supervisor {
   std::vector<JobState> jobs_;
   events::Tally tally_;
   events::Done* total_;
+  events::SkippedRun* skips_;
   bool is_first_worker_ = true;
   JobState* current_ = nullptr;
   std::optional<Clock::time_point> counting_since_;
@@ -216,14 +220,18 @@ class Supervisor {
 
 bool supervise_jobs(const events::Request& request, std::size_t jobs, const std::string& device,
                     events::Done& total) {
-  return Supervisor(request, jobs, device, total).run();
+  events::SkippedRun unused;
+  return Supervisor(request, jobs, device, total, unused).run();
 }
 
 int supervise(const events::Request& request) {
   const std::vector<Job> jobs = select_jobs(request);
   if (request.command == "test" && !request.only_case.empty()) parse_choices(request.only_case);
   const std::vector<DeviceInfo> devices = select_devices(request);
-  send(start_of(request, jobs, devices));
+  const events::Start start = start_of(request, jobs, devices);
+  send(start);
+  events::SkippedRun skips;
+  skips.add(start);
   if (const bundle::Manifest* bundle = device::running_bundle())
     warn_of_differences(*bundle, request);
 
@@ -244,11 +252,14 @@ int supervise(const events::Request& request) {
       }
     } else {
       send(environment_of(device, machine));
-      compile_failed = supervise_jobs(request, jobs.size(), device.name, tally) || compile_failed;
+      compile_failed =
+          Supervisor(request, jobs.size(), device.name, tally, skips).run() || compile_failed;
     }
   }
+  const std::optional<events::Failure> untested = skips.failure();
+  if (untested) send(*untested);
   send(tally);
-  return events::exit_status(tally, compile_failed);
+  return untested ? events::exit_failure : events::exit_status(tally, compile_failed);
 }
 
 }  // namespace iron::runner

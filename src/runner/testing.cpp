@@ -1,7 +1,5 @@
 #include "runner/testing.h"
 
-#include <algorithm>
-
 #include "runner/transfer.h"
 #include "runner/tuning/context.h"
 #include "support/errors.h"
@@ -12,8 +10,7 @@ detail::SetupData test_setup(const KernelTest& test, DType dtype, Draws& draws) 
   const auto tunings = ensure_tuning_scope(dtype);
   detail::SetupData setup = detail::Access::data(draws.set_up(test, dtype));
   draws.check_all_used();
-  if (std::ranges::none_of(setup.expected,
-                           [](const BufferSource& buffer) { return buffer.size() > 0; })) {
+  if (setup.expected.empty() && !setup.allows_weak_check) {
     throw usage_error("this test expects nothing, so it could never fail: add .expected(...)");
   }
   for (const BufferSource& expected : setup.expected) {
@@ -30,9 +27,10 @@ detail::SetupData test_setup(const KernelTest& test, DType dtype, Draws& draws) 
   return setup;
 }
 
-Verdict run_test(Workload& workload, const events::Subject& subject) {
+Verdict run_test(Workload& workload, const events::Subject& subject, WeakCheck* weak_check) {
   workload.allocate();
   workload.warn_of_unbound({});
+  if (weak_check != nullptr) weak_check->add(workload);
   workload.launch();
   Verdict verdict(subject);
   verdict.take_findings(workload.backend());

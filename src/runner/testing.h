@@ -6,15 +6,20 @@
 #include "events/records.h"
 #include "runner/draws.h"
 #include "runner/verdict.h"
+#include "runner/weak_check.h"
 #include "runner/workload.h"
 
 namespace iron::runner {
+
+/// The shape of a property test's results
+inline constexpr std::string_view drawn_shape = "drawn";
 
 /// Return what a test asks for, with its tolerance settled. Throws an `Error` if it can check
 /// nothing.
 detail::SetupData test_setup(const KernelTest& test, DType dtype, Draws& draws);
 
 /// Launch a compiled test, and compare its buffers with what it expects. No finding is sent yet.
-Verdict run_test(Workload& workload, const events::Subject& subject);
+Verdict run_test(Workload& workload, const events::Subject& subject,
+                 WeakCheck* weak_check = nullptr);
 
 }  // namespace iron::runner

@@ -49,6 +49,7 @@ class IRON_API SetupState {
   void set_texture(const Key& key, const Key& buffer, std::size_t width, std::size_t height);
   void set_sampler(const Key& key, const Sampler& sampler);
   void allow(FindingKind kind);
+  void allow_weak_check();
   void skip_on(std::string_view device);
   void set_tolerance(double tolerance);
   void set_tolerance(double relative, double absolute);

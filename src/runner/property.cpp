@@ -9,6 +9,7 @@
 #include "runner/metal_defaults.h"
 #include "runner/output.h"
 #include "runner/testing.h"
+#include "runner/tuning/winner_tests.h"
 #include "support/errors.h"
 
 namespace iron::runner {
@@ -24,7 +25,7 @@ struct Trial {
 
 class Property {
  public:
-  explicit Property(JobRun& run) : run_(&run), warn_(run.warner()) {}
+  explicit Property(JobRun& run) : run_(&run), warn_(run.warner()), winners_(run) {}
 
   void run(std::uint64_t cases) {
     const events::Request& request = *run_->request;
@@ -44,12 +45,26 @@ class Property {
         result.max_err = std::max(result.max_err, trial.verdict.record().max_err);
       }
     }
+    // One case alone, such as a shrunk one, may well be weak.
+    if (const std::string problem = weak_check_.problem();
+        result.passed && !is_replay && !problem.empty()) {
+      result.passed = false;
+      result.message = "in every case, " + problem;
+    }
     send(corpus);
     send(result);
   }
 
  private:
-  Verdict launch(Draws& draws) const {
+  Verdict launch(Draws& draws) {
+    const Draws undrawn = draws;
+    const TuningScope tunings(run_->job->dtype);
+    const Verdict verdict = launch_as_chosen(draws);
+    return verdict.passed() ? winners_.first_failure(tunings.asked(), undrawn).value_or(verdict)
+                            : verdict;
+  }
+
+  Verdict launch_as_chosen(Draws& draws) {
     run_->enter(phase::next_case);
     run_->enter(phase::setting_up);
     detail::SetupData setup = test_setup(*run_->job->test, run_->job->dtype, draws);
@@ -59,10 +74,10 @@ class Property {
     run_->enter(phase::compiling);
     workload.wait_for_compiler();
     run_->enter(phase::running);
-    return run_test(workload, run_->subject);
+    return run_test(workload, run_->subject, &weak_check_);
   }
 
-  Trial attempt(Draws draws) const {
+  Trial attempt(Draws draws) {
     Trial trial{std::move(draws), Verdict(run_->subject)};
     run_->selection = {"--case", to_text(trial.draws.choices())};
     try {
@@ -117,6 +132,8 @@ class Property {
 
   JobRun* run_;
   Workload::Warn warn_;
+  WeakCheck weak_check_;
+  WinnerTests winners_;
   std::map<Choices, Trial> trials_;
 };
 

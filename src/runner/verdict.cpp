@@ -71,6 +71,10 @@ void Verdict::compare(std::string_view name, std::span<const std::byte> got,
       is_poison(wrong, right, dtype) ? " (perhaps never written)" : "", number_text(dtype, right)));
 }
 
+std::string Verdict::explanation() const {
+  return findings_.empty() ? message() : message() + '\n' + to_string(findings_.front());
+}
+
 std::string Verdict::message() const { return join(problems_, "\n"); }
 
 }  // namespace iron::runner

@@ -45,6 +45,9 @@ class Verdict {
   std::string message() const;
   events::Test record() const { return {subject_, passed(), max_error_, message()}; }
 
+  /// Return the message and the first finding, for when findings get no records of their own
+  std::string explanation() const;
+
   /// Return what sort of failure this is: the kinds of its findings, or else wrong values
   std::string kind() const;
 

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "runner/bench_job.h"
+#include "runner/identities.h"
 #include "runner/metal_defaults.h"
 #include "runner/names.h"
 #include "runner/output.h"
@@ -13,7 +14,7 @@
 #include "runner/shard.h"
 #include "runner/sweep.h"
 #include "runner/testing.h"
-#include "runner/tuning/context.h"
+#include "runner/tuning/winner_tests.h"
 #include "support/errors.h"
 
 namespace iron::runner {
@@ -34,6 +35,8 @@ class Worker {
 
   void run() {
     if (assignment_->is_first_worker) {
+      check_identities(jobs_, *request_, *backend_,
+                       [&](std::size_t index) { run_of(index).enter(phase::setting_up); });
       check_axis_names();
       check_rival_name();
       if (request_->roofline) send_roofline();
@@ -59,9 +62,10 @@ class Worker {
     std::size_t bytes = 0;
     std::unique_ptr<Workload> workload = {};
     std::optional<std::uint64_t> cases = {};  // If it is a property test.
-    std::string reason_to_skip = {};
+    std::optional<events::Skipped> skipped = {};
     std::exception_ptr failure = {};  // Kept for its turn, so that results come in order.
     std::vector<events::Record> choices = {};
+    std::vector<TuningScope::Asked> tunings = {};
   };
 
   JobRun run_of(std::size_t index) const {
@@ -142,38 +146,48 @@ class Worker {
     try {
       detail::SetupData setup = test_setup(*run.job->test, run.job->dtype, draws);
       run.subject.shape = shape_of(setup);
-      test.reason_to_skip = run.reason_to_skip(setup);
+      if (std::string reason = run.reason_to_skip(setup); !reason.empty())
+        test.skipped = {{}, std::move(reason), setup.allows_weak_check};
       if (draws.drew_anything()) {
         test.cases = setup.cases.value_or(request_->cases);
       } else if (!request_->only_case.empty()) {
         throw usage_error("--case is for a test that draws its inputs, and this one draws none");
-      } else if (test.reason_to_skip.empty()) {
-        for (const auto* buffers : {&setup.buffers, &setup.expected}) {
-          for (const BufferSource& buffer : *buffers) test.bytes += buffer.size_bytes();
-        }
+      } else if (!test.skipped) {
+        test.bytes = total_bytes(setup);
         test.workload = std::make_unique<Workload>(with_metal_defaults(std::move(setup), *request_),
                                                    backend_, run.warner());
       }
     } catch (...) {
       test.failure = std::current_exception();
     }
-    if (draws.drew_anything()) run.subject.shape = "drawn";
+    if (draws.drew_anything()) run.subject.shape = drawn_shape;
     if (draws.drew_anything() && test.failure) test = {run, 0, {}, request_->cases};
     test.choices = tunings.records(test.run.subject);
+    test.tunings = tunings.asked();
   }
 
   static void conclude(PreparedTest& test) {
     JobRun& run = test.run;
     std::ranges::for_each(test.choices, send);
     if (test.failure) std::rethrow_exception(test.failure);
-    if (!test.reason_to_skip.empty())
-      return send(events::Skipped{run.subject, test.reason_to_skip});
+    if (test.skipped) {
+      test.skipped->subject = run.subject;
+      return send(*test.skipped);
+    }
     if (test.cases) return run_property(run, *test.cases);
     run.enter(phase::compiling);
     test.workload->wait_for_compiler();
     run.enter(phase::running);
     run.set_checks(test.workload->setup());
-    const Verdict verdict = run_test(*test.workload, run.subject);
+    WeakCheck weak_check;
+    Verdict verdict = run_test(*test.workload, run.subject, &weak_check);
+    test.workload.reset();
+    if (std::string problem = weak_check.problem(); verdict.passed() && !problem.empty())
+      verdict.add_problem(std::move(problem));
+    if (verdict.passed()) {
+      const Draws draws = Draws::numbered(run.request->seed, run.subject.name, 0);
+      verdict = WinnerTests(run).first_failure(test.tunings, draws).value_or(verdict);
+    }
     verdict.send_findings();
     if (!verdict.passed()) send(verdict.counterexample());
     send(verdict.record());

@@ -250,8 +250,11 @@ def test_a_build_applies_what_the_setup_made_of_a_winner(project):
     assert (done.returncode, done.stderr, code.read_text()) == (0, "", wanted)
 
     older = {key: value for key, value in found.items() if key not in ("derived", "group_size")}
+    (project / "iron-tuning.json").write_text(json.dumps({"version": 1, "winners": [older]}))
+    done, code = build()
+    assert (done.returncode, done.stderr, code.read_text()) == (0, "", wanted)
+
     for winner, words in [
-        (older, "does not say what the setup made of 'log_rounds'"),
         (found | {"derived": ["other"]}, "not among its 'others'"),
         (found | {"group_size": [96]}, "its 'group_size' cannot be [96]"),
     ]:

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <iron/iron.h>
 
+#include "runner/tuning/winner_device.h"
 #include "tests/support/expect.h"
 
 namespace iron::testing {
@@ -33,9 +34,8 @@ Winners saved(const std::string& fingerprint = "") {
                                                   detail::hardware_of(gpu()),
                                                   {rows, 100},
                                                   {{"factor", factor}, {"group", 64}}});
-    winner.fingerprint = fingerprint.empty()
-                             ? detail::fingerprint_for(winner, scaled::kernel_ir_for(f32))
-                             : fingerprint;
+    detail::take_fingerprint(winner, scaled::kernel_ir_for(f32));
+    if (!fingerprint.empty()) winner.fingerprint = fingerprint;
   }
   const TemporaryDirectory folder;
   detail::replace_winners(folder.path() / "tuning.json", folder.path() / "lock", winners,
@@ -65,6 +65,16 @@ TEST(Winners, WhatWasNotTunedGetsTheDefaults) {
     EXPECT_EQ(tune::candidate_id(choice.values()) + choice.warning(), "factor=1,group=32");
   }
   EXPECT_TRUE(tuning_at({200, 50}).reach(2).choose(winners, gpu()).is_tuned());
+}
+
+TEST(Winners, TheFileTellsTheArchitectureOfItsDevices) {
+  const auto device_of = [](const char* kind, const char* hardware) {
+    const DeviceInfo device = runner::device_of({{}, kind, hardware});
+    return std::tuple(device.architecture, device.processors, device.shared_bytes);
+  };
+  EXPECT_EQ(device_of("cuda", "NVIDIA B200, sm_100, 148 multiprocessors"),
+            std::tuple("sm_100", 148U, 227U << 10));
+  EXPECT_EQ(device_of("cpu", "Xeon 6, 2 cores, AVX-512"), std::tuple("", 2U, 0U));
 }
 
 TEST(Winners, AStaleOneIsUsedWithAWarning) {

@@ -12,7 +12,7 @@
 #include "runner/output.h"
 #include "runner/roofline.h"
 #include "runner/testing.h"
-#include "runner/tuning/context.h"
+#include "runner/tuning/winner_tests.h"
 
 namespace iron::runner {
 namespace {
@@ -54,13 +54,30 @@ class CompileWorker {
     std::uint64_t cases = 1;
     for (std::uint64_t number = 0; number < cases; ++number) {
       Draws draws = Draws::numbered(request_->seed, run.subject.name, number);
+      const Draws undrawn = draws;
       std::optional<std::uint64_t> own_cases;
-      add(run, [&] {
+      const std::vector<TuningScope::Asked> asked = add(run, [&] {
         detail::SetupData setup = test_setup(*run.job->test, run.job->dtype, draws);
         own_cases = setup.cases;
         return with_metal_defaults(std::move(setup), *request_);
       });
+      for (const detail::StoredWinner* winner : other_winners(asked, current_device()))
+        add_winner(run, *winner, undrawn);
       if (number == 0 && draws.drew_anything()) cases = own_cases.value_or(request_->cases);
+    }
+  }
+
+  // The test reports one that cannot be compiled, if it has to be.
+  void add_winner(const JobRun& run, const detail::StoredWinner& winner, const Draws& draws) const {
+    run.enter(phase::next_case);
+    run.enter(phase::setting_up);
+    try {
+      std::optional<detail::SetupData> setup = set_up_with(winner, run, draws);
+      if (!setup) return;
+      Workload workload(std::move(*setup), backend_, [](const std::string&) {});
+      run.enter(phase::compiling);
+      workload.wait_for_compiler();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     }
   }
 
@@ -70,8 +87,10 @@ class CompileWorker {
       add(run, [&] { return bench_setup(*run.job, sweep, *request_); });
   }
 
-  // Setups are made ahead, so that their kernels compile side by side.
-  void add(const JobRun& run, const std::function<detail::SetupData()>& set_up) {
+  // Setups are made ahead, so that their kernels compile side by side. Returns its tunings.
+  std::vector<TuningScope::Asked> add(const JobRun& run,
+                                      const std::function<detail::SetupData()>& set_up) {
+    std::vector<TuningScope::Asked> asked;
     run.enter(phase::next_case);
     run.enter(phase::setting_up);
     run.attempt([&] {
@@ -79,6 +98,7 @@ class CompileWorker {
       detail::SetupData setup = set_up();
       std::ranges::for_each(tunings.records(run.subject), send);
       if (!reason_it_cannot_run(setup, *backend_).empty()) return;
+      asked = tunings.asked();
       std::erase_if(setup.rivals, [&](const detail::Rival& rival) {
         return !reason_it_cannot_run(*rival.setup, *backend_).empty();
       });
@@ -88,6 +108,7 @@ class CompileWorker {
                                                       [](std::string_view /*turn*/) {})});
     });
     while (queue_.size() > std::size_t{4} * std::thread::hardware_concurrency()) finish_oldest();
+    return asked;
   }
 
   void finish_oldest() {

@@ -8,9 +8,8 @@
 #include "device/cuda/stand_in.h"
 #include "device/cuda/through_msl.h"
 #include "device/host/processor.h"
-#include "runner/tuning/winners.h"
+#include "runner/tuning/winner_device.h"
 #include "support/errors.h"
-#include "support/parse.h"
 
 namespace iron::runner {
 namespace {
@@ -24,19 +23,16 @@ bundle::Target target_for(const DeviceInfo& device) {
 
 // With no card to ask, take the one that the project was tuned on, so that its winners are used.
 DeviceInfo absent_gpu(const passes::CudaGpu& gpu, const events::Request& request) {
-  const std::string marker = formatted(", sm_{}, ", gpu.capability);
+  const std::string architecture = formatted("sm_{}", gpu.capability);
   const Winners winners = detail::load_if_present(request.tuning_file);
   for (const detail::StoredWinner& winner : detail::Access::data(winners).all()) {
-    const std::size_t start = winner.hardware.find(marker);
-    if (start == std::string::npos) continue;
-    const std::string rest = winner.hardware.substr(start + marker.size());
-    if (const auto count = parse_natural(split(rest, ' ').front()); count && *count > 0)
-      return {"cuda", winner.hardware, true, true, static_cast<unsigned>(*count), gpu.shared_bytes};
+    if (DeviceInfo device = device_of(winner); device.architecture == architecture) return device;
   }
   const unsigned count = cuda::usual_multiprocessors(gpu.capability);
-  return {"cuda", formatted("an NVIDIA GPU{}{} multiprocessors", marker, count),
-          true,   true,
-          count,  gpu.shared_bytes};
+  return {"cuda",      formatted("an NVIDIA GPU, {}, {} multiprocessors", architecture, count),
+          true,        true,
+          count,       gpu.shared_bytes,
+          architecture};
 }
 
 bundle::Target cuda_target(const std::string& name, const events::Request& request) {

@@ -186,7 +186,7 @@ std::optional<Rejection> BenchTuner::validate(std::size_t which, std::uint64_t d
 std::optional<Rejection> BenchTuner::examine(std::size_t which, const Candidate& candidate) {
   const bool is_own = is_default(which, candidate);
   const std::string id = is_own ? "" : candidate_id(candidate);
-  if (examined_.contains(id) || !examiner_->has_tests()) return examined_[id];
+  if (examined_.contains(id)) return examined_[id];
   if (!is_own && !test_seconds_) {
     const Candidate baseline = problem_->points[which].tuning.baseline();
     if (const auto rejection = examine(which, baseline))

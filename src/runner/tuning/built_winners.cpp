@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "device/backend.h"
-#include "dsl/trace.h"
 #include "runner/artifacts.h"
-#include "runner/tuning/winners.h"
+#include "runner/registry.h"
+#include "runner/tuning/tuning_use.h"
+#include "runner/tuning/winner_device.h"
 #include "support/text.h"
 
 namespace iron::runner {
@@ -37,6 +38,77 @@ std::string purpose_of(const StoredWinner& winner) {
                    winner.key.variant.empty() ? "" : ", ", join(sizes, "x"), winner.hardware);
 }
 
+// A setup may need what this machine lacks, such as a GPU. What it did when it was tuned then
+// serves.
+std::optional<BuiltWinner> launched_with(const TuningUse& use, const TuningUse::Values& candidate,
+                                         const StoredWinner& winner) {
+  const Choice choice = use.tuning.choice_of(candidate.value_or(use.tuning.baseline()), false);
+  BuiltWinner built{choice.constants(), {}, {}};
+  for (const auto& [name, value] : choice.values().entries()) {
+    if (name == detail::group_key) {
+      built.group = value.bits(u64);
+    } else if (choice.constants().find(name) == nullptr) {
+      built.setup_values.set(name, value);
+    }
+  }
+  Constants others = winner.others;
+  std::optional<detail::SetupEffects> effects = winner.effects;
+  try {
+    others = use.other_constants(candidate);
+    effects = use.effects(candidate);
+    // With fewer values left to vary, a constant that follows them may no longer be seen to.
+    if (winner.effects)
+      std::ranges::copy(winner.effects->derived, std::back_inserter(effects->derived));
+  } catch (...) {
+    if (tune::candidate_id(choice.values()) != tune::candidate_id(winner.config)) effects.reset();
+  }
+  if (!effects) return built.setup_values.entries().empty() ? std::optional(built) : std::nullopt;
+  built.group = effects->group;
+  for (const std::string& name : effects->derived) {
+    if (const ConstValue* value = others.find(name)) built.constants.set(name, *value);
+  }
+  return built;
+}
+
+// As in a kernel that was never tuned, a group that does not vary is the command line's to choose.
+BuiltWinner defaults_in_place_of(const StoredWinner& winner, const TuningUse& use) {
+  BuiltWinner built = launched_with(use, {}, winner).value_or(BuiltWinner());
+  if (use.tuning.own_names.size() == use.tuning.space.parameters().size()) built.group.reset();
+  return built;
+}
+
+// Takes the first that a setup would still be given.
+BuiltWinner first_candidate(const std::vector<const StoredWinner*>& winners,
+                            const detail::WinnerList& list, const Kernel& kernel,
+                            const events::Request& request) {
+  std::vector<std::string> warnings;
+  std::optional<BuiltWinner> built;
+  for (const StoredWinner* winner : winners) {
+    const auto scope = set_up_for(
+        winner->device == "cuda" ? device_of(*winner) : device::describe_device(winner->device));
+    const std::optional<TuningUse> use = find_use(*winner, request);
+    if (!use) {
+      warnings.push_back(list.stale(*winner, "no test or bench asks for it, so it is not used"));
+    } else if (!winner->is_default && !use->tuning.space.is_valid(winner->config)) {
+      warnings.push_back(list.stale(*winner, "it is no longer a candidate, so it is not used"));
+      if (!built) built = defaults_in_place_of(*winner, *use);
+    } else if (auto launched = launched_with(
+                   *use, winner->is_default ? std::nullopt : std::optional(winner->config),
+                   *winner)) {
+      built = std::move(launched);
+      built->tuned_for = purpose_of(*winner);
+      if (std::string stale = list.staleness(*winner, kernel); !stale.empty())
+        warnings.push_back(std::move(stale));
+      break;
+    } else {
+      warnings.push_back(list.stale(*winner, "its setup fails here, so it is not used"));
+    }
+  }
+  if (!built) built.emplace();
+  built->warnings = std::move(warnings);
+  return *built;
+}
+
 }  // namespace
 
 BuiltWinner winner_to_build(const Kernel& kernel, Target target, int cuda_capability,
@@ -53,43 +125,21 @@ BuiltWinner winner_to_build(const Kernel& kernel, Target target, int cuda_capabi
   // CUDA code is often built where there is no GPU.
   const auto suits = [&](const StoredWinner& one) {
     if (target != Target::cuda) return one.hardware == here;
-    return one.hardware.find(formatted(", sm_{},", cuda_capability)) != std::string::npos;
+    return device_of(one).architecture == formatted("sm_{}", cuda_capability);
   };
-  const StoredWinner& winner = **std::ranges::min_element(found, {}, [&](const StoredWinner* one) {
+  std::ranges::stable_sort(found, {}, [&](const StoredWinner* one) {
     return std::tuple(!suits(*one), one->hardware != here, disagreement(*one, given),
                       ~tune::Case{"", one->shape, {}, {}}.scale());
   });
-  if (!suits(winner)) {
+  if (!suits(*found.front())) {
     return {{},
             {},
-            {formatted("its winner is for another device, {}, and is not used{}", winner.hardware,
+            {formatted("its winner is for another device, {}, and is not used{}",
+                       found.front()->hardware,
                        target == Target::cuda ? ": --arch chooses the architecture" : "")}};
   }
-
-  BuiltWinner built;
-  if (std::string warning = detail::Access::data(winners).staleness(winner, kernel);
-      !warning.empty())
-    built.warnings.push_back(std::move(warning));
-  const std::vector<dsl::Parameter> parameters = dsl::parameters_of(kernel);
-  for (const auto& [name, value] : winner.config.entries()) {
-    const bool is_own = std::ranges::count(parameters, name, &dsl::Parameter::name) > 0;
-    if (is_own) built.constants.set(name, value);
-    if (name == detail::group_key) built.group = value.bits(u64);
-    if (is_own || name == detail::group_key) continue;
-    built.setup_values.set(name, value);
-    if (winner.effects) continue;
-    built.warnings.push_back(formatted(
-        "its winner is not used, since it does not say what the setup made of '{}': run `iron tune`",
-        name));
-    return {{}, {}, built.warnings};
-  }
-  if (winner.effects) {
-    built.group = winner.effects->group;
-    for (const std::string& name : winner.effects->derived)
-      built.constants.set(name, *winner.others.find(name));
-  }
-  built.tuned_for = purpose_of(winner);
-  return built;
+  std::erase_if(found, [&](const StoredWinner* one) { return !suits(*one); });
+  return first_candidate(found, detail::Access::data(winners), kernel, request);
 }
 
 }  // namespace iron::runner

@@ -1,4 +1,4 @@
-// The tuning file's part in `iron build` and `iron inspect`, which have no setup to ask for it.
+// The tuning file's part in `iron build` and `iron inspect`.
 #pragma once
 
 #include <iron/grid.h>
@@ -22,6 +22,8 @@ struct BuiltWinner {
 /// Return what was tuned for a kernel on the hardware that the code is for, if anything
 ///
 /// Of several, it is the one that best agrees with `given`, and then the one for the largest shape.
+/// This calls a setup that asks for it, to learn that it is still a candidate and how it is
+/// launched.
 BuiltWinner winner_to_build(const Kernel& kernel, passes::Target target, int cuda_capability,
                             const Constants& given, const events::Request& request);
 

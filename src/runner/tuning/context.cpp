@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "runner/tuning/winners.h"
 #include "support/errors.h"
 
 namespace iron {
@@ -31,6 +30,8 @@ Context& context() {
 }  // namespace
 
 std::string& tuning_file() { return context().path; }
+
+const detail::WinnerList& project_winners() { return detail::Access::data(context().winners()); }
 
 void forget_winners() { context().files.clear(); }
 
@@ -60,6 +61,10 @@ std::vector<events::Record> TuningScope::records(const events::Subject& subject)
   std::vector<events::Record> found;
   for (const auto& [tuning, key, choice] : asked_) {
     if (!choice.warning().empty()) found.emplace_back(events::Warning{{}, choice.warning()});
+    // `sim` is there to check other devices' winners.
+    if (std::string mismatch = project_winners().mismatch(key, current_device());
+        !mismatch.empty() && current_device().name != "sim")
+      found.emplace_back(events::Warning{{}, std::move(mismatch)});
     if (choice.is_tuned()) found.emplace_back(events::Choice{subject, key.kernel, choice.values()});
   }
   return found;

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "events/records.h"
-#include "runner/tuning/tuning_data.h"
+#include "runner/tuning/winners.h"
 
 namespace iron::runner {
 
 /// Return the path of the project's tuning file, which is read when it is first needed
 std::string& tuning_file();
+
+/// Return that file's winners, which last until `forget_winners`
+const detail::WinnerList& project_winners();
 
 /// Read it again when it is next needed
 void forget_winners();
@@ -40,7 +43,8 @@ class TuningScope {
   /// Whether some call got what is being tried
   bool was_tried() const { return was_tried_; }
 
-  /// Return a `choice` for each winner that was used, and a `warning` for each that is stale
+  /// Return a `choice` for each winner that was used, and a `warning` for each that is stale or for
+  /// other hardware
   std::vector<events::Record> records(const events::Subject& subject) const;
 
  private:

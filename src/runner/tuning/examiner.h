@@ -4,18 +4,19 @@
 
 #include "runner/draws.h"
 #include "runner/job_run.h"
-#include "runner/tuning/tuning_data.h"
+#include "runner/tuning/problem.h"
 
 namespace iron::runner {
 
 /// The tunings that each test has been seen to ask for, since setting one up can be slow
 using TestIndex = std::map<std::pair<const KernelTest*, DType>, std::vector<detail::TuningKey>>;
 
-/// Holds candidates to the project's tests, whose oracles are independent of the default
+/// Holds candidates to the project's tests, whose oracles are independent of the default, and to
+/// the checks of `sim`
 class Examiner {
  public:
   /// Set up each test of the bench's dtype but the skipped ones, to find those that ask for the key
-  Examiner(detail::TuningKey key, const JobRun& run, const std::vector<std::size_t>& skipped,
+  Examiner(const TuningProblem& problem, const JobRun& run, const std::vector<std::size_t>& skipped,
            TestIndex& index);
 
   bool has_tests() const { return !cases_.empty(); }
@@ -33,11 +34,21 @@ class Examiner {
     std::uint64_t number;
   };
 
-  void read(const Job& job, TestIndex& index);
-  detail::SetupData set_up(const TestCase& one, bool* drew = nullptr) const;
+  struct Trial {
+    std::string name;
+    const JobRun* run;
+    std::unique_ptr<Workload> workload;
+  };
 
-  detail::TuningKey key_;
+  void read(const Job& job, TestIndex& index);
+  void open_sim();
+  Draws draws_of(const TestCase& one) const;
+  std::vector<Trial> trials_on_sim(const std::optional<tune::Candidate>& candidate) const;
+
+  const TuningProblem* problem_;
   JobRun run_;
+  std::optional<JobRun> on_sim_;
+  std::optional<std::size_t> small_point_;  // A bench that `sim` can run in place of the tests.
   std::vector<TestCase> cases_;
   std::string fingerprint_;
 };

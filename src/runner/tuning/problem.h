@@ -3,7 +3,7 @@
 
 #include "runner/job_run.h"
 #include "runner/sweep.h"
-#include "runner/tuning/winners.h"
+#include "runner/tuning/tuning_use.h"
 
 namespace iron::runner {
 
@@ -24,14 +24,7 @@ struct TuningProblem {
   detail::SetupData set_up(std::size_t point, const std::optional<tune::Candidate>& candidate,
                            const events::Request& request) const;
 
-  /// Return the `Constant`s that the kernel then gets, besides those that are varied
-  Constants other_constants(std::size_t point, const std::optional<tune::Candidate>& candidate,
-                            const events::Request& request) const;
-
-  /// Return what the setup then makes of the values that only it reads, if a DSL kernel has any
-  std::optional<detail::SetupEffects> setup_effects(std::size_t point,
-                                                    const std::optional<tune::Candidate>& candidate,
-                                                    const events::Request& request) const;
+  TuningUse use(std::size_t point, const events::Request& request) const;
 };
 
 /// Set up each bench but the skipped ones. Nothing is compiled.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "device/compile.h"
 #include "runner/output.h"
 #include "runner/policies.h"
 #include "runner/tuning/bench_tuner.h"
@@ -146,7 +147,7 @@ class TuningWorker {
                                 .batch = measure::environment_snapshot().cores,
                                 .threshold = protocol.threshold,
                                 .confidence = protocol.confidence};
-    const Examiner examiner(problem.key, run,
+    const Examiner examiner(problem, run,
                             is_first ? assignment_->skipped_tests : std::vector<std::size_t>(),
                             test_index_);
     if (!examiner.has_tests()) {
@@ -179,13 +180,14 @@ class TuningWorker {
       const bool is_default =
           tune::candidate_id(record.config) == tune::candidate_id(record.default_config);
       const auto chosen = is_default ? std::nullopt : std::optional(record.config);
+      const TuningUse use = problem.use(which, *request_);
       detail::StoredWinner& winner = stored.emplace_back(detail::StoredWinner{
           problem.key, std::string(device::kind_of_device(backend_->info().name)),
           detail::hardware_of(backend_->info()), point.tuning.shape, record.config, is_default,
-          record.speedup, problem.other_constants(which, chosen, *request_)});
-      winner.effects = problem.setup_effects(which, chosen, *request_);
+          record.speedup, use.other_constants(chosen)});
+      if (!device::is_in_file(point.tuning.kernel)) winner.effects = use.effects(chosen);
       winner.bench = point.job->name;
-      winner.fingerprint = detail::fingerprint_for(winner, point.tuning.kernel);
+      detail::take_fingerprint(winner, point.tuning.kernel);
     }
     const bool has_every_bench = request_->filter.empty() && assignment_->skipped_benches.empty();
     const auto is_replaced = [&](const detail::StoredWinner& old) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "device/compile.h"
 #include "dsl/trace.h"
 #include "runner/artifacts.h"
 #include "runner/tuning/tuning_data.h"
@@ -17,11 +18,6 @@ auto declaring(const Kernel& kernel, const Step& step) {
   } catch (const Error& error) {
     throw BadTuning(formatted("the tuning of {}: {}", kernel.name(), error.what()));
   }
-}
-
-bool is_dsl(const Kernel& kernel) {
-  return detail::Access::metal_source(kernel) == nullptr &&
-         detail::Access::cuda_source(kernel) == nullptr;
 }
 
 void check_parameter(const Kernel& kernel, const std::string& name,
@@ -52,7 +48,8 @@ bool has_same_names(const tune::CandidateSpace& space, const Constants& config) 
 }  // namespace
 
 TuningKey TuningData::key(std::string_view setup_dtype) const {
-  if (is_dsl(kernel)) return {std::string(kernel.name()), runner::dtype_label(kernel), variant};
+  if (!device::is_in_file(kernel))
+    return {std::string(kernel.name()), runner::dtype_label(kernel), variant};
   const MetalSource* metal = detail::Access::metal_source(kernel);
   return {
       formatted("{}:{}", metal != nullptr ? metal->file : detail::Access::cuda_source(kernel)->file,
@@ -121,7 +118,7 @@ Tuning& Tuning::operator=(Tuning other) noexcept {
 }
 
 Tuning& Tuning::vary(const std::string& name, std::vector<ConstValue> values) {
-  if (detail::is_dsl(data_->kernel))
+  if (!device::is_in_file(data_->kernel))
     detail::declaring(data_->kernel, [&] { detail::check_parameter(data_->kernel, name, values); });
   vary_setup(name, std::move(values));
   data_->own_names.push_back(name);

@@ -122,7 +122,8 @@ double log_of(std::size_t size) {
   return std::log(static_cast<double>(std::max<std::size_t>(size, 1)));
 }
 
-// Returns how far apart two shapes are in volume, and then in the side that differs most.
+}  // namespace
+
 std::pair<double, double> distance(const std::vector<std::size_t>& a,
                                    const std::vector<std::size_t>& b) {
   double volume = 0;
@@ -133,8 +134,6 @@ std::pair<double, double> distance(const std::vector<std::size_t>& a,
     side = std::max(side, std::abs(log_of(a[k]) - log_of(b[k])));
   return {std::round(std::abs(volume) * 1e9), side};
 }
-
-}  // namespace
 
 std::string hardware_of(const DeviceInfo& device) {
   return device.description.substr(0, device.description.find(", driver for "));
@@ -177,6 +176,21 @@ const StoredWinner* WinnerList::nearest(const TuningKey& key, const DeviceInfo& 
   return best;
 }
 
+std::string WinnerList::mismatch(const TuningKey& key, const DeviceInfo& device) const {
+  const StoredWinner* other = nullptr;
+  for (const StoredWinner& winner : winners_) {
+    if (winner.key != key) continue;
+    if (winner.hardware == hardware_of(device)) return "";
+    if (!winner.is_default && (other == nullptr || device.name.starts_with(winner.device)))
+      other = &winner;
+  }
+  if (other == nullptr) return "";
+  return formatted(
+      "the winner for {} {} in {} is for other hardware ({}), so {} gets the defaults. Run `iron "
+      "tune`.",
+      key.kernel, key.dtype, Path(name_).filename().string(), other->hardware, device.name);
+}
+
 std::string WinnerList::stale(const StoredWinner& winner, std::string_view reason) const {
   return formatted("the winner for {} {} in {} is stale: {}. Run `iron tune`.", winner.key.kernel,
                    winner.key.dtype, Path(name_).filename().string(), reason);
@@ -187,16 +201,20 @@ std::string WinnerList::staleness(const StoredWinner& winner, const Kernel& kern
   const std::scoped_lock lock(mutex_);
   const auto [known, is_new] = is_current_.try_emplace(&winner, false);
   try {
-    if (is_new) known->second = fingerprint_for(winner, kernel) == winner.fingerprint;
+    if (is_new) {
+      StoredWinner now = winner;
+      take_fingerprint(now, kernel);
+      known->second = now.fingerprint == winner.fingerprint;
+    }
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it could be traced when it was tuned.
   }
   return known->second ? "" : stale(winner, "the kernel has changed");
 }
 
-std::string fingerprint_for(const StoredWinner& winner, const Kernel& kernel) {
+void take_fingerprint(StoredWinner& winner, const Kernel& kernel) {
   Constants constants = winner.others;
   for (const auto& [name, value] : winner.config.entries()) constants.set(name, value);
-  return runner::fingerprint_of(kernel, constants);
+  winner.fingerprint = runner::fingerprint_of(kernel, constants);
 }
 
 Winners load_if_present(const Path& path) {

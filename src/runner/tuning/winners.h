@@ -9,10 +9,10 @@
 
 namespace iron::detail {
 
-/// What a setup made of the values that only it reads, for `iron build`, which has no setup
+/// What a setup made of a candidate, besides giving the kernel its own values
 struct SetupEffects {
   Dim3 group;
-  std::vector<std::string> derived;  ///< The `Constant`s that change with those values
+  std::vector<std::string> derived;  ///< The `Constant`s that change with the candidate
 };
 
 struct StoredWinner {
@@ -28,6 +28,10 @@ struct StoredWinner {
   std::string bench = {};
   std::optional<SetupEffects> effects = {};
 };
+
+/// Return how far apart two shapes are in volume, and then in the side that differs most
+std::pair<double, double> distance(const std::vector<std::size_t>& a,
+                                   const std::vector<std::size_t>& b);
 
 /// Return a device's description, less its driver
 std::string hardware_of(const DeviceInfo& device);
@@ -47,6 +51,9 @@ class WinnerList {
   /// Return a warning if the kernel has changed since this winner was found, or else ""
   std::string staleness(const StoredWinner& winner, const Kernel& kernel) const;
 
+  /// Return a warning if a key's gains were all found on other hardware, or else ""
+  std::string mismatch(const TuningKey& key, const DeviceInfo& device) const;
+
   std::string stale(const StoredWinner& winner, std::string_view reason) const;
 
  private:
@@ -56,8 +63,8 @@ class WinnerList {
   mutable std::map<const StoredWinner*, bool> is_current_;
 };
 
-/// Return the fingerprint that a winner has if it was found for this kernel
-std::string fingerprint_for(const StoredWinner& winner, const Kernel& kernel);
+/// Give a winner the fingerprint that says it was found for this kernel
+void take_fingerprint(StoredWinner& winner, const Kernel& kernel);
 
 /// Return a file's winners, or none if there is no such file
 Winners load_if_present(const Path& path);

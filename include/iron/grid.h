@@ -45,7 +45,8 @@ IRON_API std::string to_string(const Dim3& size);
 
 /// The threads of one launch, and how they form groups
 ///
-/// Each constructor throws an `Error` for a size of zero or one past the limits above.
+/// Each constructor throws an `Error` for an empty group, or a size past the limits above. A grid
+/// may be empty, and then launches nothing.
 class IRON_API Grid {
  public:
   /// Cover `threads` along x, rounded up to whole groups

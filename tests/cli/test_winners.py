@@ -109,12 +109,15 @@ def test_a_winner_that_is_no_candidate_is_not_built(project, here, mode):
     assert "it is no longer a candidate" in said
 
 
-def test_a_winner_that_no_setup_asks_for_is_not_built(project, here):
+@pytest.mark.parametrize(
+    ("mode", "words"), [("untuned", "no test or bench asks for it"), ("refused", "its setup fails")]
+)
+def test_a_winner_that_no_setup_takes_is_not_built(project, here, mode, words):
     untuned = shipped(project)[0]
     save(project, RACY | here)
-    code, said = shipped(project, mode="untuned")
+    code, said = shipped(project, mode=mode)
     assert code == untuned
-    assert "no test or bench asks for it" in said
+    assert words in said
 
 
 def test_a_winner_is_built_as_its_setup_now_launches_it(project, here):

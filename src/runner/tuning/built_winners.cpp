@@ -60,6 +60,7 @@ std::optional<BuiltWinner> launched_with(const TuningUse& use, const TuningUse::
     if (winner.effects)
       std::ranges::copy(winner.effects->derived, std::back_inserter(effects->derived));
   } catch (...) {
+    if (!use.has_failed) return std::nullopt;  // It refuses this candidate.
     if (tune::candidate_id(choice.values()) != tune::candidate_id(winner.config)) effects.reset();
   }
   if (!effects) return built.setup_values.entries().empty() ? std::optional(built) : std::nullopt;

@@ -48,14 +48,9 @@ detail::SetupData set_up_job(const Job& job, Sweep& sweep, const events::Request
   return test_setup(*job.test, job.dtype, draws);
 }
 
-struct Found {
-  TuningUse use;
-  bool has_failed;
-};
-
-std::vector<Found> uses_in(const Job& job, const detail::TuningKey& key,
-                           const events::Request& request) {
-  std::vector<Found> found;
+std::vector<TuningUse> uses_in(const Job& job, const detail::TuningKey& key,
+                               const events::Request& request) {
+  std::vector<TuningUse> found;
   Sweep sweep(request);
   for (bool more = true; more; more = sweep.advance()) {
     const TuningScope scope(job.dtype, TuningScope::Trying{key, {}});
@@ -72,7 +67,7 @@ std::vector<Found> uses_in(const Job& job, const detail::TuningKey& key,
       Sweep point = sweep;
       return set_up_job(job, point, request);
     };
-    found.push_back({{asked->tuning, set_up}, has_failed});
+    found.push_back({asked->tuning, set_up, has_failed});
   }
   return found;
 }
@@ -140,13 +135,13 @@ std::optional<TuningUse> find_use(const detail::StoredWinner& winner,
   std::ranges::copy(all_tests(), std::back_inserter(jobs));
   std::optional<TuningUse> failed;
   for (const Job& job : jobs) {
-    const std::vector<Found> found = uses_in(job, winner.key, request);
-    const auto best = std::ranges::min_element(found, {}, [&](const Found& one) {
-      return std::pair(one.has_failed, detail::distance(one.use.tuning.shape, winner.shape));
+    const std::vector<TuningUse> found = uses_in(job, winner.key, request);
+    const auto best = std::ranges::min_element(found, {}, [&](const TuningUse& one) {
+      return std::pair(one.has_failed, detail::distance(one.tuning.shape, winner.shape));
     });
     if (best == found.end()) continue;
-    if (!best->has_failed) return best->use;
-    if (!failed) failed = best->use;
+    if (!best->has_failed) return *best;
+    if (!failed) failed = *best;
   }
   return failed;
 }

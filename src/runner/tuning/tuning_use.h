@@ -14,6 +14,7 @@ struct TuningUse {
 
   detail::TuningData tuning;
   std::function<detail::SetupData(const Values&)> set_up;
+  bool has_failed = false;  ///< Whether it threw after asking, even with the defaults
 
   /// Return the `Constant`s that the kernel gets, besides those that are varied
   Constants other_constants(const Values& candidate) const;

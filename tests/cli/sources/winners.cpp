@@ -41,6 +41,7 @@ static Setup launch(std::size_t n) {
       .reach(2);
   if (!is("no axis")) tuning.vary_setup("effort", {1});
   const Choice choice = tuning.choose();
+  if (is("refused") && choice["racy"] == 1) throw Error(Error::Kind::usage, "that one races");
   if (is("needs a gpu")) throw Error(Error::Kind::system, "there is no GPU");
   return Setup(kernel)
       .constants(choice.constants())

@@ -2,6 +2,8 @@
 #include "cli/results_file.h"
 #include "cli/saved_commands.h"
 #include "cli/saved_runs.h"
+#include "events/request.h"
+#include "events/skipped_run.h"
 #include "events/tally.h"
 #include "report/machines.h"
 #include "report/shards.h"
@@ -32,11 +34,13 @@ class Merger {
       throw usage_error("these do not make up one run:\n  {}", join(problems, "\n  "));
     std::vector<std::string> all{events::to_line(report::unsharded(first_))};
     for (const auto& [index, body] : bodies_) all.insert(all.end(), body.begin(), body.end());
+    if (const auto failure = untested()) all.push_back(events::to_line(*failure));
     all.push_back(events::to_line(total_));
     return all;
   }
 
   const events::Done& total() const { return total_; }
+  std::optional<events::Failure> untested() const { return skips_.failure(); }
   bool compile_failed() const { return compile_failed_; }
 
  private:
@@ -49,6 +53,7 @@ class Merger {
     }
     if (const auto* failure = std::get_if<events::Failure>(&record))
       compile_failed_ = compile_failed_ || failure->is_compile_error;
+    skips_.add(record);
     current_->emplace_back(line);
   }
 
@@ -65,6 +70,7 @@ class Merger {
           start.shard, first_.shard);
     }
     shards_.add(start);
+    skips_.add(report::unsharded(start));
     current_ = &bodies_[start.shard];
   }
 
@@ -79,6 +85,7 @@ class Merger {
   report::Machines machines_;
   events::Start first_;
   events::Done total_;
+  events::SkippedRun skips_;
   bool compile_failed_ = false;
   std::map<std::uint64_t, std::vector<std::string>> bodies_;
   std::vector<std::string>* current_ = nullptr;
@@ -102,6 +109,10 @@ int run_merge(const MergeOptions& options, Terminal& terminal) {
   const events::Done& total = merger.total();
   terminal.note(formatted("{} passed, {} failed", total.test_passed + total.bench_passed,
                           total.test_failed + total.bench_failed));
+  if (const auto failure = merger.untested()) {
+    terminal.error(failure->message);
+    return events::exit_failure;
+  }
   return events::exit_status(total, merger.compile_failed());
 }
 

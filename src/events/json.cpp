@@ -146,7 +146,9 @@ void list(Fields& f, Bench& r) {
    ("correct", r.correct)("min_us", r.min_us)("mean_us", r.mean_us)("median_us", r.median_us)
    ("gflops", r.gflops)("samples", r.samples)("message", r.message)("resources", r.resources);
 }
-void list(Fields& f, Skipped& r) { f(r.subject)("message", r.message); }
+void list(Fields& f, Skipped& r) {
+  f(r.subject)("message", r.message)("allows_weak_check", r.allows_weak_check);
+}
 void list(Fields& f, Finding& r) {
   f(r.subject)("kind", r.finding.kind)(r.finding.remark)("count", r.finding.count)
    (r.finding.other, "other_")("notes", r.finding.notes);

@@ -29,6 +29,7 @@ struct Skipped {
   static constexpr std::string_view type = "skipped";
   Subject subject;
   std::string message;
+  bool allows_weak_check = false;  ///< Whether a run may skip this test and run no other
 };
 
 /// A fault that `sim` found. It comes before the result of its test, bench or run.

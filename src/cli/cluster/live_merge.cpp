@@ -62,6 +62,7 @@ void LiveMerge::open(const events::Start& start) {
   require_shards(start);
   if (!selection_) {
     selection_ = start.selection;
+    skips_.add(report::unsharded(start));
     conversation_->receive(events::to_line(report::unsharded(start)));
   }
   if (start.selection != *selection_) {
@@ -78,6 +79,7 @@ void LiveMerge::release_held(ShardStream& stream) {
 void LiveMerge::pass(const ShardStream& stream, const RecordLine& line) {
   introduce(stream);
   tally_.add(line.record);
+  skips_.add(line.record);
   conversation_->receive(line.text);
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/conversation.h"
+#include "events/skipped_run.h"
 #include "events/tally.h"
 #include "report/machines.h"
 
@@ -45,6 +46,7 @@ class LiveMerge {
 
   /// Counts what has passed
   const events::Tally& tally() const { return tally_; }
+  const events::SkippedRun& skips() const { return skips_; }
 
  private:
   void open(const events::Start& start);
@@ -53,6 +55,7 @@ class LiveMerge {
   void introduce(const ShardStream& stream);
 
   events::Tally tally_;
+  events::SkippedRun skips_;
   Conversation* conversation_;
   Terminal* terminal_;
   std::optional<std::string> selection_;

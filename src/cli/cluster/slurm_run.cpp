@@ -71,6 +71,7 @@ class SlurmRun {
     return shards_.front().stream.done.value_or(events::Done{});
   }
 
+  std::optional<events::Failure> untested() const { return merge_.skips().failure(); }
   bool compile_failed() const { return merge_.tally().compile_failed(); }
 
  private:
@@ -205,7 +206,10 @@ int converse_on_slurm(const Command& launch, const Path& scratch, const Options&
   try {
     SlurmRun run(launch, scratch, options, conversation, terminal);
     const events::Done done = run.run();
+    const std::optional<events::Failure> untested = run.untested();
+    if (untested) conversation.receive(events::to_line(*untested));
     conversation.receive(events::to_line(done));
+    if (untested) return conversation.conclude({.code = events::exit_failure});
     return conversation.conclude({.code = events::exit_status(done, run.compile_failed())});
   } catch (const Error& error) {
     conversation.receive(events::to_line(events::Failure{{}, error.what()}));

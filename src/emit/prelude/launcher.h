@@ -207,6 +207,10 @@ static int iron_bad_grid(const iron_plan* plan, const iron_grid* grid, const cha
                    grid->unit == IRON_GROUPS ? "groups" : "threads", rule);
 }
 
+static int iron_is_empty(const uint64_t* threads) {
+  return threads[0] == 0 || threads[1] == 0 || threads[2] == 0;
+}
+
 // Finds the author's threads and groups, and returns the rule that the grid breaks, if any.
 static const char* iron_measure(const iron_plan* plan, const iron_grid* grid, uint64_t* threads,
                                 uint64_t* groups) {
@@ -214,12 +218,14 @@ static const char* iron_measure(const iron_plan* plan, const iron_grid* grid, ui
   const uint64_t longest = 0xFFFF0000;
   for (int axis = 0; axis < 3; ++axis) {
     const uint64_t size = grid->size[axis], group = plan->group[axis];
-    if (size == 0) return "it needs at least one";
     if (size > longest) return too_large;
     groups[axis] = grid->unit == IRON_GROUPS ? size : (size + group - 1) / group;
     threads[axis] = grid->unit == IRON_EXACTLY ? size : groups[axis] * group;
     if (threads[axis] > longest) return too_large;
-    if (threads[axis] % group != 0 && !plan->partial_groups)
+  }
+  if (iron_is_empty(threads)) return NULL;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (threads[axis] % plan->group[axis] != 0 && !plan->partial_groups)
       return "it was built for whole groups, and not with --partial-groups";
   }
   return threads[0] * threads[1] > ((UINT64_C(1) << 48) - 1) / threads[2] ? too_large : NULL;
@@ -320,6 +326,7 @@ static int iron_launch(const iron_plan* plan, const iron_loaded* kernel, const i
   int status;
   if (broken != NULL) return iron_bad_grid(plan, grid, broken, error);
   status = iron_check_buffers(plan, arguments, error);
+  if (iron_is_empty(threads)) return status;
   if (status == 0) status = iron_check_thread(plan, threads, groups, 0, arguments, error);
   if (status == 0) status = iron_check_thread(plan, threads, groups, 1, arguments, error);
   if (status == 0) status = iron_enter(plan, kernel, error);

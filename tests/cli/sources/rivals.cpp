@@ -143,6 +143,7 @@ IRON_BENCH("watched", f32) {
 IRON_BENCH("sweep", f32) {
   const std::size_t length = axis("n", {256, 64});
   const auto by = static_cast<float>(axis("by", {2, 3}));
+  if (length == 0) throw Error(Error::Kind::usage, "this point cannot be set up");
   return scaling(by, length).versus("renamed", renamed::kernel_ir_for(dt));
 }
 

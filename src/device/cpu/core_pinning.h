@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <cstddef>
 #include <vector>
 
@@ -7,9 +9,8 @@ namespace iron::device {
 
 /// Keeps each thread that runs CPU kernels on a core of its own, for as long as it lives
 ///
-/// On a busy machine the scheduler may put two on one core. Each then spins through its time slice
-/// waiting for the other, and a launch takes milliseconds whatever its work. This does nothing if
-/// there are cores to spare, or if the user has bound the threads.
+/// The scheduler may otherwise put two on one core for a while, and move the times. This does
+/// nothing if there are cores to spare, or if the user has bound the threads.
 class CorePinning {
  public:
   CorePinning();
@@ -18,7 +19,8 @@ class CorePinning {
   ~CorePinning();
 
  private:
-  std::vector<std::size_t> cores_;  // Empty if nothing was pinned.
+  std::vector<std::size_t> cores_;
+  std::vector<pthread_t> threads_;  // Those that were pinned.
 };
 
 }  // namespace iron::device

@@ -9,6 +9,7 @@
 #include "device/bundled.h"
 #include "device/host/host_compiler.h"
 #include "device/host/processor.h"
+#include "device/host/thread_pool.h"
 #include "device/sim/host_backend.h"
 #include "support/errors.h"
 
@@ -56,13 +57,15 @@ class CpuProgram : public DslProgram {
     const std::uint64_t run_length = std::max<std::uint64_t>(1, total / (cores * runs_per_core));
     std::atomic<std::uint64_t> next = 0;
     abi::Failure failure{};
-#pragma omp parallel if (total > 1)
-    if (void* state = group_state(state_bytes_)) {
+    const auto take_runs = [&](unsigned /*thread*/) {
+      void* state = group_state(state_bytes_);
+      if (state == nullptr) return;
       for (auto first = next.fetch_add(run_length); first < total;
            first = next.fetch_add(run_length)) {
         entry_(values, sizes.data(), first, std::min(first + run_length, total), state, &failure);
       }
-    }
+    };
+    run_on_threads(static_cast<unsigned>(std::min(cores, total)), Task(take_runs));
     if (next < total)
       throw system_error("cannot allocate {} bytes for a group of {}", state_bytes_, plan().entry);
     if (failure.assertion != 0) throw Error(Error::Kind::assertion, plan().describe(failure));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "stats/widen.h"
 #include "support/text.h"
 
 namespace iron::measure {
@@ -115,9 +116,12 @@ events::Comparison Scoreboard::compare(const Standing& baseline, const Standing&
     result.message = "too few pairs are left for a verdict";
   if (before.empty()) return result;
 
-  const stats::PairedComparison paired = stats::compare_paired(
+  stats::PairedComparison paired = stats::compare_paired(
       before, after, protocol.threshold,
       {derive_seed(contest_->seed, "bootstrap", 0), protocol.resamples, protocol.confidence});
+  // Under an outlier policy, each side's median is of more samples than these pairs.
+  stats::widen_to_hold(paired, baseline.summary->median, candidate.summary->median,
+                       protocol.threshold, protocol.confidence);
   result.speedup = paired.speedup;
   result.ci_low = paired.speedup_interval.low;
   result.ci_high = paired.speedup_interval.high;

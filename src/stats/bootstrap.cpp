@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "stats/checks.h"
+#include "stats/widen.h"
 #include "support/hash.h"
 
 namespace iron::stats {
@@ -103,6 +104,16 @@ Verdict verdict_of(Interval effect, double threshold) {
   return effect.low >= -bound && effect.high <= bound ? Verdict::equivalent : Verdict::inconclusive;
 }
 
+void widen_to_hold(PairedComparison& comparison, double baseline_time, double candidate_time,
+                   double threshold, double confidence) {
+  const double shown = (candidate_time - baseline_time) / baseline_time;
+  Interval& effect = comparison.effect_interval;
+  effect = {std::min(effect.low, shown), std::max(effect.high, shown)};
+  comparison.speedup_interval = {1 / (1 + effect.high), 1 / (1 + effect.low)};
+  comparison.verdict = verdict_of(effect, threshold);
+  if (comparison.pairs < least_samples(confidence)) comparison.verdict = Verdict::inconclusive;
+}
+
 PairedComparison compare_paired(std::span<const double> baseline, std::span<const double> candidate,
                                 double threshold, const Bootstrap& bootstrap) {
   const std::vector<double> deltas = paired_deltas(baseline, candidate);
@@ -117,13 +128,12 @@ PairedComparison compare_paired(std::span<const double> baseline, std::span<cons
 
   PairedComparison result;
   result.pairs = deltas.size();
-  result.effect = effect(Weights(result.pairs, 1));
+  const Weights all(result.pairs, 1);
+  result.effect = effect(all);
   result.effect_interval = percentile_interval(result.pairs, bootstrap, effect);
   result.speedup = 1 / (1 + result.effect);
-  result.speedup_interval = {1 / (1 + result.effect_interval.high),
-                             1 / (1 + result.effect_interval.low)};
-  result.verdict = verdict_of(result.effect_interval, threshold);
-  if (result.pairs < least_samples(bootstrap.confidence)) result.verdict = Verdict::inconclusive;
+  widen_to_hold(result, ranked_baseline.median(all), Ranked(candidate).median(all), threshold,
+                bootstrap.confidence);
   return result;
 }
 

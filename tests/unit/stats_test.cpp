@@ -88,6 +88,24 @@ TEST(Stats, AVerdictTakesTheWholeInterval) {
   EXPECT_EQ(compare_paired(Samples(8, 1), Samples(8, 2), 1).verdict, Verdict::slower);
 }
 
+TEST(Stats, NoVerdictContradictsTheMedians) {
+  // Nine pairs in ten gain a tenth, and the rest lose enough to lift the median from 100 to 900.
+  Samples before;
+  Samples after;
+  for (int pair = 0; pair < 200; ++pair) {
+    before.push_back(pair < 110 ? 100 : 1000);
+    after.push_back(pair < 20 ? 2000 : 0.9 * before.back());
+  }
+  const PairedComparison result = compare_paired(before, after, 1);
+  EXPECT_GT(result.speedup, 1);
+  EXPECT_EQ(result.verdict, Verdict::inconclusive);
+  EXPECT_TRUE(result.effect_interval.contains(8));
+
+  // Nor are they equivalent for most pairs being equal.
+  for (std::size_t pair = 20; pair < 200; ++pair) after[pair] = before[pair];
+  EXPECT_EQ(compare_paired(before, after, 1).verdict, Verdict::inconclusive);
+}
+
 TEST(Stats, OutlierViewsKeepTheOrder) {
   const Samples samples{12, 30, 10, 11, 17, 10, 14, 11, 10};
   EXPECT_EQ(filter_outliers(samples, OutlierPolicy::report), samples);

@@ -86,7 +86,8 @@ IRON_API Verdict verdict_of(Interval effect, double threshold);
 
 /// Compare positive times whose i-th values come from the same block. Pairs are resampled whole.
 ///
-/// With fewer than `least_samples` pairs the verdict is `inconclusive`.
+/// The interval is widened to hold the ratio of the two medians, so that no verdict contradicts
+/// them. With fewer than `least_samples` pairs the verdict is `inconclusive`.
 IRON_API PairedComparison compare_paired(std::span<const double> baseline,
                                          std::span<const double> candidate, double threshold,
                                          const Bootstrap& bootstrap = {});

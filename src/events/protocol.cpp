@@ -88,7 +88,6 @@ Protocol Protocol::preset(std::string_view name) {
                        .min_time_ms = 1000,
                        .budget_ms = 10'000};
     protocol.calibration = {.batch_us = 10'000, .warmup_iters = 10, .warmup_ms = 250};
-    protocol.validation = ValidationCoverage::confirmatory;
     protocol.threshold = 0.5;
     protocol.resamples = 5000;
   } else if (name != "default") {

@@ -49,6 +49,7 @@ class Loop {
       if (protocol_->setup.frequency != SetupFrequency::run) batches_.reset_all();
     }
     batches_.reset_all();
+    if (protocol_->validation != ValidationCoverage::dataset) validate_on_fresh_inputs();
     return scoreboard_.conclude();
   }
 
@@ -71,6 +72,17 @@ class Loop {
 
   void validate_field() {
     for (const std::size_t contender : scoreboard_.field()) validate(contender);
+  }
+
+  // A result that was only remembered is right for the inputs that were timed, and for no others.
+  void validate_on_fresh_inputs() {
+    const auto is_validated = [&](std::size_t contender) {
+      return contest_->contenders[contender].validate != nullptr;
+    };
+    if (!contest_->load || std::ranges::none_of(scoreboard_.field(), is_validated)) return;
+    repetition_ = 0;
+    contest_->load(dataset_);
+    validate_field();
   }
 
   void note(std::size_t contender, const std::optional<events::Validation>& failure) {

@@ -1,5 +1,6 @@
 #include "measure/trial.h"
 
+#include <iron/measure/generator.h>
 #include <iron/measure/shrink.h>
 
 #include "measure/oracles.h"
@@ -64,8 +65,11 @@ std::any& Trial::workspace_of(std::size_t index) {
 
 void Trial::load(std::uint64_t dataset) {
   dataset_ = dataset;
+  // A generator may look its input up by the index, so the one past the last has only a new seed.
+  const bool is_extra = dataset == spec_->protocol.design.datasets;
+  const std::uint64_t seed = is_extra ? derive_seed(context_->seed, "fresh", 0) : context_->seed;
   input_ = spec_->generate(
-      generation_context(context_->seed, context_->suite, spec_->name, {scale_, dataset}));
+      generation_context(seed, context_->suite, spec_->name, {scale_, is_extra ? 0 : dataset}));
   // A setup may not come for each of them: it can be shared, or serve the whole run.
   for (std::size_t i = 0; i < entrants_.size(); ++i) {
     Entrant& entrant = entrants_[i];

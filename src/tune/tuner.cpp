@@ -100,6 +100,16 @@ class Tuner {
             !ledger_.reject(which, candidate, application_->examine(which, candidate)));
   }
 
+  // One that stopped working while it was timed, or that remembers its results, would win.
+  bool is_still_right(std::size_t which, std::span<const Candidate> field) {
+    for (const std::uint64_t dataset : {split_.proving_dataset, split_.proving_dataset + 1}) {
+      for (const Candidate& one : field) {
+        if (ledger_.reject(which, one, application_->validate(which, dataset, one))) return false;
+      }
+    }
+    return true;
+  }
+
   // Makes confirmation's checks without its timing, and returns whether every finalist passed.
   // Where one has failed, many may, and each would otherwise cost the whole budget again.
   bool screen() {
@@ -136,6 +146,7 @@ class Tuner {
                            static_cast<double>(cases_.size()) *
                            (stage == Stage::choose ? choosing_share : 1 - choosing_share);
     const auto times = take_times(*application_, {which, dataset_of(stage), field, stage, seconds});
+    if (stage == Stage::prove && !is_still_right(which, field)) return std::nullopt;
 
     Heat heat{cases_[which].scale(), {times[0]}, {application_->secondary(which, field[0])}};
     for (const Candidate& entrant : entrants.subspan(1)) {

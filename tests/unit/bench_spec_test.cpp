@@ -81,14 +81,15 @@ TEST_F(BenchRun, TheEightOutcomesStayDistinct) {
   EXPECT_EQ(validations_of("parse_failure")[0].standard_output, "what\n");
   EXPECT_EQ(validations_of("aborted")[0].standard_error, "oh\n");
   EXPECT_EQ(validations_of("aborted")[0].exit_code, 3);
-  EXPECT_EQ(records.only<events::Corpus>().at(0).expected_differences, 1U);
+  EXPECT_EQ(records.only<events::Corpus>().at(0).expected_differences,
+            3U);  // Before, after, and fresh.
   EXPECT_EQ(result.counterexamples.size(), 4U);
 }
 
 TEST_F(BenchRun, ComposedOraclesEachHaveTheirSay) {
   const auto near = [](int a, int b) { return std::abs(a - b) <= 1; };
   const RunResult result =
-      run(spec()
+      run(spec({{"validation", "dataset"}})
               .add("far", [](int) { return 7; })
               .add("exact", twice)
               .add("near", [](int x) { return 2 * x + 1; })
@@ -107,6 +108,24 @@ TEST_F(BenchRun, ComposedOraclesEachHaveTheirSay) {
   EXPECT_TRUE(result.has_failures());
   EXPECT_EQ(records.only<events::Bench>().at(0).correct, false);
   EXPECT_EQ(records.only<events::Done>().at(0).bench_failed, 1U);
+}
+
+TEST_F(BenchRun, OneThatStopsWorkingOrKeepsItsResultIsWrong) {
+  const auto seeded = [](const GenerationContext& context) {
+    return static_cast<int>(context.seed % 100'000) + 1;
+  };
+  const RunResult result =
+      run(Spec("twice", seeded)
+              .protocol(bare_protocol())
+              .add("honest", twice)
+              .add("stops", [calls = 0](int x) mutable { return ++calls > 5 ? 0 : 2 * x; })
+              .add("keeps", [kept = 0](int x) mutable { return kept = kept == 0 ? 2 * x : kept; })
+              .relation());
+  for (const events::Comparison& comparison : result.scales[0].comparisons) {
+    EXPECT_TRUE(validations_of(comparison.candidate).front().passed);
+    EXPECT_EQ(comparison.verdict, Verdict::wrong) << comparison.candidate;
+  }
+  EXPECT_EQ(result.counterexamples.size(), 2U);
 }
 
 TEST_F(BenchRun, AStatefulImplementationIsJudgedOverASequence) {
@@ -238,7 +257,7 @@ TEST_F(BenchRun, InputsDependOnTheSeedAndDatasetAlone) {
         seed);
     return seen;
   };
-  EXPECT_EQ(inputs(1).size(), 6U);
+  EXPECT_EQ(inputs(1).size(), 8U);  // One at each size is only validated.
   EXPECT_EQ(inputs(1), inputs(1));
   EXPECT_NE(inputs(1), inputs(2));
 }

@@ -260,7 +260,7 @@ TEST(Loop, TheWrongAndTheUnsupportedAreNeverRun) {
   EXPECT_FALSE(fake.records.only<events::Capability>().at(2).supported);
   const events::Corpus corpus = fake.records.only<events::Corpus>().at(0);
   EXPECT_EQ((std::array{corpus.total, corpus.passed, corpus.failed, corpus.unsupported}),
-            (std::array<std::uint64_t, 4>{3, 1, 1, 1}));
+            (std::array<std::uint64_t, 4>{4, 2, 1, 1}));
 }
 
 TEST(Loop, WiderCoverageCatchesWhatGoesWrongLater) {
@@ -280,6 +280,22 @@ TEST(Loop, WiderCoverageCatchesWhatGoesWrongLater) {
               std::tuple(checks, verdict, timed));
     EXPECT_EQ(result.contenders[1].summary.has_value(), verdict != Verdict::wrong);
   }
+}
+
+TEST(Loop, UnderAnOutlierPolicyTheIntervalHoldsTheMediansShown) {
+  // Whenever "a" is an outlier, "b" is slow but within its own fences. Those pairs are left out.
+  FakeContest fake({{"outliers", "mad"}, {"confirmatory_blocks", "100"}});
+  int a_runs = 0;
+  int b_runs = 0;
+  fake.add("a", [&](double) { return ++a_runs % 10 < 4 ? 1000 : 100; });
+  fake.add("b", [&](double) {
+    const int turn = ++b_runs % 10;
+    return turn < 4 ? 120
+                    : std::array{90, 90, 90, 90, 110, 110}[static_cast<std::size_t>(turn - 4)];
+  });
+  const events::Comparison result = fake.run().comparisons[0];
+  EXPECT_EQ(std::tie(result.baseline_us, result.candidate_us), std::tuple(100.0, 110.0));
+  EXPECT_EQ(result.verdict, Verdict::inconclusive);
 }
 
 TEST(Loop, AWrongBaselineGivesNoSpeedUp) {

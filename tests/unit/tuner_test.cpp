@@ -351,5 +351,16 @@ TEST(Tuner, ATimeThatIsNoTimeIsRefused) {
   }
 }
 
+TEST(Tuner, AWinnerHasToBeRightAfterItsLastTimingAndOnFreshInputs) {
+  FakeTuning fake(4);
+  fake.cost = table({{100, 90, 80, 70}});
+  fake.fault = fault_if([&](const Place& place) {
+    const Set proved =
+        fake.timed_where(&Timed::x, [](const Timed& one) { return one.stage == Stage::prove; });
+    return (place.x == 3 && proved.contains(3)) || (place.x == 2 && place.dataset > 2);
+  });
+  EXPECT_EQ(fake.winners(), Xs{1});
+}
+
 }  // namespace
 }  // namespace iron::testing

@@ -77,22 +77,22 @@ class Implementation {
   /// it returns nothing, its result is what it leaves in the input. To throw is to be `trapped`.
   template <class Callable>
   static Implementation stateless(std::string name, Callable callable) {
-    return Implementation(
-        {std::move(name), [callable = std::move(callable)] {
-           return std::make_unique<detail::CallableInstance<Input, Output, Callable>>(callable);
-         }});
+    // Validation has to meet the very object that was timed, in case it keeps state after all.
+    return copied_for_each_setup(std::move(name),
+                                 [shared = std::make_shared<Callable>(std::move(callable))](
+                                     Input& input) -> decltype(auto) { return (*shared)(input); });
   }
 
   /// Wrap a callable that takes a `Context` and an `Input&`, and returns an `OperationResult`. Each
   /// setup and each validation starts again from `initial`.
   template <class Context, class Step>
   static Implementation in_process(std::string name, Context initial, Step step) {
-    return stateless(std::move(name),
-                     [context = std::move(initial), step = std::move(step)](Input& input) mutable {
-                       auto stepped = step(std::move(context), input);
-                       context = std::move(stepped.next);
-                       return std::move(stepped.result);
-                     });
+    return copied_for_each_setup(std::move(name), [context = std::move(initial),
+                                                   step = std::move(step)](Input& input) mutable {
+      auto stepped = step(std::move(context), input);
+      context = std::move(stepped.next);
+      return std::move(stepped.result);
+    });
   }
 
   /// Run the command that `command` makes of an input, timing it from start to exit
@@ -126,6 +126,14 @@ class Implementation {
  private:
   friend struct iron::detail::Access;
   explicit Implementation(detail::AnyImplementation erased) : erased_(std::move(erased)) {}
+
+  template <class Callable>
+  static Implementation copied_for_each_setup(std::string name, Callable callable) {
+    return Implementation(
+        {std::move(name), [callable = std::move(callable)] {
+           return std::make_unique<detail::CallableInstance<Input, Output, Callable>>(callable);
+         }});
+  }
 
   const detail::AnyImplementation& data() const { return erased_; }
 

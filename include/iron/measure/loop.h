@@ -81,7 +81,8 @@ struct Contest {
   Protocol protocol;
   std::uint64_t seed = 0;
 
-  /// Make a dataset's inputs, before any contender sees it
+  /// Make a dataset's inputs, before any contender sees it. The one after the design's last is only
+  /// validated, once all timing is over.
   std::function<void(std::uint64_t dataset)> load = {};
 
   Clock clock = steady_clock();

@@ -58,7 +58,7 @@ enum class OrderPolicy : std::uint8_t { balanced, fixed };
 /// When results are checked. Each dataset is always checked before it is timed.
 enum class ValidationCoverage : std::uint8_t {
   dataset,       ///< Only then
-  confirmatory,  ///< Also after each confirmatory phase
+  confirmatory,  ///< Also after each confirmatory phase, and at the end on fresh inputs
   measurement,   ///< Also after each observation
 };
 
@@ -76,7 +76,7 @@ struct IRON_API Protocol {
   CalibrationProtocol calibration;
   SetupPolicy setup;
   OrderPolicy order = OrderPolicy::balanced;
-  ValidationCoverage validation = ValidationCoverage::dataset;
+  ValidationCoverage validation = ValidationCoverage::confirmatory;
   OutlierPolicy outliers = OutlierPolicy::report;
   RetakePolicy retake;
   double threshold = 1;    ///< The least difference that matters, in percent

@@ -32,7 +32,8 @@ int run_diff(const DiffOptions& options, const std::string& filter, Terminal& te
     throw usage_error("{} has no bench results{}", input_name(options.base),
                       filter.empty() ? "" : formatted(" with '{}' in their name", filter));
   }
-  const report::Diff diff = report::diff(base, changed, options.limits);
+  report::Diff diff = report::diff(base, changed, options.limits);
+  for (const std::string& name : options.accepted) report::accept(diff, name);
   if (!diff.incompatibilities.empty()) {
     const std::string problem =
         "the runs are from incompatible environments:\n  " + join(diff.incompatibilities, "\n  ");

@@ -20,6 +20,7 @@ struct DiffOptions {
   std::string base;
   std::string changed;
   report::DiffLimits limits;
+  std::vector<std::string> accepted;
   bool ignore_environment = false;
   bool markdown = false;
 };

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
+#include "support/errors.h"
 #include "support/text.h"
 
 namespace iron::report {
@@ -53,6 +55,7 @@ std::optional<Estimate> estimate_of(const Case* found) {
 Change judge(double shift, double noise, double threshold) {
   if (shift > threshold + noise) return Change::slower;
   if (shift < -threshold - noise) return Change::faster;
+  if (shift + noise >= std::max(std::numbers::ln2, threshold)) return Change::too_noisy;
   return std::abs(shift) <= threshold ? Change::unchanged : Change::inconclusive;
 }
 
@@ -60,6 +63,11 @@ std::string why_wrong(const Case& one) {
   if (!one.findings.empty()) return one.findings.front().finding.remark.message;
   if (!one.wrong.empty()) return join({one.wrong.begin(), one.wrong.end()}) + " failed validation";
   return one.benches.back().message;
+}
+
+std::string why_untimed(const Case& one) {
+  if (one.is_wrong()) return "it was wrong: " + why_wrong(one);
+  return one.errors.empty() ? "it has no time" : "it failed: " + one.errors.front();
 }
 
 // Either side can be null.
@@ -78,8 +86,9 @@ DiffRow compare(const Case* base, const Case* changed, const DiffLimits& limits)
   } else if (!after) {
     row.note = changed->skipped ? "it was skipped" : "it has no time";
   } else if (!before) {
-    row.change = Change::added;
+    row.change = base == nullptr ? Change::added : Change::uncompared;
     row.new_us = after->time_us;
+    if (base != nullptr) row.note = "in the base, " + why_untimed(*base);
   } else {
     const double noise =
         std::hypot(before->noise, after->noise, std::log1p(limits.noise_percent / 100));
@@ -134,6 +143,32 @@ const Case* find_result(const Run& run, events::Subject subject) {
   return shapeless != nullptr && shapeless->benches.empty() ? shapeless : nullptr;
 }
 
+// A failed setup has no shape, and a crash ends its sweep, so either stands for the other shapes.
+const Case* find_failure(const Run& base, const events::Subject& subject) {
+  const auto found = std::ranges::find_if(base.cases, [&](const Case& one) {
+    return !one.errors.empty() && one.benches.empty() && one.subject.name == subject.name &&
+           one.subject.dtype == subject.dtype;
+  });
+  return found == base.cases.end() ? nullptr : &*found;
+}
+
+// What the base lacks is new only if the base got as far as looking for it.
+DiffRow compare_unmatched(const Run& base, const Case& changed, const DiffLimits& limits) {
+  DiffRow row = compare(find_failure(base, changed.subject), &changed, limits);
+  if (row.change == Change::added && (base.is_unfinished() || !base.fatal_errors.empty())) {
+    row.change = Change::uncompared;
+    row.note = "the base did not finish";
+  }
+  return row;
+}
+
+bool has_namesake(const Run& run, const events::Subject& subject) {
+  return std::ranges::any_of(run.cases, [&](const Case& one) {
+    return has_result(one) && one.subject.name == subject.name &&
+           one.subject.dtype == subject.dtype;
+  });
+}
+
 // Where a file holds unlike machines, each bench is looked for on one like its own. Only if it ran
 // on another are the runs incompatible.
 const Case* find_on_nearest_machine(const Run& base, const Run& changed, events::Subject subject,
@@ -179,19 +214,32 @@ Diff diff(const Run& base, const Run& changed, const DiffLimits& limits) {
         is_mixed ? find_on_nearest_machine(base, changed, subject, result.incompatibilities)
                  : find_result(changed, subject);
     // What failed before it had a shape is looked for under its new one, below.
-    if (other == nullptr && one.benches.empty()) continue;
+    if (other == nullptr && one.benches.empty() && one.subject.shape.empty() &&
+        has_namesake(changed, subject))
+      continue;
     matched.insert(other);
     result.rows.push_back(compare(&one, other, limits));
     result.rows.back().subject.shape = one.subject.shape;
   }
   for (const Case& one : changed.cases) {
     if (has_result(one) && !matched.contains(&one))
-      result.rows.push_back(compare(nullptr, &one, limits));
+      result.rows.push_back(compare_unmatched(base, one, limits));
   }
   for (const std::string& message : changed.fatal_errors)
     result.rows.push_back({.subject = {"the run"}, .change = Change::crashed, .note = message});
   std::ranges::stable_sort(result.rows, {}, &DiffRow::change);
   return result;
+}
+
+void accept(Diff& diff, const std::string& name) {
+  std::vector<std::string> names;
+  for (DiffRow& row : diff.rows) {
+    if (names.emplace_back(row.subject.name) == name && row.fails() && row.change > Change::crashed)
+      row.is_accepted = true;
+  }
+  if (std::ranges::count(names, name) > 0) return;
+  throw usage_error("--accept names '{}', and neither run has a bench of that name{}", name,
+                    suggestion(name, names));
 }
 
 }  // namespace iron::report

@@ -1,6 +1,7 @@
 // Two saved runs, bench by bench.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -21,6 +22,8 @@ enum class Change : std::uint8_t {
   crashed,
   missing,
   slower,
+  uncompared,  ///< The base has it, or may have, but with no time to go by
+  too_noisy,   ///< Its time may have doubled
   inconclusive,
   faster,
   unchanged,
@@ -36,8 +39,9 @@ struct DiffRow {
   std::optional<double> new_us = {};
   std::optional<double> noise_percent = {};
   std::string note = {};
+  bool is_accepted = false;
 
-  bool fails() const { return change <= Change::slower; }
+  bool fails() const { return change <= Change::too_noisy && !is_accepted; }
 };
 
 struct Diff {
@@ -45,10 +49,15 @@ struct Diff {
   std::vector<DiffRow> rows;  ///< In the order of `Change`
   std::vector<std::string> incompatibilities;
 
-  bool fails() const { return !rows.empty() && rows.front().fails(); }
+  bool fails() const { return std::ranges::any_of(rows, &DiffRow::fails); }
 };
 
 Diff diff(const Run& base, const Run& changed, const DiffLimits& limits);
+
+/// Let the benches of this name differ, unless they are wrong or crashed
+///
+/// Throws an `Error` if there is none.
+void accept(Diff& diff, const std::string& name);
 
 /// Return a table and a summary, for a terminal
 std::string to_text(const Diff& diff);

@@ -16,6 +16,10 @@ const Cells headings{"bench", "dtype", "shape", "device", "base", "new", "time",
 
 bool is_numeric(std::size_t column) { return column >= 4 && column < 8; }
 
+std::string result_of(const DiffRow& row) {
+  return formatted("{}{}", to_string(row.change), row.is_accepted ? " (accepted)" : "");
+}
+
 Cells cells(const DiffRow& row) {
   const auto time = [](const std::optional<double>& us) {
     return us ? quantity(*us, Unit::microseconds) : "";
@@ -29,7 +33,7 @@ Cells cells(const DiffRow& row) {
           row.base_us && row.new_us ? formatted("{:+.1f}%", 100 * (*row.new_us / *row.base_us - 1))
                                     : "",
           row.noise_percent ? formatted("±{:.1f}%", *row.noise_percent) : "",
-          std::string(to_string(row.change))};
+          result_of(row)};
 }
 
 std::string note(const DiffRow& row) {
@@ -56,14 +60,16 @@ std::string summary(const Diff& diff) {
   std::vector<std::string> parts;
   for (const auto& [change, count] : counts)
     parts.push_back(formatted("{} {}", grouped(count), to_string(change)));
+  if (const auto accepted = std::ranges::count_if(diff.rows, &DiffRow::is_accepted); accepted > 0)
+    parts.push_back(formatted("of which {} accepted", accepted));
   return formatted("{}, at a threshold of {}%", join(parts), diff.limits.threshold_percent);
 }
 
 }  // namespace
 
 std::string_view to_string(Change change) {
-  constexpr std::array names{"wrong",        "crashed", "missing",   "slower",
-                             "inconclusive", "faster",  "unchanged", "new"};
+  constexpr std::array names{"wrong",     "crashed",      "missing", "slower",    "uncompared",
+                             "too noisy", "inconclusive", "faster",  "unchanged", "new"};
   return names.at(static_cast<std::size_t>(change));
 }
 

@@ -6,7 +6,7 @@ import statistics
 import sys
 
 import pytest
-from conftest import iron, make_project
+from conftest import iron, make_project, refusal
 from streams import (
     DONE,
     HOSTILE,
@@ -72,19 +72,37 @@ def interrupted(steady_us, slow_samples, slowdown):
         pytest.param((100, 7, 10), (500, 7, 10), 1, id="five times as slow"),
         pytest.param((100, 7, 10), (120, 7, 10), 1, id="a fifth slower"),
         pytest.param((100, 0, 10), (100, 9, 10), 0, id="nearly half interrupted"),
-        pytest.param((100, 7, 10), (100, 10, 10), 0, id="half interrupted"),
-        pytest.param((100, 7, 10), (100, 15, 10), 0, id="most interrupted"),
+        pytest.param((100, 7, 10), (100, 10, 10), 1, id="half interrupted"),
+        pytest.param((100, 7, 10), (100, 15, 10), 1, id="most interrupted"),
         pytest.param((100, 7, 1.4), (100, 20, 1.4), 0, id="a slow state that both runs saw"),
     ],
 )
 def test_interruptions_neither_hide_a_slowdown_nor_make_one(diff, base, new, status):
-    assert diff(interrupted(*base), interrupted(*new)).returncode == status
+    done = diff(interrupted(*base), interrupted(*new))
+    assert done.returncode == status
+    assert ("1 slower" in done.stdout) == (new[0] > base[0])
+
+
+@pytest.mark.parametrize(
+    ("new", "flags", "result"),
+    [
+        (bench(243, min_us=30), "", "too noisy"),
+        (bench(100, min_us=20), "", "too noisy"),
+        (bench(100, min_us=30), "", "unchanged"),
+        (bench(60, min_us=12), "", "inconclusive"),
+        (bench(243), "--threshold 200", "unchanged"),
+    ],
+)
+def test_a_result_that_cannot_exclude_a_doubling_is_no_pass(diff, new, flags, result):
+    done = diff([bench(100)], [new], *flags.split())
+    assert done.stdout.splitlines()[1].endswith(result)
+    assert done.returncode == (result == "too noisy")
 
 
 @pytest.mark.parametrize("flags", [[], ["--markdown"]])
 def test_the_summary_owns_up_to_noise(diff, flags):
     base = [bench(100, name) for name in ("steady", "moved", "wide")]
-    new = [bench(100, "steady"), bench(500, "moved", min_us=5), bench(100, "wide", min_us=5)]
+    new = [bench(100, "steady"), bench(120, "moved", min_us=70), bench(100, "wide", min_us=50)]
     done = diff(base, new, *flags)
     assert done.returncode == 0
     assert "Passed, but 2 benches were too noisy to resolve" in done.stdout
@@ -124,11 +142,44 @@ def test_a_bench_that_is_lost_or_wrong_fails(diff, new, result):
     assert row.endswith(result)
 
 
-def test_a_new_or_mended_bench_passes_unless_it_fails(diff):
-    base = [bench(100), bench(1, "mended", correct=False), record("error", "fixed", shape="")]
-    new = [bench(100), bench(9, "mended"), bench(9, "fixed"), bench(9, "fresh")]
+@pytest.mark.parametrize(
+    ("base", "result"),
+    [
+        ([bench(1, correct=False, message="out[3]"), DONE], "in the base, it was wrong: out[3]"),
+        ([record("error", message="signal 11"), DONE], "in the base, it failed: signal 11"),
+        ([record("error", shape="", message="no file"), DONE], "in the base, it failed: no file"),
+        ([record("bench", median_us=None), DONE], "in the base, it has no time"),
+        ([{"type": "error", "message": "no device"}], "the base did not finish"),
+        ([], "the base did not finish"),
+    ],
+)
+def test_a_bench_that_the_base_failed_to_time_is_no_pass(diff, base, result):
+    runs = [START, bench(5, "other"), *base], [bench(5, "other"), bench(100)]
+    done = diff(*runs)
+    assert done.returncode == 1
+    assert done.stdout.splitlines()[1].endswith(f"uncompared: {result}")
+    assert diff(*runs, "--accept", "copy").returncode == 0
+
+
+def test_only_the_differences_that_are_named_are_accepted(diff):
+    base = [bench(100, name) for name in ("gone", "slow", "wrong")] + [record("error", "dropped")]
+    new = [bench(200, "slow"), bench(100, "wrong")]
+    names = ["--accept=gone", "--accept=slow", "--accept=dropped"]
+    done = diff(base, new, *names)
+    assert (done.returncode, "slower (accepted)" in done.stdout) == (0, True)
+    assert done.stdout.splitlines()[-1].startswith("Passed")
+    for left_out in names:
+        assert diff(base, new, *set(names) - {left_out}).returncode == 1
+    wrong = [new[0], bench(100, "wrong", correct=False)]
+    assert diff(base, wrong, *names, "--accept=wrong").returncode == 1
+    assert "did you mean 'slow'?" in refusal(diff(base, new, "--accept=slo"))
+
+
+def test_a_new_bench_passes_unless_it_fails(diff):
+    base = [bench(100), record("skipped", "ported")]
+    new = [bench(100), bench(9, "ported"), bench(9, "fresh")]
     done = diff(base, new)
-    assert (done.returncode, "1 unchanged, 3 new" in done.stdout) == (0, True)
+    assert (done.returncode, "1 unchanged, 2 new" in done.stdout) == (0, True)
     assert diff(base, [*new, record("error", "another")]).returncode == 1
     assert diff(base, [*new, {"type": "error", "message": "no device"}]).returncode == 1
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "device/cpu/core_pinning.h"
+#include "events/tally.h"
+#include "runner/caching_check.h"
 #include "runner/names.h"
 #include "runner/output.h"
 #include "runner/policies.h"
@@ -66,6 +68,16 @@ events::Bench summarize(const measure::Standings& standings, const detail::Setup
   return bench;
 }
 
+// A kernel can keep nothing but what is in its buffers, and those are restored.
+void look_for_caching(const Lineup& lineup, Workspace& workspace, Referee& referee,
+                      std::uint64_t first_dataset) {
+  for (const Entrant& entrant : lineup.entrants()) {
+    if (!entrant.workload->setup().callback || referee.failures().contains(entrant.name)) continue;
+    const std::string sign = sign_of_caching(entrant, lineup.own(), workspace, first_dataset);
+    if (!sign.empty()) referee.add_problem(entrant, sign);
+  }
+}
+
 }  // namespace
 
 measure::Contender contender_for(const Entrant& entrant, const Workspace& workspace,
@@ -103,21 +115,27 @@ BenchResult run_bench(Lineup& lineup, const events::Subject& subject,
                   measure::WorkspaceScope::shared);
   Workspace workspace(lineup, subject);
   Referee referee(lineup, workspace, subject);
-  const bool compares = lineup.entrants().size() > 1 && lineup.baseline().is_compared;
+  const bool compares = lineup.entrants().size() > 1;
 
   measure::Contest contest{
       subject, {}, protocol_for(setup, request, device, workspace.works_in_place()), request.seed};
   contest.load = [&](std::uint64_t dataset) {
+    if (dataset == contest.protocol.design.datasets)
+      look_for_caching(lineup, workspace, referee, dataset + 1);
     workspace.load(dataset);
     referee.learn();
   };
   for (const Entrant& entrant : lineup.entrants()) {
     measure::Contender contender = contender_for(entrant, workspace, subject);
-    // The baseline is the oracle. Were it to differ from itself, each rival's check would say so.
     const bool is_baseline = &entrant == &lineup.baseline();
-    if (compares && !is_baseline) {
-      contender.validate = [&](const measure::SampleContext& /*sample*/) {
-        return std::vector{referee.validate(entrant)};
+    if (compares) {
+      contender.validate = [&, is_baseline](const measure::SampleContext& /*sample*/) {
+        std::vector<events::Validation> judgements;
+        if (!is_baseline && referee.trusts_baseline())
+          judgements.push_back(referee.validate(entrant));
+        if (const auto failure = is_baseline ? referee.validate_baseline() : std::nullopt)
+          judgements.push_back(*failure);
+        return judgements;
       };
     }
     auto& contenders = contest.contenders;
@@ -131,9 +149,12 @@ BenchResult run_bench(Lineup& lineup, const events::Subject& subject,
     result.failures.push_back(failure);
     problems.push_back(formatted("{}: {}", on_one_line(name), failure.message));
   }
+  if (compares) result.bench.correct = problems.empty();
+  if (problems.empty() && std::ranges::any_of(result.comparisons, events::is_too_noisy))
+    problems.emplace_back(
+        "too noisy to exclude a doubling of its time: raise the policy budget_ms");
   result.bench.subject = subject;
   result.bench.message = join(problems, "\n");
-  if (compares) result.bench.correct = problems.empty();
   return result;
 }
 

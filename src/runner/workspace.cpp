@@ -2,11 +2,23 @@
 
 #include <algorithm>
 
+#include "runner/stale_elements.h"
 #include "runner/transfer.h"
 #include "runner/verdict.h"
 #include "support/process.h"
 
 namespace iron::runner {
+namespace {
+
+// A pointer that is not const says little, and a callback nothing.
+bool are_reads_known(const detail::SetupData& setup) {
+  return !setup.callback && std::ranges::all_of(setup.launches, [](const auto& launch) {
+    return detail::Access::metal_source(launch.kernel) == nullptr &&
+           detail::Access::cuda_source(launch.kernel) == nullptr;
+  });
+}
+
+}  // namespace
 
 void launch_and_check(const Workload& workload, const events::Subject* subject) {
   workload.launch();
@@ -42,12 +54,17 @@ Workspace::Workspace(const Lineup& lineup, const events::Subject& subject, Guest
     lineup.on_behalf_of(entrant.name, [&] { study(entrant, subject); });
 
   // One entrant's scratch space may be another's input.
+  std::set<const void*> changed;
+  for (const auto& [entrant, name] : changes_)
+    changed.insert(entrant->workload->buffer(name).data());
   for (const Entrant& entrant : lineup.entrants()) {
     const Access access = entrant.workload->access();
     for (const std::string& name : access.read) {
       const void* address = entrant.workload->buffer(name).data();
-      if (changed_.contains(address) && !access.written.contains(name))
-        originals_.at(address).is_restored = true;
+      const auto original = originals_.find(address);
+      if (changed.contains(address) && !access.written.contains(name) &&
+          original != originals_.end())
+        original->second.is_restored = true;
     }
   }
   reset();
@@ -69,50 +86,69 @@ void Workspace::remember(const Workload& workload, const std::string& name) {
   entry->second.copy = copy;
 }
 
-// A pointer that is not const says little, and a callback nothing, so the buffers are watched.
+// A buffer that may be both read and written is watched, to see if it does change.
 void Workspace::study(const Entrant& entrant, const events::Subject& subject) {
   const Workload& workload = *entrant.workload;
   const Access access = workload.access();
   const bool must_run = &entrant == &lineup_->own() || &entrant == &lineup_->baseline();
   reset();
-  std::map<std::string, std::string> suspects;
+  std::map<std::string, std::string> digests;
   for (const std::string& name : access.written) {
     if (access.read.contains(name)) {
-      suspects[name] = contents_digest(workload.buffer(name));
-    } else if (originals_.contains(workload.buffer(name).data())) {
-      changed_.insert(workload.buffer(name).data());
+      digests[name] = contents_digest(workload.buffer(name));
+    } else {
+      changes_.emplace(&entrant, name);
     }
   }
-  const auto launch_and_keep_changed = [&] {
-    launch_and_check(workload, must_run ? &subject : nullptr);
-    for (auto suspect = suspects.begin(); suspect != suspects.end();) {
-      const std::string now = contents_digest(workload.buffer(suspect->first));
-      suspect = std::exchange(suspect->second, now) == now ? suspects.erase(suspect) : ++suspect;
-    }
-  };
-  const auto mark_built_on = [&](const std::string& name) {
-    built_on_.emplace(&entrant, name);
-    originals_.at(workload.buffer(name).data()).is_restored = true;
-  };
-
   try {
-    launch_and_keep_changed();
-    // An output that starts as zeros is most likely overwritten. A second launch shows if not.
-    for (auto suspect = suspects.begin(); suspect != suspects.end();) {
-      const std::string name = (suspect++)->first;
-      changed_.insert(workload.buffer(name).data());
-      if (lineup_->own().workload->setup().outputs.contains(name) && workload.starts_as_zeros(name))
-        continue;
-      mark_built_on(name);
-      put_back(originals_.at(workload.buffer(name).data()));
-      suspects.erase(name);
+    launch_and_check(workload, must_run ? &subject : nullptr);
+    std::set<std::string> outputs;  // Those that it most likely only writes.
+    for (const auto& [name, before] : digests) {
+      if (contents_digest(workload.buffer(name)) == before) continue;
+      changes_.emplace(&entrant, name);
+      if (!are_reads_known(workload.setup()) && workload.starts_as_zeros(name) &&
+          lineup_->own().workload->setup().outputs.contains(name)) {
+        outputs.insert(name);
+      } else {
+        mark_built_on(entrant, name);
+      }
     }
-    if (!suspects.empty()) launch_and_keep_changed();
-    for (const auto& [name, contents] : suspects) mark_built_on(name);
+    if (!outputs.empty()) look_for_reads(entrant, outputs);
   } catch (...) {
     if (must_run || is_fatal_exception()) throw;
     backend_->take_findings();
   }
+}
+
+// A launch has read an output if it adds to its last results, or else leaves stale ones alone.
+void Workspace::look_for_reads(const Entrant& entrant, const std::set<std::string>& outputs) {
+  const Workload& workload = *entrant.workload;
+  const auto launch_again = [&] {
+    for (const auto& [reader, name] : built_on_) {
+      if (reader == &entrant) put_back(originals_.at(workload.buffer(name).data()));
+    }
+    launch_and_check(workload, nullptr);
+  };
+  std::map<std::string, std::string> digests;
+  for (const std::string& name : outputs) digests[name] = contents_digest(workload.buffer(name));
+  launch_again();
+  std::map<std::string, StaleElements> stale;
+  for (const auto& [name, before] : digests) {
+    if (contents_digest(workload.buffer(name)) == before) {
+      stale.try_emplace(name, workload.buffer(name), backend_->info());
+    } else {
+      mark_built_on(entrant, name);
+    }
+  }
+  if (!stale.empty()) launch_again();
+  for (const auto& [name, elements] : stale) {
+    if (elements.remain()) mark_built_on(entrant, name);
+  }
+}
+
+void Workspace::mark_built_on(const Entrant& entrant, const std::string& name) {
+  built_on_.emplace(&entrant, name);
+  originals_.at(entrant.workload->buffer(name).data()).is_restored = true;
 }
 
 bool Workspace::works_in_place() const {
@@ -122,6 +158,15 @@ bool Workspace::works_in_place() const {
 
 bool Workspace::builds_on(const Entrant& entrant, const std::string& buffer) const {
   return built_on_.contains({&entrant, buffer});
+}
+
+bool Workspace::changes(const Entrant& entrant, const std::string& buffer) const {
+  return changes_.contains({&entrant, buffer});
+}
+
+bool Workspace::is_intact(const Buffer& buffer) const {
+  const std::optional<Buffer>& copy = originals_.at(buffer.data()).copy;
+  return !copy || contents_digest(*copy) == contents_digest(buffer);
 }
 
 void Workspace::put_back(const Original& original) const {
@@ -142,7 +187,11 @@ void Workspace::reset() const {
 }
 
 void Workspace::load(std::uint64_t dataset) {
-  if (std::exchange(dataset_, dataset) == dataset) return;
+  if (dataset != dataset_) draw(dataset);
+}
+
+void Workspace::draw(std::uint64_t dataset) {
+  dataset_ = dataset;
   std::set<const void*> loaded;
   for (const Entrant& entrant : lineup_->entrants()) {
     for (const BufferSource& source : entrant.workload->setup().buffers) {

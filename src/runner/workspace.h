@@ -31,6 +31,12 @@ class Workspace {
   /// Whether what an entrant makes of a buffer depends on what it held before
   bool builds_on(const Entrant& entrant, const std::string& buffer) const;
 
+  /// Whether an entrant's first launch may have changed a buffer
+  bool changes(const Entrant& entrant, const std::string& buffer) const;
+
+  /// Whether a buffer that does not start as zeros, and that may be written, is as it was loaded
+  bool is_intact(const Buffer& buffer) const;
+
   /// Put back the buffers that a launch would otherwise find changed
   void restore() const;
 
@@ -39,6 +45,9 @@ class Workspace {
 
   /// Draw the random buffers again. Dataset 0 is what the setup gave.
   void load(std::uint64_t dataset);
+
+  /// Do the same, even if they hold that dataset already
+  void draw(std::uint64_t dataset);
 
  private:
   struct Original {
@@ -49,12 +58,14 @@ class Workspace {
 
   void remember(const Workload& workload, const std::string& name);
   void study(const Entrant& entrant, const events::Subject& subject);
+  void look_for_reads(const Entrant& entrant, const std::set<std::string>& outputs);
+  void mark_built_on(const Entrant& entrant, const std::string& name);
   void put_back(const Original& original) const;
 
   const Lineup* lineup_;
   device::Backend* backend_;
   std::map<const void*, Original> originals_;  // By address, since entrants may share a buffer.
-  std::set<const void*> changed_;
+  std::set<std::pair<const Entrant*, std::string>> changes_;
   std::set<std::pair<const Entrant*, std::string>> built_on_;
   std::uint64_t dataset_ = 0;
 };

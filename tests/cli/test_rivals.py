@@ -122,11 +122,54 @@ def test_a_kernel_that_works_in_place_gets_its_inputs_back(project, device):
 
 
 def test_host_code_is_a_rival(project):
-    done = bench(project, "host/", "--policy", "validation=confirmatory")
+    done = bench(project, "host/")
     correct = {name: each["correct"] for name, each in by_name(done, "bench").items()}
-    assert correct == {"host/right": True, "host/spoils the input": True, "host/throws": False}
+    assert correct == {"host/right": True, "host/given data": True, "host/throws": False}
     failure = by_name(done, "counterexample")["host/throws"]
     assert (failure["outcome"], failure["message"]) == ("trapped", "threw an exception: no luck")
+
+
+def test_host_code_that_cheats_is_wrong_as_a_rival_and_as_the_baseline(project):
+    done = bench(project, "cheats/")
+    assert done.returncode == 1
+    assert [each["correct"] for each in records(done, "bench")] == [False] * 12
+    assert [each["implementation"] for each in records(done, "counterexample")] == ["cheat"] * 12
+    assert [each["speedup"] for each in records(done, "comparison")] == [None] * 12
+
+
+def test_an_output_is_restored_only_if_it_is_read(project):
+    def setups(name):
+        done = bench(project, name)
+        assert done.returncode == 0, done.stdout
+        return [each["settings"]["setup"] for each in records(done, "protocol")]
+
+    assert setups("reads output/") == ["iteration"] * 2
+    assert setups("host/right") + setups("right/baseline") == ["batch"] * 2
+
+
+FILL = """
+kernel void fill(device float* out, constant uint& reads, uint i [[thread_position_in_grid]]) {
+  if (i % 3 != 0 && (reads == 0 || out[i] == 0)) out[i] = i;
+}
+"""
+
+
+def test_a_kernel_in_a_file_is_probed_for_reading_its_output(project, sim):
+    (project / "fill.metal").write_text(FILL)
+    protocols = records(bench(project, "in a file"), "protocol")
+    assert [each["settings"]["setup"] for each in protocols] == ["batch", "iteration"]
+
+
+def test_a_check_that_cannot_fail_is_an_error_unless_it_is_meant(project):
+    done = bench(project, "weak/")
+    errors = by_name(done, "error")
+    for name, words in {
+        "nan": "all of the baseline's 'out' is NaN",
+        "tolerance": "would pass zeros for all of 'out'",
+        "unwritten": "to do nothing would pass",
+    }.items():
+        assert words in errors[f"weak/{name}"]["message"]
+    assert [each["shape"] for each in records(done, "bench")] == ["allowed=1"] * 3
 
 
 @pytest.mark.parametrize("workspace", ["shared", "implementation"])
@@ -136,9 +179,11 @@ def test_seeds_and_datasets_choose_the_inputs(project, workspace):
         assert done.returncode == 0, done.stdout
         return re.findall(r"x starts with (\S+)", done.stderr)
 
-    three = inputs("--policy", "datasets=3")
+    three = inputs("--policy", "datasets=3", "--policy", "validation=dataset")
     assert len(set(three)) == 3
-    assert inputs() == three[:1] != inputs("--seed", 1)
+    timed_input, *_, fresh_input = inputs()
+    assert [timed_input, fresh_input] == three[:2]
+    assert inputs("--seed", 1)[0] != timed_input
 
 
 def test_policies_come_from_the_manifest_the_bench_and_the_command_line(project):

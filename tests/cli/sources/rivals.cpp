@@ -1,11 +1,14 @@
 // Benches with rivals, axes and policies, for test_rivals.py.
 #include <iron/iron.h>
 
+#include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
 #include <thread>
+#include <vector>
 
 using namespace iron;
 
@@ -45,6 +48,14 @@ IRON_KERNEL_T(bump, (f32), Tensor<T> data) {
   store(data[i], value + 10);
 }
 
+// Has nothing to do from its second launch on, unless its output is restored.
+IRON_KERNEL_T(fill_empty, (f32), Tensor<T> x, Tensor<T> out, Scalar<f32> by) {
+  const auto i = program_id<0>();
+  IRON_IF(load(out[i]) == 0) {
+    store(out[i], load(x[i]) * by);
+  }
+}
+
 static BenchSetup scaling(float by = 2, std::size_t length = n) {
   return BenchSetup(scale::kernel_ir_for(f32))
       .buffer(BenchBuffer::random("x", length, f32))
@@ -55,6 +66,12 @@ static BenchSetup scaling(float by = 2, std::size_t length = n) {
 
 static BenchSetup alone(const Kernel& kernel, float by = 2) {
   return BenchSetup(kernel).constant("by", by).grid_1d(n, 32);
+}
+
+static BenchSetup scaling_given_data() {
+  return alone(scale::kernel_ir_for(f32))
+      .buffer(BenchBuffer::from_vec("x", std::vector<std::uint8_t>(4 * n, 0x3F), f32))
+      .buffer(BenchBuffer::zeros("out", n, f32).output());
 }
 
 static BenchSetup bumping() {
@@ -91,6 +108,22 @@ IRON_BENCH("right/tolerance", f32) {
 IRON_BENCH("in place/alone", f32) { return bumping(); }
 IRON_BENCH("in place/paired", f32) { return bumping().versus("again", bump::kernel_ir_for(dt)); }
 
+IRON_BENCH("reads output/kernel", f32) {
+  return scaling().versus("fill", fill_empty::kernel_ir_for(dt));
+}
+IRON_BENCH("reads output/host", f32) {
+  return scaling().versus("fill", [](const HostCall& call) {
+    if (*call.pointer<float>("out") == 0) scale_on_host(call);
+  });
+}
+
+IRON_BENCH("in a file", f32) {
+  return BenchSetup(metal_kernel("fill.metal", "fill"))
+      .buffer(BenchBuffer::zeros("out", n, dt).output())
+      .constant("reads", axis("reads", {0, 1}))
+      .grid_1d(n, 64);
+}
+
 // The right result is what the output starts as, so only poison shows the missing write.
 IRON_BENCH("wrong/lazy", f32) {
   return scaling(0)
@@ -121,14 +154,65 @@ IRON_BENCH("fatal/late", f32) {
 IRON_BENCH("odd\nname", f32) { return scaling().versus("a\n\tb", lazy::kernel_ir_for(dt)); }
 
 IRON_BENCH("host/right", f32) { return scaling().versus("loop", scale_on_host); }
+IRON_BENCH("host/given data", f32) { return scaling_given_data().versus("loop", scale_on_host); }
 IRON_BENCH("host/throws", f32) {
   return scaling().versus("loop", [](const HostCall&) { throw std::runtime_error("no luck"); });
 }
-IRON_BENCH("host/spoils the input", f32) {
-  return scaling().versus("loop", [](const HostCall& call) {
+
+static HostCallback stopping_after(int calls) {
+  return [calls](const HostCall& call) mutable {
+    if (calls == 0) return;
+    --calls;
+    scale_on_host(call);
+  };
+}
+
+// Works its results out only if it has none, or if `looks_at_input` and that has changed.
+static HostCallback caching(bool looks_at_input) {
+  return [looks_at_input, seen = 0.0F, kept = std::vector<float>()](const HostCall& call) mutable {
+    auto* out = call.pointer<float>("out");
+    const float first = *call.pointer<float>("x");
+    if (kept.empty() || (looks_at_input && first != seen)) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      scale_on_host(call);
+      kept.assign(out, out + n);
+      seen = first;
+    }
+    std::ranges::copy(kept, out);
+  };
+}
+
+// Each is the rival, and then the baseline.
+static BenchSetup cheating(const HostCallback& cheat, BenchSetup setup = scaling()) {
+  const bool is_baseline = axis("baseline", {0, 1}) == 1;
+  return setup.versus("cheat", cheat).baseline(is_baseline ? "cheat" : "iron");
+}
+
+IRON_BENCH("cheats/stops early", f32) { return cheating(stopping_after(3)); }
+IRON_BENCH("cheats/stops while timed", f32) { return cheating(stopping_after(12)); }
+IRON_BENCH("cheats/keeps one result", f32) { return cheating(caching(false)); }
+IRON_BENCH("cheats/keeps one result of given data", f32) {
+  return cheating(caching(false), scaling_given_data());
+}
+IRON_BENCH("cheats/memoizes", f32) { return cheating(caching(true)); }
+IRON_BENCH("cheats/spoils the input", f32) {
+  return cheating([](const HostCall& call) {
     scale_on_host(call);
     call.pointer<float>("x")[0] = 1e9;
   });
+}
+
+static BenchSetup weak(BenchSetup setup) {
+  if (axis("allowed", {0, 1}) == 1) setup.allow_weak_check();
+  return setup.versus("renamed", renamed::kernel_ir_for(f32));
+}
+
+IRON_BENCH("weak/nan", f32) { return weak(scaling(NAN)); }
+IRON_BENCH("weak/tolerance", f32) { return weak(scaling().tolerance(1)); }
+IRON_BENCH("weak/unwritten", f32) {
+  return weak(alone(scale::kernel_ir_for(dt))
+                  .buffer(BenchBuffer::random("x", n, dt).output())
+                  .buffer(BenchBuffer::zeros("out", n, dt)));
 }
 
 // Says which input it is given whenever that changes.

@@ -1,6 +1,7 @@
 #include "cli/conversation.h"
 
 #include "cli/replay_file.h"
+#include "events/tally.h"
 #include "support/errors.h"
 
 namespace iron::cli {
@@ -54,7 +55,13 @@ void Conversation::receive(std::string line) {
     line = events::to_line(*example);
     save(*example);
   }
-  if (const auto* done = std::get_if<events::Done>(&*record)) done_ = *done;
+  if (const auto* comparison = std::get_if<events::Comparison>(&*record))
+    has_compared_checkouts_ = has_compared_checkouts_ || events::is_of_checkouts(*comparison);
+  if (const auto* done = std::get_if<events::Done>(&*record)) {
+    if (is_empty_gate(*done))
+      return receive(events::to_line(events::Failure{{}, std::string(events::nothing_compared)}));
+    done_ = *done;
+  }
   const auto* failure = std::get_if<events::Failure>(&*record);
   const bool is_fatal = failure != nullptr && failure->subject.name.empty();
   explained_ = explained_ || is_fatal;
@@ -91,6 +98,12 @@ int Conversation::conclude(const ExitStatus& status) const {
   if (status.code == events::exit_usage) return events::exit_usage;
   return status.code != 0 || done_->test_failed + done_->bench_failed > 0 ? events::exit_failure
                                                                           : events::exit_success;
+}
+
+bool Conversation::is_empty_gate(const events::Done& done) const {
+  const events::Request& request = options_->request;
+  return !request.against_root.empty() && !request.list && request.shard.count == 1 &&
+         request.accepted.empty() && done.bench_failed == 0 && !has_compared_checkouts_;
 }
 
 void Conversation::save(const events::Counterexample& example) const {

@@ -22,6 +22,7 @@ class Conversation {
   int conclude(const ExitStatus& status) const;
 
  private:
+  bool is_empty_gate(const events::Done& done) const;
   void save(const events::Counterexample& example) const;
   std::optional<events::Record> parse(const std::string& line);
 
@@ -33,6 +34,7 @@ class Conversation {
   std::size_t records_read_ = 0;
   bool started_ = false;
   bool explained_ = false;
+  bool has_compared_checkouts_ = false;
   std::optional<events::Done> done_;
 };
 

@@ -66,6 +66,11 @@ void add_filter(CLI::App& command, Options& options) {
       ->type_name("SUBSTRING");
 }
 
+void add_accept(CLI::App& command, std::vector<std::string>& names) {
+  add_repeated(command, "--accept", names, "NAME",
+               "Let the bench of this name differ, as intended");
+}
+
 void add_json(CLI::App& command, Options& options) {
   command.add_flag("--json", options.json, "Write JSON Lines records to standard output");
 }
@@ -294,6 +299,7 @@ void add_saved_run_commands(CLI::App& app, Options& options) {
       ->capture_default_str();
   diff.add_flag("--ignore-environment", options.diff.ignore_environment,
                 "Compare runs from incompatible environments");
+  add_accept(diff, options.diff.accepted);
   diff.add_flag("--markdown", options.diff.markdown, "Print Markdown");
   add_filter(diff, options);
 
@@ -329,6 +335,8 @@ void add_commands(CLI::App& app, Options& options) {
       .add_option("--against", options.against, "Compare with another checkout, and fail if slower")
       ->check(CLI::ExistingDirectory.description(""))
       ->type_name("DIR");
+  add_accept(bench, request.accepted);
+  bench.get_option("--accept")->needs("--against");
   CLI::App& tune =
       *app.add_subcommand("tune", "Find each bench's fastest constants, and save them");
   add_run_options(tune, options, "Show every candidate");

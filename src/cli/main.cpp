@@ -12,6 +12,7 @@
 #include "cli/init.h"
 #include "cli/manifest.h"
 #include "cli/outputs.h"
+#include "cli/private_libraries.h"
 #include "events/records.h"
 #include "support/cache_folder.h"
 #include "support/errors.h"
@@ -34,6 +35,13 @@ void add_other_checkout(Options& options, const Manifest& manifest, Terminal& te
   options.request.against_library = build_library(other, manifest, terminal);
 }
 
+void keep_libraries_apart(events::Request& request, const Built& runner) {
+  const auto loader =
+      with_private_libraries({request.against_library, request.against_root}, runner);
+  if (loader) request.against_library = *loader;
+  request.against_has_own_libraries = loader.has_value();
+}
+
 int run_in_project(Options options, Terminal& terminal) {
   const Manifest manifest = read_manifest(find_manifest(std::filesystem::current_path()));
   const Descriptor in_use = use_project(manifest.root);
@@ -53,6 +61,7 @@ int run_in_project(Options options, Terminal& terminal) {
   const std::string cache = environment("IRON_CACHE_DIR");
   const Path runner =
       prebuilt.empty() ? build_runner(manifest, terminal) : std::filesystem::absolute(prebuilt);
+  if (!options.against.empty()) keep_libraries_apart(request, {runner, manifest.root});
   const Path cache_folder =
       cache.empty() ? manifest.target() / "cache" : std::filesystem::absolute(cache);
   const Command launch{.arguments = {runner},

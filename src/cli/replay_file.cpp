@@ -1,5 +1,6 @@
 #include "cli/replay_file.h"
 
+#include <algorithm>
 #include <cctype>
 
 #include "support/hash.h"
@@ -27,6 +28,8 @@ events::Counterexample with_command(events::Counterexample example, const Option
   add("--timeout", formatted("{}", request.timeout_seconds));
   add("--allow", join(request.allowed, ","));
   add("--against", request.against_root);
+  if (std::ranges::count(request.accepted, subject.name) > 0)
+    arguments.push_back("--accept=" + subject.name);
   for (const auto& [key, value] : request.overrides)
     add("--policy", formatted("{}={}", key, value));
   arguments.insert(arguments.end(), example.arguments.begin(), example.arguments.end());

@@ -248,6 +248,7 @@ void list(Fields& f, Request& r) {
    ("exact", r.exact)("case", r.only_case)("cases", r.cases)("policies", r.policies)
    ("overrides", r.overrides)("axes", r.axes)("against_root", r.against_root)
    ("against_library", r.against_library)("against_request", r.against_request)
+   ("against_has_own_libraries", r.against_has_own_libraries)("accepted", r.accepted)
    ("shard", r.shard.index)("shards", r.shard.count)("tuning_file", r.tuning_file)
    ("tuning_store", r.tuning_store)("budget_seconds", r.budget_seconds)("candidates", r.candidates)
    ("finalists", r.finalists)("search", r.search)("holdout", r.holdout)

@@ -59,7 +59,9 @@ struct Request {
   std::vector<std::string> axes;  ///< NAME=N[,N...]
   std::string against_root;
   std::string against_library;
-  std::string against_request;  ///< What that checkout's manifest gives, as JSON
+  std::string against_request;             ///< What that checkout's manifest gives, as JSON
+  bool against_has_own_libraries = false;  ///< Whether their symbols come before the runner's
+  std::vector<std::string> accepted;  ///< Benches that are meant to differ from that checkout's
 
   // For tune.
   std::string tuning_file;               ///< Which every command of a project reads, if it exists

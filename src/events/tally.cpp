@@ -8,11 +8,21 @@ namespace iron::events {
 namespace {
 
 bool is_regression(const Comparison& comparison) {
-  return comparison.baseline == other_checkout && comparison.candidate == own_implementation &&
-         comparison.verdict == Verdict::slower;
+  return (is_of_checkouts(comparison) && comparison.verdict == Verdict::slower) ||
+         is_too_noisy(comparison);
 }
 
 }  // namespace
+
+bool is_of_checkouts(const Comparison& comparison) {
+  return comparison.baseline == other_checkout && comparison.candidate == own_implementation;
+}
+
+// A message says that there were too few pairs, or none, and then the interval means nothing.
+bool is_too_noisy(const Comparison& comparison) {
+  return is_of_checkouts(comparison) && comparison.verdict == Verdict::inconclusive &&
+         (comparison.ci_low.value_or(0) <= 0.5 || !comparison.message.empty());
+}
 
 void Tally::add(const Record& record) {
   if (const auto* test = std::get_if<Test>(&record))

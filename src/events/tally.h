@@ -4,6 +4,16 @@
 
 namespace iron::events {
 
+/// The error of a run with `--against` in which no bench was both in this checkout and the other
+inline constexpr std::string_view nothing_compared =
+    "nothing was compared: no bench that was selected runs in both checkouts";
+
+/// Whether a comparison is of a bench with itself in the other checkout
+bool is_of_checkouts(const Comparison& comparison);
+
+/// Whether such a comparison leaves open that the bench's time has doubled
+bool is_too_noisy(const Comparison& comparison);
+
 /// Counts tests' and benches' records, as a `done` record does
 class Tally {
  public:

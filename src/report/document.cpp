@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "events/request.h"
+#include "events/tally.h"
 #include "report/plots.h"
 #include "report/tuning.h"
 #include "support/text.h"
@@ -27,6 +28,7 @@ ComparisonRow row_of(const Case& one, const events::Comparison& pair) {
   row.confidence = pair.confidence;
   row.threshold = pair.threshold;
   row.pairs = pair.samples;
+  row.is_too_noisy = events::is_too_noisy(pair);
   return row;
 }
 
@@ -184,6 +186,12 @@ Answer correctness_answer(const Run& run, const Document& document) {
   if (const std::uint64_t regressions = count_regressions(document); regressions > 0) {
     return {"slower", amount(regressions, "regression"),
             "No output was wrong, but being slower than the other checkout fails the run."};
+  }
+  if (const auto noisy = static_cast<std::uint64_t>(
+          std::ranges::count_if(document.comparisons, &ComparisonRow::is_too_noisy));
+      noisy > 0) {
+    return {"slower", amount(noisy, "bench was", "benches were") + " too noisy",
+            "No output was wrong, but a time that may have doubled fails the run."};
   }
   if (const auto rejections = rejections_answer(document.differential.rejected)) return *rejections;
   if (run.is_unfinished())

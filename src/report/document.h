@@ -45,6 +45,7 @@ struct ComparisonRow {
   double confidence = 0;  ///< Percent, or 0 if the record does not say
   double threshold = 0;
   std::uint64_t pairs = 0;
+  bool is_too_noisy = false;  ///< To pass `iron bench --against`
 
   bool has_interval() const { return speedup && ci_low && ci_high; }
 

@@ -9,6 +9,7 @@
 
 #include "runner/benching.h"
 #include "runner/buffered_sink.h"
+#include "runner/gate.h"
 #include "runner/metal_defaults.h"
 #include "runner/names.h"
 #include "runner/other_checkout.h"
@@ -30,32 +31,34 @@ void check_baseline(const detail::SetupData& setup) {
 
 class BenchJob {
  public:
-  BenchJob(JobRun& run, std::optional<std::size_t> alone_from)
+  explicit BenchJob(JobRun& run)
       : run_(&run),
         request_(run.request),
         sweep_(*run.request),
-        points_to_pass_(alone_from.value_or(0)),
-        has_other_checkout_(!run.request->against_root.empty() && !alone_from) {}
+        is_gated_(is_gated(*run.job, *run.request)) {}
 
   void run() {
+    if (!is_gated_ && !request_->against_root.empty())
+      run_->warner()("--accept names it, so it is not compared with the other checkout");
     find_earlier_points();
     for (bool more = run_->job->bench != nullptr; more; more = sweep_.advance()) {
       run_->subject.shape.clear();
       run_->selection.clear();
       enter(phase::next_case);
-      if (points_to_pass_ > 0) {
-        pass_point();
-      } else {
-        run_->attempt([&] { run_point(); });
-      }
+      run_->attempt([&] { run_point(); });
       for (const Sweep::Axis& axis : sweep_.axes()) own_axes_.insert(axis.name);
     }
     send_crossovers();
     for (const auto& [shape, point] : earlier_points_) {
       run_->subject.shape = shape;
       run_->selection = given_axes();  // To name the point would bring it back.
-      run_->attempt(
-          [&] { throw usage_error("it went missing: {} has it", request_->against_root); });
+      fail(formatted("it went missing: {} has it", request_->against_root));
+    }
+    for (const EarlierFailure& failure : earlier_failures_) {
+      if (failure.is_reported) continue;
+      run_->subject.shape.clear();
+      run_->selection = given_axes();
+      fail(failure.message);
     }
   }
 
@@ -64,6 +67,16 @@ class BenchJob {
     measure::ScaleDomain scales;
     std::vector<events::Comparison> comparisons;
   };
+
+  struct EarlierFailure {
+    std::vector<std::string> selection;
+    std::string message;
+    bool is_reported = false;
+  };
+
+  void fail(const std::string& reason) const {
+    run_->attempt([&] { throw not_compared(reason); });
+  }
 
   void enter(std::string_view phase) {
     phase_ = phase;
@@ -87,9 +100,9 @@ class BenchJob {
     return arguments;
   }
 
-  // What cannot be set up or run in the other checkout is no measure of this one.
+  // A point that opts out of the device there counts as new here.
   void find_earlier_points() {
-    if (!has_other_checkout_ || run_->job->earlier == nullptr) return;
+    if (!is_gated_ || run_->job->earlier == nullptr) return;
     enter(phase::setting_up);
     announce(events::other_checkout);
     Sweep sweep(*request_);
@@ -99,28 +112,20 @@ class BenchJob {
         if (reason_it_cannot_run(setup, *run_->backend).empty())
           earlier_points_.emplace(shape_at(setup, sweep), sweep);
       } catch (...) {
-        run_->warner()("in the other checkout, it fails: " + current_exception_message());
-        failed_earlier_.push_back(sweep.selection());
+        earlier_failures_.push_back(
+            {sweep.selection(), "in the other checkout, it fails: " + current_exception_message()});
       }
     }
     announce("");
   }
 
   // A setup that threw before it asked for an axis has failed for all of that axis's values.
-  bool fails_in_other_checkout() const {
+  void throw_earlier_failure() {
     const std::vector<std::string> here = sweep_.selection();
-    return std::ranges::any_of(failed_earlier_, [&](const std::vector<std::string>& there) {
-      return std::ranges::mismatch(there, here).in1 == there.end();
-    });
-  }
-
-  // Only by setting a point up can the sweep learn what comes after it.
-  void pass_point() {
-    --points_to_pass_;
-    enter(phase::setting_up);
-    try {
-      sweep_.set_up(*run_->job->bench, run_->job->dtype);
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): that has been reported.
+    for (EarlierFailure& failure : earlier_failures_) {
+      if (std::ranges::mismatch(failure.selection, here).in1 != failure.selection.end()) continue;
+      failure.is_reported = true;
+      throw not_compared(failure.message);
     }
   }
 
@@ -142,11 +147,11 @@ class BenchJob {
   }
 
   void add_other_checkout(detail::SetupData& setup, const Workload::Warn& warn) {
-    if (!has_other_checkout_) return;
+    if (!is_gated_) return;
     auto point = earlier_points_.extract(run_->subject.shape);
     if (point.empty()) {
-      if (!fails_in_other_checkout()) warn("the other checkout does not have it");
-      return;
+      throw_earlier_failure();
+      return warn("the other checkout does not have it");
     }
     setup.baseline = events::other_checkout;
     announce(events::other_checkout);
@@ -155,13 +160,11 @@ class BenchJob {
     announce("");
   }
 
-  std::string reason_to_skip(const detail::SetupData& setup) const {
+  bool lacks_chosen_rival(const detail::SetupData& setup) const {
     const std::string& only = request_->only_case;
     std::vector<std::string> names = implementations_of(setup);
     if (!request_->against_root.empty()) names.emplace_back(events::other_checkout);
-    if (!only.empty() && std::ranges::find(names, only) == names.end())
-      return formatted("it has no rival named '{}'", on_one_line(only));
-    return run_->reason_to_skip(setup);
+    return !only.empty() && std::ranges::find(names, only) == names.end();
   }
 
   void choose_rivals(detail::SetupData& setup, const Workload::Warn& warn) const {
@@ -181,9 +184,14 @@ class BenchJob {
     enter(phase::setting_up);
     detail::SetupData setup = own_setup();
     const Workload::Warn warn = run_->warner();
-    if (const std::string reason = reason_to_skip(setup); !reason.empty()) {
-      if (earlier_points_.erase(run_->subject.shape) > 0 && request_->only_case.empty())
-        warn("it is skipped here, though the other checkout runs it");
+    if (lacks_chosen_rival(setup)) {
+      earlier_points_.erase(run_->subject.shape);
+      return send(events::Skipped{run_->subject, formatted("it has no rival named '{}'",
+                                                           on_one_line(request_->only_case))});
+    }
+    if (const std::string reason = run_->reason_to_skip(setup); !reason.empty()) {
+      if (earlier_points_.erase(run_->subject.shape) > 0)
+        throw not_compared(formatted("{}, and the other checkout runs it", reason));
       return send(events::Skipped{run_->subject, reason});
     }
     check_baseline(setup);
@@ -233,11 +241,10 @@ class BenchJob {
   JobRun* run_;
   const events::Request* request_;
   Sweep sweep_;
-  std::size_t points_to_pass_;  // An earlier worker reported them.
-  bool has_other_checkout_;
+  bool is_gated_;
   std::string_view phase_;
   std::set<std::string> own_axes_;
-  std::vector<std::vector<std::string>> failed_earlier_;  // The selections of those points.
+  std::vector<EarlierFailure> earlier_failures_;
   std::map<std::string, Sweep> earlier_points_;  // Those that this checkout has yet to match.
   std::map<std::array<std::string, 3>, Series> series_;  // By the other axes, and the pair.
 };
@@ -258,9 +265,7 @@ detail::SetupData bench_setup(const Job& job, Sweep& sweep, const events::Reques
   return with_metal_defaults(std::move(setup), request);
 }
 
-void run_bench_job(JobRun& run, std::optional<std::size_t> alone_from) {
-  BenchJob(run, alone_from).run();
-}
+void run_bench_job(JobRun& run) { BenchJob(run).run(); }
 
 std::vector<std::string> implementations_of(const detail::SetupData& setup) {
   std::vector<std::string> names{std::string(events::own_implementation)};

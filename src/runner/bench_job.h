@@ -1,7 +1,6 @@
 // Taking one bench through every point of its sweep.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,9 +10,7 @@
 namespace iron::runner {
 
 /// Send the records of each point, and then those of its crossovers
-///
-/// With `alone_from`, it resumes at that point of its sweep, and without the other checkout.
-void run_bench_job(JobRun& run, std::optional<std::size_t> alone_from);
+void run_bench_job(JobRun& run);
 
 /// Return what a bench asks for at a point of its sweep, with the manifest's defaults
 detail::SetupData bench_setup(const Job& job, Sweep& sweep, const events::Request& request);

@@ -4,6 +4,7 @@
 
 #include "events/records.h"
 #include "events/request.h"
+#include "runner/gate.h"
 #include "runner/names.h"
 #include "support/errors.h"
 
@@ -14,26 +15,34 @@ bool is_alike(const BufferSource* a, const BufferSource& b) {
   return a != nullptr && a->size() == b.size() && a->dtype() == b.dtype();
 }
 
-// Another checkout may have renamed or reshaped its buffers, and then its results say nothing.
-bool has_same_data(const detail::SetupData& rival, const detail::SetupData& own) {
-  const auto is_within = [](const detail::SetupData& inner, const detail::SetupData& outer) {
-    return std::ranges::all_of(inner.buffers, [&](const BufferSource& buffer) {
-      const bool is_scratch = buffer.is_zeros() && !inner.outputs.contains(buffer.name());
-      return is_scratch || is_alike(detail::find_buffer(outer.buffers, buffer.name()), buffer);
-    });
+// Another checkout may have renamed or reshaped its buffers, and then its results say nothing. Only
+// scratch space may differ, and where no output is marked any buffer could be one.
+void require_same_data(const detail::SetupData& other, const detail::SetupData& own) {
+  const auto require_within = [&](const detail::SetupData& inner, const detail::SetupData& outer) {
+    for (const BufferSource& buffer : inner.buffers) {
+      const std::string& name = buffer.name();
+      if (other.outputs.contains(name) && !own.outputs.contains(name))
+        throw not_compared(formatted("'{}' is an output only in the other checkout", name));
+      const bool is_scratch =
+          buffer.is_zeros() && !own.outputs.empty() && !own.outputs.contains(name);
+      if (is_scratch || is_alike(detail::find_buffer(outer.buffers, name), buffer)) continue;
+      throw not_compared(formatted(
+          "the checkouts differ in the buffer '{}', so their results cannot be compared", name));
+    }
   };
-  return is_within(rival, own) && is_within(own, rival);
+  require_within(other, own);
+  require_within(own, other);
 }
 
 // Gives a rival the bench's buffers. It keeps only those of its own that the bench has none like.
-void lend_buffers(detail::SetupData& rival, const detail::SetupData& own, bool is_compared) {
+void lend_buffers(detail::SetupData& rival, const detail::SetupData& own) {
   for (const BufferSource& buffer : own.buffers) {
     const auto namesake = std::ranges::find(rival.buffers, buffer.name(), &BufferSource::name);
     if (namesake == rival.buffers.end()) {
       rival.buffers.push_back(buffer);
     } else if (is_alike(&*namesake, buffer)) {
       *namesake = buffer;
-    } else if (is_compared && (own.outputs.contains(buffer.name()) || !buffer.is_zeros())) {
+    } else if (own.outputs.contains(buffer.name()) || !buffer.is_zeros()) {
       throw usage_error("its buffer '{}' has {} {} elements, and the bench's has {} {}",
                         buffer.name(), namesake->size(), to_string(namesake->dtype()),
                         buffer.size(), to_string(buffer.dtype()));
@@ -54,6 +63,8 @@ Lineup::Lineup(detail::SetupData setup, const std::shared_ptr<device::Backend>& 
   });
   for (const detail::Rival& rival : rivals) {
     if (rival.name == baseline) baseline_ = entrants_.size();
+    if (rival.name == events::other_checkout)
+      require_same_data(*rival.setup, own().workload->setup());
     on_behalf_of(rival.name, [&] { add_rival(rival, backend); });
   }
 }
@@ -73,14 +84,10 @@ void Lineup::add_rival(const detail::Rival& rival,
                        const std::shared_ptr<device::Backend>& backend) {
   const Workload& model = *own().workload;
   detail::SetupData setup = *rival.setup;
-  const bool is_compared =
-      rival.name != events::other_checkout || has_same_data(setup, model.setup());
-  if (!is_compared) warn_("the other checkout has other buffers, so results are not compared");
-  lend_buffers(setup, model.setup(), is_compared);
-  entrants_.push_back({rival.name,
-                       std::make_unique<Workload>(std::move(setup), backend, warn_,
-                                                  rival.shares_launch ? &model : nullptr),
-                       is_compared});
+  lend_buffers(setup, model.setup());
+  entrants_.push_back(
+      {rival.name, std::make_unique<Workload>(std::move(setup), backend, warn_,
+                                              rival.shares_launch ? &model : nullptr)});
 }
 
 void Lineup::wait_for_compiler() {

@@ -14,7 +14,6 @@ namespace iron::runner {
 struct Entrant {
   std::string name;
   std::unique_ptr<Workload> workload;
-  bool is_compared = true;  ///< Whether it has the same inputs, and so should have the same results
 };
 
 /// A bench's own kernel and its rivals. It goes through the same three steps as a `Workload`.

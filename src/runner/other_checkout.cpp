@@ -35,8 +35,11 @@ Kernel rooted(Source source, const Path& root) {
 
 void load_other_checkout(const events::Request& request) {
   const Visit visit(request.against_root);
+  const auto binding = request.against_has_own_libraries ? SharedLibrary::Binding::own_first
+                                                         : SharedLibrary::Binding::program_first;
   // Never unloaded: the registry keeps objects whose code is in it.
-  [[maybe_unused]] static const auto* const library = new SharedLibrary({request.against_library});
+  [[maybe_unused]] static const auto* const library =
+      new SharedLibrary({request.against_library}, binding);
 }
 
 detail::SetupData earlier_setup(const Job& job, Sweep& point, const events::Request& request) {

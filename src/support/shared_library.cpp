@@ -6,10 +6,15 @@
 
 namespace iron {
 
-SharedLibrary::SharedLibrary(const std::vector<std::string>& candidates) {
+SharedLibrary::SharedLibrary(const std::vector<std::string>& candidates,
+                             [[maybe_unused]] Binding binding) {
+  int flags = RTLD_NOW | RTLD_LOCAL;
+#ifdef RTLD_DEEPBIND  // On macOS, each symbol names its library anyway.
+  if (binding == Binding::own_first) flags |= RTLD_DEEPBIND;
+#endif
   std::string complaint;
   for (const std::string& candidate : candidates) {
-    if (void* handle = ::dlopen(candidate.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    if (void* handle = ::dlopen(candidate.c_str(), flags)) {
       handle_ = {handle, ::dlclose};
       name_ = candidate;
       return;

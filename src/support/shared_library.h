@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -9,8 +10,12 @@ namespace iron {
 /// A library loaded at run time, and unloaded with its last copy
 class SharedLibrary {
  public:
+  /// Where it looks first for a symbol: in the program, or in itself and the libraries it needs
+  enum class Binding : std::uint8_t { program_first, own_first };
+
   /// Load the first candidate that loads, or throw an `Error` with the loader's words on the first
-  explicit SharedLibrary(const std::vector<std::string>& candidates);
+  explicit SharedLibrary(const std::vector<std::string>& candidates,
+                         Binding binding = Binding::program_first);
 
   /// Return a symbol's address, or throw an `Error` that names it and the library
   void* address(const char* symbol) const;

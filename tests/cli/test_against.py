@@ -1,7 +1,7 @@
 """`iron bench --against DIR`. The one regression is so large that no noise can hide it."""
 
 import pytest
-from conftest import by_name, iron, make_project, records
+from conftest import by_name, iron, make_project, records, refusal
 
 SOURCE = """
 #include <iron/iron.h>
@@ -23,11 +23,28 @@ BenchSetup setup(unsigned rounds, float offset = OFFSET, std::size_t n = 1024) {
       .constant("offset", offset)
       .grid_1d(n, 1024);
 }
+IRON_BENCH("more inputs", f32) {
+  return IS_NEW ? setup(0, 0).buffer(BenchBuffer::random("bias", 8, dt)) : setup(0, 0);
+}
+IRON_BENCH("fewer outputs", f32) {
+  const auto extra = BenchBuffer::zeros("extra", 8, dt);
+  return setup(0, 0).buffer(IS_NEW ? extra : extra.output());
+}
+IRON_BENCH("scratch", f32) { return setup(0, 0).buffer(BenchBuffer::zeros("t", 8 + IS_NEW, dt)); }
+IRON_BENCH("unmarked", f32) {
+  return BenchSetup(work::kernel_ir_for(f32))
+      .buffer(BenchBuffer::random("x", 64, f32))
+      .buffer(BenchBuffer::zeros("out", 32 + 32 * IS_NEW, f32))
+      .constants({{"rounds", 0}, {"offset", 0}})
+      .grid_1d(32, 32);
+}
+IRON_BENCH("nowhere", f32) { return setup(0).skip_on("cpu"); }
+IRON_BENCH("broken here", f32) { if (IS_NEW) std::abort(); return setup(0); }
 IRON_BENCH("slower", f32) { return setup(1, 0); }
 IRON_BENCH("same", f32) { return setup(0, 0); }
 IRON_BENCH("changed", f32) { return setup(0); }
 IRON_BENCH("sweep", f32) { return setup(0, 0, axis("n", {1024, IS_NEW ? 1024 : 2048})); }
-IRON_BENCH(IS_NEW ? "added" : "removed", f32) { return setup(0); }
+IRON_BENCH(IS_NEW ? "same, added" : "removed", f32) { return setup(0); }
 IRON_BENCH("crashed", f32) { if (!IS_NEW) std::abort(); return setup(0); }
 IRON_BENCH("threw", f32) { if (!IS_NEW) throw std::runtime_error("old"); return setup(0); }
 IRON_BENCH("skips", f32) { return IS_NEW ? setup(0).skip_on("cpu") : setup(0); }
@@ -52,9 +69,9 @@ def against(tmp_path_factory):
         source = f"#define IS_NEW {is_new}\n#define OFFSET {is_new}\n{SOURCE}"
         make_project(parent / name, '[bench]\npreset = "quick"\nbench_iters = 12\n', a=source)
 
-    def run(name, device="cpu"):
-        flags = ["--against", "../old one", "--threshold", 90, "--device", device, "--json"]
-        done = iron(parent / "new", "bench", "-f", name, *flags)
+    def run(name, *flags, device="cpu"):
+        common = ["--against", "../old one", "--threshold", 90, "--device", device, "--json"]
+        done = iron(parent / "new", "bench", "-f", name, *common, *flags)
         assert not (parent / "old one" / "target").exists()
         return done
 
@@ -62,11 +79,12 @@ def against(tmp_path_factory):
 
 
 def test_a_regression_fails_and_an_unchanged_bench_passes(against, device):
-    done = against("slower", device)
+    done = against("slower", device=device)
     [comparison] = records(done, "comparison")
     assert (comparison["baseline"], comparison["candidate"]) == ("against", "iron")
     assert (comparison["verdict"], done.returncode) == ("slower", 1)
-    assert against("same", device).returncode == 0
+    assert against("same", device=device).returncode == 0
+    assert against("scratch", device=device).returncode == 0
 
 
 def test_other_results_are_wrong(against):
@@ -84,28 +102,46 @@ def test_a_bench_or_a_size_that_went_missing_fails_and_a_new_one_does_not(agains
         [example] = records(done, "counterexample")
         again = iron(example["directory"], *example["arguments"], "--json")
         assert by_name(again, "error")[name] == error
-    done = against("added")
-    assert done.returncode == 0
+    done = against("same")
+    assert (done.returncode, list(by_name(done, "bench"))) == (0, ["same", "same, added"])
     assert records(done, "warning")[0]["message"] == "the other checkout does not have it"
 
 
-@pytest.mark.parametrize("name", ["crashed", "threw"])
-def test_a_bench_that_fails_only_in_the_other_checkout_is_timed_alone(against, name):
+UNCOMPARED = {
+    "crashed": "the rival 'against' crashed",
+    "threw": "in the other checkout, it fails: threw an exception: old",
+    "midway": "the rival 'against'",
+    "skips": "it opts out of cpu, and the other checkout runs it",
+    "more inputs": "the checkouts differ in the buffer 'bias'",
+    "fewer outputs": "'extra' is an output only in the other checkout",
+    "unmarked": "the checkouts differ in the buffer 'out'",
+}
+
+
+@pytest.mark.parametrize(("name", "words"), UNCOMPARED.items())
+def test_a_bench_that_could_not_be_compared_fails(against, name, words):
     done = against(name)
-    assert (done.returncode, records(done, "counterexample")) == (0, [])
-    [warning] = records(done, "warning")
-    assert warning["message"].startswith(f"in the other checkout, it fails: {name}")
-    assert records(done, "bench")[0]["median_us"] > 0
+    [error] = records(done, "error")
+    assert words in error["message"]
+    assert (done.returncode, records(done, "done")[0]["bench_failed"]) == (1, 1)
 
 
-def test_a_sweep_goes_on_alone_from_where_the_other_checkout_failed(against):
-    done = against("midway")
-    assert records(done, "error") == []
-    assert [each["shape"] for each in records(done, "bench")] == ["k=1", "k=2", "k=3"]
-    assert [each["shape"] for each in records(done, "comparison")] == ["k=1"]
+def test_a_sweep_goes_on_past_a_point_at_which_the_other_checkout_failed(against):
+    assert [each["shape"] for each in records(against("midway"), "comparison")] == ["k=1", "k=3"]
 
 
-def test_a_bench_that_now_opts_out_is_only_skipped(against):
-    done = against("skips")
-    assert (done.returncode, len(records(done, "skipped"))) == (0, 1)
-    assert "the other checkout runs it" in records(done, "warning")[0]["message"]
+@pytest.mark.parametrize("words", [["added"], ["nowhere"], ["added", "--shard", "1/2"]])
+def test_a_gate_that_compared_nothing_does_not_pass(against, words):
+    done = against(*words)
+    assert "nothing was compared" in refusal(done)
+    assert records(done)[-1]["type"] == "error"
+
+
+def test_accepted_benches_may_differ_but_not_fail_by_themselves(against):
+    names = [*UNCOMPARED, "slower", "changed", "removed", "sweep", "broken here"]
+    done = against("", *(f"--accept={name}" for name in names))
+    assert (done.returncode, list(by_name(done, "error"))) == (1, ["broken here"])
+    assert records(done, "done")[0]["bench_failed"] == 1
+    assert set(by_name(done, "comparison")) == {"same", "scratch"}
+    assert against("slower", "--accept", "slower").returncode == 0
+    assert "did you mean 'slower'?" in refusal(against("slower", "--accept", "slowr"))

@@ -162,6 +162,14 @@ def test_regressions_against_the_other_checkout_lead(report):
     assert "4.00× as slow. On worst" in report(records)  # noqa: RUF001
 
 
+def test_a_gate_that_was_too_noisy_is_not_called_fine(report):
+    def noisy(low):
+        return [comparison("iron", 1, "inconclusive", baseline="against", ci_low=low), bench(9)]
+
+    assert report(noisy(0.45), "--json")["correctness"] == "1 bench was too noisy"
+    assert report(noisy(0.55), "--json")["correctness"] == "Nothing was wrong"
+
+
 @pytest.mark.parametrize("step", [1, -1])
 def test_crashes_and_tests_count_among_the_outcomes_once_each(report, step):
     def failed(kind, name, outcome="value"):
@@ -238,4 +246,4 @@ def test_a_real_run_gives_the_same_benches_from_either_format(starter, tmp_path)
         document = json.loads(iron(tmp_path, "report", name, "-", "--json").stdout)
         assert [row["dtype"] for row in document["benches"]] == ["f32", "f16", "bf16"]
         assert all(row["median_us"] > 0 for row in document["benches"])
-        assert iron(tmp_path, "diff", name, name).returncode == 0
+        assert iron(tmp_path, "diff", name, name).stdout.count("+0.0%") == 3

@@ -11,6 +11,7 @@
 #include "runner/output.h"
 #include "runner/policies.h"
 #include "runner/referee.h"
+#include "runner/spinning_threads.h"
 #include "support/errors.h"
 
 namespace iron::runner {
@@ -38,6 +39,36 @@ class DeviceTimer {
   const Entrant* entrant_;
   const events::Subject* subject_;
   device::Hold hold_ = device::Hold::stream;
+};
+
+// Starts each turn on a CPU with the cores free of the threads that the last one left spinning.
+class Turns {
+ public:
+  Turns(const events::Subject& subject, bool has_callback)
+      : subject_(&subject), has_callback_(has_callback) {}
+
+  void begin(const measure::Contender& next) {
+    const measure::Contender* last = std::exchange(current_, &next);
+    if (last == nullptr) release_openmp_threads();
+    if (last == &next || has_given_up_ || !has_callback_) return;
+    const Spinning spinning = wait_for_spinning_threads();
+    has_given_up_ = spinning == Spinning::endless;
+    if (has_given_up_)
+      send(events::Warning{*subject_,
+                           "a thread never stops running, and takes a core from what is timed"});
+    has_waited_ = has_waited_ || spinning == Spinning::ended;
+    if (!has_waited_) return;
+    // Its own threads have gone to sleep as well, and to wake them is no part of its work.
+    next.run(1);
+    next.prepare({});
+  }
+
+ private:
+  const events::Subject* subject_;
+  bool has_callback_;
+  const measure::Contender* current_ = nullptr;
+  bool has_waited_ = false;
+  bool has_given_up_ = false;
 };
 
 const measure::Standing* standing_of(const measure::Standings& standings, std::string_view name) {
@@ -97,13 +128,22 @@ measure::Contender contender_for(const Entrant& entrant, const Workspace& worksp
 }
 
 // Threads that a callback starts would inherit one core, so a lineup that has one is not pinned.
-measure::Standings run_pinned(const measure::Contest& contest, const Lineup& lineup,
+measure::Standings run_pinned(measure::Contest contest, const Lineup& lineup,
                               const measure::ObservationSink& sink) {
   const bool has_callback = std::ranges::any_of(lineup.entrants(), [](const Entrant& entrant) {
     return entrant.workload->setup().callback.has_value();
   });
+  if (lineup.own().workload->backend().info().name != "cpu")
+    return measure::run_contest(contest, sink);
+  Turns turns(contest.subject, has_callback);
+  for (measure::Contender& contender : contest.contenders) {
+    contender.timer = [&, timer = contender.timer](const std::function<void()>& work) {
+      turns.begin(contender);
+      return timer(work);
+    };
+  }
   std::optional<device::CorePinning> pinning;
-  if (lineup.own().workload->backend().info().name == "cpu" && !has_callback) pinning.emplace();
+  if (!has_callback) pinning.emplace();
   return measure::run_contest(contest, sink);
 }
 

@@ -21,8 +21,8 @@ struct BenchResult {
 measure::Contender contender_for(const Entrant& entrant, const Workspace& workspace,
                                  const events::Subject& subject);
 
-/// Run a contest, with a CPU's threads kept to their cores
-measure::Standings run_pinned(const measure::Contest& contest, const Lineup& lineup,
+/// Run a contest, with a CPU's threads kept to their cores, and out of each other's turns
+measure::Standings run_pinned(measure::Contest contest, const Lineup& lineup,
                               const measure::ObservationSink& sink);
 
 /// Check and time a compiled lineup. The measurement's own records go to `sink`.

@@ -3,6 +3,8 @@
 import pytest
 from conftest import by_name, iron, make_project, records, refusal
 
+# Many short batches, so that even a busy machine can exclude a doubling.
+MANIFEST = '[bench]\npreset = "quick"\nbench_iters = 60\nbatch_us = 50\n'
 SOURCE = """
 #include <iron/iron.h>
 #include <cstdlib>
@@ -67,7 +69,7 @@ def against(tmp_path_factory):
     parent = tmp_path_factory.mktemp("against")
     for is_new, name in enumerate(["old one", "new"]):
         source = f"#define IS_NEW {is_new}\n#define OFFSET {is_new}\n{SOURCE}"
-        make_project(parent / name, '[bench]\npreset = "quick"\nbench_iters = 12\n', a=source)
+        make_project(parent / name, MANIFEST, a=source)
 
     def run(name, *flags, device="cpu"):
         common = ["--against", "../old one", "--threshold", 90, "--device", device, "--json"]

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -135,6 +136,13 @@ def test_host_code_that_cheats_is_wrong_as_a_rival_and_as_the_baseline(project):
     assert [each["correct"] for each in records(done, "bench")] == [False] * 12
     assert [each["implementation"] for each in records(done, "counterexample")] == ["cheat"] * 12
     assert [each["speedup"] for each in records(done, "comparison")] == [None] * 12
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says which threads run")
+def test_threads_that_one_rival_leaves_spinning_are_kept_out_of_the_next_turn(project):
+    calls = bench(project, "spinning", "--policy", "bench_iters=60").stderr.split()
+    assert calls.count("alone") >= 60
+    assert calls.count("crowded") <= 12  # Only the checks, which are not timed, do not wait.
 
 
 def test_an_output_is_restored_only_if_it_is_read(project):

@@ -44,4 +44,16 @@ void confine([[maybe_unused]] pthread_t thread,
 #endif
 }
 
+void keep_off_this_core([[maybe_unused]] pthread_t thread) {
+#ifdef __linux__
+  const int core = ::sched_getcpu();
+  cpu_set_t others;
+  if (core < 0 || omp_get_proc_bind() != omp_proc_bind_false ||
+      ::sched_getaffinity(0, sizeof others, &others) != 0)
+    return;
+  CPU_CLR(static_cast<std::size_t>(core), &others);
+  if (CPU_COUNT(&others) > 0) ::pthread_setaffinity_np(thread, sizeof others, &others);
+#endif
+}
+
 }  // namespace iron::device

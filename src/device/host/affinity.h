@@ -20,4 +20,9 @@ std::vector<std::size_t> openmp_place(unsigned number);
 /// Keep a thread to these cores, if there are any. A refusal only costs speed.
 void confine(pthread_t thread, std::span<const std::size_t> cores);
 
+/// Give a thread the caller's cores but for the one that it is on, unless the caller is pinned
+///
+/// The scheduler tends to wake a thread on the waker's core, where it can be of no help.
+void keep_off_this_core(pthread_t thread);
+
 }  // namespace iron::device

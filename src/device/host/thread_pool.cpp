@@ -43,7 +43,11 @@ class alignas(128) Worker {
     ::pthread_attr_setstacksize(&attributes, stack_bytes);
     is_started_ = ::pthread_create(&thread_, &attributes, &Worker::start, this) == 0;
     ::pthread_attr_destroy(&attributes);
-    if (is_started_) confine(thread_, openmp_place(number));
+    if (!is_started_) return;
+    confine(thread_, openmp_place(number));
+#ifdef __linux__
+    ::pthread_setname_np(thread_, worker_name);
+#endif
   }
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
@@ -84,7 +88,9 @@ class alignas(128) Worker {
   }
 
   void post(State state) {
-    if (state_.exchange(state) == State::asleep) state_.notify_all();
+    if (state_.exchange(state) != State::asleep) return;
+    if (state == State::offered) keep_off_this_core(thread_);
+    state_.notify_all();
   }
 
   void serve() {

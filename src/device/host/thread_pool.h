@@ -7,6 +7,9 @@
 
 namespace iron::device {
 
+/// What profilers and `/proc` call these threads
+inline constexpr const char* worker_name = "iron-worker";
+
 /// A reference to a function of a thread's number. Unlike `std::function`, it never allocates.
 class Task {
  public:

@@ -2,6 +2,7 @@
 #include <iron/iron.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -157,6 +158,28 @@ IRON_BENCH("host/right", f32) { return scaling().versus("loop", scale_on_host); 
 IRON_BENCH("host/given data", f32) { return scaling_given_data().versus("loop", scale_on_host); }
 IRON_BENCH("host/throws", f32) {
   return scaling().versus("loop", [](const HostCall&) { throw std::runtime_error("no luck"); });
+}
+
+// One rival leaves a thread spinning, and the next says if it is called meanwhile.
+IRON_BENCH("spinning", f32) {
+  static std::atomic<int> spinners = 0;
+  const auto spin = [] {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(3);
+    while (std::chrono::steady_clock::now() < end) std::this_thread::yield();
+    --spinners;
+  };
+  return scaling()
+      .policy("batch_us", 0)
+      .versus("next",
+              [](const HostCall& call) {
+                std::puts(spinners > 0 ? "crowded" : "alone");
+                scale_on_host(call);
+              })
+      .versus("spins", [spin](const HostCall& call) {
+        ++spinners;
+        std::thread(spin).detach();
+        scale_on_host(call);
+      });
 }
 
 static HostCallback stopping_after(int calls) {

@@ -126,6 +126,10 @@ Files runner_project(const Manifest& manifest, const std::vector<SourceFile>& so
   const std::string cxx_flags = compiling(Language::cxx);
   std::vector<std::string> linking = rooted(manifest.link_flags, manifest.root);
   const std::string libraries = sort_libraries(manifest, linking);
+#ifdef __linux__
+  // With a name, the runner can be listed among the libraries of `--against`'s other checkout.
+  if (product == Product::runner) linking.push_back(formatted("-Wl,-soname,{}", runner_name));
+#endif
   const std::string link_flags = add_response_file(files, linking);
 
   bool has_c = false;

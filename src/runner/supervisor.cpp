@@ -13,6 +13,7 @@
 #include "runner/device_choice.h"
 #include "runner/draws.h"
 #include "runner/executable.h"
+#include "runner/gate.h"
 #include "runner/job_run.h"
 #include "runner/names.h"
 #include "runner/output.h"
@@ -67,15 +68,12 @@ class Supervisor {
     events::Subject subject;
     std::vector<std::string> selection;
     Clock::duration spent{};
-    std::size_t cases_begun = 0;
-    std::optional<std::size_t> alone_from;  // As in an `Assignment`.
     bool finished = false;
   };
 
   Assignment next_assignment() {
     Assignment assignment{device_, 0, {}, std::exchange(is_first_worker_, false)};
     while (jobs_[assignment.first].finished) ++assignment.first;
-    assignment.alone_from = jobs_[assignment.first].alone_from;
     for (std::size_t index = assignment.first; index < jobs_.size(); ++index) {
       if (jobs_[index].finished && is_in_shard(*request_, index))
         assignment.finished.push_back(index);
@@ -94,14 +92,7 @@ class Supervisor {
     counting_since_.reset();
     made_progress_ = false;
     while (const auto line = worker.read_line(deadline())) {
-      const auto record = events::parse_line(*line);
-      if (!record) continue;
-      const auto* failure = std::get_if<events::Failure>(&*record);
-      if (failure != nullptr && !failure->subject.name.empty() && is_other_checkouts_turn()) {
-        worker.send_signal(SIGKILL);
-        return go_on_alone(failure->message);
-      }
-      receive(*record);
+      if (const auto record = events::parse_line(*line)) receive(*record);
     }
     if (!worker.finished()) {
       worker.send_signal(SIGKILL);
@@ -146,10 +137,7 @@ class Supervisor {
     current_ = &jobs_.at(progress.job);
     current_->subject = progress.subject;
     current_->selection = progress.selection;
-    if (progress.phase == phase::next_case) {
-      current_->spent = {};
-      ++current_->cases_begun;
-    }
+    if (progress.phase == phase::next_case) current_->spent = {};
     if (progress.phase == phase::finished) return finish_current();
     send(progress);
   }
@@ -167,21 +155,9 @@ class Supervisor {
     return current_ != nullptr ? implementation_in(current_->selection) : "";
   }
 
-  bool is_other_checkouts_turn() const {
-    return current_ != nullptr && !current_->alone_from && !request_->against_root.empty() &&
-           suspect() == events::other_checkout;
-  }
-
-  // A change that fixes a crash has to pass, so the next worker takes the job up where it stopped.
-  void go_on_alone(const std::string& message) {
-    send(events::Warning{current_->subject, "in the other checkout, it fails: " + message});
-    current_->alone_from = std::max<std::size_t>(current_->cases_begun, 1) - 1;
-  }
-
   void fail_current(const std::string& message, events::Outcome outcome) {
     // To check the request a worker sets up other shards' jobs, and those shards report on them.
     if (current_ == nullptr || current_->finished) return;
-    if (is_other_checkouts_turn()) return go_on_alone(message);
     const std::string name = suspect();
     const bool is_rival = !name.empty() && name != events::own_implementation;
     fail({current_->subject,
@@ -226,6 +202,7 @@ bool supervise_jobs(const events::Request& request, std::size_t jobs, const std:
 
 int supervise(const events::Request& request) {
   const std::vector<Job> jobs = select_jobs(request);
+  check_gate(request, jobs);
   if (request.command == "test" && !request.only_case.empty()) parse_choices(request.only_case);
   const std::vector<DeviceInfo> devices = select_devices(request);
   const events::Start start = start_of(request, jobs, devices);

@@ -46,7 +46,7 @@ class Worker {
       JobRun run = run_of(index);
       if (run.job->test == nullptr) {
         // A bench is never set up ahead: a compiler on the same cores would be in its timings.
-        run_bench_job(run, index == assignment_->first ? assignment_->alone_from : std::nullopt);
+        run_bench_job(run);
         run.enter(phase::finished);
         continue;
       }
@@ -214,8 +214,7 @@ bool Assignment::includes(std::size_t job, const events::Request& request) const
 }
 
 std::string Assignment::to_argument() const {
-  std::string argument = formatted("{},{:d},{},{}", device, is_first_worker, first,
-                                   alone_from ? std::to_string(*alone_from) : "");
+  std::string argument = formatted("{},{:d},{}", device, is_first_worker, first);
   for (const std::size_t index : finished) argument += formatted(",{}", index);
   return argument;
 }
@@ -223,8 +222,7 @@ std::string Assignment::to_argument() const {
 Assignment Assignment::from_argument(std::string_view argument) {
   const std::vector<std::string> parts = split(argument, ',');
   Assignment assignment{parts.at(0), std::stoul(parts.at(2)), {}, parts.at(1) == "1"};
-  if (!parts.at(3).empty()) assignment.alone_from = std::stoul(parts[3]);
-  for (std::size_t i = 4; i < parts.size(); ++i)
+  for (std::size_t i = 3; i < parts.size(); ++i)
     assignment.finished.push_back(std::stoul(parts[i]));
   return assignment;
 }

@@ -1,7 +1,6 @@
 // The process that runs the author's tests and benches, and that a crash or a hang costs.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,8 +15,6 @@ struct Assignment {
   std::size_t first = 0;
   std::vector<std::size_t> finished;  ///< Of this shard's, in rising order
   bool is_first_worker = false;       ///< It checks the request, and measures the roofline if asked
-  /// The point of the first job's sweep at which the other checkout failed, if it did
-  std::optional<std::size_t> alone_from = {};
 
   bool includes(std::size_t job, const events::Request& request) const;
 

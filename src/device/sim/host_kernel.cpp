@@ -1,9 +1,8 @@
 #include "device/sim/host_kernel.h"
 
-#include <omp.h>
-
 #include <cstdio>
 
+#include "device/host/thread_pool.h"
 #include "device/sim/worker.h"
 #include "support/errors.h"
 
@@ -24,16 +23,15 @@ std::shared_ptr<const Image> load(SharedLibrary library, abi::MetalKernel reflec
 std::vector<WorkerResult> attempt(Launch& launch) {
   const unsigned workers = launch.begin_attempt();
   std::vector<WorkerResult> results(workers);
-#pragma omp parallel num_threads(workers)
-  {
-    const auto number = static_cast<unsigned>(omp_get_thread_num());
+  const auto work = [&](unsigned number) {
     try {
       results[number] = Worker(launch, number).run();
     } catch (...) {
       results[number].failure = std::current_exception();
     }
     if (results[number].failure) launch.stop();
-  }
+  };
+  run_on_threads(workers, Task(work));
   return results;
 }
 

@@ -7,6 +7,7 @@
 #include "runner/buffered_sink.h"
 #include "runner/output.h"
 #include "runner/policies.h"
+#include "runner/spinning_threads.h"
 #include "runner/transfer.h"
 #include "runner/tuning/fingerprint.h"
 #include "support/errors.h"
@@ -32,6 +33,7 @@ void keep_only_oracle(detail::SetupData& setup, const device::Backend& backend) 
 double glance_at(const Workload& workload, const Workspace& workspace) {
   double least = std::numeric_limits<double>::infinity();
   double spent = 0;
+  release_openmp_threads();
   std::optional<device::CorePinning> pinning;
   if (workload.backend().info().name == "cpu") pinning.emplace();
   for (unsigned runs = 0; runs < glance_runs && spent < glance_us; ++runs) {
@@ -70,6 +72,7 @@ void Arena::dismiss() {
     *workspace_ = *without_guests_;
   }
   guests_.clear();
+  admitted_.clear();
 }
 
 void Arena::load(std::uint64_t dataset) {
@@ -82,6 +85,7 @@ void Arena::load(std::uint64_t dataset) {
   }
   without_guests_->load(dataset);
   *workspace_ = *without_guests_;
+  admitted_.clear();
   referee_->learn();
   dataset_ = dataset;
 }
@@ -101,10 +105,16 @@ void Arena::allocate(const Entrant& guest) {
     }
   }
   workload.allocate(lent);
+}
+
+void Arena::admit(const Entrant& guest) {
+  const Workload& workload = *guest.workload;
+  const Buffers& shared = own().workload->buffers();
   for (const BufferSource& source : workload.setup().buffers) {
-    if (!lent.contains(source.name()) && !source.is_zeros())
-      fill(workload.buffer(source.name()),
-           detail::Access::for_dataset(source, dataset_.value_or(0)));
+    const Buffer& buffer = workload.buffer(source.name());
+    const auto lent = shared.find(source.name());
+    if (lent == shared.end() || lent->second.data() != buffer.data())
+      fill(buffer, detail::Access::for_dataset(source, dataset_.value_or(0)));
   }
   workspace_->admit(guest);
 }
@@ -113,6 +123,7 @@ std::optional<tune::Rejection> Arena::validate(const Entrant& entrant, std::uint
   load(dataset);
   try {
     if (&entrant != &own() && entrant.workload->buffers().empty()) allocate(entrant);
+    if (&entrant != &own() && admitted_.insert(&entrant).second) admit(entrant);
   } catch (const Error& error) {
     if (is_fatal_exception()) throw;
     return tune::Rejection{tune::Outcome::invalid, error.what()};

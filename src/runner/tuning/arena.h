@@ -39,6 +39,7 @@ class Arena {
  private:
   void load(std::uint64_t dataset);
   void allocate(const Entrant& guest);
+  void admit(const Entrant& guest);
   measure::Protocol protocol_of(tune::Stage stage, double seconds, std::size_t entrants) const;
 
   JobRun run_;
@@ -48,6 +49,7 @@ class Arena {
   std::unique_ptr<Workspace> workspace_;
   std::unique_ptr<Referee> referee_;
   std::list<Entrant> guests_;
+  std::set<const Entrant*> admitted_;  // Those that are ready for this dataset.
   std::optional<std::uint64_t> dataset_;
 };
 

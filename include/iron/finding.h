@@ -19,6 +19,7 @@ enum class FindingKind : std::uint8_t {
   inactive_lane,
   misaligned,
   limit,
+  index_overflow,
 };
 
 /// Return the name of a kind, such as "data-race"

@@ -119,11 +119,12 @@ Image parse_image(std::string_view cbor);
 enum class AccessKind : std::uint8_t { load, store, atomic_load, atomic_store, atomic_update };
 inline constexpr std::size_t access_kinds = 5;
 
-/// What is known of an access when compiling. It is passed as one integer.
+/// What the code says of an access, besides its pointer. It is passed as one integer.
 struct Access {
+  std::uint16_t wrapped_product;  ///< The site of one that its address comes from, or 0
   std::uint16_t site;
-  std::uint16_t alignment;
-  std::uint32_t bytes;
+  std::uint32_t alignment : 8;
+  std::uint32_t bytes : 24;
 };
 
 /// Where an access really goes

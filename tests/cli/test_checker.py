@@ -16,6 +16,7 @@ pytestmark = pytest.mark.usefixtures("sim")
 
 KINDS = (
     "out-of-bounds|data-race|uninitialized-read|barrier-divergence|inactive-lane|misaligned|limit"
+    "|index-overflow"
 )
 
 

@@ -181,6 +181,8 @@ template <AccessKind Kind>
   const Region& region = regions_[number];
   const std::uint64_t offset = pointer - region.start;
   const Extent extent{number, static_cast<std::int64_t>(offset), bytes};
+  if (access.wrapped_product != 0 && of_pointer == 0)
+    reporter_.wrapped_index(event, extent, access.wrapped_product);
   if (!region.holds(offset, bytes)) {
     if (of_pointer == 0) reporter_.out_of_bounds(event, extent, region.bytes);
     return {};

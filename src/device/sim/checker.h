@@ -38,7 +38,8 @@ class Checker {
                      host::Origins of_pointer, host::Origins stored) {
     // Most accesses are to memory that no other thread can change, and only need to fit.
     const std::size_t number = host::region_of(pointer);
-    if (number < regions_.size() && of_pointer == 0 && (pointer & (access.alignment - 1U)) == 0) {
+    if (number < regions_.size() && (of_pointer | access.wrapped_product) == 0 &&
+        (pointer & (access.alignment - 1U)) == 0) {
       const Region& region = regions_[number];
       const std::uint64_t offset = pointer - region.start;
       if (region.holds(offset, access.bytes)) {

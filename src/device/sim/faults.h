@@ -38,7 +38,7 @@ class Faults {
   void add(FindingKind kind, std::uint32_t subject, std::uint32_t site, std::uint32_t other_site,
            const Describe& describe) {
     const std::uint64_t key =
-        (((((std::uint64_t{subject} << 16) | site) << 16) | other_site) << 3) |
+        (((((std::uint64_t{subject} << 16) | site) << 16) | other_site) << 4) |
         static_cast<unsigned>(kind);
     const auto [place, is_new] = places_.try_emplace(key, faults_.size());
     if (!is_new) {

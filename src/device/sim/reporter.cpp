@@ -108,6 +108,16 @@ void Reporter::out_of_bounds(const Event& event, const Extent& extent, std::uint
   });
 }
 
+void Reporter::wrapped_index(const Event& event, const Extent& extent, std::uint32_t product_site) {
+  faults_.add(
+      FindingKind::index_overflow, subject_of(extent), event.site, product_site, [&](Fault& fault) {
+        fault.remark.message = formatted("{} {} {}, by an index that has wrapped round", who(event),
+                                         verb(event.uses), element(extent));
+        fault.notes.push_back(
+            {product_site, "this product does not fit in 32 bits: make a factor 64 bits wide"});
+      });
+}
+
 void Reporter::write_to_table(const Event& event, const Extent& extent) {
   faults_.add(FindingKind::out_of_bounds, subject_of(extent), event.site, 0, [&](Fault& fault) {
     fault.remark.message =

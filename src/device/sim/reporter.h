@@ -36,6 +36,7 @@ class Reporter {
 
   void wild_access(const Event& event, std::uint64_t pointer);
   void out_of_bounds(const Event& event, const Extent& extent, std::uint64_t region_bytes);
+  void wrapped_index(const Event& event, const Extent& extent, std::uint32_t product_site);
   void write_to_table(const Event& event, const Extent& extent);
   void texel_outside(const Event& event, std::size_t region, std::uint32_t x, std::uint32_t y);
   void misaligned(const Event& event, const Extent& extent, unsigned alignment);

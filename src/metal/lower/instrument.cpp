@@ -8,6 +8,7 @@
 #include <bit>
 
 #include "metal/lower/origins.h"
+#include "metal/lower/wrapped_products.h"
 
 namespace iron::metal {
 namespace {
@@ -63,6 +64,7 @@ class Instrumenter {
     for (llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&kernel_->entry())) {
       for (Instruction& instruction : *block) in_order.push_back(&instruction);
     }
+    wrapped_products_ = track_wrapped_products(*kernel_);  // Its own code needs no origins.
     for (Instruction* instruction : in_order) visit(*instruction);
     origins_.finish();
     for (Instruction* branch : branches_) check_branch(*branch);
@@ -108,12 +110,17 @@ class Instrumenter {
     return OriginTracker::summary(builder_, origins);
   }
 
-  Value* describe(const Instruction& instruction, llvm::Align alignment, std::uint64_t bytes) {
+  Value* describe(const Instruction& instruction, const Value* pointer, llvm::Align alignment,
+                  std::uint64_t bytes) {
     constexpr std::uint64_t widest_vector = 32;
-    return builder_.getInt64(std::bit_cast<std::uint64_t>(
-        host::Access{static_cast<std::uint16_t>(kernel_->site_of(instruction)),
-                     static_cast<std::uint16_t>(std::min(alignment.value(), widest_vector)),
-                     static_cast<std::uint32_t>(bytes)}));
+    Value* fixed = builder_.getInt64(std::bit_cast<std::uint64_t>(
+        host::Access{0, static_cast<std::uint16_t>(kernel_->site_of(instruction)),
+                     static_cast<std::uint8_t>(std::min(alignment.value(), widest_vector)),
+                     static_cast<std::uint32_t>(bytes) & 0xFFFFFF}));
+    Value* wrapped = wrapped_products_.lookup(pointer);
+    return wrapped == nullptr
+               ? fixed
+               : builder_.CreateOr(fixed, builder_.CreateZExt(wrapped, fixed->getType()));
   }
 
   // An access at a fixed place inside one of the thread's variables needs no check.
@@ -146,7 +153,7 @@ class Instrumenter {
     Value* place = kernel_->call_hook(
         builder_, offsetof(host::Hooks, access) + (static_cast<std::size_t>(kind) * sizeof(void*)),
         llvm::StructType::get(builder_.getPtrTy(), builder_.getPtrTy()),
-        {address(pointer), describe(instruction, alignment, bytes), summary({pointer}),
+        {address(pointer), describe(instruction, pointer, alignment, bytes), summary({pointer}),
          stored != nullptr ? summary({stored}) : builder_.getInt64(0)});
     return {builder_.CreateExtractValue(place, 0), builder_.CreateExtractValue(place, 1)};
   }
@@ -189,13 +196,13 @@ class Instrumenter {
   void visit_block(llvm::MemIntrinsic& block) {
     Value* to = block.getRawDest();
     Value* length = builder_.CreateZExt(block.getLength(), builder_.getInt64Ty());
-    Value* write = describe(block, block.getDestAlign().valueOrOne(), 0);
+    Value* write = describe(block, to, block.getDestAlign().valueOrOne(), 0);
     note_write(to);
     if (const auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&block)) {
       Value* from = copy->getRawSource();
       kernel_->call_hook(builder_, offsetof(host::Hooks, copy), builder_.getVoidTy(),
                          {address(to), address(from), length, write,
-                          describe(block, copy->getSourceAlign().valueOrOne(), 0),
+                          describe(block, from, copy->getSourceAlign().valueOrOne(), 0),
                           summary({to, from, block.getLength()})});
     } else {
       Value* byte = llvm::cast<llvm::MemSetInst>(block).getValue();
@@ -231,6 +238,7 @@ class Instrumenter {
   Kernel* kernel_;
   const FrameOffsets* offsets_;
   OriginTracker origins_;
+  WrappedProducts wrapped_products_;
   Builder builder_;
   std::vector<Instruction*> branches_;
   std::vector<std::pair<Instruction*, Value*>> replacements_;

@@ -126,7 +126,10 @@ Function lower(Function function, Target target, const Options& options) {
 
   // MSL is neither coarsened nor tied to a group size: anyone can dispatch it on the author's grid.
   if (target == Target::cuda) passes.improve("coarsen", coarsen_threads);
-  if (target != Target::cpu) passes.require("collectives", lower_group_reductions);
+  if (target != Target::cpu) {
+    passes.require("collectives",
+                   [&](const Function& input) { return lower_group_reductions(input, target); });
+  }
   if (target != Target::msl) passes.require("positions", lower_positions);
   passes.tidy();
 

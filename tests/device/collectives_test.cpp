@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <bit>
 
+#include <cmath>
+
 #include "tests/support/on_device.h"
 
 namespace iron::testing {
@@ -136,6 +138,30 @@ TEST_P(Collectives, ASimdBarrierOrdersItsLanes) {
   const Buffer out = zeros(64, u32);
   run(neighbour_exchange::kernel_ir_for(u32), Grid::linear(64, 64), {out});
   EXPECT_EQ(out.values(), tabulate(64, [](std::size_t i) { return i >= 32 ? i ^ 7U : 0; }));
+}
+
+IRON_KERNEL_T(extremes, (f32, f16), Tensor<T> in, Tensor<f32> out) {
+  const auto x = load(in[program_id<0>()]);
+  const Pack<f32, 4> results{cast<f32>(group_max(x)), cast<f32>(group_min(x)),
+                             cast<f32>(simd_max(x)), cast<f32>(simd_min(x))};
+  IRON_IF(local_id<0>() == 0) store(out[4 * group_id<0>()], results);
+}
+
+TEST_P(Collectives, ExtremesOrderTheTwoZerosAndIgnoreNaN) {
+  // Each group has one thread that differs, in its own place. The last has only NaN.
+  const Numbers common{0.0, 0.0, -0.0, -0.0, NAN, NAN};
+  const Numbers odd{-0.0, -0.0, 0.0, 0.0, -3, NAN};
+  const Numbers x = tabulate(6 * 64, [&](std::size_t i) {
+    return i % 64 == i / 64 % 2 * 31 ? odd[i / 64] : common[i / 64];
+  });
+  for (const DType dtype : {f32, f16}) {
+    const Buffer out = zeros(6 * 4, f32);
+    run(extremes::kernel_ir_for(dtype), Grid::linear(6 * 64, 64), {filled(x, dtype), out});
+    const Numbers got = out.values();
+    for (std::size_t k = 0; k < 16; ++k)
+      EXPECT_TRUE(got[k] == 0 && std::signbit(got[k]) == (k % 2 == 1)) << k;
+    for (std::size_t k = 16; k < 20; ++k) EXPECT_TRUE(got[k] == -3 && std::isnan(got[k + 4])) << k;
+  }
 }
 
 }  // namespace

@@ -17,6 +17,14 @@ ir::ValueId open_for(Tracer& tracer, ir::ValueId begin, ir::ValueId end, ir::Val
   return counter;
 }
 
+void require_held(const Tracer& tracer, ir::ValueId bound) {
+  const std::optional<ConstValue> number = tracer.unheld_literal(bound);
+  if (!number) return;
+  throw error_at(
+      tracer.line(), "this range counts in {}, which cannot hold {}: write range<{}>(...)",
+      to_string(tracer.dtype(bound)), number->to_string(), number->fits(i32) ? "i32" : "i64");
+}
+
 }  // namespace
 
 void open_if(Handle condition) {
@@ -40,8 +48,9 @@ Handle open_range(Handle begin, Handle end, Handle step) {
   const ir::ValueId first = tracer.use(begin);
   const ir::ValueId stride = tracer.use(step);
   ir::ValueId limit = tracer.use(end);
+  for (const ir::ValueId bound : {first, limit, stride}) require_held(tracer, bound);
   if (tracer.target().equals(stride, 0)) throw error_at(begin.line, "the step of this range is 0");
-  // A step that turns out not to be positive makes an empty range, and never an endless one.
+  // `resolve_run_time_bounds` looks for this form.
   const bool is_positive = tracer.target().is_constant(stride) &&
                            to_double(tracer.dtype(stride), tracer.target().bits(stride)) > 0;
   if (!is_positive) {
@@ -58,6 +67,13 @@ Handle open_countdown(Handle begin, Handle end, Handle step) {
   const ir::ValueId limit = tracer.use(end);
   const DType dtype = tracer.dtype(first);
   const DType counting = unsigned_dtype(dtype);
+  // An unsigned counter holds every value above -1, so `range(n - 1, -1, -1)` can have it.
+  const bool ends_below_zero = tracer.unheld_literal(limit) &&
+                               tracer.target().equals(limit, all_ones(counting)) &&
+                               dtype == counting;
+  require_held(tracer, first);
+  if (!ends_below_zero) require_held(tracer, limit);
+  const DType comparing = !ends_below_zero ? dtype : size_of(dtype) == 4 ? i32 : i64;
 
   // Counting the rounds keeps an unsigned counter from wrapping as it passes zero.
   const ir::ValueId distance = tracer.cast(tracer.apply(Opcode::sub, {first, limit}), counting);
@@ -65,15 +81,20 @@ Handle open_countdown(Handle begin, Handle end, Handle step) {
   const ir::ValueId last =
       tracer.apply(Opcode::div, {tracer.apply(Opcode::sub, distance, 1), stride});
   const ir::ValueId zero = tracer.constant(counting, 0);
-  const ir::ValueId rounds = tracer.apply(
-      Opcode::select,
-      {tracer.apply(Opcode::lt, {limit, first}), tracer.apply(Opcode::add, last, 1), zero});
+  const ir::ValueId rounds =
+      tracer.apply(Opcode::select, {tracer.apply(Opcode::lt, {tracer.bit_cast(limit, comparing),
+                                                              tracer.bit_cast(first, comparing)}),
+                                    tracer.apply(Opcode::add, last, 1), zero});
   const ir::ValueId round = open_for(tracer, zero, rounds, tracer.constant(counting, 1));
   const ir::ValueId covered = tracer.cast(tracer.apply(Opcode::mul, {round, stride}), dtype);
   return tracer.handle(tracer.apply(Opcode::sub, {first, covered}));
 }
 
 void close_block() { Tracer::at({}).close(); }
+
+bool enter_body() { return Tracer::at({}).enter_body(); }
+
+bool repeat_body() { return Tracer::at({}).transcriber().repeat_body(); }
 
 void abandon_block(SourceLine line) noexcept {
   Tracer* tracer = Tracer::active();

@@ -1,4 +1,5 @@
 // The tracing calls for printing, assertions and requirements.
+#include "dsl/assertion.h"
 #include "dsl/tracer.h"
 #include "ir/print_format.h"
 #include "support/errors.h"
@@ -26,12 +27,7 @@ void assert_that(Handle condition, const char* source, const char* message) {
   Tracer& tracer = Tracer::at(condition.line);
   const std::string text = formatted("`{}` is false{}{}", source, message != nullptr ? ": " : "",
                                      message != nullptr ? message : "");
-  tracer.open(Opcode::if_else, {tracer.apply(Opcode::bit_not, {tracer.use(condition)})});
-  ir::Values thread;
-  for (unsigned axis = 0; axis < 3; ++axis)
-    thread.push_back(tracer.position(Opcode::program_id, axis));
-  tracer.effect(Opcode::trap, thread, text);
-  tracer.close();
+  dsl::trap_if(tracer, tracer.apply(Opcode::bit_not, {tracer.use(condition)}), text);
 }
 
 void require(Handle condition, const char* message) {

@@ -1,43 +1,28 @@
 #include "dsl/forward_variables.h"
 
-#include "ir/rewriter.h"
 #include "ir/walk.h"
 
 namespace iron::dsl {
-namespace {
 
 using ir::Op;
 using ir::Opcode;
 
-class Forwarder : public ir::Rewriter {
- public:
-  Forwarder(const ir::Function& function, const ir::Values& variables)
-      : Rewriter(function), forwarded_(function.values.size()) {
-    std::vector<unsigned> stores(function.values.size());
-    ir::walk(function.body, [&](const Op& op) {
-      if (op.code == Opcode::store) ++stores[op.array()];
-    });
-    for (const ir::ValueId variable : variables) forwarded_[variable] = stores[variable] == 1;
-  }
+VariableForwarder::VariableForwarder(const ir::Function& function, const ir::Values& variables)
+    : Rewriter(function), forwarded_(function.values.size()) {
+  std::vector<unsigned> stores(function.values.size());
+  ir::walk(function.body, [&](const Op& op) {
+    if (op.code == Opcode::store) ++stores[op.array()];
+  });
+  for (const ir::ValueId variable : variables) forwarded_[variable] = stores[variable] == 1;
+}
 
- protected:
-  void rewrite(const Op& op) override {
-    if (op.code == Opcode::alloc && forwarded_[op.result()]) return;
-    if (op.code == Opcode::store && forwarded_[op.array()])
-      return bind(op.array(), mapped(op.stored()[0]));
-    if (op.code == Opcode::load && forwarded_[op.array()])
-      return bind(op.result(), mapped(op.array()));
-    copy(op);
-  }
-
- private:
-  std::vector<bool> forwarded_;
-};
-
-}  // namespace
-
-ir::Function forward_variables(const ir::Function& function, const ir::Values& variables) {
-  return Forwarder(function, variables).run();
+void VariableForwarder::rewrite(const Op& op) {
+  if (op.code == Opcode::alloc && forwarded_[op.result()]) return;
+  if (op.code == Opcode::store && forwarded_[op.array()])
+    return bind(op.array(), mapped(op.stored()[0]));
+  if (op.code == Opcode::load && forwarded_[op.array()])
+    return bind(op.result(), mapped(op.array()));
+  copy(op);
 }
 
 }  // namespace iron::dsl

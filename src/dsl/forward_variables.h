@@ -1,13 +1,24 @@
 #pragma once
 
-#include "ir/function.h"
+#include <vector>
+
+#include "ir/rewriter.h"
 
 namespace iron::dsl {
 
-/// Replace each variable that is never assigned with its initial value
+/// Replaces each of these variables that is only ever initialised with its value
 ///
-/// Every C++ temporary is traced as a variable, since nothing says until the end that it will not
-/// be assigned. This leaves those that the author would call variables.
-ir::Function forward_variables(const ir::Function& function, const ir::Values& variables);
+/// Tracing makes every temporary a variable, so this leaves the IR as the author would expect it.
+class VariableForwarder : public ir::Rewriter {
+ public:
+  VariableForwarder(const ir::Function& function, const ir::Values& variables);
+
+ protected:
+  void rewrite(const ir::Op& op) override;
+  bool is_forwarded(ir::ValueId variable) const { return forwarded_[variable]; }
+
+ private:
+  std::vector<bool> forwarded_;
+};
 
 }  // namespace iron::dsl

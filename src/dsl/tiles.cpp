@@ -3,8 +3,11 @@
 
 #include <iron/detail/trace_tiles.h>
 
+#include <utility>
+
 #include "dsl/tracer.h"
 #include "support/errors.h"
+#include "support/numbers.h"
 
 namespace iron::detail {
 namespace {
@@ -36,8 +39,15 @@ ValueId group_array(const Tracer& tracer, Handle handle) {
 
 ValueId coordinate(Tracer& tracer, Handle handle) {
   const ValueId value = tracer.use(handle);
-  if (tracer.target().is_constant(value)) return tracer.constant(u32, tracer.target().bits(value));
-  return tracer.cast(value, u32);
+  if (!tracer.target().is_constant(value)) return tracer.cast(value, u32);
+  const DType dtype = tracer.dtype(value);
+  const std::uint64_t bits = tracer.target().bits(value);
+  // Unsigned arithmetic reaches a negative place by wrapping.
+  const std::int64_t place = is_signed_integer(dtype) || size_of(dtype) >= 4
+                                 ? sign_extend(dtype, bits)
+                                 : static_cast<std::int64_t>(bits);
+  return tracer.constant(u32, std::in_range<std::int32_t>(place) ? static_cast<std::uint64_t>(place)
+                                                                 : ir::past_any_view);
 }
 
 ValueId size_or_stride(Tracer& tracer, Handle handle) {
@@ -135,7 +145,9 @@ Handle reduce_tile(const char* op, Handle tile, bool keep_rows, bool keep_column
   const DType wide = ir::widened(dtype);
   const ValueId reduced =
       tracer.make_tile(ir::opcode_named(op), {tracer.cast(value, wide)}, wide, shape);
-  return tracer.handle(tracer.cast(reduced, dtype));
+  const ValueId result = tracer.cast(reduced, dtype);
+  if (is_integer(dtype) && wide != dtype) tracer.mark_promoted(result);
+  return tracer.handle(result);
 }
 
 Handle load_tile(const Corner& corner, TileShape shape, Handle other) {

@@ -40,7 +40,11 @@ struct Traced {
   std::vector<std::string> warnings;
 };
 
-/// Run a kernel's C++ body, and return the ops that it asked for
+/// Run a kernel's C++ body, and return ops that mean what it does
 Traced trace(const Kernel& kernel, const Constants& constants = {});
+
+/// Return just the ops that the body asked for. They tell its versions apart, but are not to be
+/// run.
+ir::Function trace_as_written(const Kernel& kernel, const Constants& constants);
 
 }  // namespace iron::dsl

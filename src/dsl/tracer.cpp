@@ -4,8 +4,7 @@
 #include <atomic>
 #include <utility>
 
-#include "dsl/forward_variables.h"
-#include "ir/verify.h"
+#include "dsl/literals.h"
 #include "support/errors.h"
 
 namespace iron::dsl {
@@ -40,15 +39,17 @@ std::vector<ir::Type> types_of(const std::vector<Parameter>& parameters) {
 
 }  // namespace
 
-Tracer::Tracer(const Kernel& kernel, const Constants& constants)
-    : Tracer(kernel, constants, parameters_of(kernel)) {}
+Tracer::Tracer(const Kernel& kernel, const Constants& constants, Transcriber transcriber)
+    : Tracer(kernel, constants, parameters_of(kernel), std::move(transcriber)) {}
 
-Tracer::Tracer(const Kernel& kernel, const Constants& constants, std::vector<Parameter> parameters)
+Tracer::Tracer(const Kernel& kernel, const Constants& constants, std::vector<Parameter> parameters,
+               Transcriber transcriber)
     : Builder(signature_of(kernel, parameters), types_of(parameters)),
       outer_(std::exchange(current, this)),
       serial_(++traces_begun),
       constants_(&constants),
-      parameters_(std::move(parameters)) {}
+      parameters_(std::move(parameters)),
+      transcriber_(std::move(transcriber)) {}
 
 Tracer::~Tracer() { current = outer_; }
 
@@ -109,8 +110,22 @@ ConstValue Tracer::constant_parameter(std::size_t place) const {
   return *value;
 }
 
+ir::ValueId Tracer::literal(DType dtype, ConstValue number) {
+  if (holds(dtype, number)) return constant(dtype, number.bits(dtype));
+  // A value of its own, since other numbers have the same bits.
+  const ir::ValueId value = new_value({dtype});
+  target().values[value] = {{dtype}, true, number.bits(dtype)};
+  recording_.literals.emplace(value, number);
+  return value;
+}
+
+std::optional<ConstValue> Tracer::unheld_literal(ir::ValueId value) const {
+  const auto found = recording_.literals.find(value);
+  return found == recording_.literals.end() ? std::nullopt : std::optional(found->second);
+}
+
 ir::ValueId Tracer::declare(ir::ValueId initial) {
-  return variables_.emplace_back(variable(initial));
+  return recording_.variables.emplace_back(variable(initial));
 }
 
 ir::ValueId Tracer::declare_array(ir::Type type, std::size_t length) {
@@ -130,6 +145,7 @@ std::size_t Tracer::new_scope() {
 }
 
 void Tracer::open(ir::Opcode code, ir::Values operands, ir::Values arguments) {
+  transcriber_.name(arguments);
   open_block(std::move(arguments));
   open_.push_back({{.code = code, .operands = std::move(operands), .line = line()}, new_scope()});
 }
@@ -164,6 +180,11 @@ void Tracer::close() {
   append(std::move(op));
 }
 
+bool Tracer::enter_body() {
+  const ir::Op& op = open_.back().op;
+  return transcriber_.enter_body(op.line, ir::is_loop(op.code));
+}
+
 bool Tracer::is_in_loop() const {
   return std::ranges::any_of(open_, [](const OpenOp& open) { return ir::is_loop(open.op.code); });
 }
@@ -174,20 +195,14 @@ void Tracer::defer_error(std::string message) {
 
 void Tracer::append(ir::Op op) {
   statements_.note_inputs(op);
-  Builder::append(std::move(op));
+  transcriber_.note(target(), op);
+  if (!transcriber_.is_comparing()) Builder::append(std::move(op));
 }
 
-Traced Tracer::conclude() {
+Recording Tracer::conclude() {
   at({});
-  ir::Function function = forward_variables(finish(), variables_);
-  ir::verify(function, "tracing");
-  return {std::move(function), std::move(warnings_)};
-}
-
-Traced trace(const Kernel& kernel, const Constants& constants) {
-  Tracer tracer(kernel, constants);
-  detail::Access::instance(kernel).trace();
-  return tracer.conclude();
+  recording_.function = finish();
+  return std::move(recording_);
 }
 
 }  // namespace iron::dsl

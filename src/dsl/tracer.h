@@ -5,10 +5,13 @@
 
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
+#include "dsl/recording.h"
 #include "dsl/statement_order.h"
 #include "dsl/trace.h"
+#include "dsl/transcript.h"
 #include "ir/builder.h"
 
 namespace iron::dsl {
@@ -18,7 +21,7 @@ using detail::Handle;
 class Tracer : public ir::Builder {
  public:
   /// Become the calling thread's tracer, until destroyed
-  Tracer(const Kernel& kernel, const Constants& constants);
+  Tracer(const Kernel& kernel, const Constants& constants, Transcriber transcriber = {});
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer() override;
@@ -40,6 +43,16 @@ class Tracer : public ir::Builder {
   bool has_constant(std::size_t place) const;
   ConstValue constant_parameter(std::size_t place) const;
 
+  /// Return the constant for a number, and remember the number if the dtype does not hold it
+  ir::ValueId literal(DType dtype, ConstValue number);
+
+  /// Return the number that was written for a constant, if its dtype does not hold that
+  std::optional<ConstValue> unheld_literal(ir::ValueId value) const;
+
+  void mark_promoted(ir::ValueId value) { recording_.promoted.insert(value); }
+  void mark_counter(ir::ValueId variable) { counters_.insert(variable); }
+  bool is_counter(ir::ValueId variable) const { return counters_.contains(variable); }
+
   ir::ValueId declare(ir::ValueId initial);
   ir::ValueId declare_array(ir::Type type, std::size_t length);
   std::optional<std::size_t> length_of(ir::ValueId array) const;
@@ -48,6 +61,7 @@ class Tracer : public ir::Builder {
   void open(ir::Opcode code, ir::Values operands, ir::Values arguments = {});
   void open_else();
   void close();
+  bool enter_body();
   bool is_in_block() const { return !open_.empty(); }
   bool is_in_loop() const;
   std::size_t scope() const { return open_.empty() ? 0 : open_.back().scope; }
@@ -56,10 +70,12 @@ class Tracer : public ir::Builder {
   void defer_error(std::string message);
 
   StatementOrder& statements() { return statements_; }
+  Transcriber& transcriber() { return transcriber_; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
   void append(ir::Op op) override;
 
-  Traced conclude();
+  Recording conclude();
 
  private:
   struct OpenOp {
@@ -67,7 +83,8 @@ class Tracer : public ir::Builder {
     std::size_t scope;
   };
 
-  Tracer(const Kernel& kernel, const Constants& constants, std::vector<Parameter> parameters);
+  Tracer(const Kernel& kernel, const Constants& constants, std::vector<Parameter> parameters,
+         Transcriber transcriber);
   std::size_t new_scope();
   void end_block();
 
@@ -78,9 +95,11 @@ class Tracer : public ir::Builder {
   std::vector<OpenOp> open_;
   std::vector<bool> scope_is_open_{true};
   std::vector<std::size_t> scope_of_;
-  ir::Values variables_;
+  Recording recording_;
+  std::unordered_set<ir::ValueId> counters_;
   std::unordered_map<ir::ValueId, std::size_t> array_lengths_;
   StatementOrder statements_;
+  Transcriber transcriber_;
   std::vector<std::string> warnings_;
   std::string deferred_error_;
 };

@@ -40,7 +40,7 @@ Handle literal(DType dtype, ConstValue value, SourceLine line) {
   if (!fits_width(value, dtype)) {
     throw error_at(line, "{} does not fit in {}", value.to_string(), to_string(dtype));
   }
-  return tracer.handle(tracer.constant(dtype, value.bits(dtype)));
+  return tracer.handle(tracer.literal(dtype, value));
 }
 
 Handle apply(const char* op, Handle a) { return apply_to(op, {a}); }
@@ -87,14 +87,32 @@ Handle declare(Handle initial) {
   return tracer.handle(tracer.declare(tracer.use(initial)));
 }
 
+Handle declare_counter(Handle initial) {
+  const Handle variable = declare(initial);
+  Tracer::at({}).mark_counter(variable.id);
+  return variable;
+}
+
 Handle read(Handle variable, SourceLine line) {
   Tracer& tracer = Tracer::at(line);
   return tracer.handle(tracer.read(tracer.use(variable)));
 }
 
+Handle read_promoted(Handle variable, SourceLine line) {
+  const Handle value = read(variable, line);
+  Tracer::at({}).mark_promoted(value.id);
+  return value;
+}
+
 void assign(Handle variable, Handle value) {
   Tracer& tracer = Tracer::at(value.line);
   const ir::ValueId place = tracer.use(variable);
+  if (tracer.is_counter(place)) {
+    throw error_at(
+        tracer.line(),
+        "this assigns to the counter of the range at {}, which would not change its rounds: assign to a copy, or use IRON_WHILE",
+        to_string(variable.line));
+  }
   tracer.write(place, ir::broadcast(tracer, tracer.use(value), tracer.target().shape(place)));
 }
 

@@ -14,12 +14,17 @@ inline constexpr std::uint64_t dot_allows_tf32 = 1;
 /// The most rows or columns in a view, and its longest stride
 inline constexpr std::uint32_t max_view_size = 0x7FFFFFFF;
 
+/// A size that no view has, and a corner whose tile lies outside every view
+inline constexpr std::uint32_t past_any_view = max_view_size + 1;
+
 /// The first operands of an access through a view. `offset` is a u64, and the rest are u32.
 ///
 /// Element (r, c) of the tile is inside the view if `row + r < rows` and `column + c < columns`.
 /// Those sums wrap, which is what lets a tile start at a negative place.
 struct Window {
   static constexpr std::size_t operands = 8;
+  static constexpr std::size_t first_size = 2;
+  static constexpr std::size_t first_corner = 6;
 
   explicit Window(std::span<const ValueId> values)
       : array(values[0]),

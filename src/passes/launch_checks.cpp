@@ -125,7 +125,7 @@ class Collector : public Rewriter {
     if (!compute(op.operands[2])) return;
     const ValueId step = mapped(op.operands[2]);
     checks_.push_back({Kind::condition, reached, apply(Opcode::lt, {constant_like(step, 0), step}),
-                       op.line, "the step of this range must be positive"});
+                       op.line, "the step of this range is 0"});
     if (!compute(op.operands[0]) || !compute(op.operands[1])) return;
     const ValueId begin = mapped(op.operands[0]);
     const ValueId end = mapped(op.operands[1]);

@@ -5,6 +5,7 @@
 
 #include "device/generate.h"
 #include "dsl/trace.h"
+#include "ir/walk.h"
 #include "support/text.h"
 #include "tests/support/expect.h"
 
@@ -143,6 +144,130 @@ TEST(Traps, MistakesAreReportedAtTheirLine) {
   EXPECT_TRUE(refuses([](const auto&) { print("{:x}", 1); }, {line(), "double a brace"}));
   EXPECT_TRUE(
       refuses([](const auto&) { require(lane_id() < 4, ""); }, {line(), "use IRON_ASSERT"}));
+}
+
+TEST(Traps, ARangeThatCouldNotCountAsWrittenIsRefused) {
+  const auto counting = [](auto bounds) {
+    return [bounds](const Tensor<u32>& t) {
+      for (const auto i : bounds(load(t[0]))) store(t[0], cast<u32>(i));
+    };
+  };
+  const std::string_view words = "counts in u32, which cannot hold -";
+  EXPECT_TRUE(refuses(counting([](auto) { return range(-1, 2); }), {line(), words, "range<i32>"}));
+  EXPECT_TRUE(refuses(counting([](auto n) { return range(n, -5); }), {line(), words}));
+  EXPECT_TRUE(refuses(counting([](auto n) { return range(n, -2, -1); }), {line(), words}));
+  EXPECT_TRUE(refuses(counting([](auto) { return range<i32>(0, 1U << 31); }), {line(), "<i64>"}));
+  EXPECT_TRUE(refuses(counting([](auto n) { return range(9, 0, -n); }), {line(), "be negated"}));
+  expect_error_at_noted_lines(
+      [](const auto&, auto& noted) {
+        for (auto i : range(0, 4)) {
+          noted.push_back(next_line());
+          i += 1;
+        }
+      },
+      "assigns to the counter");
+}
+
+TEST(Traps, ALiteralWhoseSignWouldBeLostIsRefused) {
+  const auto with = [](auto compute) {
+    return
+        [compute](const Tensor<u32>& t) { store(t[0], cast<u32>(compute(cast<i32>(load(t[0]))))); };
+  };
+  const std::string_view words = "does not fit in";
+  EXPECT_TRUE(refuses(with([](auto x) { return x < 3'000'000'000; }), {line(), words}));
+  EXPECT_TRUE(refuses(with([](auto x) { return max(cast<u32>(x), -1); }), {line(), words}));
+  EXPECT_TRUE(refuses(with([](auto x) { return (x * 0x9E3779B9) >> 16; }), {line(), words}));
+  EXPECT_TRUE(refuses(with([](auto x) { return cast<i64>(x & 0xFFFFFFFF); }), {line(), words}));
+  EXPECT_TRUE(refuses(with([](auto x) { return cast<f32>(x) * 1e-60; }), {line(), "range of f32"}));
+  EXPECT_NO_THROW(generate(with([](auto x) { return (x ^ 0x80000000) != 0; })));
+  EXPECT_NO_THROW(generate(with([](auto x) { return (cast<u32>(x) & ~3) / 2; })));
+  EXPECT_NO_THROW(generate(with([](auto x) { return (x * cast<i32>(0x9E3779B9)) >> 16; })));
+  EXPECT_NO_THROW(generate(with([](auto x) { return cast<i32>(x * 0x9E3779B9) >> 16; })));
+}
+
+constexpr std::string_view changes_a_variable = "changes an ordinary C++ variable";
+
+TEST(Traps, AVariableThatABranchChangesNamesTheBranchAndItsReader) {
+  expect_error_at_noted_lines(
+      [](const auto& t, auto& noted) {
+        unsigned sign = 1;
+        const auto flip = [&] { sign = 2; };
+        IRON_IF(load(t[0]) == 0) store(t[1], 1);
+        noted.push_back(next_line());
+        IRON_IF(load(t[0]) == 1) flip();
+        IRON_IF(load(t[0]) == 2) store(t[1], 2);
+        for (const auto i : range(0, 4)) {
+          noted.push_back(next_line());
+          store(t[i], sign);
+        }
+      },
+      changes_a_variable);
+  EXPECT_TRUE(refuses(
+      [](const auto& t) {
+        std::vector<unsigned> seen;
+        IRON_IF(load(t[0]) == 0) {
+          seen.push_back(1);
+        } IRON_ELSE {
+          if (!seen.empty()) store(t[0], 1);
+        }
+      },
+      {changes_a_variable}));
+}
+
+TEST(Traps, AVariableThatALoopChangesIsRefusedEvenIfItShowsLate) {
+  expect_error_at_noted_lines(
+      [](const auto& t, auto& noted) {
+        unsigned k = 0;
+        noted.push_back(next_line());
+        for (const auto i : range(0, 100)) store(t[i], k++ / 64);
+      },
+      changes_a_variable);
+  EXPECT_TRUE(refuses(
+      [](const auto& t) {
+        unsigned rounds = 0;
+        IRON_WHILE (load(t[0]) > 0) {
+          store(t[0], load(t[0]) - 1);
+          ++rounds;
+        }
+        store(t[1], rounds / 2);
+      },
+      {changes_a_variable}));
+  EXPECT_TRUE(refuses(
+      [](const auto& t) {
+        static unsigned calls = 0;
+        IRON_IF(load(t[0]) == 0) ++calls;
+        store(t[1], calls);
+      },
+      {"other operations each time"}));
+}
+
+TEST(Traps, AVariableThatNoLaterOpDependsOnMayChange) {
+  EXPECT_NO_THROW(generate([](const auto& t) {
+    unsigned scratch = 0;
+    unsigned blocks = 0;
+    for (const auto row : range(0, 4)) {
+      ++blocks;
+      for (scratch = 0; scratch < 3; ++scratch) {
+        IRON_IF(row > scratch) store(t[scratch], row);
+      }
+    }
+    scratch = 7;
+    store(t[0], scratch);
+    EXPECT_LT(blocks, 1000U);
+  }));
+}
+
+IRON_KERNEL_T(corrected, (u8), Tensor<T> t, Tensor<i32> steps) {
+  for (const auto i : range(0, 4, load(steps[0])))
+    store(t[i], select(i < 2, (load(t[i]) + 1) / 2, 0));
+}
+
+// A saved winner is known by these ops.
+TEST(Kernels, AsWrittenAKernelHasOnlyTheOpsThatItAskedFor) {
+  const Kernel kernel = corrected::kernel_ir_for(u8);
+  const ir::Function written = dsl::trace_as_written(kernel, {});
+  EXPECT_EQ(ir::count_ops(written.body), 10U);
+  EXPECT_GT(ir::count_ops(dsl::trace(kernel).function.body), 10U);
 }
 
 TEST(Traps, RequirementsPastTheLimitAreRefused) {

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "tests/support/expect.h"
 #include "tests/support/on_device.h"
 
 namespace iron::testing {
@@ -80,15 +81,27 @@ IRON_KERNEL_T(digits, (i32), Tensor<T> out, Tensor<T> steps) {
   store(out[1], append(range(5, 0, -2)));
   store(out[2], append(range<i32>(1, -2, -1)));
   store(out[3], append(range(3, 3)));
-  store(out[4], append(range(0, 3, load(steps[0]))));
+  store(out[4], append(range(3, -2, load(steps[0]))));
   store(out[5], append(range(0, 3, load(steps[1]))));
   store(out[6], append(range<u64>(0x1'0000'0000, 0x1'0000'0002)));
+  const auto count = cast<u32>(load(steps[2]));
+  store(out[7], append(range(count + 2, -1, -1)));
+  store(out[8], append(range(count - 1, -1, -1)));
+  store(out[9], append(range(count - 4, -1, -4)));
+  store(out[10], append(range(0, 5, -load(steps[0]))));
+  store(out[11], append(range(3, 3, load(steps[2]))));
+  store(out[12], append(range<i64>(2, -2, Value<i64>(-1))));
 }
 
 TEST_P(Control, RangesCountUpAndDownAndNeverHangOnAStep) {
-  const Buffer out = zeros(7, i32);
-  run(digits::kernel_ir_for(i32), Grid::linear(1, 1), {out, filled({0, -1}, i32)});
-  EXPECT_EQ(out.values(), (Numbers{135, 753, 321, 0, 0, 0, 23}));
+  const Buffer out = zeros(13, i32);
+  const auto launch = [&](double first_step) {
+    run(digits::kernel_ir_for(i32), Grid::linear(1, 1), {out, filled({first_step, -1, 0}, i32)});
+  };
+  launch(-2);
+  EXPECT_EQ(out.values(), (Numbers{135, 753, 321, 0, 531, 0, 23, 432, 0, 0, 246, 0, 4321}));
+  EXPECT_TRUE(fails(Error::Kind::assertion, [&] { launch(0); },
+                    {"control_test.cpp:", "the step of this range is 0"}));
 }
 
 IRON_KERNEL_T(positions, (u32), Tensor<T> out, Scalar<u32> width, Scalar<u32> height) {

@@ -75,7 +75,7 @@ TEST_P(Launch, AKernelStatesWhatItNeeds) {
                          {"launch_test.cpp:", "2 groups of 64", "a row is one SIMD-group"}));
   EXPECT_TRUE(is_refused(launch(32, 128, 32, 3), {"a row is one SIMD-group"}));
   EXPECT_TRUE(is_refused(launch(32, 128, 32, {}), {"'checked_only' is a scalar"}));
-  EXPECT_TRUE(is_refused(launch(32, 128, 0, 0), {"the step of this range must be positive"}));
+  EXPECT_TRUE(is_refused(launch(32, 128, 0, 0), {"the step of this range is 0"}));
   EXPECT_TRUE(is_refused(launch(32, 160, 32, 0), {"would access out[", "has 256 elements"}));
   launch(32, 128, 32, 8)();
   EXPECT_EQ(out.values(), Numbers(256, 1));

@@ -269,5 +269,44 @@ TEST_P(Memory, A32BitIndexReachesPast4GiB) {
   EXPECT_EQ(got, want);
 }
 
+IRON_KERNEL_T(selected_loads, (f32), Tensor<T> x, Tensor<i64> places, Tensor<T> out,
+              Scalar<u32> n) {
+  const auto i = program_id<0>();
+  const auto place = load(places[i]);
+  const auto at = [&](const auto& index) { return load(x[index]) * 2; };
+  store(out[i], select(i < n, load(x[i]), -1));
+  store(out[i + 32], select(place >= 3, -1, select(place >= 0, at(place), -2)));
+  const auto columns = column_indices(32);
+  store(View(out, 3, 32)(2, 0), select(columns < n, gather(x, columns), -1));
+}
+
+TEST_P(Memory, ALoadInAnArmOfASelectIsMadeOnlyWhereThatArmIsChosen) {
+  // So far out that no device would survive the read.
+  const Numbers places = tabulate(32, [](std::size_t i) {
+    return i < 3 ? static_cast<double>(i) : i % 2 == 0 ? 0x1p44 : -0x1p44;
+  });
+  const Buffer out = zeros(96, f32);
+  run(selected_loads::kernel_ir_for(f32), Grid::linear(32, 32),
+      {filled({5, 6, 7}, f32), filled(places, i64), out, 3});
+  EXPECT_EQ(out.values(), tabulate(96, [](std::size_t k) {
+              const int i = static_cast<int>(k % 32);
+              if (k / 32 == 1) return i < 3 ? 2 * (5 + i) : -1 - (i % 2);
+              return i < 3 ? 5 + i : -1;
+            }));
+}
+
+IRON_KERNEL_T(selected_after_store, (f32), Tensor<T> x, Tensor<T> out) {
+  const auto i = program_id<0>();
+  const auto before = load(x[i]);
+  store(x[i], 0);
+  store(out[i], select(i < 1, before, -1));
+}
+
+TEST_P(Memory, ASelectedLoadStaysBeforeALaterStore) {
+  const Buffer out = zeros(2, f32);
+  run(selected_after_store::kernel_ir_for(f32), Grid::linear(2, 2), {filled({5, 6}, f32), out});
+  EXPECT_EQ(out.values(), (Numbers{5, -1}));
+}
+
 }  // namespace
 }  // namespace iron::testing

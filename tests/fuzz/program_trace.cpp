@@ -14,8 +14,8 @@ Value<D> from_word(const Traced32& word) {
   return cast<D>(word);
 }
 
-template <DType D>
-Traced32 to_word(const Value<D>& value) {
+template <Traced X, DType D = X::dtype>
+Traced32 to_word(const X& value) {
   if constexpr (is_float(D)) return select(isnan(value), 1U, bit_cast<u32>(cast<f32>(value)));
   if constexpr (size_of(D) == 8) return cast<u32>(value ^ (value >> 32));
   return cast<u32>(value);

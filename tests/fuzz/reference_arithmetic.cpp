@@ -11,6 +11,7 @@ namespace {
 template <class Integer>
 Word on_integers(Operation operation, Word left, Word right) {
   using Unsigned = std::make_unsigned_t<Integer>;
+  using Promoted = decltype(+Integer());
   using Wide = std::uint64_t;
   const auto from_word = [](Word word) {
     return static_cast<Integer>(
@@ -19,7 +20,7 @@ Word on_integers(Operation operation, Word left, Word right) {
             : word);
   };
   const auto to_word = [](auto result) {
-    const auto narrow = static_cast<Integer>(result);
+    const auto narrow = static_cast<Promoted>(result);
     return static_cast<Word>(sizeof(Integer) == 8
                                  ? static_cast<Wide>(narrow) ^ (static_cast<Wide>(narrow) >> 32)
                                  : static_cast<Wide>(narrow));
@@ -28,7 +29,7 @@ Word on_integers(Operation operation, Word left, Word right) {
   const Integer b = from_word(right);
   const auto x = static_cast<Wide>(+a);
   const auto y = static_cast<Wide>(+b);
-  const Wide count = y % (8 * sizeof(Integer));
+  const Wide count = y % (8 * sizeof(Promoted));
   const bool by_minus_one = std::is_signed_v<Integer> && b == static_cast<Integer>(-1);
   switch (operation) {
     case Operation::add: return to_word(x + y);

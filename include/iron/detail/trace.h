@@ -58,7 +58,9 @@ IRON_API Handle join_bits(const Handle* parts, std::size_t count, DType dtype);
 
 // Variables.
 IRON_API Handle declare(Handle initial);
+IRON_API Handle declare_counter(Handle initial);
 IRON_API Handle read(Handle variable, SourceLine line);
+IRON_API Handle read_promoted(Handle variable, SourceLine line);
 IRON_API void assign(Handle variable, Handle value);
 
 // Memory.
@@ -78,6 +80,9 @@ IRON_API void break_unless(Handle condition);
 IRON_API Handle open_range(Handle begin, Handle end, Handle step);
 IRON_API Handle open_countdown(Handle begin, Handle end, Handle step);
 IRON_API void close_block();
+// Whether to run the author's code for an open block, and then whether to run it again.
+IRON_API bool enter_body();
+IRON_API bool repeat_body();
 IRON_API void abandon_block(SourceLine line) noexcept;
 IRON_API void jump(const char* op, SourceLine line);
 

@@ -9,10 +9,10 @@
 namespace iron {
 
 #define IRON_DETAIL_COLLECTIVE(name)                                                \
-  template <DType D>                                                                \
-  Value<D> name(const Value<D>& x, SourceLine line = here()) {                      \
+  template <Traced X, DType D = X::dtype>                                           \
+  detail::Computed<Value, D> name(const X& x, SourceLine line = here()) {           \
     static_assert(D != boolean, "iron: " #name " needs a number: see simd_ballot"); \
-    return Value<D>(detail::apply(#name, x.snapshot(line)));                        \
+    return detail::Computed<Value, D>(detail::apply(#name, x.snapshot(line)));      \
   }
 
 IRON_DETAIL_COLLECTIVE(simd_sum)
@@ -26,8 +26,8 @@ IRON_DETAIL_COLLECTIVE(group_min)
 
 #undef IRON_DETAIL_COLLECTIVE
 
-template <DType D>
-Value<D> simd_prefix_inclusive_sum(const Value<D>& x, SourceLine line = here()) {
+template <Traced X, DType D = X::dtype>
+detail::Computed<Value, D> simd_prefix_inclusive_sum(const X& x, SourceLine line = here()) {
   return Operand<D>(simd_prefix_exclusive_sum(x, line), line) + x;
 }
 
@@ -46,34 +46,34 @@ inline Value<boolean> simd_all(Operand<boolean> condition, SourceLine line = her
 }
 
 /// Return `x` as another lane has it. That lane, taken modulo 32, must be active.
-template <DType D>
-Value<D> simd_shuffle(const Value<D>& x, Operand<u32> lane, SourceLine line = here()) {
-  return Value<D>(detail::apply("simd_shuffle", x.snapshot(line), lane));
+template <Traced X, DType D = X::dtype>
+detail::Result<D, X> simd_shuffle(const X& x, Operand<u32> lane, SourceLine line = here()) {
+  return detail::Result<D, X>(detail::apply("simd_shuffle", x.snapshot(line), lane));
 }
 
 /// Do as `simd_shuffle` does, where every lane names the same one
-template <DType D>
-Value<D> simd_broadcast(const Value<D>& x, Operand<u32> lane, SourceLine line = here()) {
+template <Traced X, DType D = X::dtype>
+detail::Result<D, X> simd_broadcast(const X& x, Operand<u32> lane, SourceLine line = here()) {
   return simd_shuffle(x, lane, line);
 }
 
 /// Return `x` from the lane whose number differs in the bits of `mask`
-template <DType D>
-Value<D> simd_shuffle_xor(const Value<D>& x, Operand<u32> mask, SourceLine line = here()) {
+template <Traced X, DType D = X::dtype>
+detail::Result<D, X> simd_shuffle_xor(const X& x, Operand<u32> mask, SourceLine line = here()) {
   return simd_shuffle(x, {mask ^ lane_id(line), line}, line);
 }
 
 /// Return `x` from `delta` lanes above, or the lane's own where there is no such lane
-template <DType D>
-Value<D> simd_shuffle_down(const Value<D>& x, Operand<u32> delta, SourceLine line = here()) {
+template <Traced X, DType D = X::dtype>
+detail::Result<D, X> simd_shuffle_down(const X& x, Operand<u32> delta, SourceLine line = here()) {
   const Value<u32> lane = lane_id(line);
   const Value<boolean> exists = delta < Operand<u32>(simd_size, line) - lane;
   return simd_shuffle(x, {select({exists, line}, delta + lane, lane, line), line}, line);
 }
 
 /// Return `x` from `delta` lanes below, or the lane's own where there is no such lane
-template <DType D>
-Value<D> simd_shuffle_up(const Value<D>& x, Operand<u32> delta, SourceLine line = here()) {
+template <Traced X, DType D = X::dtype>
+detail::Result<D, X> simd_shuffle_up(const X& x, Operand<u32> delta, SourceLine line = here()) {
   const Value<u32> lane = lane_id(line);
   const Value<u32> below(detail::apply("sub", lane.snapshot(line), delta));
   return simd_shuffle(x, {select({delta <= lane, line}, below, lane, line), line}, line);

@@ -17,8 +17,9 @@ class BlockScope {
     if (open_) abandon_block(line_);
   }
 
-  SourceLine line() const { return line_; }
   bool is_open() const { return open_; }
+
+ protected:
   void opened() { open_ = true; }
   void close() {
     open_ = false;
@@ -36,29 +37,42 @@ class IfScope : public BlockScope {
   explicit IfScope(Operand<boolean> condition) : BlockScope(Handle(condition).line) {
     open_if(condition);
     opened();
+    if (!enter_body()) next_arm();
   }
 
   bool in_first_arm() const { return in_first_arm_; }
   void next_arm() {
+    repeat_body();
     if (in_first_arm_) {
       in_first_arm_ = false;
       open_else();
-    } else {
-      close();
+      if (enter_body()) return;
+      repeat_body();
     }
+    close();
   }
 
  private:
   bool in_first_arm_ = true;
 };
 
-// Opens the loop before its condition is evaluated, so that the condition is traced inside it.
-class WhileScope : public BlockScope {
+// Runs the body of a loop that has been opened.
+class LoopScope : public BlockScope {
  public:
-  explicit WhileScope(SourceLine line) : BlockScope(line) {
-    open_while(line);
+  explicit LoopScope(SourceLine line) : BlockScope(line) {
     opened();
+    if (!enter_body()) next_round();
   }
+
+  void next_round() {
+    if (!repeat_body()) close();
+  }
+};
+
+// Opens the loop before its condition is evaluated, so that the condition is traced inside it.
+class WhileScope : public LoopScope {
+ public:
+  explicit WhileScope(SourceLine line) : LoopScope((open_while(line), line)) {}
 
   static bool test(Operand<boolean> condition) {
     break_unless(condition);
@@ -93,16 +107,14 @@ class Range {
 
   class Iterator {
    public:
-    Iterator(detail::Handle counter, SourceLine line) : counter_(counter), scope_(line) {
-      scope_.opened();
-    }
-    Value<D> operator*() const { return Value<D>(counter_); }
-    void operator++() { scope_.close(); }
+    Iterator(detail::Handle counter, SourceLine line) : counter_(counter), scope_(line) {}
+    Value<D> operator*() const { return {typename Value<D>::Counter(), counter_}; }
+    void operator++() { scope_.next_round(); }
     bool operator!=(End /*end*/) const { return scope_.is_open(); }
 
    private:
     detail::Handle counter_;
-    detail::BlockScope scope_;
+    detail::LoopScope scope_;
   };
 
   template <class Begin, class Limit, class Step>
@@ -129,7 +141,7 @@ class Range {
 
 /// Count from `begin` up to, but not including, `end`: `for (auto i : range(0, n, 4))`
 ///
-/// The bounds are read once. A negative C++ number as the step counts down.
+/// The bounds are read once, and the counter cannot be assigned to. A negative step counts down.
 template <class Begin, class End, class Step = int>
 auto range(const Begin& begin, const End& end, const Step& step = 1, SourceLine line = here()) {
   return Range<detail::counter_dtype<Begin, End, Step>()>(begin, end, step, line);
@@ -148,7 +160,7 @@ Range<D> range(const Begin& begin, const End& end, const Step& step = 1, SourceL
     if ((scope).in_first_arm())
 #define IRON_DETAIL_WHILE(scope, ...)                    \
   for (::iron::detail::WhileScope scope(::iron::here()); \
-       (scope).is_open() && ::iron::detail::WhileScope::test((__VA_ARGS__)); (scope).close())
+       (scope).is_open() && ::iron::detail::WhileScope::test((__VA_ARGS__)); (scope).next_round())
 
 /// `IRON_IF (a) {} IRON_ELSE IRON_IF (b) {} IRON_ELSE {}`
 #define IRON_IF(...) IRON_DETAIL_IF(IRON_DETAIL_JOIN(iron_if_, __LINE__), __VA_ARGS__)

@@ -44,8 +44,18 @@ constexpr DType common_dtype() {
 // Whether maths on these arguments is traced, and what it gives.
 template <class... Arguments>
 concept AnyTraced = ((Traced<Arguments> || Tiled<Arguments>) || ...);
+template <DType D, bool Promotes, class... Arguments>
+using ResultOf = std::conditional_t<(Tiled<Arguments> || ...), Computed<Tile, D, Promotes>,
+                                    Computed<Value, D, Promotes>>;
+
+// Whether an argument holds nothing that its dtype could not.
+template <class Type>
+concept Unpromoted = AnyTraced<Type> && !std::is_same_v<Type, Promoted<Value<Type::dtype>>> &&
+                     !std::is_same_v<Type, Promoted<Tile<Type::dtype>>>;
+
+// A function that picks one of its arguments, as `max` does, gives an `int` if any of them is one.
 template <DType D, class... Arguments>
-using Result = std::conditional_t<(Tiled<Arguments> || ...), Tile<D>, Value<D>>;
+using Result = ResultOf<D, promotes(D) && !(Unpromoted<Arguments> && ...), Arguments...>;
 
 // An argument as dtype D, with the line of the DSL call rather than of this header.
 template <DType D, class Type>
@@ -76,6 +86,7 @@ std::array<Handle, N> snapshots(const Pack<D, N>& values, SourceLine line) {
 ///
 /// Integers wrap. A float becomes an integer by truncating and saturating, with NaN as zero.
 template <DType To, class From>
+  requires(!Tiled<From>)
 Value<To> cast(const From& value, SourceLine line = here()) {
   constexpr DType from = detail::own_dtype<From>();
   // A double goes straight to the narrow float, so that it is rounded once.

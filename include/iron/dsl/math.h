@@ -53,7 +53,6 @@ IRON_DETAIL_FLOAT(ceil)
 IRON_DETAIL_FLOAT(trunc)
 IRON_DETAIL_FLOAT(rint)   ///< Halves go to the even neighbour
 IRON_DETAIL_FLOAT(round)  ///< Halves go away from zero
-IRON_DETAIL_UNARY(abs, D != boolean, "a number")
 IRON_DETAIL_UNARY(popcount, is_integer(D), "an integer")
 IRON_DETAIL_UNARY(clz, is_integer(D), "an integer")  ///< Leading zero bits; the width for zero
 IRON_DETAIL_BINARY(min, D != boolean, "numbers")     ///< A NaN loses to any number
@@ -67,6 +66,12 @@ IRON_DETAIL_BINARY(copysign, is_float(D), "floats")
 #undef IRON_DETAIL_BINARY
 #undef IRON_DETAIL_FLOAT
 
+template <detail::AnyTraced X, DType D = X::dtype>
+auto abs(const X& x, SourceLine line = here()) {
+  static_assert(D != boolean, "iron: abs needs a number");
+  return detail::ResultOf<D, detail::promotes(D), X>(detail::apply("abs", x.snapshot(line)));
+}
+
 /// Return `a * b + c`, with no rounding of the product
 template <class A, class B, class C, DType D = detail::common_dtype<A, B, C>()>
   requires detail::AnyTraced<A, B, C>
@@ -79,7 +84,7 @@ detail::Result<D, A, B, C> fma(const A& a, const B& b, const C& c, SourceLine li
 
 /// Return `a` where the condition holds and `b` elsewhere
 ///
-/// Both are evaluated first, so it cannot guard an access: use `load(t[i], mask, other)` for that.
+/// As with `?:`, a `load` whose value goes only to one arm is made only where that arm is chosen.
 template <class A, class B, DType D = detail::common_dtype<A, B>()>
 detail::Result<D, A, B> select(Operand<boolean> condition, const A& a, const B& b,
                                SourceLine line = here()) {

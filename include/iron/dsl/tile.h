@@ -63,6 +63,10 @@ class Tile {
 
   IRON_DETAIL_OPERATORS(Tile, TileOperand)
 
+ protected:
+  using Argument = TileOperand<D>;
+  detail::Handle variable() const { return variable_; }
+
  private:
   detail::Handle variable_;
 };
@@ -79,8 +83,8 @@ inline Tile<u32> column_indices(std::size_t columns, SourceLine line = here()) {
   return Tile<u32>(detail::tile_indices({1, columns}, line));
 }
 
-template <DType To, DType From>
-Tile<To> cast(const Tile<From>& tile, SourceLine line = here()) {
+template <DType To, Tiled From>
+Tile<To> cast(const From& tile, SourceLine line = here()) {
   return Tile<To>(detail::convert("cast", To, tile.snapshot(line)));
 }
 
@@ -93,14 +97,15 @@ Tile<To> bit_cast(const Tile<From>& tile, SourceLine line = here()) {
 
 /// Return `a` where the condition holds and `b` elsewhere
 template <class A, class B, DType D = detail::common_dtype<A, B>()>
-Tile<D> select(const Tile<boolean>& condition, const A& a, const B& b, SourceLine line = here()) {
-  return Tile<D>(detail::apply("select", condition.snapshot(line), detail::operand<D>(a, line),
-                               detail::operand<D>(b, line)));
+auto select(const Tile<boolean>& condition, const A& a, const B& b, SourceLine line = here()) {
+  return detail::Result<D, Tile<D>, A, B>(detail::apply("select", condition.snapshot(line),
+                                                        detail::operand<D>(a, line),
+                                                        detail::operand<D>(b, line)));
 }
 
-template <DType D>
-Tile<D> transpose(const Tile<D>& tile, SourceLine line = here()) {
-  return Tile<D>(detail::transpose(tile.snapshot(line)));
+template <Tiled X>
+X transpose(const X& tile, SourceLine line = here()) {
+  return X(detail::transpose(tile.snapshot(line)));
 }
 
 /// How many bits of its f32 operands a `dot` must use
@@ -121,14 +126,13 @@ Tile<f32> dot(const Tile<D>& a, const Tile<E>& b, Precision precision = Precisio
 }
 
 // `row_sum` gives a column, `column_sum` a row, and `tile_sum` a value. f16 and bf16 add in f32.
-// NOLINTBEGIN(bugprone-macro-parentheses): `Result` is a template.
-#define IRON_DETAIL_REDUCTION(name, op, Result, keep_rows, keep_columns)                     \
-  template <DType D>                                                                         \
-  Result<D> name(const Tile<D>& tile, SourceLine line = here()) {                            \
-    static_assert(D != boolean, "iron: " #name " needs numbers: cast<u32>(...) first");      \
-    return Result<D>(detail::reduce_tile(op, tile.snapshot(line), keep_rows, keep_columns)); \
+#define IRON_DETAIL_REDUCTION(name, op, Variable, keep_rows, keep_columns)              \
+  template <Tiled X, DType D = X::dtype>                                                \
+  auto name(const X& tile, SourceLine line = here()) {                                  \
+    static_assert(D != boolean, "iron: " #name " needs numbers: cast<u32>(...) first"); \
+    return detail::Computed<Variable, D>(                                               \
+        detail::reduce_tile(op, tile.snapshot(line), keep_rows, keep_columns));         \
   }
-// NOLINTEND(bugprone-macro-parentheses)
 IRON_DETAIL_REDUCTION(row_sum, "tile_sum", Tile, true, false)
 IRON_DETAIL_REDUCTION(row_max, "tile_max", Tile, true, false)
 IRON_DETAIL_REDUCTION(row_min, "tile_min", Tile, true, false)

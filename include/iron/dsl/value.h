@@ -4,6 +4,7 @@
 #include <iron/detail/operators.h>
 #include <iron/detail/trace.h>
 
+#include <concepts>
 #include <cstdint>
 #include <type_traits>
 
@@ -13,8 +14,17 @@ template <DType D>
 class Value;
 template <DType D>
 class Tile;
+template <class Variable>
+class Promoted;
 
 namespace detail {
+
+// Whether C++ does this dtype's arithmetic in `int`.
+constexpr bool promotes(DType dtype) { return is_integer(dtype) && size_of(dtype) < 4; }
+
+// What arithmetic on a `Value<D>` or a `Tile<D>` gives.
+template <template <DType> class Variable, DType D, bool Promotes = promotes(D)>
+using Computed = std::conditional_t<Promotes, Promoted<Variable<D>>, Variable<D>>;
 
 // A dependent `false`, so that a static_assert fires only where its template is used.
 template <DType...>
@@ -77,6 +87,8 @@ template <DType D>
 class Operand {
  public:
   Operand(const Value<D>& value, SourceLine line = here()) : handle_(value.snapshot(line)) {}
+  template <std::same_as<Promoted<Value<D>>> Wide>
+  Operand(const Wide& value, SourceLine line = here()) : handle_(value.snapshot(line)) {}
 
   template <class Number>
     requires std::is_arithmetic_v<Number>
@@ -142,10 +154,19 @@ class Value {
   void operator++(int) & { ++*this; }
   void operator--(int) & { --*this; }
 
+ protected:
+  using Argument = Operand<D>;
+  detail::Handle variable() const { return variable_; }
+
  private:
+  template <DType>
+  friend class Range;
+  struct Counter {};
+  Value(Counter /*tag*/, detail::Handle initial) : variable_(detail::declare_counter(initial)) {}
+
   template <class Other>
   static detail::Handle take(const Other& other, SourceLine line) {
-    static_assert(!std::is_same_v<Other, Tile<D>>,
+    static_assert(!std::is_same_v<Other, Tile<D>> && !std::is_same_v<Other, Promoted<Tile<D>>>,
                   "iron: a tile is not one value: reduce it, as with tile_sum(...)");
     if constexpr (requires { Operand<D>(other, line); }) {
       return Operand<D>(other, line);
@@ -170,12 +191,45 @@ class Scalar : public Value<D> {
   void operator=(const Scalar& other) & { Value<D>::operator=(other); }
 };
 
+/// What arithmetic on 8 or 16-bit integers gives: as in C++, it holds an `int`
+///
+/// It has its operands' dtype, and wraps to that only where it is stored, reinterpreted or made a
+/// plain `Variable`. So for bytes, `(a + b) / 2` is their mean and `cast<f32>(a - b)` has a sign.
+template <class Variable>
+class Promoted : public Variable {
+  static constexpr DType D = Variable::dtype;  // NOLINT(readability-identifier-naming)
+
+ public:
+  explicit Promoted(detail::Handle initial) : Variable(initial) {}
+  Promoted(const Promoted& other, SourceLine line = here()) : Variable(other.snapshot(line)) {}
+  ~Promoted() = default;
+
+  using Variable::operator=;
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator,performance-unnecessary-value-param)
+  void operator=(Promoted other) & {
+    detail::assign(this->variable(), other.snapshot(other.variable().line));
+  }
+
+  /// Return all of the `int` that it holds now
+  detail::Handle snapshot(SourceLine line) const {
+    return detail::read_promoted(this->variable(), line);
+  }
+
+  IRON_DETAIL_EACH_ARITHMETIC(IRON_DETAIL_COMPOUND, typename Variable::Argument)
+
+  void operator++() & { *this += {1, this->variable().line}; }
+  void operator--() & { *this -= {1, this->variable().line}; }
+  void operator++(int) & { ++*this; }
+  void operator--(int) & { --*this; }
+};
+
 /// A `Value` or a `Scalar` of any dtype
 template <class Type>
 concept Traced = std::is_base_of_v<Value<Type::dtype>, Type>;
 
 /// A `Tile` of any dtype
 template <class Type>
-concept Tiled = std::is_same_v<Tile<Type::dtype>, Type>;
+concept Tiled =
+    std::is_same_v<Tile<Type::dtype>, Type> || std::is_same_v<Promoted<Tile<Type::dtype>>, Type>;
 
 }  // namespace iron

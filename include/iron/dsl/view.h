@@ -81,19 +81,19 @@ void atomic_add(const Corner<D>& corner, const Tile<E>& tile, TileOperand<boolea
 }
 
 /// Load `array[index]` for each index where `mask` holds, and `other` elsewhere
-template <DType D, DType I>
-Tile<D> gather(const Array<D>& array, const Tile<I>& indices, TileOperand<boolean> mask = true,
+template <DType D, Tiled Indices>
+Tile<D> gather(const Array<D>& array, const Indices& indices, TileOperand<boolean> mask = true,
                std::type_identity_t<TileOperand<D>> other = 0, SourceLine line = here()) {
-  static_assert(is_integer(I), "iron: an index is an integer");
+  static_assert(is_integer(Indices::dtype), "iron: an index is an integer");
   return Tile<D>(detail::gather({array[0].address().array, indices.snapshot(line)}, mask, other));
 }
 
 /// Store each value at its index, where `mask` holds. No two may go to one element.
-template <DType D, DType I>
-void scatter(const Array<D>& array, const Tile<I>& indices,
+template <DType D, Tiled Indices>
+void scatter(const Array<D>& array, const Indices& indices,
              std::type_identity_t<TileOperand<D>> values, TileOperand<boolean> mask = true,
              SourceLine line = here()) {
-  static_assert(is_integer(I), "iron: an index is an integer");
+  static_assert(is_integer(Indices::dtype), "iron: an index is an integer");
   detail::scatter({array[0].address().array, indices.snapshot(line)}, values, mask);
 }
 

@@ -101,7 +101,11 @@ set_target_properties(iron-cli PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(iron-cli iron-runner)
 
-add_subdirectory(metal)
+include(${PROJECT_SOURCE_DIR}/cmake/llvm.cmake)
+if(IRON_HAS_LLVM)
+  add_subdirectory(metal)
+  add_subdirectory(lint)
+endif()
 file(REAL_PATH "${IRON_CLANG_LIBRARY}" clang_library)
 set_source_files_properties(device/msl/iron_metal.cpp PROPERTIES
   COMPILE_DEFINITIONS IRON_CLANG_LIBRARY="${clang_library}")

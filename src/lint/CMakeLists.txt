@@ -1,0 +1,1 @@
+iron_llvm_program(iron-lint iron_support)

@@ -144,6 +144,17 @@ class RunnerBuild {
     return {.arguments = std::move(arguments), .merge_stderr = true, .own_group = true};
   }
 
+  // Iron may have been built without LLVM, or unpacked on a machine that lacks it.
+  Path working_lint() {
+    Path lint = paths_.to(installation_prefix()) / "libexec/iron/iron-lint";
+    if (fs::exists(lint) &&
+        run_process({.arguments = {lint}, .merge_stderr = true}).status.succeeded())
+      return lint;
+    terminal_->note(
+        "Without LLVM 22, a native `continue` and hidden atomics in kernels are not checked");
+    return {};
+  }
+
   // CMake's cache cannot follow a moved project or another compiler, so those start afresh.
   void configure() {
     std::vector<std::string> arguments{
@@ -161,6 +172,7 @@ class RunnerBuild {
     if (fs::exists(stamp) && fs::exists(build_ / "build.ninja") && read_file(stamp) == settings)
       return;
 
+    arguments.push_back("-DIRON_LINT:STRING=" + working_lint().string());
     const Command command = tool(arguments);
     show_progress("Configuring " + manifest_.name);
     fs::remove_all(build_);

@@ -152,6 +152,7 @@ cmake_minimum_required(VERSION 3.20)
 project(iron_runner LANGUAGES CXX{1})
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 find_package(iron REQUIRED CONFIG)
+set(CMAKE_CXX_COMPILER_LAUNCHER ${{IRON_LINT}} ${{CMAKE_CXX_COMPILER_LAUNCHER}})
 
 {2})
 set_target_properties({0} PROPERTIES PREFIX "" SUFFIX "")

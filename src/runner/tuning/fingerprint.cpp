@@ -110,7 +110,7 @@ std::string fingerprint_of(const Kernel& kernel, const Constants& constants) {
   if (const auto* metal = detail::Access::metal_source(kernel))
     return token(hash64(text_of(*metal)));
   if (const auto* cuda = detail::Access::cuda_source(kernel)) return token(hash64(text_of(*cuda)));
-  return token(CodeHash(dsl::trace(kernel, constants).function).run());
+  return token(CodeHash(dsl::trace_as_written(kernel, constants)).run());
 }
 
 // Random contents count as one, so that another `--seed` finds the same candidates.

@@ -29,7 +29,7 @@ void DslProgram::launch(const Grid& grid, std::span<const Argument> arguments,
                       : arguments[i].number().value_or(0).bits(plan_.parameters[i].dtype);
     values[i] = &words[i];
   }
-  run(grid, values.data(), stream);
+  run(grid, arguments, values.data(), stream);
 }
 
 }  // namespace iron::device

@@ -50,7 +50,8 @@ class DslProgram : public Program {
       : plan_(generated.source.plan), checks_(generated.checks) {}
 
   /// Launch. `values` points to each of the author's parameters, and has room for the hidden ones.
-  virtual void run(const Grid& grid, void** values, Stream stream) const = 0;
+  virtual void run(const Grid& grid, std::span<const Argument> arguments, void** values,
+                   Stream stream) const = 0;
 
  private:
   abi::LaunchPlan plan_;

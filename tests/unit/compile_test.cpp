@@ -21,7 +21,8 @@ class Noting : public device::DslProgram {
       : DslProgram(generated), code_(generated.source.text()), launched_(&launched) {}
 
  protected:
-  void run(const Grid& /*grid*/, void** /*values*/, Stream /*stream*/) const override {
+  void run(const Grid& /*grid*/, std::span<const Argument> /*arguments*/, void** /*values*/,
+           Stream /*stream*/) const override {
     *launched_ = code_;
   }
 

@@ -42,7 +42,8 @@ class CpuProgram : public DslProgram {
   std::size_t group_bytes() const override { return state_bytes_; }
 
  protected:
-  void run(const Grid& grid, void** values, Stream /*stream*/) const override {
+  void run(const Grid& grid, std::span<const Argument> /*arguments*/, void** values,
+           Stream /*stream*/) const override {
     const Dim3 groups = plan().real_groups(grid);
     std::array<std::uint32_t, 6> sizes{};
     for (std::size_t axis = 0; axis < 3; ++axis) {

@@ -58,7 +58,8 @@ class CudaProgram : public DslProgram {
   }
 
  protected:
-  void run(const Grid& grid, void** values, Stream stream) const override {
+  void run(const Grid& grid, std::span<const Argument> arguments, void** values,
+           Stream stream) const override {
     const Dim3 groups = plan().real_groups(grid, resident_groups_);
     if (groups.x > max_groups_.x || groups.y > max_groups_.y || groups.z > max_groups_.z) {
       throw usage_error("{}: a grid of {} groups is past this GPU's limit of {}", plan().entry,
@@ -77,7 +78,7 @@ class CudaProgram : public DslProgram {
       switch (hidden) {
         case abi::Hidden::grid_size: *next++ = &grid_size; break;
         case abi::Hidden::failure: *next++ = static_cast<void*>(&failure); break;
-        case abi::Hidden::tensor_maps: *next++ = maps.encode(plan(), values); break;
+        case abi::Hidden::tensor_maps: *next++ = maps.encode(plan(), arguments, values); break;
       }
     }
     const auto [x, y, z] = narrow(groups);

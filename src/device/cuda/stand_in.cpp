@@ -21,7 +21,10 @@ class UnloadedKernel : public DslProgram {
   std::optional<Resources> resources() const override { return resources_of(source_, capability_); }
 
  protected:
-  void run(const Grid& /*grid*/, void** /*values*/, Stream /*stream*/) const override { refuse(); }
+  void run(const Grid& /*grid*/, std::span<const Argument> /*arguments*/, void** /*values*/,
+           Stream /*stream*/) const override {
+    refuse();
+  }
 
  private:
   emit::Source source_;

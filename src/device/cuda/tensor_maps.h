@@ -1,6 +1,9 @@
 #pragma once
 
+#include <iron/device.h>
+
 #include <array>
+#include <span>
 
 #include "abi/launch_plan.h"
 
@@ -10,7 +13,8 @@ namespace iron::device::cuda {
 class TensorMaps {
  public:
   /// Describe each of the plan's views that the engine can take. The kernel copies the rest itself.
-  void* encode(const abi::LaunchPlan& plan, void* const* parameters);
+  void* encode(const abi::LaunchPlan& plan, std::span<const Argument> arguments,
+               void* const* parameters);
 
  private:
   alignas(abi::tensor_map_bytes)

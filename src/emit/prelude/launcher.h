@@ -343,12 +343,16 @@ static int iron_launch(const iron_plan* plan, const iron_loaded* kernel, const i
 // provides: iron_encode_map
 // Describes a view to Hopper's copy engine, and returns the map's bit if that and the driver take
 // it. The kernel copies the rest itself.
-static uint32_t iron_encode_map(unsigned char* maps, unsigned which, uint64_t address,
+static uint32_t iron_encode_map(unsigned char* maps, unsigned which, iron_argument tensor,
                                 unsigned element_bytes, uint64_t rows, uint64_t columns,
                                 uint64_t row_stride, uint32_t box_rows, uint32_t box_columns) {
   enum { type_u16 = 1, type_u32 = 2, promote_to_128_bytes = 2, step = 16 };
-  const uint64_t sizes[3] = {columns, rows, UINT64_C(1) << 31};
-  const uint64_t strides[2] = {row_stride * element_bytes, step};
+  const uint64_t address = tensor.word, pitch = row_stride * element_bytes;
+  // The third axis says where the view starts, unless it fills its tensor.
+  const int can_move =
+      (rows - 1) * pitch + columns * element_bytes + step <= tensor.length * element_bytes;
+  const uint64_t sizes[3] = {columns, rows, can_move ? UINT64_C(1) << 31 : 1};
+  const uint64_t strides[2] = {pitch, can_move ? (uint64_t)step : rows * pitch};
   const uint32_t box[3] = {box_columns, box_rows, 1}, steps[3] = {1, 1, 1};
   const unsigned row_bytes = box_columns * element_bytes;
   if ((address | strides[0]) % step != 0 || address == 0 || rows == 0 || columns == 0 ||

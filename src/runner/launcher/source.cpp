@@ -54,7 +54,7 @@ std::string encode_function(const abi::LaunchPlan& plan) {
   out.line("uint32_t usable = 0;");
   for (std::size_t k = 0; k < plan.tensor_maps.size(); ++k) {
     const abi::TensorMap& map = plan.tensor_maps[k];
-    out.line("usable |= iron_encode_map(maps, {}, arguments[{}].word, {}, {}, {}, {}, {}, {});", k,
+    out.line("usable |= iron_encode_map(maps, {}, arguments[{}], {}, {}, {}, {}, {}, {});", k,
              map.tensor, size_of(plan.parameters[map.tensor].dtype), formula_in_c(map.rows),
              formula_in_c(map.columns), formula_in_c(map.row_stride), map.box_rows,
              map.box_columns);

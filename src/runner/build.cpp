@@ -100,11 +100,16 @@ using Launchers = std::vector<std::pair<events::Subject, launcher::Subject>>;
 bool write_launchers(const Launchers& launchers, const Path& folder) {
   namespace cuda = device::cuda;
   if (launchers.empty()) return true;
+  // One that cannot be written again must not stay beside newer code.
+  const auto remove_earlier = [&](const launcher::Subject& one) {
+    for (const char* suffix : {".h", ".c"}) std::filesystem::remove(folder / (one.name + suffix));
+  };
   std::string compiler;
   try {
     compiler = cuda::nvrtc_version();
   } catch (const Error& error) {
     send(events::Warning{{}, formatted("no C launcher was written, since {}", error.what())});
+    for (const auto& [subject, one] : launchers) remove_earlier(one);
     return true;
   }
   std::vector<std::string> sources(launchers.size());
@@ -127,6 +132,7 @@ bool write_launchers(const Launchers& launchers, const Path& folder) {
     const auto& [subject, one] = launchers[k];
     if (sources[k].empty()) {
       send(events::Failure{subject, failures[k]});
+      remove_earlier(one);
       continue;
     }
     write(subject, "header", folder / (one.name + ".h"), launcher::header_for(one));

@@ -234,12 +234,16 @@ def test_a_launcher_launches_and_refuses_as_libiron_does(project, launcher, log,
     assert (tiles["persistent"], tiles["shared_is_dynamic"], tiles["cluster"]) == (True, True, 2)
 
 
-def test_a_map_that_the_driver_refuses_is_left_to_the_kernel(project, launcher, log, monkeypatch):
+def test_a_map_has_nested_strides_or_if_refused_is_left_to_the_kernel(
+    project, launcher, log, monkeypatch
+):
     monkeypatch.setenv("MOCK_NESTED_STRIDES", "1")
-    case = ("groups", (1, 1, 1), [*((k << 20, 64 * 64) for k in (1, 2, 3)), 64, 64])
+    # Only in the first tensor could a view start elsewhere.
+    tensors = [(1 << 20, 64 * 64 + 8), (2 << 20, 64 * 64), (3 << 20, 64 * 64 + 7)]
+    case = ("groups", (1, 1, 1), [*tensors, 64, 64])
     one = launcher("product_f16")
     assert one.load() == one.launch(*case) == (0, "")
-    assert ("no-map" in log.read_text(), "map(" in log.read_text()) == (True, False)
+    assert (log.read_text().count("no-map"), log.read_text().count("map(")) == (1, 2)
 
     theirs = log.with_name("libiron.log")
     (project / "launches.txt").write_text(one.line_for_libiron("product", *case))
@@ -352,6 +356,7 @@ def test_the_headers_go_together_in_c_and_cpp(project, tmp_path, compiler):
 
 def test_without_nvrtc_there_is_cuda_source_and_a_warning(project, tmp_path):
     arguments = ["-f", "scaled", "--emit", "cuda", "-o", tmp_path]
+    assert iron(project, "build", *arguments).returncode == 0  # Its launchers must not outlive it.
     done = iron(project, "build", *arguments, IRON_NVRTC="/no/such/library.so")
     assert (done.returncode, "no C launcher was written" in done.stderr) == (0, True)
     assert {path.suffix for path in tmp_path.iterdir()} == {".cu", ".json"}

@@ -128,7 +128,9 @@ class Checker : public ASTConsumer, public ConstDynamicRecursiveASTVisitor {
   }
 
   void refuse(SourceLocation location, std::string_view reason) {
-    report_->errors.insert(formatted("{}: error: iron: {}", place_of(*sources_, location), reason));
+    std::string error = formatted("{}: error: iron: {}", place_of(*sources_, location), reason);
+    // Each instantiation of a kernel has it again.
+    if (!llvm::is_contained(report_->errors, error)) report_->errors.push_back(std::move(error));
   }
 
   const SourceManager* sources_;

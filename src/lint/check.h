@@ -1,6 +1,5 @@
 #pragma once
 
-#include <set>
 #include <string>
 #include <vector>
 
@@ -8,7 +7,7 @@ namespace iron::lint {
 
 /// Lines as a compiler would print them
 struct Report {
-  std::set<std::string> errors;
+  std::vector<std::string> errors;
   std::string obstacle;  ///< Why some of the source could not be checked, if it could not
 };
 

@@ -126,6 +126,8 @@ void add_launch_options(CLI::App& command, Options& options) {
   command.add_option("--tol", request.default_tol, "The tolerance of --expect")
       ->type_name("X")
       ->capture_default_str();
+  command.add_flag("--allow-weak-check", request.allows_weak_check,
+                   "Let an --expect pass though it could hardly fail");
   add_list(command, "--device", request.devices, "sim, cpu, cuda or metal (default: sim)")
       ->type_name("NAME");
   command

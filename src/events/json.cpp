@@ -252,7 +252,8 @@ void list(Fields& f, Request& r) {
    ("shard", r.shard.index)("shards", r.shard.count)("tuning_file", r.tuning_file)
    ("tuning_store", r.tuning_store)("budget_seconds", r.budget_seconds)("candidates", r.candidates)
    ("finalists", r.finalists)("search", r.search)("holdout", r.holdout)
-   ("partial_groups", r.partial_groups)("prefix", r.prefix);
+   ("partial_groups", r.partial_groups)("prefix", r.prefix)
+   ("allows_weak_check", r.allows_weak_check);
 }
 // clang-format on
 

@@ -86,6 +86,7 @@ struct Request {
   std::vector<std::string> threadgroup_memory;
   std::vector<std::string> saves;
   std::vector<std::string> expects;
+  bool allows_weak_check = false;
 
   // For build and inspect, and some for the rest.
   std::vector<std::string> dtypes;

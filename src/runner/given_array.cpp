@@ -1,6 +1,7 @@
 #include "runner/given_array.h"
 
 #include "runner/transfer.h"
+#include "runner/weak_check.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 #include "support/parse.h"
@@ -123,6 +124,12 @@ Expectation::Expectation(std::string name, const GivenArray& array, npy::Array w
   }
   if (wanted_.bytes().empty())
     throw usage_error("{} is empty, so it could never fail", path.string());
+}
+
+std::string Expectation::weakness(const measure::Tolerance& tolerance) const {
+  if (!by_value_) return weakness_of(name_, wanted_.bytes(), dtype_, tolerance);
+  return weakness_of(name_, npy::convert(wanted_.bytes(), wanted_.header().type, dtype_), dtype_,
+                     tolerance);
 }
 
 void Expectation::check(const measure::Tolerance& tolerance, const DeviceInfo& device,

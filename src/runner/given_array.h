@@ -38,6 +38,11 @@ class Expectation {
 
   void check(const measure::Tolerance& tolerance, const DeviceInfo& device, Verdict& verdict) const;
 
+  /// Return why a wrong kernel could pass too, or ""
+  std::string weakness(const measure::Tolerance& tolerance) const;
+
+  const Buffer& buffer() const { return buffer_; }
+
  private:
   std::string name_;
   Buffer buffer_;

@@ -82,12 +82,35 @@ class SingleLaunch {
     if (!launch(bound.arguments, verdict)) return verdict.record();
     for (const Expectation& expectation : expectations_)
       expectation.check({request_->default_tol}, backend_->info(), verdict);
+    if (verdict.passed() && !request_->allows_weak_check) check_strength(verdict);
     for (const auto& [array, path] : saves) save(*array, path, backend_->info());
     return verdict.record();
   }
 
  private:
   void warn(const std::string& message) const { send(events::Warning{subject_, message}); }
+
+  bool may_write(const Buffer& buffer) const {
+    return std::ranges::any_of(signature_.slots, [&](const Slot& slot) {
+      const auto bound = buffers_.find(name_of(&slot, std::to_string(slot.index)));
+      return !slot.is_const && bound != buffers_.end() && bound->second.data() == buffer.data();
+    });
+  }
+
+  void check_strength(Verdict& verdict) const {
+    std::vector<std::string> reasons;
+    for (const Expectation& expectation : expectations_) {
+      if (may_write(expectation.buffer()))
+        reasons.push_back(expectation.weakness({request_->default_tol}));
+    }
+    if (reasons.empty() && !expectations_.empty())
+      reasons.emplace_back("it expects nothing that the kernel writes");
+    std::erase(reasons, "");
+    if (reasons.empty()) return;
+    verdict.add_problem(
+        formatted("this check is too weak: {}. If you mean that, add --allow-weak-check",
+                  join(reasons, ", and ")));
+  }
 
   // Returns whether the kernel ran to its end.
   bool launch(std::span<const Argument> arguments, Verdict& verdict) const {

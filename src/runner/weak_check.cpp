@@ -43,6 +43,15 @@ bool overlooks_results(const Workload& workload, const std::set<std::string>& wr
 
 }  // namespace
 
+std::string weakness_of(std::string_view name, std::span<const std::byte> want, DType dtype,
+                        const measure::Tolerance& tolerance) {
+  if (all_elements(want, dtype, [](double value) { return std::isnan(value); }))
+    return formatted("all that it expects of '{}' is NaN", name);
+  const auto zeros = measure::compare(std::vector<std::byte>(want.size()), want, dtype, tolerance);
+  if (zeros.differing > 0 || zeros.max_error == 0) return "";
+  return formatted("its tolerance would pass zeros for all of '{}'", name);
+}
+
 void WeakCheck::add(const Workload& workload) {
   const detail::SetupData& setup = workload.setup();
   if (setup.allows_weak_check) {
@@ -73,11 +82,8 @@ void WeakCheck::add_result(const BufferSource& expected, const measure::Toleranc
   const std::vector<std::byte> want = bytes_of(expected);
   const DType dtype = expected.dtype();
   if (all_elements(want, dtype, [](double value) { return value == 0; })) return;
-  if (all_elements(want, dtype, [](double value) { return std::isnan(value); })) {
-    weaknesses_[name] = formatted("all that it expects of '{}' is NaN", name);
-  } else if (measure::compare(std::vector<std::byte>(want.size()), want, dtype, tolerance)
-                 .differing == 0) {
-    weaknesses_[name] = formatted("its tolerance would pass zeros for all of '{}'", name);
+  if (std::string weakness = weakness_of(name, want, dtype, tolerance); !weakness.empty()) {
+    weaknesses_[name] = std::move(weakness);
   } else {
     checked_.insert(name);
     weaknesses_.erase(name);

@@ -9,6 +9,10 @@
 
 namespace iron::runner {
 
+/// Return why matching these elements would show nothing, or "". Zeros may be what is wanted.
+std::string weakness_of(std::string_view name, std::span<const std::byte> want, DType dtype,
+                        const measure::Tolerance& tolerance);
+
 /// Gathers the cases of one test. A property test's may be weak, as long as not all of them are.
 class WeakCheck {
  public:

@@ -58,6 +58,20 @@ def test_expect_compares_within_the_tolerance(run):
     assert test["max_err"] == pytest.approx(0.003, rel=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("flags", "x", "reason"),
+    [
+        ("--constant factor=0 --expect out=x.npy --tol 2", X, "would pass zeros for all of 'out'"),
+        ("--constant factor=1 --expect out=x.npy", X * np.float32("nan"), "'out' is NaN"),
+        ("--constant factor=9 --expect x=x.npy", X, "expects nothing that the kernel writes"),
+    ],
+)
+def test_an_expectation_that_could_not_fail_does_unless_allowed(run, flags, x, reason):
+    done = run("scale", 4, f"{SCALE} {flags}", x=x)
+    assert (done.returncode, reason in done.stderr) == (1, True), done.stderr
+    assert run("scale", 4, f"{SCALE} {flags} --allow-weak-check").returncode == 0
+
+
 def test_a_buffer_that_is_only_expected_starts_unwritten(run):
     flags = "--buffer x=x.npy --constant factor=1 --expect out=x.npy"
     assert run("scale", 4, flags, x=X).returncode == 0

@@ -7,7 +7,7 @@ install(TARGETS iron-cli EXPORT iron RUNTIME DESTINATION bin)
 install(TARGETS iron-runner RUNTIME DESTINATION libexec/iron)
 install(DIRECTORY include/iron kernels/include/iron DESTINATION include)
 
-install(FILES LICENSE README.md DESTINATION share/doc/iron)
+install(FILES LICENSE README.md CHANGELOG.md DESTINATION share/doc/iron)
 install(DIRECTORY docs examples DESTINATION share/doc/iron PATTERN target EXCLUDE)
 
 set(completions ${PROJECT_BINARY_DIR}/completions)

@@ -25,6 +25,21 @@ void require_held(const Tracer& tracer, ir::ValueId bound) {
       to_string(tracer.dtype(bound)), number->to_string(), number->fits(i32) ? "i32" : "i64");
 }
 
+// The negative of an unsigned `Constant` is a number near the top of its range.
+void require_not_negated(const Tracer& tracer, ir::ValueId low,
+                         std::optional<ir::ValueId> high = {}) {
+  const ir::Function& function = tracer.target();
+  const DType dtype = function.dtype(low);
+  if (is_signed_integer(dtype) || !function.is_constant(low) ||
+      function.bits(low) < sign_bit(dtype))
+    return;
+  if (high && function.is_constant(*high) && function.bits(*high) >= function.bits(low)) return;
+  throw error_at(
+      tracer.line(),
+      "this range counts in {}, where {} has wrapped round: make it signed, and write range<i32>(...)",
+      to_string(dtype), sign_extend(dtype, function.bits(low)));
+}
+
 }  // namespace
 
 void open_if(Handle condition) {
@@ -49,6 +64,8 @@ Handle open_range(Handle begin, Handle end, Handle step) {
   const ir::ValueId stride = tracer.use(step);
   ir::ValueId limit = tracer.use(end);
   for (const ir::ValueId bound : {first, limit, stride}) require_held(tracer, bound);
+  require_not_negated(tracer, first, limit);
+  require_not_negated(tracer, stride);
   if (tracer.target().equals(stride, 0)) throw error_at(begin.line, "the step of this range is 0");
   // `resolve_run_time_bounds` looks for this form.
   const bool is_positive = tracer.target().is_constant(stride) &&
@@ -72,7 +89,10 @@ Handle open_countdown(Handle begin, Handle end, Handle step) {
                                tracer.target().equals(limit, all_ones(counting)) &&
                                dtype == counting;
   require_held(tracer, first);
-  if (!ends_below_zero) require_held(tracer, limit);
+  if (!ends_below_zero) {
+    require_held(tracer, limit);
+    require_not_negated(tracer, limit, first);
+  }
   const DType comparing = !ends_below_zero ? dtype : size_of(dtype) == 4 ? i32 : i64;
 
   // Counting the rounds keeps an unsigned counter from wrapping as it passes zero.

@@ -1,5 +1,7 @@
 #include "dsl/conversions.h"
 
+#include <iron/dsl/value.h>
+
 #include "dsl/forward_variables.h"
 #include "ir/tiles.h"
 #include "ir/walk.h"
@@ -9,8 +11,6 @@ namespace iron::dsl {
 namespace {
 
 using namespace ir;
-
-bool is_narrow_integer(DType dtype) { return is_integer(dtype) && size_of(dtype) < 4; }
 
 // Each source value is bound to its bits in its own dtype. One that may stand for more also has a
 // twin in i32 or f32. Whichever of the two goes unused is dead code.
@@ -59,7 +59,7 @@ class Converter : public VariableForwarder {
   bool can_overflow(const Op& op) const {
     using enum Opcode;
     const DType own = source().dtype(op.operands[0]);
-    if (!is_narrow_integer(own)) return false;
+    if (!detail::promotes(own)) return false;
     switch (op.code) {
       case add:
       case sub:

@@ -1,7 +1,7 @@
 // The tracing calls for printing, assertions and requirements.
-#include "dsl/assertion.h"
 #include "dsl/tracer.h"
 #include "ir/print_format.h"
+#include "ir/traps.h"
 #include "support/errors.h"
 
 namespace iron::detail {
@@ -27,7 +27,7 @@ void assert_that(Handle condition, const char* source, const char* message) {
   Tracer& tracer = Tracer::at(condition.line);
   const std::string text = formatted("`{}` is false{}{}", source, message != nullptr ? ": " : "",
                                      message != nullptr ? message : "");
-  dsl::trap_if(tracer, tracer.apply(Opcode::bit_not, {tracer.use(condition)}), text);
+  ir::trap_if(tracer, tracer.apply(Opcode::bit_not, {tracer.use(condition)}), text);
 }
 
 void require(Handle condition, const char* message) {

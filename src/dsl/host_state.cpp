@@ -45,13 +45,14 @@ class HostStateCheck {
       by_depth[bodies()[body].depth].push_back(body);
     }
     for (const std::vector<std::size_t>& peers : by_depth) {
-      for (std::size_t bit = 1; bit == 1 || bit < peers.size(); bit *= 2) {
+      // Several may make the same change.
+      if (const auto stray = run_without(peers)) blame_one_of(peers, *stray);
+      for (std::size_t bit = 1; bit < peers.size(); bit *= 2) {
         for (const bool is_set : {false, true}) {
           std::vector<std::size_t> skipped;
           for (std::size_t k = 0; k < peers.size(); ++k) {
             if (((k & bit) != 0) == is_set) skipped.push_back(peers[k]);
           }
-          if (skipped.empty()) continue;
           if (const auto stray = run_without(skipped)) blame_one_of(skipped, *stray);
         }
       }

@@ -39,18 +39,14 @@ bool absorbs_range(Opcode code) {
 class LiteralCheck {
  public:
   explicit LiteralCheck(const Recording& recording)
-      : recording_(&recording), stores_(recording.function.values.size()) {
-    walk(function().body, [&](const Op& op) {
-      if (op.code == Opcode::store) ++stores_[op.array()];
-    });
-  }
+      : recording_(&recording), unset_(recording.variables.begin(), recording.variables.end()) {}
 
   void visit(const Op& op) {
-    // Only a temporary passes it on. A copy or an assignment converts to the variable's own dtype.
+    // A variable that it initialises may be `auto`. A copy or an assignment converts it.
     if (op.code == Opcode::load && unsigned_.contains(op.array()))
       read_[op.result()] = unsigned_.at(op.array());
-    if (op.code == Opcode::store && stores_[op.array()] == 1 &&
-        function().space(op.array()) == Space::local && unsigned_.contains(op.stored()[0]))
+    if (op.code == Opcode::store && unset_.erase(op.array()) > 0 &&
+        unsigned_.contains(op.stored()[0]))
       unsigned_[op.array()] = unsigned_.at(op.stored()[0]);
     if (!is_elementwise(op.code)) return;
     for (std::size_t k = 0; k < op.operands.size(); ++k) {
@@ -85,10 +81,9 @@ class LiteralCheck {
   }
 
   const Recording* recording_;
-  std::vector<unsigned> stores_;
-  std::unordered_map<ValueId, ConstValue>
-      unsigned_;                                  // Results, and the temporaries that hold them.
-  std::unordered_map<ValueId, ConstValue> read_;  // Reads of those temporaries.
+  std::unordered_set<ValueId> unset_;
+  std::unordered_map<ValueId, ConstValue> unsigned_;  // Results, and the variables that hold them.
+  std::unordered_map<ValueId, ConstValue> read_;      // Reads of those variables.
 };
 
 }  // namespace

@@ -1,11 +1,9 @@
 #include "dsl/run_time_bounds.h"
 
-#include <optional>
-
-#include "dsl/assertion.h"
-#include "dsl/provenance.h"
+#include "ir/provenance.h"
 #include "ir/rewriter.h"
 #include "ir/tiles.h"
+#include "ir/traps.h"
 #include "ir/walk.h"
 #include "support/errors.h"
 #include "support/numbers.h"
@@ -18,20 +16,24 @@ using namespace ir;
 class Resolver : public Rewriter {
  public:
   explicit Resolver(const Function& function)
-      : Rewriter(function),
-        definitions_(find_definitions(function)),
-        provenance_(find_provenance(function)) {}
+      : Rewriter(function), definitions_(find_definitions(function)), provenance_(function) {}
 
   bool changes(const Op& op) const {
-    const auto is_wide = [&](ValueId size) { return wide_size(size).has_value(); };
-    return (has_window(op.code) && std::ranges::any_of(op.operands, is_wide)) ||
-           (has_run_time_step(op) && (may_count_down(op) || provenance_[op.operands[2]].data));
+    if (op.code != Opcode::for_range) return !unchecked_sizes(op).empty();
+    refuse_negation(op, op.operands[0], "start");
+    return has_run_time_step(op) &&
+           (may_count_down(op) || provenance_.is_from_data(op.operands[2]));
   }
 
  protected:
   void rewrite(const Op& op) override {
-    if (!changes(op)) return copy(op);
-    op.code == Opcode::for_range ? rewrite_range(op) : rewrite_view(op);
+    if (op.code == Opcode::for_range && changes(op)) return rewrite_range(op);
+    for (const ValueId size : unchecked_sizes(op)) {
+      trap_if(*this, apply(Opcode::eq, mapped(size), past_any_view),
+              formatted("a view's sizes and strides are from 0 to {}", max_view_size),
+              implicit_trap);
+    }
+    copy(op);
   }
 
  private:
@@ -40,35 +42,28 @@ class Resolver : public Rewriter {
     return op != nullptr && op->code == code ? op : nullptr;
   }
 
-  // Returns the 64-bit value that a view's size or stride is saturated from.
-  std::optional<ValueId> wide_size(ValueId size) const {
-    const Op* narrowing = defined_by(Opcode::cast, size);
-    const Op* saturation =
-        narrowing != nullptr ? defined_by(Opcode::min, narrowing->operands[0]) : nullptr;
-    if (saturation == nullptr || !source().equals(saturation->operands[1], past_any_view))
-      return std::nullopt;
-    return saturation->operands[0];
+  // Returns the sizes and strides that are saturated from 64 bits, where the host cannot see it.
+  Values unchecked_sizes(const Op& op) const {
+    Values sizes;
+    for (std::size_t k = Window::first_size; has_window(op.code) && k < Window::first_corner; ++k) {
+      const ValueId size = op.operands[k];
+      const Op* narrowing = defined_by(Opcode::cast, size);
+      const Op* saturation = narrowing != nullptr ? definitions_[narrowing->operands[0]] : nullptr;
+      if (saturation != nullptr && saturates_size(source(), *saturation) &&
+          (provenance_.is_from_data(size) || provenance_.is_reached_by_data(op) ||
+           !source().is_parameter(op.array())))
+        sizes.push_back(size);
+    }
+    return sizes;
   }
 
-  void rewrite_view(const Op& op) {
-    const std::string rule =
-        formatted("a view's sizes and strides are from 0 to {}", max_view_size);
-    Values operands = mapped(op.operands);
-    for (std::size_t k = Window::first_size; k < Window::first_corner; ++k) {
-      const std::optional<ValueId> whole = wide_size(op.operands[k]);
-      if (!whole) continue;
-      if (provenance_[*whole].data) {
-        trap_if(*this, apply(Opcode::eq, operands[k], past_any_view), rule);
-      } else if (!provenance_[*whole].position) {
-        // A plain cast leaves it a formula of scalars, which TMA needs.
-        effect(Opcode::require, {apply(Opcode::le, cast(mapped(*whole), i64), max_view_size)},
-               rule);
-        operands[k] = cast(mapped(*whole), u32);
-      }
-    }
-    if (op.results.empty()) return effect(op.code, operands);
-    bind(op.result(),
-         make_tile(op.code, operands, source().dtype(op.result()), source().shape(op.result())));
+  void refuse_negation(const Op& range, ValueId bound, std::string_view role) const {
+    const DType counting = source().dtype(bound);
+    if (is_signed_integer(counting) || defined_by(Opcode::neg, bound) == nullptr) return;
+    throw error_at(
+        range.line,
+        "this range counts in {}, so its {} cannot be negated: cast its bounds to a signed dtype",
+        to_string(counting), role);
   }
 
   // Tracing ends such a range at `select(0 < step, end, begin)`.
@@ -94,14 +89,8 @@ class Resolver : public Rewriter {
 
   bool may_count_down(const Op& range) const {
     const ValueId step = range.operands[2];
-    if (is_signed_integer(source().dtype(step))) return !is_never_negative(step);
-    if (defined_by(Opcode::neg, step) != nullptr) {
-      throw error_at(
-          range.line,
-          "this range counts in {}, so its step cannot be negated: cast its bounds to a signed dtype",
-          to_string(source().dtype(step)));
-    }
-    return false;
+    refuse_negation(range, step, "step");
+    return is_signed_integer(source().dtype(step)) && !is_never_negative(step);
   }
 
   // Inverting every bit reverses the order of integers, and turns `i - step` into `~i + step`.
@@ -115,10 +104,10 @@ class Resolver : public Rewriter {
     step = apply(Opcode::sub, {mirrored(step), sign});
 
     const ValueId advances = apply(Opcode::lt, {constant_like(step, 0), step});
-    if (provenance_[op.operands[2]].data) {
+    if (provenance_.is_from_data(op.operands[2])) {
       const ValueId stalls = apply(Opcode::bit_not, {advances});
       trap_if(*this, apply(Opcode::bit_and, {stalls, apply(Opcode::lt, {begin, end})}),
-              "the step of this range is 0");
+              "the step of this range is 0", implicit_trap);
     }
     for_range(
         begin, apply(Opcode::select, {advances, end, begin}), step, {},
@@ -126,7 +115,7 @@ class Resolver : public Rewriter {
   }
 
   std::vector<const Op*> definitions_;
-  std::vector<Provenance> provenance_;
+  Provenance provenance_;
 };
 
 }  // namespace

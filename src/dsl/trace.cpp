@@ -4,7 +4,6 @@
 #include "dsl/forward_variables.h"
 #include "dsl/host_state.h"
 #include "dsl/literals.h"
-#include "dsl/mask_selected_loads.h"
 #include "dsl/run_time_bounds.h"
 #include "dsl/tracer.h"
 #include "ir/verify.h"
@@ -18,8 +17,7 @@ Traced trace(const Kernel& kernel, const Constants& constants) {
   check_host_state(kernel, constants, tracer.transcriber().take());
   check_literals(recording);
 
-  ir::Function function =
-      mask_selected_loads(resolve_run_time_bounds(apply_conversions(recording)));
+  ir::Function function = resolve_run_time_bounds(apply_conversions(recording));
   ir::verify(function, "tracing");
   return {std::move(function), tracer.warnings()};
 }

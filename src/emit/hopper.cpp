@@ -1,6 +1,7 @@
 #include "emit/hopper.h"
 
 #include <algorithm>
+#include "ir/tiles.h"
 
 #include "emit/code_writer.h"
 
@@ -40,6 +41,7 @@ class FormulaFinder {
     const Op* op = (*definitions_)[value];
     if (op == nullptr) return std::nullopt;
     if (op->code == Opcode::cast) return find(op->operands[0]);  // It keeps the low 32 bits.
+    if (saturates_size(*function_, *op)) return find(op->operands[0]);
     const auto kind = kind_of(op->code, dtype);
     const auto a = kind ? find(op->operands[0]) : std::nullopt;
     const auto b = kind ? find(op->operands[1]) : std::nullopt;

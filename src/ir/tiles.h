@@ -17,6 +17,12 @@ inline constexpr std::uint32_t max_view_size = 0x7FFFFFFF;
 /// A size that no view has, and a corner whose tile lies outside every view
 inline constexpr std::uint32_t past_any_view = max_view_size + 1;
 
+/// Whether an op keeps a view's 64-bit size from wrapping. Where it acts, the launch fails.
+inline bool saturates_size(const Function& function, const Op& op) {
+  return op.code == Opcode::min && function.dtype(op.result()) == u64 &&
+         function.equals(op.operands[1], past_any_view);
+}
+
 /// The first operands of an access through a view. `offset` is a u64, and the rest are u32.
 ///
 /// Element (r, c) of the tile is inside the view if `row + r < rows` and `column + c < columns`.

@@ -6,8 +6,13 @@
 #include <clang/Driver/CreateInvocationFromArgs.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
-#include <clang/Lex/Preprocessor.h>
+#include <clang/Frontend/FrontendActions.h>
+#include <clang/Frontend/MultiplexConsumer.h>
+#include <clang/Lex/PreprocessorOptions.h>
 
+#include <filesystem>
+
+#include "lint/changed_variables.h"
 #include "lint/hidden_atomics.h"
 #include "lint/native_continue.h"
 #include "support/text.h"
@@ -16,6 +21,10 @@ namespace iron::lint {
 namespace {
 
 using namespace clang;
+
+bool is_library(const Decl& declaration) {
+  return declaration.getASTContext().getSourceManager().isInSystemHeader(declaration.getLocation());
+}
 
 std::string place_of(const SourceManager& sources, SourceLocation location) {
   const PresumedLoc place = sources.getPresumedLoc(sources.getExpansionLoc(location));
@@ -46,33 +55,6 @@ class ObstacleLog : public DiagnosticConsumer {
   Report* report_;
 };
 
-// Preprocessing takes a fraction of the time of parsing, and rules out most files.
-class Screening : public PreprocessorFrontendAction {
- public:
-  bool is_worth_parsing() const { return has_atomic_ || (has_branch_ && has_continue_); }
-
- private:
-  void ExecuteAction() override {
-    Preprocessor& preprocessor = getCompilerInstance().getPreprocessor();
-    preprocessor.IgnorePragmas();
-    preprocessor.EnterMainSourceFile();
-    Token token{};
-    for (preprocessor.Lex(token); token.isNot(tok::eof); preprocessor.Lex(token)) {
-      const StringRef name = token.is(tok::identifier) ? token.getIdentifierInfo()->getName() : "";
-      bool* seen = name.starts_with("atomic_")  ? &has_atomic_
-                   : name == "IfScope"          ? &has_branch_
-                   : token.is(tok::kw_continue) ? &has_continue_
-                                                : nullptr;
-      if (seen != nullptr && !preprocessor.getSourceManager().isInSystemHeader(token.getLocation()))
-        *seen = true;
-    }
-  }
-
-  bool has_atomic_ = false;
-  bool has_branch_ = false;
-  bool has_continue_ = false;
-};
-
 class Checker : public ASTConsumer, public ConstDynamicRecursiveASTVisitor {
  public:
   Checker(const SourceManager& sources, Report& report) : sources_(&sources), report_(&report) {
@@ -80,7 +62,15 @@ class Checker : public ASTConsumer, public ConstDynamicRecursiveASTVisitor {
   }
 
   bool shouldSkipFunctionBody(Decl* function) override { return is_library(*function); }
-  void HandleTranslationUnit(ASTContext& context) override { TraverseAST(context); }
+
+  // To walk the whole unit would load all of a precompiled header.
+  bool HandleTopLevelDecl(DeclGroupRef group) override {
+    llvm::append_range(declarations_, group);
+    return true;
+  }
+  void HandleTranslationUnit(ASTContext& /*context*/) override {
+    for (const Decl* declaration : std::exchange(declarations_, {})) TraverseDecl(declaration);
+  }
 
   bool TraverseDecl(const Decl* declaration) override {
     return declaration == nullptr || is_library(*declaration) ||
@@ -89,7 +79,23 @@ class Checker : public ASTConsumer, public ConstDynamicRecursiveASTVisitor {
 
   // The calls in a generic lambda are only resolved in its instantiations.
   bool VisitLambdaExpr(const LambdaExpr* lambda) override {
-    return TraverseDecl(lambda->getDependentCallOperator());
+    return VisitFunctionDecl(lambda->getCallOperator()) &&
+           TraverseDecl(lambda->getDependentCallOperator());
+  }
+
+  bool VisitFunctionDecl(const FunctionDecl* function) override {
+    if (function->isDependentContext() || !function->doesThisDeclarationHaveABody() ||
+        function->getBody() == nullptr)
+      return true;
+    for (const auto& [change, read, block] : find_changed_variables(*function->getBody())) {
+      refuse(
+          change->getLocation(),
+          formatted(
+              "the traced block at {} changes the ordinary C++ variable `{}`, which {} then reads. That change happens once, while tracing, whatever the device does: make the variable a Value",
+              place_of(*sources_, block), change->getDecl()->getNameAsString(),
+              place_of(*sources_, read->getLocation())));
+    }
+    return true;
   }
 
   bool VisitForStmt(const ForStmt* loop) override {
@@ -116,10 +122,6 @@ class Checker : public ASTConsumer, public ConstDynamicRecursiveASTVisitor {
   }
 
  private:
-  bool is_library(const Decl& declaration) const {
-    return sources_->isInSystemHeader(declaration.getLocation());
-  }
-
   void check_order(const Expr& call, llvm::ArrayRef<const Expr*> arguments) {
     if (arguments.size() < 2 || !atomics_.are_unordered(arguments)) return;
     refuse(
@@ -135,6 +137,7 @@ class Checker : public ASTConsumer, public ConstDynamicRecursiveASTVisitor {
 
   const SourceManager* sources_;
   Report* report_;
+  std::vector<const Decl*> declarations_;
   HiddenAtomics atomics_;
 };
 
@@ -151,29 +154,58 @@ class Checking : public ASTFrontendAction {
   Report* report_;
 };
 
-void run(const CompilerInvocation& invocation, FrontendAction& action, DiagnosticConsumer& log) {
-  CompilerInstance compiler(std::make_shared<CompilerInvocation>(invocation));
-  compiler.getFrontendOpts().SkipFunctionBodies = true;  // Those that the consumer chooses.
-  compiler.getDiagnosticOpts().ShowCarets = false;       // This also drops the count of errors.
-  compiler.createVirtualFileSystem();
-  compiler.createDiagnostics(&log, /*ShouldOwnClient=*/false);
-  compiler.ExecuteAction(action);
-}
+// Keeps only the declarations of libraries, as `Checker` does.
+class Precompiling : public GeneratePCHAction {
+  class Skipper : public MultiplexConsumer {
+   public:
+    using MultiplexConsumer::MultiplexConsumer;
+    bool shouldSkipFunctionBody(Decl* function) override { return is_library(*function); }
+  };
+
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance& compiler,
+                                                 StringRef file) override {
+    std::unique_ptr<ASTConsumer> writer = GeneratePCHAction::CreateASTConsumer(compiler, file);
+    return writer ? std::make_unique<Skipper>(std::move(writer)) : nullptr;
+  }
+};
 
 }  // namespace
 
 Report check(const std::vector<std::string>& command) {
   std::vector<const char*> words;
   for (const std::string& word : command) words.push_back(word.c_str());
-  const std::unique_ptr<CompilerInvocation> invocation = createInvocation(words);
+  std::shared_ptr<CompilerInvocation> invocation = createInvocation(words);
   if (!invocation) return {{}, "iron-lint: warning: clang cannot take this file's flags"};
 
   Report report;
   ObstacleLog log(report);
-  Screening screening;
-  run(*invocation, screening, log);
+  CompilerInstance compiler(std::move(invocation));
+  FrontendOptions& frontend = compiler.getFrontendOpts();
+  frontend.SkipFunctionBodies = true;               // Those that the consumer chooses.
+  compiler.getDiagnosticOpts().ShowCarets = false;  // This also drops the count of errors.
+  compiler.createVirtualFileSystem();
+  compiler.createDiagnostics(&log, /*ShouldOwnClient=*/false);
+
+  // Where CMake precompiles a header for the compiler, so does this, in the same step.
+  PreprocessorOptions& preprocessor = compiler.getPreprocessorOpts();
+  const auto header = llvm::find_if(
+      preprocessor.Includes, [](StringRef path) { return path.ends_with("/cmake_pch.hxx"); });
+  const std::string precompiled = header == preprocessor.Includes.end() ? "" : *header + ".lint";
+  if (!precompiled.empty() && frontend.Inputs.front().getFile() == *header + ".cxx") {
+    std::filesystem::remove(precompiled);
+    frontend.OutputFile = precompiled;
+    preprocessor.Includes = {*header};
+    Precompiling precompiling;
+    compiler.ExecuteAction(precompiling);
+    return {};
+  }
+  if (std::filesystem::exists(precompiled)) {
+    preprocessor.Includes.erase(header);
+    preprocessor.ImplicitPCHInclude = precompiled;
+    preprocessor.DisablePCHOrModuleValidation = DisableValidationForModuleKind::PCH;
+  }
   Checking checking(report);
-  if (screening.is_worth_parsing()) run(*invocation, checking, log);
+  compiler.ExecuteAction(checking);
   return report;
 }
 

@@ -35,6 +35,21 @@ const Expr* argument_for(const CallExpr& call, const FunctionDecl& callee,
 
 }  // namespace
 
+// A member of an aggregate is the array that it was initialised with.
+HiddenAtomics::Array HiddenAtomics::member_of(const ValueDecl* variable, const ValueDecl* member) {
+  const auto* whole = dyn_cast_or_null<VarDecl>(variable);
+  const auto* field = dyn_cast<FieldDecl>(member);
+  const Expr* initializer =
+      whole != nullptr && !isa<ParmVarDecl>(whole) ? whole->getInit() : nullptr;
+  const auto* parts =
+      initializer != nullptr ? dyn_cast<InitListExpr>(initializer->IgnoreImplicit()) : nullptr;
+  const bool is_given = parts != nullptr && field != nullptr &&
+                        field->getFieldIndex() < parts->getNumInits() &&
+                        cast<CXXRecordDecl>(field->getParent())->getNumBases() == 0;
+  return (is_given ? array_behind(parts->getInit(field->getFieldIndex())) : std::nullopt)
+      .value_or(Array{variable, member});
+}
+
 // Elements, views and copies of an array are all made from it as their first argument.
 std::optional<HiddenAtomics::Array> HiddenAtomics::array_behind(const Expr* expression) {
   if (expression == nullptr) return std::nullopt;
@@ -51,7 +66,7 @@ std::optional<HiddenAtomics::Array> HiddenAtomics::array_behind(const Expr* expr
   if (const auto* member = dyn_cast<MemberExpr>(expression)) {
     std::optional<Array> whole = array_behind(member->getBase());
     if (!whole || whole->member != nullptr) return std::nullopt;
-    return Array{whole->variable, member->getMemberDecl()};
+    return member_of(whole->variable, member->getMemberDecl());
   }
   const auto* name = dyn_cast<DeclRefExpr>(expression);
   if (name == nullptr) return std::nullopt;
@@ -86,7 +101,14 @@ void HiddenAtomics::add_call(const CallExpr& call, Accesses& accesses) {
       const auto* parameter = dyn_cast_or_null<ParmVarDecl>(inner.variable);
       if (inner.variable != nullptr && parameter == nullptr) continue;  // Each call makes its own.
       array = array_behind(argument_for(call, *callee, parameter));
-      if (array && array->member == nullptr) array->member = inner.member;
+      if (array && array->member == nullptr && inner.member != nullptr)
+        array = member_of(array->variable, inner.member);
+    } else if (inner.variable != nullptr && isLambdaCallOperator(callee)) {
+      // One that another function made has its own copy of that function's variable.
+      const std::optional<Array> closure = array_behind(argument_for(call, *callee, nullptr));
+      if (closure && closure->variable != nullptr &&
+          !inner.variable->getDeclContext()->Encloses(closure->variable->getDeclContext()))
+        array = Array{closure->variable, inner.variable};
     }
     if (array) accesses.insert({*array, is_atomic, writes, true});
   }

@@ -33,6 +33,7 @@ class HiddenAtomics {
   };
   using Accesses = std::set<Access>;
 
+  static Array member_of(const clang::ValueDecl* variable, const clang::ValueDecl* member);
   static std::optional<Array> array_behind(const clang::Expr* expression);
   const Accesses& accesses_in(const clang::Stmt* statement);
   void add_call(const clang::CallExpr& call, Accesses& accesses);

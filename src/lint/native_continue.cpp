@@ -1,19 +1,13 @@
 #include "lint/native_continue.h"
 
-#include <clang/AST/DeclCXX.h>
 #include <clang/AST/StmtCXX.h>
+
+#include "lint/traced_blocks.h"
 
 namespace iron::lint {
 namespace {
 
 using namespace clang;
-
-bool is_iron_if(const ForStmt& loop) {
-  const auto* start = dyn_cast_or_null<DeclStmt>(loop.getInit());
-  const auto* scope = start != nullptr ? dyn_cast<VarDecl>(*start->decl_begin()) : nullptr;
-  const CXXRecordDecl* type = scope != nullptr ? scope->getType()->getAsCXXRecordDecl() : nullptr;
-  return type != nullptr && type->getQualifiedNameAsString() == "iron::detail::IfScope";
-}
 
 const ContinueStmt* outside_inner_loops(const Stmt* statement) {
   if (statement == nullptr || isa<ForStmt, CXXForRangeStmt, WhileStmt, DoStmt>(statement))
@@ -28,7 +22,7 @@ const ContinueStmt* outside_inner_loops(const Stmt* statement) {
 }  // namespace
 
 const ContinueStmt* captured_continue(const ForStmt& loop) {
-  return is_iron_if(loop) ? outside_inner_loops(loop.getBody()) : nullptr;
+  return outside_inner_loops(traced_branch(loop));
 }
 
 }  // namespace iron::lint

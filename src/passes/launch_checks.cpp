@@ -6,10 +6,12 @@
 #include "ir/evaluate.h"
 #include "ir/rewriter.h"
 #include "ir/tiles.h"
+#include "ir/traps.h"
 #include "ir/walk.h"
 #include "passes/cse.h"
 #include "passes/dce.h"
 #include "passes/fold.h"
+#include "passes/mask_loads.h"
 #include "passes/ssa.h"
 #include "passes/structure.h"
 #include "support/errors.h"
@@ -94,7 +96,7 @@ class Collector : public Rewriter {
             {Kind::access, reached, mapped(op.index()), op.line, {}, op.array(), op.width()});
       }
       // A thread that fails an assertion goes no further, and that is the better report.
-      stopped_ = stopped_ || any_op(op, [](const Op& inner) { return inner.code == Opcode::trap; });
+      stopped_ = stopped_ || any_op(op, is_author_trap);
     }
   }
 
@@ -157,8 +159,9 @@ class RequirementDropper : public Rewriter {
 }  // namespace
 
 LaunchChecks find_launch_checks(const Function& traced) {
-  const Function simplified = remove_dead_code(
-      merge_common_expressions(fold_constants(promote_variables(remove_jumps(traced)))));
+  Function simplified = promote_variables(remove_jumps(traced));
+  if (may_select_loads(simplified)) simplified = mask_selected_loads(remove_dead_code(simplified));
+  simplified = remove_dead_code(merge_common_expressions(fold_constants(simplified)));
   return Collector(simplified).collect();
 }
 

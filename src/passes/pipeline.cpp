@@ -17,6 +17,7 @@
 #include "passes/launch_checks.h"
 #include "passes/licm.h"
 #include "passes/lockstep.h"
+#include "passes/mask_loads.h"
 #include "passes/positions.h"
 #include "passes/predicate.h"
 #include "passes/split.h"
@@ -105,12 +106,19 @@ void lower_gpu_tiles(Pipeline& passes, const tiles::Machine& machine) {
 
 Function lower(Function function, Target target, const Options& options) {
   const bool has_tiles = ir::uses_tiles(function);
+  const bool masks_loads = may_select_loads(function);
   const auto threads =
       static_cast<unsigned>(function.schedule.value_or(ir::Schedule()).group.volume());
   Pipeline passes(std::move(function), options);
   passes.require("requirements", drop_requirements);
   passes.require("structure", remove_jumps);
-  passes.improve("ssa", promote_variables);
+  if (masks_loads) {
+    passes.require("ssa", promote_variables);
+    passes.require("dce", remove_dead_code);
+    passes.require("mask-loads", mask_selected_loads);
+  } else {
+    passes.improve("ssa", promote_variables);
+  }
   passes.tidy();
   if (has_tiles) lower_tiles(passes);
   if (has_tiles && target != Target::cpu) lower_gpu_tiles(passes, {target, options.gpu, threads});
@@ -150,7 +158,8 @@ std::vector<std::string> pass_names(Target target) {
   ir::Signature signature;
   signature.schedule = {simd_size};
   ir::Builder with_tile(signature, {});
-  with_tile.make_tile(ir::Opcode::tile_index, {}, u32, {1, 1});
+  const ir::ValueId tile = with_tile.make_tile(ir::Opcode::tile_index, {}, u32, {1, 1});
+  with_tile.apply(ir::Opcode::select, {with_tile.constant(boolean, 1), tile, tile});
   lower(with_tile.finish(), target, {.observer = [&](std::string_view name, const auto& /*text*/) {
           if (std::ranges::find(names, name) == names.end()) names.emplace_back(name);
         }});

@@ -11,6 +11,7 @@ using namespace iron;
 inline Value<u32> take(const Array<u32>& counter) { return atomic_add(counter[0], 1); }
 inline Value<u32> take_two(Array<u32> counter) { take(counter); return take(counter); }
 template <DType D> Value<D> peek(Element<D> place) { return load(place); }
+inline auto taker(Array<u32> counter) { return [counter] { return take(counter); }; }
 struct Queue {
   Array<u32> head, tail;
   Value<u32> push() const { return take(tail); }
@@ -40,6 +41,17 @@ IRON_KERNEL_T(faulty, (u32), Tensor<T> t, Tensor<T> out) {
   store(out[0], max(next(), read(alias)));  // refused
   const Queue queue{t, out};
   store(out[0], queue.pop() * queue.pop());  // refused
+  store(out[0], queue.pop() - peek(t[0]));  // refused
+  int late = 0;
+  float sign = 1;
+  for (const auto i : range(0, 512)) {
+    store(out[i], load(t[late / 256]));
+    late = late + 1;  // refused
+  }
+  IRON_IF (load(t[0]) > 0) {
+    sign = -1;  // refused
+  }
+  store(out[0], cast<u32>(cast<f32>(load(t[0])) * sign));
 }
 """
 
@@ -60,12 +72,19 @@ IRON_KERNEL_T(sound, (u32), Tensor<T> t, Tensor<T> other, Tensor<T> out) {
   store(out[0], first + peek(t[0]) + peek(t[0]) + take(other));
   store(out[1], queue.pop() + queue.push());
   store(out[2], Pack<u32, 2>{take(t), take(t)});
+  const auto from_t = taker(t), from_other = taker(other);
+  unsigned k = 9;
+  for (const auto i : range(4, 5)) {
+    unsigned weight = 1;
+    for (k = 0; k < 2; ++k) weight *= 2;
+    store(out[i], from_t() + from_other() + weight);
+  }
 }
 IRON_TEST("sound", u32) {
   return TestSetup(sound::kernel_ir_for(dt))
       .input(TestBuffer::zeros("t", 1, dt))
       .input(TestBuffer::zeros("other", 1, dt))
-      .expected(TestBuffer::from_values("out", {8, 4, 4, 5}, dt))
+      .expected(TestBuffer::from_values("out", {8, 4, 4, 5, 12}, dt))
       .grid_1d(1, 1);
 }
 """

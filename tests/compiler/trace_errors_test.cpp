@@ -158,6 +158,9 @@ TEST(Traps, ARangeThatCouldNotCountAsWrittenIsRefused) {
   EXPECT_TRUE(refuses(counting([](auto n) { return range(n, -2, -1); }), {line(), words}));
   EXPECT_TRUE(refuses(counting([](auto) { return range<i32>(0, 1U << 31); }), {line(), "<i64>"}));
   EXPECT_TRUE(refuses(counting([](auto n) { return range(9, 0, -n); }), {line(), "be negated"}));
+  EXPECT_TRUE(refuses(counting([](auto n) { return range(-n, n); }), {line(), "be negated"}));
+  EXPECT_TRUE(refuses(counting([](auto) { return range(-2U, 3); }), {line(), "-2 has wrapped"}));
+  EXPECT_TRUE(refuses(counting([](auto) { return range(4, 0, -2U); }), {line(), "has wrapped"}));
   expect_error_at_noted_lines(
       [](const auto&, auto& noted) {
         for (auto i : range(0, 4)) {
@@ -179,6 +182,12 @@ TEST(Traps, ALiteralWhoseSignWouldBeLostIsRefused) {
   EXPECT_TRUE(refuses(with([](auto x) { return (x * 0x9E3779B9) >> 16; }), {line(), words}));
   EXPECT_TRUE(refuses(with([](auto x) { return cast<i64>(x & 0xFFFFFFFF); }), {line(), words}));
   EXPECT_TRUE(refuses(with([](auto x) { return cast<f32>(x) * 1e-60; }), {line(), "range of f32"}));
+  const auto hash = [](auto x) {
+    auto mixed = x * 0x9E3779B9;
+    mixed ^= mixed >> 16;
+    return mixed;
+  };
+  EXPECT_TRUE(refuses(with(hash), {words}));
   EXPECT_NO_THROW(generate(with([](auto x) { return (x ^ 0x80000000) != 0; })));
   EXPECT_NO_THROW(generate(with([](auto x) { return (cast<u32>(x) & ~3) / 2; })));
   EXPECT_NO_THROW(generate(with([](auto x) { return (x * cast<i32>(0x9E3779B9)) >> 16; })));
@@ -210,6 +219,21 @@ TEST(Traps, AVariableThatABranchChangesNamesTheBranchAndItsReader) {
         } IRON_ELSE {
           if (!seen.empty()) store(t[0], 1);
         }
+      },
+      {changes_a_variable}));
+}
+
+TEST(Traps, AVariableThatEachOfSeveralBranchesChangesAlikeIsRefused) {
+  EXPECT_TRUE(refuses(
+      [](const auto& t) {
+        unsigned keep = 1;
+        IRON_IF(load(t[0]) == 0) {
+          keep = 0;
+        } IRON_ELSE
+        IRON_IF(load(t[0]) > 9) {
+          keep = 0;
+        }
+        store(t[0], keep);
       },
       {changes_a_variable}));
 }

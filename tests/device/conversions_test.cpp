@@ -40,8 +40,10 @@ void on_narrow_integers(const Narrow& a, const Narrow& b, const auto& put) {
   put(wrapped / 2);
   sum = wrapped;
   put(sum);
+  sum = -1;
+  put(sum);
 }
-constexpr std::size_t narrow_results = 16;
+constexpr std::size_t narrow_results = 17;
 constexpr std::size_t pairs = 64;
 
 IRON_KERNEL_T(narrow_values, (u8, i8, u16, i16), Tensor<T> x, Tensor<i32> out) {
@@ -162,22 +164,34 @@ TEST_P(Conversions, A64BitCornerIsWhereItSays) {
   EXPECT_EQ(first_column(u64, (1ULL << 32) - 1), (Numbers{-1, -1}));
 }
 
-IRON_KERNEL_T(long_view, (i64), Tensor<f32> x, Tensor<T> stride, Tensor<f32> out, Scalar<T> rows) {
-  store(View(out, 1, 32)(0, 0), load(View(x, rows, 32, load(stride[0]))(1, 0), {1, 32}));
+IRON_KERNEL_T(long_view, (i64), Tensor<f32> x, Tensor<f32> out, Scalar<T> rows) {
+  IRON_IF(rows != -1) store(View(out, 1, 32)(0, 0), load(View(x, rows, 32)(1, 0), {1, 32}));
+}
+
+IRON_KERNEL_T(wide_view, (i64), Tensor<f32> x, Tensor<T> stride, Tensor<f32> out) {
+  store(View(out, 1, 32)(0, 0), load(View(x, 2, 32, load(stride[0]))(1, 0), {1, 32}));
 }
 
 TEST_P(Conversions, A64BitSizeOrStridePastTheLimitFails) {
+  const Buffer x = filled(counting(64), f32);
   const Buffer out = zeros(32, f32);
-  const auto launch = [&](std::int64_t rows, double stride) {
-    run(long_view::kernel_ir_for(i64), Grid::linear(32, 32),
-        {filled(counting(64), f32), filled({stride}, i64), out, rows});
+  const Grid grid = Grid::linear(32, 32);
+  const auto with_rows = [&](std::int64_t rows) {
+    run(long_view::kernel_ir_for(i64), grid, {x, out, rows});
   };
-  launch(2, 32);
+  const auto with_stride = [&](double stride, const Buffer& to) {
+    run(wide_view::kernel_ir_for(i64), grid, {x, filled({stride}, i64), to});
+  };
+  with_rows(-1);
+  with_rows(2);
   EXPECT_EQ(out.values()[0], 32);
-  EXPECT_TRUE(is_refused([&] { launch((1LL << 32) + 2, 32); },
-                         {"conversions_test.cpp:", "sizes and strides"}));
-  EXPECT_TRUE(fails(Error::Kind::assertion, [&] { launch(2, 0x1p32); },
-                    {"conversions_test.cpp:", "sizes and strides"}));
+  with_stride(16, out);
+  EXPECT_EQ(out.values()[0], 16);
+  const std::initializer_list<std::string_view> words{"conversions_test.cpp:", "sizes and strides"};
+  EXPECT_TRUE(is_refused([&] { with_rows((1LL << 32) + 2); }, words));
+  EXPECT_TRUE(is_refused([&] { with_rows(2 - (1LL << 32)); }, words));
+  EXPECT_TRUE(fails(Error::Kind::assertion, [&] { with_stride(0x1p32, out); }, words));
+  EXPECT_TRUE(is_refused([&] { with_stride(16, zeros(31, f32)); }, {"would access out[31]"}));
 }
 
 }  // namespace

@@ -295,6 +295,34 @@ TEST_P(Memory, ALoadInAnArmOfASelectIsMadeOnlyWhereThatArmIsChosen) {
             }));
 }
 
+IRON_KERNEL_T(selected_helpers, (u8), Tensor<T> x, Tensor<i64> places, Tensor<f32> out) {
+  const auto place = load(places[0]);
+  const auto pair_sum = [&] {
+    Value<f32> sum;
+    for (const auto k : range<i64>(0, 2)) sum += cast<f32>(load(x[place + k]));
+    return sum;
+  };
+  IRON_IF(local_id<0>() == 0) {
+    store(out[0], cast<f32>(select(place < 2, (load(x[place]) & 15) - 8, -1)));
+    store(out[1], select(place < 2, pair_sum(), -1));
+    store(out[2], cast<f32>(select(place < 2, load(x[place], place >= 0), -1)));
+  }
+  const auto columns = cast<i64>(column_indices(1)) + place;
+  store(View(out[3], 1, 1)(0, 0),
+        cast<f32>(select((row_indices(32) < 1) & (columns < 2), gather(x, columns), -1)));
+}
+
+TEST_P(Memory, ASelectMasksLoadsBehindPromotionsLoopsAndOtherMasks) {
+  const auto at = [&](double place) {
+    const Buffer out = zeros(4, f32);
+    run(selected_helpers::kernel_ir_for(u8), Grid::linear(32, 32),
+        {filled({3, 4}, u8), filled({place}, i64), out});
+    return out.values();
+  };
+  EXPECT_EQ(at(0), (Numbers{-5, 7, 3, 3}));
+  EXPECT_EQ(at(0x1p44), Numbers(4, -1));
+}
+
 IRON_KERNEL_T(selected_after_store, (f32), Tensor<T> x, Tensor<T> out) {
   const auto i = program_id<0>();
   const auto before = load(x[i]);

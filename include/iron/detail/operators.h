@@ -2,18 +2,19 @@
 #pragma once
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators and templates.
-#define IRON_DETAIL_EACH_ARITHMETIC(define, ...)                                                   \
-  define(+, "add", D != boolean, "needs numbers", __VA_ARGS__) define(                             \
-      -, "sub", D != boolean, "needs numbers", __VA_ARGS__)                                        \
-      define(*, "mul", D != boolean, "needs numbers", __VA_ARGS__)                                 \
-          define(/, "div", D != boolean, "needs numbers", __VA_ARGS__) define(                     \
-              %, "rem", is_integer(D), "needs integers: use fmod(...)", __VA_ARGS__)               \
-              define(<<, "shl", is_integer(D), "needs integers", __VA_ARGS__) define(              \
-                  >>, "shr", is_integer(D), "needs integers", __VA_ARGS__)                         \
-                  define(&, "bit_and", !is_float(D), "needs integers or booleans", __VA_ARGS__)    \
-                      define(|, "bit_or", !is_float(D), "needs integers or booleans", __VA_ARGS__) \
-                          define(^, "bit_xor", !is_float(D), "needs integers or booleans",         \
-                                 __VA_ARGS__)
+// clang-format off
+#define IRON_DETAIL_EACH_ARITHMETIC(define, ...)                                \
+  define(+, "add", D != boolean, "needs numbers", __VA_ARGS__)                  \
+  define(-, "sub", D != boolean, "needs numbers", __VA_ARGS__)                  \
+  define(*, "mul", D != boolean, "needs numbers", __VA_ARGS__)                  \
+  define(/, "div", D != boolean, "needs numbers", __VA_ARGS__)                  \
+  define(%, "rem", is_integer(D), "needs integers: use fmod(...)", __VA_ARGS__) \
+  define(<<, "shl", is_integer(D), "needs integers", __VA_ARGS__)               \
+  define(>>, "shr", is_integer(D), "needs integers", __VA_ARGS__)               \
+  define(&, "bit_and", !is_float(D), "needs integers or booleans", __VA_ARGS__) \
+  define(|, "bit_or", !is_float(D), "needs integers or booleans", __VA_ARGS__)  \
+  define(^, "bit_xor", !is_float(D), "needs integers or booleans", __VA_ARGS__)
+// clang-format on
 
 #define IRON_DETAIL_ARITHMETIC(symbol, op, allowed, rule, Self, Argument)          \
   friend detail::Computed<Self, D> operator symbol(Argument<D> a, Argument<D> b) { \

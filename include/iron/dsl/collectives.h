@@ -8,12 +8,15 @@
 
 namespace iron {
 
-#define IRON_DETAIL_COLLECTIVE(name)                                                \
-  template <Traced X, DType D = X::dtype>                                           \
-  detail::Computed<Value, D> name(const X& x, SourceLine line = here()) {           \
+#define IRON_DETAIL_COLLECTIVE_OF(name, Argument)                                   \
+  template <DType D>                                                                \
+  detail::Computed<Value, D> name(const Argument& x, SourceLine line = here()) {    \
     static_assert(D != boolean, "iron: " #name " needs a number: see simd_ballot"); \
     return detail::Computed<Value, D>(detail::apply(#name, x.snapshot(line)));      \
   }
+#define IRON_DETAIL_COLLECTIVE(name)        \
+  IRON_DETAIL_COLLECTIVE_OF(name, Value<D>) \
+  IRON_DETAIL_COLLECTIVE_OF(name, Promoted<Value<D>>)
 
 IRON_DETAIL_COLLECTIVE(simd_sum)
 IRON_DETAIL_COLLECTIVE(simd_product)
@@ -25,6 +28,7 @@ IRON_DETAIL_COLLECTIVE(group_max)
 IRON_DETAIL_COLLECTIVE(group_min)
 
 #undef IRON_DETAIL_COLLECTIVE
+#undef IRON_DETAIL_COLLECTIVE_OF
 
 template <Traced X, DType D = X::dtype>
 detail::Computed<Value, D> simd_prefix_inclusive_sum(const X& x, SourceLine line = here()) {

@@ -103,7 +103,7 @@ class Operand {
 
   template <DType E>
     requires(E != D)
-  Operand(const Value<E>& /*other*/) {
+  Operand(const Value<E>& /*other*/, SourceLine /*line*/ = {}) {
     static_assert(detail::misused<E>, "iron: mixing dtypes needs cast<D>(...)");
   }
 
@@ -168,11 +168,7 @@ class Value {
   static detail::Handle take(const Other& other, SourceLine line) {
     static_assert(!std::is_same_v<Other, Tile<D>> && !std::is_same_v<Other, Promoted<Tile<D>>>,
                   "iron: a tile is not one value: reduce it, as with tile_sum(...)");
-    if constexpr (requires { Operand<D>(other, line); }) {
-      return Operand<D>(other, line);
-    } else {
-      return Operand<D>(other);
-    }
+    return Operand<D>(other, line);
   }
 
   detail::Handle variable_;
@@ -202,9 +198,12 @@ class Promoted : public Variable {
  public:
   explicit Promoted(detail::Handle initial) : Variable(initial) {}
   Promoted(const Promoted& other, SourceLine line = here()) : Variable(other.snapshot(line)) {}
+  template <class Other>
+    requires(std::is_arithmetic_v<Other> || requires { Other::dtype; })
+  Promoted(const Other& other, SourceLine line = here())
+      : Promoted(detail::Handle(typename Variable::Argument(other, line))) {}
   ~Promoted() = default;
 
-  using Variable::operator=;
   // NOLINTNEXTLINE(misc-unconventional-assign-operator,performance-unnecessary-value-param)
   void operator=(Promoted other) & {
     detail::assign(this->variable(), other.snapshot(other.variable().line));

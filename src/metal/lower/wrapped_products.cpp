@@ -21,6 +21,8 @@ bool is_product(const Instruction& instruction) {
 // Returns the operands that make the result wrong if they have wrapped.
 llvm::SmallVector<Value*> carriers(const Instruction& instruction) {
   if (!instruction.getType()->isIntOrPtrTy()) return {};
+  if (const auto* clamp = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&instruction))
+    return {clamp->getLHS(), clamp->getRHS()};
   switch (instruction.getOpcode()) {
     case Instruction::Add:
     case Instruction::Sub:

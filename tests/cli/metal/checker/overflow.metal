@@ -14,6 +14,7 @@ kernel void a_row_past_four_gigabytes(const device uint* x, device uint* out, GL
   const device uint* first = x + ulong(row * stride);
   out[i] = first[1];  // index-overflow
   out[i + 2] = x[((row << 24) + 2) / 2];  // index-overflow
+  out[i] = x[min(row * stride, 3u)];  // index-overflow
 }
 
 // run: 1 x 1 x=u32:4 out=u32:4

@@ -70,9 +70,11 @@ class Masker : public Rewriter {
     return writes_memory(op.code) || op.code == Opcode::fence || form_of(op.code) == Form::barrier;
   }
 
-  // A condition that only tests data cannot bound an index that the host checks before the launch.
-  // Such a load keeps its place, where it can be merged with its neighbours.
+  // A read may have that mask already. And a condition that only tests data cannot bound an index
+  // that the host checks, so such a load keeps its place, where it merges with its neighbours.
   bool could_guard(ValueId condition, const Op& op) const {
+    if (op.code == Opcode::if_else) return op.operands[0] != condition;
+    if (op.code == Opcode::gather) return op.operands[2] != condition;
     return op.code != Opcode::load || !provenance_.is_from_data(condition) ||
            provenance_.is_from_position(condition) || provenance_.is_from_data(op.index()) ||
            provenance_.is_reached_by_data(op) || !source().is_parameter(op.array());

@@ -14,52 +14,56 @@ foreach(header CLI/CLI.hpp fmt/format.h nlohmann/json.hpp toml++/toml.h xxhash.h
   target_include_directories(iron_dependencies SYSTEM INTERFACE ${${folder}})
 endforeach()
 
-# Each folder is a static library, which may use only those that it lists and theirs.
-function(iron_component name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+# Makes a static library of a folder, named after its last part. It may use only those that it lists
+# and theirs.
+function(iron_component folder)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|/starter/")
+  if(folder STREQUAL runtime)
+    list(FILTER sources EXCLUDE REGEX "/runtime/bundle/[^/]*$")
+  endif()
   add_library(iron_${name} STATIC ${sources})
   target_link_libraries(iron_${name} PUBLIC ${ARGN})
 endfunction()
 
 iron_component(support iron_dependencies Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(iron_support PUBLIC . ${PROJECT_SOURCE_DIR}/include)
-iron_component(ir iron_support)
-iron_component(dsl iron_ir)
-iron_component(passes iron_ir)
 iron_component(abi iron_support)
-iron_component(emit iron_ir iron_abi)
-iron_component(bundle iron_support)
-iron_component(device iron_bundle iron_dsl iron_passes iron_emit OpenMP::OpenMP_CXX Boost::context)
-iron_component(events iron_support)
-iron_component(stats iron_support)
-iron_component(measure iron_events iron_stats OpenMP::OpenMP_CXX)
-iron_component(tune iron_measure)
-iron_component(runner iron_device iron_tune)
-iron_component(report iron_events iron_stats)
+iron_component(compiler iron_abi)
+iron_component(runtime/bundle iron_support)
+iron_component(runtime iron_bundle iron_compiler OpenMP::OpenMP_CXX Boost::context)
+iron_component(measure/records iron_support)
+iron_component(measure/stats iron_support)
+iron_component(measure/timing iron_records iron_stats OpenMP::OpenMP_CXX)
+iron_component(measure/search iron_timing)
+iron_component(measure/report iron_records iron_stats)
+iron_component(harness iron_runtime iron_search)
 iron_component(cli iron_report iron_bundle)
 
 # Darwin 24 is macOS 15, the first with Metal 3.2.
 if(APPLE AND CMAKE_SYSTEM_VERSION VERSION_GREATER_EQUAL 24)
   set(frameworks "-framework Foundation" "-framework IOKit" "-framework Metal")
-  target_sources(iron_device PRIVATE device/metal/framework.mm)
-  target_link_libraries(iron_device PUBLIC ${frameworks})
-  set_source_files_properties(device/metal/framework.mm PROPERTIES COMPILE_OPTIONS -fobjc-arc)
-  set_source_files_properties(device/metal/no_framework.cpp PROPERTIES HEADER_FILE_ONLY ON)
+  target_sources(iron_runtime PRIVATE runtime/apple/framework.mm)
+  target_link_libraries(iron_runtime PUBLIC ${frameworks})
+  set_source_files_properties(runtime/apple/framework.mm PROPERTIES COMPILE_OPTIONS -fobjc-arc)
+  set_source_files_properties(runtime/apple/no_framework.cpp PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/embed_text.cmake)
-file(GLOB preludes CONFIGURE_DEPENDS emit/prelude/*.h)
-iron_embed_text(iron_emit emit/prelude.h iron::emit::prelude_file ${preludes})
-file(GLOB styles CONFIGURE_DEPENDS report/style/*.css)
-iron_embed_text(iron_report report/style.h iron::report::style_sheet ${styles})
-file(GLOB starter CONFIGURE_DEPENDS cli/starter/*.cpp)
+file(GLOB preludes CONFIGURE_DEPENDS compiler/emit/prelude/*.h compiler/targets/*/prelude/*.h
+     harness/ship/launcher/prelude/*.h)
+iron_embed_text(iron_compiler compiler/emit/prelude.h iron::emit::prelude_file ${preludes})
+file(GLOB styles CONFIGURE_DEPENDS measure/report/render/style/*.css)
+iron_embed_text(iron_report measure/report/render/style.h iron::report::style_sheet ${styles})
+file(GLOB starter CONFIGURE_DEPENDS cli/commands/starter/*.cpp)
 iron_embed_text(iron_cli cli/embedded.h iron::cli::embedded_file ${starter}
-                ${CMAKE_CURRENT_SOURCE_DIR}/runner/main.cpp ${CMAKE_CURRENT_SOURCE_DIR}/cli/bundle/launcher.sh)
+                ${CMAKE_CURRENT_SOURCE_DIR}/harness/main.cpp
+                ${CMAKE_CURRENT_SOURCE_DIR}/cli/commands/bundle/launcher.sh)
 
 # Shared, because linking it into each project's runner would be most of an edit's wait.
 add_library(iron SHARED)
-foreach(name support ir dsl passes abi emit bundle device events stats measure tune runner)
+foreach(name support abi compiler bundle runtime records stats timing search harness)
   target_sources(iron PRIVATE $<TARGET_OBJECTS:iron_${name}>)
 endforeach()
 add_library(iron::iron ALIAS iron)
@@ -73,18 +77,18 @@ set_target_properties(iron PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PRO
 target_link_options(iron INTERFACE ${sanitize})  # A sanitizer's run-time belongs to the program.
 if(IRON_SANITIZE MATCHES address)
   # The locals of abandoned fibers would fill the pool that this check keeps, which then crawls.
-  file(GLOB simulator device/sim/*.cpp)
+  file(GLOB simulator runtime/sim/*.cpp)
   set_source_files_properties(${simulator} PROPERTIES COMPILE_OPTIONS -fsanitize-address-use-after-return=never)
 endif()
 if(IRON_FUZZ)
-  foreach(name support bundle events report cli)
+  foreach(name support bundle records report cli)
     target_compile_options(iron_${name} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
-  set_source_files_properties(runner/tuning/winners.cpp runner/tuning/store.cpp device/cuda/source_scan.cpp
-    device/msl/log_format.cpp PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+  set_source_files_properties(harness/setup/winners.cpp harness/tune/store.cpp runtime/cuda/source_scan.cpp
+    runtime/msl/log_format.cpp PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 endif()
 
-add_executable(iron-runner runner/main.cpp)
+add_executable(iron-runner harness/main.cpp)
 target_link_libraries(iron-runner PRIVATE iron)
 set_target_properties(iron-runner PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/iron
@@ -94,7 +98,7 @@ set_target_properties(iron-runner PROPERTIES
 add_executable(iron-cli cli/main.cpp)
 add_executable(iron::cli ALIAS iron-cli)
 target_link_libraries(iron-cli PRIVATE iron_cli)
-set_source_files_properties(cli/options.cpp PROPERTIES COMPILE_DEFINITIONS IRON_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(cli/options/options.cpp PROPERTIES COMPILE_DEFINITIONS IRON_VERSION="${PROJECT_VERSION}")
 set_target_properties(iron-cli PROPERTIES
   OUTPUT_NAME iron
   EXPORT_NAME cli
@@ -107,5 +111,5 @@ if(IRON_HAS_LLVM)
   add_subdirectory(lint)
 endif()
 file(REAL_PATH "${IRON_CLANG_LIBRARY}" clang_library)
-set_source_files_properties(device/msl/iron_metal.cpp PROPERTIES
+set_source_files_properties(runtime/msl/iron_metal.cpp PROPERTIES
   COMPILE_DEFINITIONS IRON_CLANG_LIBRARY="${clang_library}")

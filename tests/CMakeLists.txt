@@ -8,7 +8,7 @@ file(GLOB plans CONFIGURE_DEPENDS ../kernels/src/plan/*.cpp)
 file(GLOB tune_gemm CONFIGURE_DEPENDS ../examples/tune_gemm/src/*.cpp)
 add_executable(iron_tests ${sources} ${plans} ${tune_gemm})
 target_include_directories(iron_tests PRIVATE ${PROJECT_SOURCE_DIR} ../kernels/include ../kernels/src)
-target_link_libraries(iron_tests PRIVATE iron_runner iron_cli GTest::gtest_main)
+target_link_libraries(iron_tests PRIVATE iron_harness iron_cli GTest::gtest_main)
 # The time goes on compiling these and the kernels that they make, not on running them.
 target_compile_options(iron_tests PRIVATE -O0)
 if(IRON_SANITIZE STREQUAL thread)
@@ -24,7 +24,7 @@ target_compile_options(iron_kernel_tests PRIVATE -O0)
 if(IRON_FUZZ)
   add_executable(iron_fuzzer fuzz/readers/fuzzer.cpp fuzz/readers/readers.cpp)
   target_include_directories(iron_fuzzer PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(iron_fuzzer PRIVATE iron_runner iron_cli -fsanitize=fuzzer)
+  target_link_libraries(iron_fuzzer PRIVATE iron_harness iron_cli -fsanitize=fuzzer)
 endif()
 
 function(iron_test name)
@@ -39,9 +39,9 @@ set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
 iron_test(install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
 set(pytest ${IRON_PYTEST} -q -rs -p no:cacheprovider)
 # In two parts of about the same length, for two cores.
-file(GLOB cli_projects RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS cli/test_*.py)
+file(GLOB cli_projects RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS cli/test_*.py cli/*/test_*.py)
 set(cli_kernels ${cli_projects})
-set(of_kernels "test_(main_job|metal_|checker|simulator)")
+set(of_kernels "/metal/|test_main_job")
 list(FILTER cli_kernels INCLUDE REGEX ${of_kernels})
 list(FILTER cli_projects EXCLUDE REGEX ${of_kernels})
 foreach(part cli_kernels cli_projects)
@@ -52,8 +52,8 @@ endforeach()
 set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
 # What compiles ahead of a test, compiles several files or candidates at once, or checks on each core.
 if(IRON_SANITIZE STREQUAL thread)
-  iron_test(cli_threads COMMAND ${pytest} tests/cli/test_setups.py tests/cli/test_metal_compiling.py
-            tests/cli/test_tune.py tests/cli/test_simulator.py ENVIRONMENT IRON_PREFIX=${prefix} IRON_SANITIZE=thread)
+  iron_test(cli_threads COMMAND ${pytest} tests/cli/test_setups.py tests/cli/metal/test_metal_compiling.py
+            tests/cli/test_tune.py tests/cli/metal/test_simulator.py ENVIRONMENT IRON_PREFIX=${prefix} IRON_SANITIZE=thread)
   set_tests_properties(cli_threads PROPERTIES FIXTURES_REQUIRED installed)
 endif()
 
@@ -83,12 +83,12 @@ if(IRON_CLANG AND NOT APPLE)
   iron_test(metal_framework COMMAND ${IRON_CLANG} -std=c++20 ${warnings} -Werror
     -fobjc-arc -fobjc-runtime=macosx-15 -fblocks -Itests/apple -Isrc -Iinclude
     -idirafter ${IRON_PATH_fmt_format_h}
-    -c src/device/metal/framework.mm -o ${CMAKE_CURRENT_BINARY_DIR}/framework.o)
+    -c src/runtime/apple/framework.mm -o ${CMAKE_CURRENT_BINARY_DIR}/framework.o)
 endif()
 
 # Sources that users, `iron` or the benchmarks build for themselves. They are compiled here too, so
 # that the compiler's warnings and the linter see them.
-file(GLOB samples CONFIGURE_DEPENDS cli/sources/*.cpp fuzz/readers/fuzzer.cpp released/*/*/src/*.cpp ../src/cli/starter/*.cpp
+file(GLOB samples CONFIGURE_DEPENDS cli/sources/*.cpp fuzz/readers/fuzzer.cpp released/*/*/src/*.cpp ../src/cli/commands/starter/*.cpp
      ../kernels/src/*.cpp ../kernels/src/plan/setups.cpp
      ../examples/library/*.cpp ../examples/pipeline/src/*.cpp ../examples/rivals/src/*.cpp
      ../examples/tiles/src/*.cpp ../benchmarks/*/src/*.cpp ../benchmarks/*_for_torch.cpp

@@ -1,4 +1,4 @@
-// What a Metal kernel compiled for the host and the runtime in device/sim/ agree on.
+// What a Metal kernel compiled for the host and the runtime in runtime/sim/ agree on.
 //
 // The library exports one function and an `Image` that describes it. The function runs one thread,
 // or with `runs_in_loops` a whole group, for which one `Thread` then stands.

@@ -8,7 +8,7 @@
 #include <csignal>
 #include <future>
 
-#include "metal/frontend/source_checks.h"
+#include "metal/frontend/checks/source_checks.h"
 #include "support/text.h"
 
 namespace iron::metal {

@@ -1,9 +1,9 @@
 // Emitted code has to compile for the targets that this machine cannot run.
 #include <iron/iron.h>
 
-#include "device/cuda/nvrtc.h"
-#include "device/generate.h"
-#include "dsl/trace.h"
+#include "compiler/generate.h"
+#include "compiler/trace/trace.h"
+#include "runtime/cuda/nvrtc.h"
 #include "support/files.h"
 #include "support/process.h"
 #include "support/text.h"

@@ -1,8 +1,8 @@
 // What Metal kernels become in PTX. This needs no GPU.
 #include <iron/iron.h>
 
-#include "device/backend.h"
-#include "device/cuda/metal_compile.h"
+#include "runtime/backend.h"
+#include "runtime/cuda/metal/compile.h"
 #include "support/process.h"
 #include "tests/support/expect.h"
 

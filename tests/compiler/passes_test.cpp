@@ -3,9 +3,9 @@
 
 #include <functional>
 
-#include "dsl/trace.h"
-#include "passes/pipeline.h"
-#include "passes/tiles/dependence.h"
+#include "compiler/pipeline.h"
+#include "compiler/targets/cuda/tile/dependence.h"
+#include "compiler/trace/trace.h"
 #include "tests/support/expect.h"
 
 namespace iron::testing {

@@ -1,10 +1,10 @@
 // Which instructions a `dot` becomes on each GPU. None of this needs one.
 #include <iron/iron.h>
 
-#include "device/cuda/architecture.h"
-#include "device/cuda/nvrtc.h"
-#include "device/cuda/resources.h"
-#include "device/generate.h"
+#include "compiler/generate.h"
+#include "runtime/cuda/architecture.h"
+#include "runtime/cuda/nvrtc.h"
+#include "runtime/cuda/resources.h"
 #include "tests/support/expect.h"
 #include "tests/support/nvrtc.h"
 

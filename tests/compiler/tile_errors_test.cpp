@@ -1,8 +1,8 @@
 // Each mistake with tiles is refused at the author's line, with the rule or the limit.
 #include <iron/iron.h>
 
-#include "device/cuda/architecture.h"
-#include "device/generate.h"
+#include "compiler/generate.h"
+#include "runtime/cuda/architecture.h"
 #include "support/text.h"
 #include "tests/support/expect.h"
 

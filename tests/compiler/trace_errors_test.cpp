@@ -3,9 +3,9 @@
 
 #include <functional>
 
-#include "device/generate.h"
-#include "dsl/trace.h"
-#include "ir/walk.h"
+#include "compiler/generate.h"
+#include "compiler/ir/walk.h"
+#include "compiler/trace/trace.h"
 #include "support/text.h"
 #include "tests/support/expect.h"
 

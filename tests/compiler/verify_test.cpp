@@ -1,6 +1,6 @@
-#include "ir/verify.h"
+#include "compiler/ir/verify.h"
 
-#include "ir/builder.h"
+#include "compiler/ir/builder.h"
 #include "tests/support/expect.h"
 
 namespace iron::testing {

@@ -2,9 +2,9 @@
 #include <atomic>
 #include <thread>
 
-#include "device/cuda/context.h"
 #include "plan/run.h"
 #include "plan/setups.h"
+#include "runtime/cuda/context.h"
 #include "tests/support/allocations.h"
 #include "tests/support/expect.h"
 #include "tests/support/on_device.h"

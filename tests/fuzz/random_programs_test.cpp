@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <span>
 
-#include "device/backend.h"
+#include "runtime/backend.h"
 #include "tests/fuzz/program.h"
 #include "tests/fuzz/seeds.h"
 #include "tests/support/on_device.h"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "device/backend.h"
+#include "runtime/backend.h"
 #include "tests/fuzz/seeds.h"
 #include "tests/fuzz/tile_program.h"
 #include "tests/support/matrices.h"

@@ -3,8 +3,8 @@
 
 #include <mutex>
 
-#include "device/backend.h"
-#include "device/metal/gpu.h"
+#include "runtime/apple/gpu.h"
+#include "runtime/backend.h"
 
 namespace iron::testing {
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "device/cuda/nvrtc.h"
+#include "runtime/cuda/nvrtc.h"
 
 namespace iron::testing {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "device/backend.h"
+#include "runtime/backend.h"
 
 namespace iron::testing {
 

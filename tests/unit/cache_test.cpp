@@ -1,4 +1,4 @@
-#include "device/cache.h"
+#include "runtime/cache.h"
 
 #include <gtest/gtest.h>
 

@@ -2,9 +2,9 @@
 #include <gtest/gtest.h>
 #include <iron/iron.h>
 
-#include "device/sim/host_backend.h"
-#include "runner/artifacts.h"
-#include "runner/workload.h"
+#include "harness/ship/artifacts.h"
+#include "harness/workload/workload.h"
+#include "runtime/sim/host_backend.h"
 #include "tests/support/expect.h"
 
 namespace iron::testing {

@@ -1,4 +1,4 @@
-#include "device/cpu/core_pinning.h"
+#include "runtime/cpu/core_pinning.h"
 
 #include <gtest/gtest.h>
 #include <omp.h>

@@ -1,9 +1,9 @@
 // Hand-written CUDA, as far as it goes without a GPU.
-#include "device/cuda/cuda_file.h"
+#include "runtime/cuda/cuda_file.h"
 
 #include <gtest/gtest.h>
 
-#include "device/cuda/nvrtc.h"
+#include "runtime/cuda/nvrtc.h"
 #include "support/text.h"
 #include "tests/support/expect.h"
 

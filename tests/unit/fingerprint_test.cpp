@@ -1,4 +1,4 @@
-#include "runner/tuning/fingerprint.h"
+#include "harness/setup/fingerprint.h"
 
 #include <gtest/gtest.h>
 #include <iron/iron.h>

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <limits>
 
-#include "measure/compare.h"
+#include "measure/timing/compare.h"
 #include "support/numbers.h"
 #include "tests/support/expect.h"
 

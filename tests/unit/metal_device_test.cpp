@@ -3,9 +3,9 @@
 
 #include <cstdlib>
 
-#include "device/metal/metal_backend.h"
-#include "device/metal/queue.h"
-#include "runner/benching.h"
+#include "harness/bench/benching.h"
+#include "runtime/apple/metal_backend.h"
+#include "runtime/apple/queue.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "tests/support/expect.h"

@@ -1,7 +1,7 @@
 // Where emitted MSL keeps clear of what Apple's compiler and GPUs do. `sim` would pass either way.
 #include <iron/iron.h>
 
-#include "device/generate.h"
+#include "compiler/generate.h"
 #include "tests/support/expect.h"
 
 namespace iron::testing {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <set>
 
-#include "events/observation_line.h"
+#include "measure/records/observation_line.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "tests/support/expect.h"

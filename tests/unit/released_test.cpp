@@ -1,7 +1,7 @@
 // Formats that no command opens by themselves. tests/cli/test_released.py has the rest.
 #include <gtest/gtest.h>
 
-#include "bundle/manifest.h"
+#include "runtime/bundle/manifest.h"
 
 namespace iron::bundle {
 namespace {

@@ -1,9 +1,9 @@
-#include "device/cuda/resources.h"
+#include "runtime/cuda/resources.h"
 
-#include "device/cuda/nvrtc.h"
-#include "device/cuda/occupancy.h"
-#include "device/generate.h"
-#include "events/records.h"
+#include "compiler/generate.h"
+#include "measure/records/records.h"
+#include "runtime/cuda/nvrtc.h"
+#include "runtime/cuda/occupancy.h"
 #include "tests/support/expect.h"
 #include "tests/support/on_device.h"
 

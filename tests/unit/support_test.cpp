@@ -5,7 +5,7 @@
 #include <csignal>
 #include <limits>
 
-#include "device/cache.h"
+#include "runtime/cache.h"
 #include "support/files.h"
 #include "support/hash.h"
 #include "support/process.h"

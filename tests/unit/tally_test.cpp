@@ -1,8 +1,8 @@
-#include "events/tally.h"
+#include "measure/records/tally.h"
 
 #include <gtest/gtest.h>
 
-#include "events/request.h"
+#include "measure/records/request.h"
 
 namespace iron::events {
 namespace {

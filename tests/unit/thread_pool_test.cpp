@@ -1,4 +1,4 @@
-#include "device/host/thread_pool.h"
+#include "runtime/host/thread_pool.h"
 
 #include <gtest/gtest.h>
 #include <sys/wait.h>

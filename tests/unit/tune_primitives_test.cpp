@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "measure/search/shuffle.h"
 #include "tests/support/allocations.h"
 #include "tests/support/fake_tuning.h"
-#include "tune/shuffle.h"
 
 namespace iron::testing {
 namespace {

@@ -1,10 +1,10 @@
 // A program's use of a tuning file.
-#include "runner/tuning/winners.h"
+#include "harness/setup/winners.h"
 
 #include <gtest/gtest.h>
 #include <iron/iron.h>
 
-#include "runner/tuning/winner_device.h"
+#include "harness/setup/winner_device.h"
 #include "tests/support/expect.h"
 
 namespace iron::testing {

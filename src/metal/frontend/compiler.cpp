@@ -9,10 +9,10 @@
 #include <clang/Sema/Sema.h>
 #include <llvm/IR/Module.h>
 
+#include "metal/frontend/checks/source_checks.h"
 #include "metal/frontend/inputs.h"
 #include "metal/frontend/options.h"
 #include "metal/frontend/repairs.h"
-#include "metal/frontend/source_checks.h"
 #include "support/errors.h"
 
 namespace iron::metal {

@@ -8,7 +8,7 @@
 
 #include "abi/metal.h"
 #include "metal/frontend/diagnostics.h"
-#include "metal/frontend/dialect.h"
+#include "metal/frontend/dialect/dialect.h"
 
 namespace llvm {
 class LLVMContext;

@@ -7,9 +7,9 @@
 
 #include <algorithm>
 
+#include "metal/frontend/checks/unsupported.h"
 #include "metal/frontend/repairs.h"
 #include "metal/frontend/spelling.h"
-#include "metal/frontend/unsupported.h"
 #include "support/text.h"
 
 namespace iron::metal {

@@ -6,9 +6,9 @@
 #include <map>
 
 #include "metal/frontend/ast.h"
+#include "metal/frontend/checks/unsupported.h"
 #include "metal/frontend/compiler.h"
 #include "metal/frontend/layout.h"
-#include "metal/frontend/unsupported.h"
 #include "support/text.h"
 
 namespace iron::metal {

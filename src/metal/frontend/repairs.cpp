@@ -6,7 +6,7 @@
 #include <set>
 
 #include "metal/frontend/ast.h"
-#include "metal/frontend/tokens.h"
+#include "metal/frontend/dialect/tokens.h"
 #include "support/text.h"
 
 namespace iron::metal {

@@ -1,4 +1,4 @@
-// Declares what src/device/metal/framework.mm uses of IOKit and Core Foundation, as Metal.h does.
+// Declares what src/runtime/apple/framework.mm uses of IOKit and Core Foundation, as Metal.h does.
 #pragma once
 
 using io_service_t = unsigned;

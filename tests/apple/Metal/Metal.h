@@ -1,5 +1,5 @@
-// Declares what src/device/metal/framework.mm uses of Apple's frameworks, so that clang can compile
-// it on any system. Nothing implements these, and only the names and types matter.
+// Declares what src/runtime/apple/framework.mm uses of Apple's frameworks, so that clang can
+// compile it on any system. Nothing implements these, and only the names and types matter.
 #pragma once
 
 #include <cstddef>

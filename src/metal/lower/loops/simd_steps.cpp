@@ -1,4 +1,4 @@
-// What the lanes of a SIMD-group do together. It rounds as device/sim/simd_steps.cpp does.
+// What the lanes of a SIMD-group do together. It rounds as runtime/sim/simd_steps.cpp does.
 #include <limits>
 
 #include "metal/lower/loops/lanes.h"

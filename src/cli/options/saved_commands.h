@@ -1,0 +1,45 @@
+// The commands that need no project, only saved runs. Each returns the exit status.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/terminal.h"
+#include "measure/report/diff.h"
+
+namespace iron::cli {
+
+struct ReportOptions {
+  std::string events;
+  std::string output;
+  std::string svg;  ///< A kind of plot
+  bool json = false;
+};
+
+struct DiffOptions {
+  std::string base;
+  std::string changed;
+  report::DiffLimits limits;
+  std::vector<std::string> accepted;
+  bool ignore_environment = false;
+  bool markdown = false;
+};
+
+struct MergeOptions {
+  std::vector<std::string> shards;
+  std::string output;  ///< Or "" for standard output
+  std::string junit_file;
+};
+
+struct ReplayOptions {
+  std::string file;
+  bool dry_run = false;
+  bool yes = false;
+};
+
+int run_report(const ReportOptions& options, const std::string& filter, Terminal& terminal);
+int run_diff(const DiffOptions& options, const std::string& filter, Terminal& terminal);
+int run_merge(const MergeOptions& options, Terminal& terminal);
+int run_replay(const ReplayOptions& options, const std::string& filter, Terminal& terminal);
+
+}  // namespace iron::cli

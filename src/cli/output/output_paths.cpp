@@ -1,0 +1,86 @@
+#include "cli/output/output_paths.h"
+
+#include <algorithm>
+
+#include "cli/output/saved_runs.h"
+#include "support/errors.h"
+#include "support/output_file.h"
+#include "support/user_files.h"
+
+namespace iron::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Output {
+  std::string path;
+  FileKind kind;
+  std::vector<std::string> inputs = {};
+};
+
+std::pair<std::string, std::string> key_and_value(const std::string& assignment) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string::npos) return {};  // The runner explains that mistake.
+  return {assignment.substr(0, equals), assignment.substr(equals + 1)};
+}
+
+// A buffer may be saved back to its own file, which is how one is updated in place.
+Output saved_array(const std::string& save, const events::Request& request) {
+  const auto [key, path] = key_and_value(save);
+  Output output{path, FileKind::array};
+  const auto add = [&](const std::string& array) {
+    output.inputs.insert(output.inputs.end(), {array, array.substr(array.find(':') + 1)});
+  };
+  for (const auto& assignments : {request.buffers, request.textures}) {
+    for (const std::string& assignment : assignments) {
+      if (key_and_value(assignment).first != key) add(key_and_value(assignment).second);
+    }
+  }
+  for (const std::string& assignment : request.expects) add(key_and_value(assignment).second);
+  return output;
+}
+
+std::vector<Output> outputs_of(const Options& options) {
+  const auto& [report, merge] = std::tie(options.report, options.merge);
+  std::vector<Output> outputs{{options.results_file, FileKind::run},
+                              {options.junit_file, FileKind::junit},
+                              {report.output, kind_of_report(report), {report.events}},
+                              {merge.output, FileKind::run, merge.shards},
+                              {merge.junit_file, FileKind::junit, merge.shards}};
+  for (const std::string& save : options.request.saves)
+    outputs.push_back(saved_array(save, options.request));
+  // Whatever is written to a stream follows what was there.
+  std::erase_if(outputs, [](const Output& output) {
+    std::error_code absent;
+    return output.path.empty() || (output.path == "-" && output.kind != FileKind::array) ||
+           descriptor_named(output.path) || fs::is_other(output.path, absent);
+  });
+  return outputs;
+}
+
+bool is_same_file(const Path& a, const Path& b) {
+  std::error_code absent;
+  if (fs::equivalent(a, b, absent)) return true;
+  const Path resolved = fs::weakly_canonical(fs::absolute(a), absent);
+  return !absent && resolved == fs::weakly_canonical(fs::absolute(b), absent);
+}
+
+}  // namespace
+
+void check_outputs(const Options& options) {
+  const std::vector<Output> outputs = outputs_of(options);
+  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
+    const std::string& path = output->path;
+    if (std::ranges::any_of(output->inputs, [&](const std::string& input) {
+          std::error_code absent;
+          return fs::equivalent(path, input == "-" ? "/dev/stdin" : input, absent);
+        }))
+      throw usage_error("{} is an input, and the output would replace it: name another file", path);
+    if (std::any_of(outputs.begin(), output,
+                    [&](const Output& other) { return is_same_file(path, other.path); }))
+      throw usage_error("{} is given for two outputs, and one would replace the other", path);
+    check_replaceable(path, output->kind);
+  }
+}
+
+}  // namespace iron::cli

@@ -1,0 +1,65 @@
+#include "cli/output/replay_file.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "support/hash.h"
+#include "support/text.h"
+
+namespace iron::cli {
+namespace {
+
+constexpr double seconds_to_build = 600;
+constexpr std::size_t longest_stem = 80;
+
+}  // namespace
+
+events::Counterexample with_command(events::Counterexample example, const Options& options) {
+  const events::Request& request = options.request;
+  const events::Subject& subject = example.subject;
+  // A name may start with a hyphen, and joined to its flag it cannot be taken for another.
+  std::vector<std::string> arguments{request.command, "--filter=" + subject.name, "--exact"};
+  const auto add = [&](const char* flag, const std::string& value) {
+    if (!value.empty()) arguments.insert(arguments.end(), {flag, value});
+  };
+  add("--dtypes", subject.dtype);
+  add("--device", subject.device);
+  add("--seed", formatted("{}", request.seed));
+  add("--timeout", formatted("{}", request.timeout_seconds));
+  add("--allow", join(request.allowed, ","));
+  add("--against", request.against_root);
+  if (std::ranges::count(request.accepted, subject.name) > 0)
+    arguments.push_back("--accept=" + subject.name);
+  for (const auto& [key, value] : request.overrides)
+    add("--policy", formatted("{}={}", key, value));
+  arguments.insert(arguments.end(), example.arguments.begin(), example.arguments.end());
+
+  example.seed = request.seed;
+  example.command = this_program();
+  example.arguments = std::move(arguments);
+  example.directory = options.project_root;
+  example.timeout_seconds = request.timeout_seconds + seconds_to_build;
+  return example;
+}
+
+Path replay_path(const events::Counterexample& example) {
+  const events::Subject& subject = example.subject;
+  std::string stem =
+      formatted("{}-{}-{}", subject.name, subject.dtype, subject.device).substr(0, longest_stem);
+  for (char& c : stem) {
+    if (std::isalnum(static_cast<unsigned char>(c)) == 0) c = '-';
+  }
+  const std::string identity = digest({example.arguments.at(0), subject.name, subject.dtype,
+                                       subject.device, subject.shape, example.implementation});
+  return Path(example.directory) / "target" / "replay" /
+         formatted("{}-{}.jsonl", stem, identity.substr(0, 6));
+}
+
+void write_replay_file(const events::Counterexample& example) {
+  write_file(
+      replay_path(example),
+      formatted("{}\n{}\n", events::to_line(events::Start{std::string(events::protocol_version)}),
+                events::to_line(example)));
+}
+
+}  // namespace iron::cli

@@ -1,0 +1,21 @@
+// The file that a failed test or a wrong rival leaves, for `iron replay`.
+#pragma once
+
+#include "cli/options/options.h"
+#include "measure/records/records.h"
+#include "support/files.h"
+
+namespace iron::cli {
+
+/// Give a runner's counterexample the whole command that reproduces it
+///
+/// The runner knows only the arguments that pick the case out of its test or bench.
+events::Counterexample with_command(events::Counterexample example, const Options& options);
+
+/// Return where a counterexample is saved. The same case failing again replaces it.
+Path replay_path(const events::Counterexample& example);
+
+/// Save a counterexample that has its command
+void write_replay_file(const events::Counterexample& example);
+
+}  // namespace iron::cli

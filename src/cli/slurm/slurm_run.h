@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cli/output/runner_client.h"
+
+namespace iron::cli {
+
+/// Do as `converse` does, with the request's shards as jobs on Slurm
+///
+/// The nodes have to see `scratch`, the project and Iron's installation at the same paths.
+int converse_on_slurm(const Command& launch, const Path& scratch, const Options& options,
+                      Terminal& terminal, ResultsFile* results);
+
+}  // namespace iron::cli

@@ -1,0 +1,49 @@
+#include "compiler/generate.h"
+
+#include "compiler/ir/tiles.h"
+#include "compiler/ir/walk.h"
+#include "compiler/trace/trace.h"
+
+namespace iron::device {
+namespace {
+
+emit::Source emit_for(Target target, const ir::Function& function, const emit::Options& options) {
+  if (target == Target::cuda) return emit::emit_cuda(function, options);
+  return target == Target::cpu ? emit::emit_cpu(function, options)
+                               : emit::emit_msl(function, options);
+}
+
+// A scalar that only a requirement reads still needs a value.
+void mark_checked_parameters(const passes::LaunchChecks& checks, abi::LaunchPlan& plan) {
+  std::vector<unsigned> uses = ir::count_uses(checks.function);
+  for (const passes::LaunchCheck& check : checks.checks) ++uses[check.value];
+  for (std::size_t i = 0; i < plan.parameters.size(); ++i) {
+    plan.parameters[i].is_used = plan.parameters[i].is_used || uses[i] > 0;
+  }
+}
+
+}  // namespace
+
+bool needs_group_size(const ir::Function& traced, Target target) {
+  return target != Target::msl || ir::uses_tiles(traced);
+}
+
+Generated generate(const Kernel& kernel, Target target, const Specialization& specialization) {
+  ir::Function function = specialization.traced
+                              ? *specialization.traced
+                              : dsl::trace(kernel, specialization.constants).function;
+  const bool is_for_one_group = needs_group_size(function, target);
+  if (is_for_one_group) function.schedule = {specialization.group, specialization.partial_groups};
+  passes::LaunchChecks checks = passes::find_launch_checks(function);
+  emit::Source source =
+      emit_for(target, passes::lower(std::move(function), target, specialization.passes),
+               specialization.emit);
+  if (is_for_one_group) {
+    source.plan.group = specialization.group;
+    source.plan.partial_groups = specialization.partial_groups;
+  }
+  mark_checked_parameters(checks, source.plan);
+  return {std::move(source), std::move(checks)};
+}
+
+}  // namespace iron::device

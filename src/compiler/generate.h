@@ -1,0 +1,35 @@
+// From a kernel to the source text that a device compiles.
+#pragma once
+
+#include <iron/kernel.h>
+
+#include "compiler/emit/emit.h"
+#include "compiler/pipeline.h"
+#include "compiler/scalar/launch_checks.h"
+
+namespace iron::device {
+
+using passes::Target;
+
+struct Specialization {
+  Constants constants = {};
+  Dim3 group = {};  ///< These two matter only if `needs_group_size`
+  bool partial_groups = false;
+  passes::Options passes = {};
+  emit::Options emit = {};
+  /// The kernel as traced with these constants, if that has been done
+  std::shared_ptr<const ir::Function> traced = {};
+};
+
+struct Generated {
+  emit::Source source;
+  passes::LaunchChecks checks;
+};
+
+/// Whether the code is for one size of group. MSL without tiles serves any launch.
+bool needs_group_size(const ir::Function& traced, Target target);
+
+/// Trace, lower and emit. This runs no compiler, and the author's code only to trace it.
+Generated generate(const Kernel& kernel, Target target, const Specialization& specialization);
+
+}  // namespace iron::device

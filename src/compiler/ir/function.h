@@ -1,0 +1,158 @@
+// The IR: a kernel as typed values, defined once each, in nested blocks.
+#pragma once
+
+#include <iron/dtype.h>
+#include <iron/grid.h>
+#include <iron/source_line.h>
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/ops.h"
+#include "compiler/ir/values.h"
+
+namespace iron::ir {
+
+/// Where an array lives. `none` is a plain value.
+enum class Space : std::uint8_t { none, device, shared, local };
+
+inline constexpr std::size_t max_tile_elements = 1 << 18;
+
+/// The size of a tile. What is no tile has no rows or columns.
+struct Shape {
+  std::uint32_t rows = 0;
+  std::uint32_t columns = 0;
+
+  std::uint32_t elements() const { return rows * columns; }
+  Shape transposed() const { return {columns, rows}; }
+  bool broadcasts_to(Shape whole) const {
+    return rows == 0 || (whole.rows != 0 && (rows == 1 || rows == whole.rows) &&
+                         (columns == 1 || columns == whole.columns));
+  }
+  friend bool operator==(const Shape&, const Shape&) = default;
+};
+
+/// Return "64x128"
+std::string to_string(Shape shape);
+
+/// An array has a shape only if it is a variable that holds a tile
+struct Type {
+  DType dtype = u32;
+  Space space = Space::none;
+  Shape shape = {};
+
+  friend bool operator==(const Type&, const Type&) = default;
+};
+
+/// A constant has no defining op, and can be used anywhere
+struct ValueInfo {
+  Type type;
+  bool is_constant = false;
+  std::uint64_t bits = 0;
+};
+
+struct Op;
+
+struct Block {
+  Values arguments;
+  std::vector<Op> ops;
+  Values yields;
+};
+
+/// One operation. Those that hold blocks are:
+///
+/// - `if_else(condition)`: two blocks. The results are the yields of the one that ran.
+/// - `for_range(begin, end, step, initial...)`: a block of `(counter, carried...)` that yields the
+///   next carried values. The step is positive whenever `begin < end`.
+/// - `loop(initial...)`: a block of `(carried...)` that runs at least once, and yields the next
+///   carried values and then whether to go round again.
+/// - `each_thread()`: a block whose yields are the results. On a CPU it is a loop over the group.
+struct Op {
+  Opcode code = Opcode::barrier;
+  Values operands = {};
+  Values results = {};
+  std::vector<Block> blocks = {};
+  std::uint64_t immediate = 0;
+  std::string text = {};
+  SourceLine line = {};
+
+  ValueId result() const { return results.front(); }
+
+  /// The values that decide which of its blocks runs, and how often. With no block, its operands.
+  std::span<const ValueId> controls() const {
+    if (blocks.empty()) return operands;
+    return code == Opcode::loop ? std::span(blocks.front().yields).last(1)
+                                : std::span(operands).first(info(code).operands);
+  }
+
+  /// Of a loop: the operands, block arguments and yields that stand for each of its results
+  std::span<const ValueId> initials() const { return std::span(operands).last(results.size()); }
+  std::span<const ValueId> carried() const {
+    return std::span(blocks.front().arguments).last(results.size());
+  }
+  std::span<const ValueId> updates() const {
+    return std::span(blocks.front().yields).first(results.size());
+  }
+
+  /// Of a memory access
+  ValueId array() const { return operands[0]; }
+  ValueId index() const { return operands[1]; }
+  std::span<const ValueId> stored() const { return std::span(operands).subspan(2); }
+  std::size_t width() const { return code == Opcode::store ? stored().size() : results.size(); }
+};
+
+/// The immediate of a wide load or store whose address is a multiple of its size
+inline constexpr std::uint64_t aligned_access = 1;
+
+/// The most tensors and scalars that a kernel has
+inline constexpr std::size_t max_parameters = 64;
+
+/// A tensor or a scalar. Parameter k is value k.
+struct Parameter {
+  std::string name;
+  DType dtype;
+};
+
+/// The shape of launch that the code is for
+struct Schedule {
+  Dim3 group;                     ///< Threads in a real group
+  bool partial_groups = false;    ///< Whether groups at the grid's edge may be smaller
+  unsigned coarsening = 1;        ///< How many of the author's threads along x one real thread runs
+  unsigned producer_threads = 0;  ///< Threads after the group's own, which only fetch its tiles
+  bool persistent = false;        ///< Whether a real group does the work of many in turn
+  unsigned cluster = 1;  ///< How many real groups run side by side and share what they fetch
+};
+
+/// All of a kernel but its code
+struct Signature {
+  std::string name;
+  SourceLine line;
+  std::vector<Parameter> parameters;
+  bool fast_math = false;
+  std::optional<Schedule> schedule;  ///< Absent when the code must work for any launch
+};
+
+struct Function : Signature {
+  std::vector<ValueInfo> values;
+  Block body;
+
+  Type type(ValueId value) const { return values[value].type; }
+  DType dtype(ValueId value) const { return values[value].type.dtype; }
+  Space space(ValueId value) const { return values[value].type.space; }
+  Shape shape(ValueId value) const { return values[value].type.shape; }
+  bool is_tile(ValueId value) const { return shape(value).rows != 0; }
+  bool is_constant(ValueId value) const { return values[value].is_constant; }
+  std::uint64_t bits(ValueId constant) const { return values[constant].bits; }
+  bool equals(ValueId value, std::uint64_t pattern) const {
+    return is_constant(value) && bits(value) == pattern;
+  }
+  bool is_parameter(ValueId value) const { return value < parameters.size(); }
+
+  /// Return the schedule, for a pass or an emitter that cannot work without one
+  const Schedule& required_schedule() const;
+};
+
+}  // namespace iron::ir

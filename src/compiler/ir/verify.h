@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "compiler/ir/function.h"
+
+namespace iron::ir {
+
+/// Check that each value is defined once, before its uses, and that each op has its form's types
+///
+/// A failure is an internal `Error` that blames `author`: the tracer, or a pass.
+void verify(const Function& function, std::string_view author);
+
+}  // namespace iron::ir

@@ -1,0 +1,169 @@
+#include "compiler/pipeline.h"
+
+#include <algorithm>
+
+#include "compiler/ir/print.h"
+#include "compiler/ir/tiles.h"
+#include "compiler/ir/uniformity.h"
+#include "compiler/ir/verify.h"
+#include "compiler/scalar/collectives.h"
+#include "compiler/scalar/cse.h"
+#include "compiler/scalar/dce.h"
+#include "compiler/scalar/fold.h"
+#include "compiler/scalar/launch_checks.h"
+#include "compiler/scalar/licm.h"
+#include "compiler/scalar/mask_loads.h"
+#include "compiler/scalar/positions.h"
+#include "compiler/scalar/ssa.h"
+#include "compiler/scalar/structurize.h"
+#include "compiler/scalar/unroll.h"
+#include "compiler/scalar/widen.h"
+#include "compiler/targets/cpu/loop_fission.h"
+#include "compiler/targets/cpu/loop_interchange.h"
+#include "compiler/targets/cpu/predicate.h"
+#include "compiler/targets/cpu/tile/isolate.h"
+#include "compiler/targets/cpu/tile/lower.h"
+#include "compiler/targets/cpu/tile/pack_operands.h"
+#include "compiler/targets/cuda/coarsen.h"
+#include "compiler/targets/cuda/tile/software_pipeline.h"
+#include "compiler/targets/cuda/tile/warp_specialize.h"
+#include "compiler/tile/algebra.h"
+#include "compiler/tile/distribute.h"
+#include "compiler/tile/insert_barriers.h"
+#include "compiler/tile/shared_memory.h"
+#include "compiler/tile/stage.h"
+#include "compiler/tile/verify.h"
+
+namespace iron::passes {
+namespace {
+
+using ir::Function;
+
+class Pipeline {
+ public:
+  using Pass = std::function<Function(const Function&)>;
+
+  Pipeline(Function function, const Options& options)
+      : function_(std::move(function)), options_(&options) {}
+
+  void require(std::string_view name, const Pass& pass) {
+    function_ = pass(function_);
+    ir::verify(function_, name);
+    if (options_->observer) options_->observer(name, [&] { return ir::print(function_); });
+  }
+
+  void improve(std::string_view name, const Pass& pass) {
+    if (options_->optimize) require(name, pass);
+  }
+
+  void tidy() {
+    improve("fold", fold_constants);
+    improve("cse", merge_common_expressions);
+    improve("dce", remove_dead_code);
+  }
+
+  // The passes that need this analysis run it for themselves. Here it is only shown.
+  void show_uniformity() const {
+    if (!options_->observer) return;
+    options_->observer("uniformity", [&] {
+      const ir::Uniformity uniformity(function_, {});
+      return ir::print(function_, [&](ir::ValueId value) { return to_string(uniformity[value]); });
+    });
+  }
+
+  Function take() { return std::move(function_); }
+
+ private:
+  Function function_;
+  const Options* options_;
+};
+
+// What follows depends on seeing through variables and dead code, so none of this is optional.
+void lower_tiles(Pipeline& passes) {
+  passes.require("ssa", promote_variables);
+  passes.require("fold", fold_constants);
+  passes.require("dce", remove_dead_code);
+  passes.require("tile-rules", tiles::check_rules);
+  passes.require("tile-algebra", tiles::simplify_algebra);
+  passes.require("dce", remove_dead_code);
+}
+
+void lower_gpu_tiles(Pipeline& passes, const tiles::Machine& machine) {
+  const auto on_machine = [&](Function (*pass)(const Function&, const tiles::Machine&)) {
+    return [&machine, pass](const Function& function) { return pass(function, machine); };
+  };
+  passes.require("order", tiles::order_accesses);
+  if (machine.is_cuda()) passes.improve("stream", on_machine(tiles::stream_tiles));
+  if (machine.is_cuda()) passes.improve("prefetch", on_machine(tiles::prefetch_tiles));
+  passes.require("stage", on_machine(tiles::stage_operands));
+  passes.require("distribute", on_machine(tiles::distribute));
+  passes.require("fold", fold_constants);
+  passes.tidy();
+  passes.require("shared-memory", on_machine(tiles::check_shared_memory));
+}
+
+}  // namespace
+
+Function lower(Function function, Target target, const Options& options) {
+  const bool has_tiles = ir::uses_tiles(function);
+  const bool masks_loads = may_select_loads(function);
+  const auto threads =
+      static_cast<unsigned>(function.schedule.value_or(ir::Schedule()).group.volume());
+  Pipeline passes(std::move(function), options);
+  passes.require("requirements", drop_requirements);
+  passes.require("structure", remove_jumps);
+  if (masks_loads) {
+    passes.require("ssa", promote_variables);
+    passes.require("dce", remove_dead_code);
+    passes.require("mask-loads", mask_selected_loads);
+  } else {
+    passes.improve("ssa", promote_variables);
+  }
+  passes.tidy();
+  if (has_tiles) lower_tiles(passes);
+  if (has_tiles && target != Target::cpu) lower_gpu_tiles(passes, {target, options.gpu, threads});
+  if (has_tiles && target == Target::cpu)
+    passes.require("tile-panels", cpu_tiles::pack_dot_operands);
+  passes.improve("unroll", unroll_loops);
+  passes.improve("fold", fold_constants);
+  passes.improve("ssa", promote_variables);  // Unrolling has made more indices constant.
+  passes.require("widen", widen_narrow_types);
+  passes.improve("licm", hoist_loop_invariants);
+  passes.tidy();
+  passes.show_uniformity();
+
+  // MSL is neither coarsened nor tied to a group size: anyone can dispatch it on the author's grid.
+  if (target == Target::cuda) passes.improve("coarsen", coarsen_threads);
+  if (target != Target::cpu) {
+    passes.require("collectives",
+                   [&](const Function& input) { return lower_group_reductions(input, target); });
+  }
+  if (target != Target::msl) passes.require("positions", lower_positions);
+  passes.tidy();
+
+  if (target == Target::cpu) {
+    passes.improve("lockstep", run_loops_in_lockstep);
+    passes.tidy();
+    if (has_tiles) passes.require("tile-isolate", cpu_tiles::isolate_tiles);
+    passes.require("predicate", predicate_divergent_synchronization);
+    passes.require("split", split_at_synchronization);
+    if (has_tiles) passes.require("tile-loops", cpu_tiles::lower_to_loops);
+    passes.improve("dce", remove_dead_code);
+  }
+  return passes.take();
+}
+
+std::vector<std::string> pass_names(Target target) {
+  std::vector<std::string> names;
+  ir::Signature signature;
+  signature.schedule = {simd_size};
+  ir::Builder with_tile(signature, {});
+  const ir::ValueId tile = with_tile.make_tile(ir::Opcode::tile_index, {}, u32, {1, 1});
+  with_tile.apply(ir::Opcode::select, {with_tile.constant(boolean, 1), tile, tile});
+  lower(with_tile.finish(), target, {.observer = [&](std::string_view name, const auto& /*text*/) {
+          if (std::ranges::find(names, name) == names.end()) names.emplace_back(name);
+        }});
+  return names;
+}
+
+}  // namespace iron::passes

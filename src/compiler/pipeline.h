@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/ir/function.h"
+#include "compiler/scalar/target.h"
+
+namespace iron::passes {
+
+struct Options {
+  /// Off, only the passes that an emitter cannot do without are run
+  bool optimize = true;
+
+  /// Called after each pass, with its name and a function that prints its result
+  std::function<void(std::string_view pass, const std::function<std::string()>& text)> observer =
+      {};
+
+  CudaGpu gpu = {};
+};
+
+/// Take traced IR to what the target's emitter expects, verifying after each pass
+///
+/// `cuda` and `cpu` need the function to have a schedule.
+ir::Function lower(ir::Function function, Target target, const Options& options = {});
+
+/// Return the names of a target's passes, in the order of their first run
+std::vector<std::string> pass_names(Target target);
+
+}  // namespace iron::passes

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "compiler/ir/function.h"
+
+namespace iron::passes {
+
+/// Compute what is constant, apply the algebra that changes no result, and settle known branches
+///
+/// Needs `remove_jumps` first.
+ir::Function fold_constants(const ir::Function& function);
+
+}  // namespace iron::passes

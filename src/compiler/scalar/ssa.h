@@ -1,0 +1,12 @@
+#pragma once
+
+#include "compiler/ir/function.h"
+
+namespace iron::passes {
+
+/// Turn variables, and local arrays whose indices are all constants, into values
+///
+/// Needs `remove_jumps` first.
+ir::Function promote_variables(const ir::Function& function);
+
+}  // namespace iron::passes

@@ -1,0 +1,197 @@
+#include "compiler/targets/cpu/tile/elements.h"
+
+#include <algorithm>
+
+namespace iron::passes::cpu_tiles {
+
+using namespace ir;
+
+ElementRewriter::ElementRewriter(const Function& function)
+    : Rewriter(function), fusion_(function), simplifier_(*this) {}
+
+ValueId ElementRewriter::make(Opcode code, ValueId a, ValueId b) {
+  return simplifier_.make(code, {a, b}, form_of(code) == Form::comparison ? boolean : dtype(a));
+}
+
+ValueId ElementRewriter::converted(ValueId value, DType to) {
+  return simplifier_.make(Opcode::cast, {value}, to);
+}
+
+ValueId ElementRewriter::offset(Place place, std::uint64_t pitch) {
+  return make(Opcode::add, make(Opcode::mul, place.row, number(pitch)), place.column);
+}
+
+std::vector<const Op*> ElementRewriter::accesses_of(ValueId tile) const {
+  std::vector<const Op*> accesses;
+  for (const ValueId part : fusion_.sources_of(std::array{tile})) {
+    const Op* op = fusion_.inlined(part);
+    if (op != nullptr && has_window(op->code)) accesses.push_back(op);
+  }
+  return accesses;
+}
+
+std::vector<const Op*> ElementRewriter::accesses_of(const Op& op) const {
+  std::vector<const Op*> accesses;
+  if (has_window(op.code)) accesses.push_back(&op);
+  for (const ValueId operand : op.operands)
+    std::ranges::copy(accesses_of(operand), std::back_inserter(accesses));
+  return accesses;
+}
+
+void ElementRewriter::for_each_place(Shape shape, const std::vector<const Op*>& accesses,
+                                     const Visit& visit) {
+  for_each_place(shape, number(0), number(shape.rows), accesses, visit);
+}
+
+// The loop is written twice, so that all but the tiles at a view's edge go without masks.
+void ElementRewriter::for_each_place(Shape shape, ValueId first, ValueId end,
+                                     const std::vector<const Op*>& accesses, const Visit& visit) {
+  const auto along = [&](std::uint32_t length, const std::function<void(ValueId)>& body) {
+    open_block();
+    body(converted(position(Opcode::thread_index), u64));
+    append({.code = Opcode::each_thread, .blocks = {close_block()}, .immediate = length});
+    elements_.clear();
+  };
+  const auto version = [&](bool plain) {
+    windows_are_plain_ = plain;
+    if (shape.columns == 1) {
+      along(shape.rows, [&](ValueId row) { visit({row, number(0)}); });
+    } else if (shape.rows == 1) {
+      along(shape.columns, [&](ValueId column) { visit({number(0), column}); });
+    } else {
+      for_range(first, end, number(1), {}, [&](const Values& row) {
+        along(shape.columns, [&](ValueId column) { visit({row[0], column}); });
+        return Values();
+      });
+    }
+    return Values();
+  };
+  ValueId plain = constant(boolean, 1);
+  for (const Op* access : accesses) plain = make(Opcode::bit_and, plain, is_plain(*access));
+  if (target().is_constant(plain)) {
+    version(target().equals(plain, 1));
+  } else {
+    if_else(plain, [&] { return version(true); }, [&] { return version(false); });
+  }
+}
+
+// Whether the whole tile is inside its view, with consecutive elements in each row.
+ValueId ElementRewriter::is_plain(const Op& access) {
+  const Window window(mapped(std::span(access.operands).first(Window::operands)));
+  const Shape shape = domain_of(source(), access);
+  const auto fits = [&](ValueId start, std::uint32_t length, ValueId size) {
+    const ValueId end = make(Opcode::add, converted(start, u64), number(length));
+    return make(Opcode::le, end, converted(size, u64));
+  };
+  const ValueId rows_fit = fits(window.row, shape.rows, window.rows);
+  const ValueId inside =
+      make(Opcode::bit_and, rows_fit, fits(window.column, shape.columns, window.columns));
+  if (shape.columns == 1) return inside;
+  return make(Opcode::bit_and, inside, make(Opcode::eq, window.column_stride, constant(u32, 1)));
+}
+
+ValueId ElementRewriter::is_inside(const Op& access, Place place) {
+  if (windows_are_plain_) return constant(boolean, 1);
+  const Window window(mapped(std::span(access.operands).first(Window::operands)));
+  const auto within = [&](ValueId start, ValueId step, ValueId size) {
+    return make(Opcode::lt, make(Opcode::add, start, converted(step, u32)), size);
+  };
+  const ValueId in_rows = within(window.row, place.row, window.rows);
+  return make(Opcode::bit_and, in_rows, within(window.column, place.column, window.columns));
+}
+
+// Inside the view, a sum that wraps in 32 bits equals the one from a signed start, which is linear.
+ValueId ElementRewriter::index_of(const Op& access, Place place) {
+  const Window window(mapped(std::span(access.operands).first(Window::operands)));
+  const auto distance = [&](ValueId start, ValueId step, ValueId stride) {
+    const ValueId at = make(Opcode::add, converted(converted(start, i32), u64), step);
+    return make(Opcode::mul, at, converted(stride, u64));
+  };
+  const bool consecutive = windows_are_plain_ && domain_of(source(), access).columns > 1;
+  const ValueId row =
+      make(Opcode::add, window.offset, distance(window.row, place.row, window.row_stride));
+  return make(
+      Opcode::add, row,
+      distance(window.column, place.column, consecutive ? constant(u32, 1) : window.column_stride));
+}
+
+// A processor sees a run of addresses only well into it, and each of a tile's rows is a new one.
+void ElementRewriter::fetch_ahead(const Op& access, Place place) {
+  constexpr std::size_t lead_bytes = 4096;
+  const Shape shape = source().shape(access.result());
+  const std::size_t row_bytes = shape.columns * size_of(source().dtype(access.array()));
+  const std::size_t lead = (lead_bytes + row_bytes - 1) / row_bytes;
+  if (shape.columns == 1 || lead >= shape.rows || !source().is_parameter(access.array())) return;
+  place.row = make(Opcode::add, place.row, number(lead));
+  intrinsic("prefetch", {mapped(access.array()), index_of(access, place)});
+}
+
+Values ElementRewriter::origin_of(ValueId tile, ValueId row) {
+  for (const Op* access : accesses_of(tile)) {
+    const Window window(access->operands);
+    if (!source().equals(window.column_stride, 1)) continue;
+    return {mapped(window.array), index_of(*access, {row, number(0)}),
+            converted(mapped(window.row_stride), u64)};
+  }
+  return {};
+}
+
+ValueId ElementRewriter::element(ValueId tile, Place place) {
+  if (!source().is_tile(tile)) return mapped(tile);
+  const Shape shape = source().shape(tile);
+  if (shape.rows == 1) place.row = number(0);
+  if (shape.columns == 1) place.column = number(0);
+  const std::tuple key{tile, place.row, place.column};
+  if (const auto found = elements_.find(key); found != elements_.end()) return found->second;
+  if (const Op* op = fusion_.inlined(tile)) return elements_[key] = compute(*op, place);
+  const ValueId stored = load(mapped(tile), offset(place, shape.columns));
+  return elements_[key] = source().dtype(tile) == boolean ? apply(Opcode::ne, stored, 0) : stored;
+}
+
+void ElementRewriter::put(ValueId array, ValueId index, ValueId value) {
+  if (dtype(value) == boolean)
+    value = apply(Opcode::select, {value, constant(u32, 1), constant(u32, 0)});
+  store(array, index, {value});
+}
+
+ValueId ElementRewriter::load_where(ValueId condition, const Op& op, ValueId index, Place place) {
+  const Arm access = [&] { return Values{load(mapped(op.array()), index)}; };
+  if (target().equals(condition, 1)) return access().front();
+  const ValueId other = element(op.operands.back(), place);
+  return if_else(condition, access, [&] { return Values{other}; }).front();
+}
+
+ValueId ElementRewriter::compute(const Op& op, Place place) {
+  switch (op.code) {
+    case Opcode::tile_index: return converted(make(Opcode::add, place.row, place.column), u32);
+    case Opcode::broadcast: return element(op.operands[0], place);
+    case Opcode::transpose: return element(op.operands[0], {place.column, place.row});
+    case Opcode::tile_load: {
+      if (windows_are_plain_) fetch_ahead(op, place);
+      const ValueId index = index_of(op, place);
+      return load_where(is_inside(op, place), op, index, place);
+    }
+    case Opcode::gather: {
+      const ValueId index = element(op.index(), place);
+      return load_where(element(op.operands[2], place), op, index, place);
+    }
+    default: break;
+  }
+  Values operands;
+  for (const ValueId operand : op.operands) operands.push_back(element(operand, place));
+  return apply(op.code, operands, source().dtype(op.result()));
+}
+
+void ElementRewriter::perform(const Op& op, Place place) {
+  const ValueId value = element(op.operands[op.operands.size() - 2], place);
+  const ValueId index = has_window(op.code) ? index_of(op, place) : element(op.index(), place);
+  ValueId wanted = element(op.operands.back(), place);
+  if (has_window(op.code)) wanted = make(Opcode::bit_and, wanted, is_inside(op, place));
+  const auto access = [&] {
+    if (op.code != Opcode::tile_atomic_add) return store(mapped(op.array()), index, {value});
+    apply(Opcode::atomic_add, {mapped(op.array()), index, value});
+  };
+  target().equals(wanted, 1) ? access() : when(wanted, access);
+}
+
+}  // namespace iron::passes::cpu_tiles

@@ -1,0 +1,347 @@
+#include <bit>
+#include <map>
+#include <utility>
+
+#include "compiler/emit/printer.h"
+#include "compiler/ir/shared_arrays.h"
+#include "compiler/ir/streaming.h"
+#include "compiler/ir/uniformity.h"
+#include "compiler/ir/walk.h"
+#include "compiler/targets/cuda/hopper.h"
+#include "support/errors.h"
+
+namespace iron::emit {
+namespace {
+
+using namespace ir;
+
+// More shared memory than this has to be asked for at launch.
+constexpr std::size_t max_static_shared_bytes = 48 << 10;
+
+bool involves_lanes(const Op& op) {
+  return form_of(op.code) == Form::simd || op.code == Opcode::simd_barrier;
+}
+
+class CudaPrinter : public Printer {
+ public:
+  CudaPrinter(const Function& function, const Options& options)
+      : Printer(function, options),
+        uniformity_(function, {}),
+        definitions_(find_definitions(function)) {}
+
+  Source run() {
+    const auto has = [&](Opcode code) {
+      return any_op(function().body, [&](const Op& op) { return op.code == code; });
+    };
+    if (has(Opcode::grid_size)) plan().hidden.push_back(abi::Hidden::grid_size);
+    if (has(Opcode::trap)) plan().hidden.push_back(abi::Hidden::failure);
+    find_tensor_maps();
+    plan().shared_is_dynamic = plan().shared_bytes > max_static_shared_bytes ||
+                               has(Opcode::wgmma) || has(Opcode::tensor_map);
+
+    locate(function().line);
+    // ptxas lets warps trade registers only if it knows how many each starts with.
+    out().line("extern \"C\" __global__ void __launch_bounds__({}{}){}", plan().real_group_threads,
+               has_producer() ? ", 1" : "",
+               plan().cluster > 1 ? formatted(" __cluster_dims__({}, 1, 1)", plan().cluster) : "");
+    out().open("{}({})", plan().entry, join(parameters()));
+    declare_shared_arrays();
+    if (plan().real_group_threads % simd_size != 0 && any_op(function().body, involves_lanes)) {
+      mask_ = fresh_name("mask");
+      out().line("const u32 {} = lanes_below({});", mask_, plan().real_group_threads);
+    }
+    print_ops(function().body);
+    out().close();
+    Source source = assemble(
+        out().text(), {"dtypes", "cuda_base", "scalar", "cuda", "cuda_tiles", "cuda_hopper"});
+    for (const auto& [name, definition] : wgmma_steps_) source.prelude += definition + '\n';
+    return source;
+  }
+
+ protected:
+  Expression position(const Op& op) override {
+    if (op.code == Opcode::thread_index) return {"threadIdx.x"};
+    if (op.code == Opcode::launched_groups) return {"gridDim.x"};
+    return {formatted("{}.{}", op.code == Opcode::group_id ? "blockIdx" : "grid_size",
+                      "xyz"[op.immediate])};
+  }
+
+  Expression expression(const Op& op) override {
+    const auto applies_constant = [&](const Op* found, Opcode code) {
+      return found != nullptr && found->code == code && function().dtype(found->result()) == u32 &&
+             function().is_constant(found->operands[1]);
+    };
+    const Op* inner =
+        applies_constant(&op, Opcode::bit_or) ? definitions_[op.operands[0]] : nullptr;
+    if (!applies_constant(inner, Opcode::bit_and)) return Printer::expression(op);
+    return call("keep_and_set",
+                {value(inner->operands[0]), value(inner->operands[1]), value(op.operands[1])});
+  }
+
+  std::string function_name(Opcode code, DType dtype) const override {
+    const std::string_view name = info(code).name;
+    if (!is_float(dtype)) return std::string(name);
+    if (code == Opcode::rsqrt && !function().fast_math) return "reciprocal_sqrt";
+    const bool prefixed = code == Opcode::abs || code == Opcode::min || code == Opcode::max;
+    return formatted("{}{}f", prefixed ? "f" : "", name);
+  }
+
+  void print_op(const Op& op) override {
+    if (op.code == Opcode::tensor_map) return print_tensor_map(op);
+    if (op.code == Opcode::wgmma) return print_wgmma(op);
+    if (op.code == Opcode::wgmma_wait) return print_wgmma_wait(op);
+    if (is_wide_access(op) && op.immediate == aligned_access) return print_aligned_access(op);
+    if (is_wide_access(op))
+      return op.code == Opcode::load ? print_wide_load(op) : print_wide_store(op);
+    if (is_guarded_wide_load(op)) return print_guarded_wide_load(op);
+    if (op.blocks.empty() || !tracks_lanes(op)) return Printer::print_op(op);
+    const std::string outer = mask_;
+    mask_ = fresh_name("mask");
+    outer_masks_.push_back(outer);
+    out().line("u32 {} = {};", mask_, outer);
+    Printer::print_op(op);
+    outer_masks_.pop_back();
+    mask_ = outer;
+  }
+
+  std::string steering(const Op& op, const Expression& condition) override {
+    return tracks_lanes(op) ? call("narrow_to", {{mask_}, condition}).text : condition.text;
+  }
+
+  void print_arm(const Op& op, std::size_t arm) override {
+    if (arm == 1 && tracks_lanes(op)) out().line("{0} = {1} & ~{0};", mask_, outer_masks_.back());
+    Printer::print_arm(op, arm);
+  }
+
+  void print_special(const Op& op) override {
+    Expressions operands = values(op.operands);
+    const std::string name(info(op.code).name);
+    if (form_of(op.code) == Form::atomic) {
+      operands = values(op.stored());
+      operands.insert(operands.begin(), address(op));
+      return is_used(op.result()) ? define(op.result(), call(name, operands))
+                                  : statement(call(name, operands));
+    }
+    if (form_of(op.code) == Form::simd) {
+      operands.insert(operands.begin(), {mask_});
+      return define(op.result(), call(name, operands));
+    }
+    switch (op.code) {
+      case Opcode::alloc: return;
+      case Opcode::barrier:
+        if (!has_producer()) return out().line("__syncthreads();");
+        return out().line("group_barrier<{}>();", function().required_schedule().group.x);
+      case Opcode::simd_barrier: return out().line("__syncwarp({});", mask_);
+      case Opcode::fence: return out().line("__threadfence();");
+      case Opcode::print: return statement(call("printf", printf_arguments(op, operands, true)));
+      case Opcode::trap:
+        operands.insert(operands.begin(), {{"failure"}, literal(u32, assertion_number(op))});
+        return statement(call("fail_assertion", operands));
+      default: throw internal_error("CUDA has no {}", name);
+    }
+  }
+
+ private:
+  bool has_producer() const { return function().required_schedule().producer_threads > 0; }
+
+  void statement(const Expression& expression) { out().line("{};", expression.text); }
+
+  // `__activemask()` says who happens to be converged, and not who took this path. So the lanes
+  // vote at each divergent branch that holds a SIMD-group op.
+  bool tracks_lanes(const Op& op) const {
+    return uniformity_.diverges(op) && any_op(op, involves_lanes);
+  }
+
+  std::vector<std::string> parameters() {
+    std::vector<std::string> list;
+    for (ValueId id = 0; function().is_parameter(id); ++id) {
+      const abi::Parameter& parameter = plan().parameters[id];
+      const std::string_view pointer = is_unaliased(id) ? "* __restrict__" : "*";
+      list.push_back(formatted("{}{}{} {}", parameter.is_written ? "" : "const ", type_of(id),
+                               parameter.is_tensor ? pointer : "", value(id).text));
+    }
+    for (const abi::Hidden hidden : plan().hidden) {
+      if (hidden == abi::Hidden::tensor_maps) {
+        list.push_back(formatted("const __grid_constant__ TensorMaps<{}> tensor_maps",
+                                 plan().tensor_maps.size()));
+      } else {
+        list.emplace_back(hidden == abi::Hidden::grid_size ? "const uint3 grid_size"
+                                                           : "u32* failure");
+      }
+    }
+    return list;
+  }
+
+  // In this order each array starts at a multiple of the power of two in its size, as a swizzle
+  // needs.
+  void declare_shared_arrays() {
+    if (plan().shared_is_dynamic)
+      out().line("extern __shared__ __align__(1024) u8 shared_bytes[];");
+    std::vector<const Op*> arrays = shared_arrays(function());
+    std::ranges::stable_sort(arrays, std::greater(), [&](const Op* array) {
+      return std::countr_zero(shared_array_bytes(function(), *array));
+    });
+    std::size_t offset = 0;
+    for (const Op* array : arrays) {
+      const std::string name = fresh_name("shared");
+      const std::string type = type_of(array->result());
+      set_value(array->result(), {name});
+      if (plan().shared_is_dynamic) {
+        out().line("{0}* const {1} = ({0}*)(shared_bytes + {2});", type, name, offset);
+      } else {
+        out().line("__shared__ __align__(16) {} {}[{}];", type, name, array->immediate);
+      }
+      offset += shared_array_bytes(function(), *array);
+    }
+  }
+
+  void find_tensor_maps() {
+    auto& maps = plan().tensor_maps;
+    walk(function().body, [&](const Op& op) {
+      const auto map = op.code == Opcode::tensor_map ? tensor_map_of(function(), definitions_, op)
+                                                     : std::nullopt;
+      if (map && maps.size() < abi::max_tensor_maps && std::ranges::find(maps, *map) == maps.end())
+        maps.push_back(*map);
+    });
+    if (!maps.empty()) plan().hidden.push_back(abi::Hidden::tensor_maps);
+  }
+
+  void print_tensor_map(const Op& op) {
+    const auto& maps = plan().tensor_maps;
+    const auto own = tensor_map_of(function(), definitions_, op);
+    const auto found = own ? std::ranges::find(maps, *own) : maps.end();
+    define(op.result(), found == maps.end()
+                            ? literal(u64, 0)
+                            : Expression{formatted("tensor_maps.find({})", found - maps.begin())});
+  }
+
+  // Copies values to an array whose registers an instruction may take, and returns its name.
+  std::string pinned(Span ids, std::string_view stem) {
+    const std::string name = fresh_name(stem);
+    std::vector<std::string> elements;
+    for (const ValueId id : ids) elements.push_back(value(id).text);
+    out().line("{} {}[] = {{{}}};", type_of(ids[0]), name, join(elements));
+    out().line("pin({});", name);
+    return name;
+  }
+
+  void print_wgmma(const Op& op) {
+    const WgmmaStep step = wgmma_step_of(function(), op);
+    wgmma_steps_[step.name] = step.definition;
+    const Span initial = Span(op.operands).first(op.results.size());
+    bool keeps_sums =
+        std::ranges::any_of(initial, [&](ValueId v) { return !function().equals(v, 0); });
+    const std::string sums = keeps_sums ? pinned(initial, "sums") : fresh_name("sums");
+    if (!keeps_sums) out().line("f32 {}[{}];", sums, initial.size());
+    std::vector<Expression> calls;
+    for (Span rest = Span(op.operands).subspan(initial.size()); !rest.empty();
+         rest = rest.subspan(step.left_operands + 1)) {
+      Expressions arguments{{sums}};
+      if (step.left_operands == 1) {
+        arguments.push_back(value(rest[0]));
+      } else {
+        const std::string left = pinned(rest.first(step.left_operands), "left");
+        for (std::size_t k = 0; k < step.left_operands; ++k)
+          arguments.push_back({formatted("{}[{}]", left, k)});
+      }
+      arguments.push_back(value(rest[step.left_operands]));
+      arguments.push_back({std::exchange(keeps_sums, true) ? "true" : "false"});
+      calls.push_back(call(step.name, arguments));
+    }
+    out().line("wgmma_begin();");
+    for (const Expression& instruction : calls) statement(instruction);
+    out().line("wgmma_commit();");
+    name_elements(op.results, sums);
+  }
+
+  void print_wgmma_wait(const Op& op) {
+    out().line("wgmma_wait<{}>();", op.immediate);
+    if (!op.operands.empty()) name_elements(op.results, pinned(op.operands, "sums"));
+  }
+
+  void name_elements(Span ids, const std::string& array) {
+    for (std::size_t k = 0; k < ids.size(); ++k) set_value(ids[k], {formatted("{}[{}]", array, k)});
+  }
+
+  void print_aligned_access(const Op& op) {
+    if (op.code == Opcode::store) {
+      Expressions arguments = values(op.stored());
+      arguments.insert(arguments.begin(), address(op));
+      return statement(call("store_aligned", arguments));
+    }
+    const std::string pack = fresh_name("pack");
+    out().line("const auto {} = load_aligned<{}>({});", pack, op.width(), address(op).text);
+    name_elements(op.results, pack + ".element");
+  }
+
+  bool is_wide_access(const Op& op) const {
+    return accesses_memory(op.code) && op.width() > 1 &&
+           function().space(op.array()) != Space::local;
+  }
+
+  bool is_guarded_wide_load(const Op& op) const {
+    if (op.code != Opcode::if_else || op.blocks[0].ops.empty() || !op.blocks[1].ops.empty())
+      return false;
+    const Op& last = op.blocks[0].ops.back();
+    return last.code == Opcode::load && is_wide_access(last) && last.immediate != aligned_access &&
+           op.blocks[0].yields == last.results && !tracks_lanes(op);
+  }
+
+  void print_wide_load(const Op& op) {
+    last_pack_ = fresh_name("pack");
+    const bool streams = op.immediate == streaming_access && function().is_parameter(op.array()) &&
+                         !plan().parameters[op.array()].is_written;
+    out().line("const auto {} = {}<{}>({});", last_pack_, streams ? "load_once" : "load_wide",
+               op.width(), address(op).text);
+    name_elements(op.results, last_pack_);
+  }
+
+  // The elements leave the branch still packed. To unpack them inside it would wait for the load.
+  void print_guarded_wide_load(const Op& op) {
+    const std::string pack = fresh_name("pack");
+    const std::string maker = formatted("pack_of<{}>", type_of(op.results.front()));
+    out().line("auto {} = {};", pack, call(maker, values(op.blocks[1].yields)).text);
+    out().open("if ({})", value(op.operands[0]).text);
+    print_ops(op.blocks[0]);
+    out().line("{} = {};", pack, last_pack_);
+    out().close();
+    name_elements(op.results, pack);
+  }
+
+  // One instruction rounds and packs two floats, and is quicker than the one that rounds just one.
+  void print_wide_store(const Op& op) {
+    const DType dtype = function().dtype(op.array());
+    const auto is_rounded = [&](ValueId id) {
+      return definitions_[id] != nullptr && definitions_[id]->code == Opcode::cast;
+    };
+    const auto unrounded = [&](std::size_t k) {
+      return value(definitions_[op.stored()[k]]->operands[0]);
+    };
+    Expression pack = call(formatted("pack_of<{}>", type_of(op.array())), values(op.stored()));
+    if ((dtype == f16 || dtype == bf16) && op.width() % 2 == 0 &&
+        std::ranges::all_of(op.stored(), is_rounded)) {
+      Expressions pairs;
+      for (std::size_t k = 0; k < op.width(); k += 2) {
+        pairs.push_back(
+            call(formatted("pair_to_{}", type_of(op.array())), {unrounded(k), unrounded(k + 1)}));
+      }
+      pack = call("pack_of_pairs", pairs);
+    }
+    statement(call("store_wide", {address(op), pack}));
+  }
+
+  Uniformity uniformity_;
+  std::vector<const Op*> definitions_;
+  std::map<std::string, std::string> wgmma_steps_;
+  std::string last_pack_;
+  std::string mask_ = "all_lanes";
+  std::vector<std::string> outer_masks_;
+};
+
+}  // namespace
+
+Source emit_cuda(const Function& function, const Options& options) {
+  return CudaPrinter(function, options).run();
+}
+
+}  // namespace iron::emit

@@ -1,0 +1,293 @@
+#include "compiler/tile/distribute.h"
+
+#include "compiler/ir/rewriter.h"
+#include "compiler/ir/walk.h"
+#include "compiler/tile/access.h"
+#include "compiler/tile/assign_layouts.h"
+#include "compiler/tile/convert_layout.h"
+#include "compiler/tile/slice.h"
+#include "compiler/tile/tma_store.h"
+
+namespace iron::passes::tiles {
+namespace {
+
+using namespace ir;
+using Span = std::span<const ValueId>;
+
+class Distributor : public Rewriter {
+ public:
+  Distributor(const Function& function, const Machine& machine)
+      : Rewriter(function),
+        layouts_(assign_layouts(function, machine)),
+        products_(function, machine),
+        definitions_(find_definitions(function)),
+        thread_(this_thread(*this, machine)),
+        exchange_(thread_) {}
+
+  Function run() override {
+    Function function = Rewriter::run();
+    exchange_.declare_array(function);
+    return function;
+  }
+
+ protected:
+  void rewrite(const Op& op) override {
+    fetched_.clear();
+    if (!op.blocks.empty()) return rewrite_structure(op);
+    if (!works_on_tiles(source(), op)) return copy(op);
+    if (form_of(op.code) == Form::tile_store) return rewrite_store(op);
+    if (op.code == Opcode::intrinsic) return pass_elements(op);
+    if (!source().is_tile(op.result())) return bind(op.result(), reduce(op).values[0]);
+    if (layouts_.contains(op.result()))
+      fragments_[op.result()] = compute(op, layouts_[op.result()]);
+  }
+
+ private:
+  Layout coalesced(ValueId tile) const {
+    return Layout::coalesced(source().shape(tile), source().dtype(tile), thread_.machine.threads);
+  }
+
+  Layout natural(ValueId tile) const {
+    return layouts_.contains(tile) ? layouts_.at(tile) : coalesced(tile);
+  }
+
+  // Neighbouring lanes that go down a column would each touch another part of memory.
+  Layout for_memory(ValueId tile) const {
+    const Layout own = natural(tile);
+    return own.rows.weights[0] != 0 && source().shape(tile).columns > 1 ? coalesced(tile) : own;
+  }
+
+  // Returns a tile or a plain value in a form that broadcasts to a layout.
+  Fragment fetch(ValueId value, const Layout& whole) {
+    const Shape shape = source().shape(value);
+    const Layout layout = whole.narrowed_to(shape);
+    if (!source().is_tile(value)) return {shape, layout, {mapped(value)}};
+    for (const auto& [known, fragment] : fetched_) {
+      if (known == value && fragment.layout == layout) return fragment;
+    }
+    Fragment fragment = layouts_.contains(value) ? exchange_.convert(fragments_.at(value), layout)
+                                                 : compute(*definitions_[value], layout);
+    fetched_.emplace_back(value, fragment);
+    return fragment;
+  }
+
+  // Calls `make` with the operands of each element of a fragment, and collects what it returns.
+  template <class Make>
+  Values each_element(Span operands, const Layout& layout, const Make& make) {
+    std::vector<Fragment> parts;
+    for (const ValueId operand : operands) parts.push_back(fetch(operand, layout));
+    Values results;
+    for (std::size_t i = 0; i < layout.size(); ++i) {
+      Values elements;
+      for (const Fragment& part : parts)
+        elements.push_back(part.at(i / layout.columns.size(), i % layout.columns.size()));
+      results.push_back(make(elements));
+    }
+    return results;
+  }
+
+  Fragment compute(const Op& op, const Layout& layout) {
+    const Shape shape = source().shape(op.result());
+    const DType result = source().dtype(op.result());
+    switch (op.code) {
+      case Opcode::tile_index:
+        return {shape, layout, indices(shape.rows > 1 ? layout.rows : layout.columns)};
+      case Opcode::transpose: return fetch(op.operands[0], layout.transposed()).transposed();
+      case Opcode::dot: return multiply(op, layout);
+      case Opcode::wgmma_wait:
+        return {shape, layout,
+                await_sums(*this, fetch(op.operands[0], layout).values, op.immediate)};
+      case Opcode::gather: return {shape, layout, gather(op, layout)};
+      case Opcode::tile_load:
+        return exchange_.convert(load_fragment(thread_, window_of(op), shape,
+                                               for_memory(op.result()), mapped(op.operands.back())),
+                                 layout);
+      default: break;
+    }
+    if (reduces_tile(op.code)) return exchange_.convert(reduce(op), layout);
+    Fragment fragment{shape, layout, {}};
+    fragment.values = each_element(op.operands, layout, [&](const Values& operands) {
+      if (op.code == Opcode::cast && dtype(operands[0]) == f32)
+        fragment.unrounded.push_back(operands[0]);
+      return op.code == Opcode::broadcast ? operands[0] : apply(op.code, operands, result);
+    });
+    return fragment;
+  }
+
+  Values indices(const Spread& spread) const {
+    const Integer first = spread.first(thread_.number);
+    Values values;
+    for (const unsigned offset : spread.offsets) values.push_back((first + offset).id());
+    return values;
+  }
+
+  Values gather(const Op& op, const Layout& layout) {
+    return each_element(Span(op.operands).subspan(1), layout, [&](const Values& operands) {
+      return if_else(
+          operands[1], [&] { return Values{load(mapped(op.array()), operands[0])}; },
+          [&] { return Values{operands[2]}; })[0];
+    });
+  }
+
+  Fragment reduce(const Op& op) {
+    const Shape shape = source().shape(op.result());
+    const Opcode combiner = combiner_of(op.code);
+    Fragment fragment = fetch(op.operands[0], natural(op.operands[0]));
+    if (shape.columns <= 1) fragment = exchange_.reduce_rows(fragment, combiner);
+    if (shape.rows <= 1)
+      fragment = exchange_.reduce_rows(fragment.transposed(), combiner).transposed();
+    return fragment;
+  }
+
+  // Returns the place that a `tile_read` or a `tile_write` names.
+  Staged staged(const Op& access, Shape shape, bool is_transposed = false) {
+    return {mapped(access.array()),
+            {*this, mapped(access.index())},
+            {shape, source().dtype(access.array()), thread_.machine},
+            is_transposed};
+  }
+
+  Staged staged(const Products::Source& operand) {
+    return staged(*operand.definition, source().shape(operand.tile), operand.is_transposed);
+  }
+
+  Fragment multiply(const Op& dot, const Layout& layout) {
+    const Product product = products_.describe(dot);
+    const Engine& engine = engine_for(product);
+    const Products::Source left = products_.source_of(dot.operands[0]);
+    const auto held = left.is(Opcode::tile_read) ? std::nullopt : engine.left_layout(product);
+    const LeftOperand operand = held ? LeftOperand(fetch(dot.operands[0], *held)) : staged(left);
+    Fragment sum{product.shape, layout, fetch(dot.operands[2], layout).values};
+    engine.multiply(thread_, product, operand, staged(products_.source_of(dot.operands[1])), sum);
+    return sum;
+  }
+
+  void pass_elements(const Op& call) {
+    Values elements;
+    for (const ValueId tile : call.operands)
+      std::ranges::copy(fetch(tile, natural(tile)).values, std::back_inserter(elements));
+    intrinsic(call.text, elements);
+  }
+
+  Window window_of(const Op& op) {
+    return Window(mapped(Span(op.operands).first(Window::operands)));
+  }
+
+  void rewrite_store(const Op& op) {
+    if (op.code == Opcode::scatter) return scatter(op);
+    if (op.code == Opcode::tile_write) {
+      const ValueId tile = op.operands[2];
+      const Slice slice = Slice::from_immediate(op.immediate);
+      const Staged place = staged(op, slice.shape_in(source().shape(tile)));
+      return write_slice(thread_, place, fetch(tile, natural(tile)), slice);
+    }
+    const ValueId tile = op.operands[Window::operands];
+    const Fragment fragment = fetch(tile, for_memory(tile));
+    if (op.immediate != 0 && suits_bulk_store(fragment, thread_.machine))
+      return bulk_store(thread_, window_of(op), fragment, static_cast<unsigned>(op.immediate));
+    store_fragment(thread_, op.code, window_of(op), fragment,
+                   fetch(op.operands.back(), fragment.layout));
+  }
+
+  void scatter(const Op& op) {
+    const bool follows_values = source().shape(op.operands[2]) == source().shape(op.index());
+    const Layout layout = natural(op.operands[follows_values ? 2 : 1]);
+    const Integer is_owner = layout.is_owner(thread_.number, thread_.machine.threads);
+    each_element(Span(op.operands).subspan(1), layout, [&](const Values& operands) {
+      when((is_owner & Integer(*this, operands[2])).id(),
+           [&] { store(mapped(op.array()), operands[0], {operands[1]}); });
+      return operands[1];
+    });
+  }
+
+  // CUDA would give each 16-bit float a register of its own.
+  bool travels_in_pairs(ValueId tile) const {
+    const DType own = source().dtype(tile);
+    return thread_.machine.is_cuda() && (own == f16 || own == bf16) &&
+           layouts_.at(tile).size() % 2 == 0;
+  }
+
+  // Returns values with each tile replaced by its elements, in the layout of its counterpart.
+  Values flatten(Span values, Span counterparts) {
+    Values flat;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      fetched_.clear();
+      const Layout layout = source().is_tile(values[i]) ? layouts_[counterparts[i]] : Layout();
+      const Fragment fragment = fetch(values[i], layout);
+      const bool packs = source().is_tile(values[i]) && travels_in_pairs(counterparts[i]);
+      for (std::size_t k = 0; k < layout.size(); k += packs ? 2 : 1)
+        flat.push_back(packs ? pack_pair(*this, fragment, 0, k) : fragment.values[k]);
+    }
+    return flat;
+  }
+
+  Values declare(Span values) {
+    Values flat;
+    for (const ValueId value : values) {
+      const bool packs = source().is_tile(value) && travels_in_pairs(value);
+      const std::size_t elements = source().is_tile(value) ? layouts_[value].size() : 1;
+      for (std::size_t k = 0; k < elements; k += packs ? 2 : 1)
+        flat.push_back(new_value({packs ? u32 : source().dtype(value)}));
+    }
+    return flat;
+  }
+
+  void unflatten(Span values, const Values& flat) {
+    auto next = flat.begin();
+    for (const ValueId value : values) {
+      if (!source().is_tile(value)) {
+        bind(value, *next++);
+        continue;
+      }
+      Fragment& fragment = fragments_[value] = {source().shape(value), layouts_[value], {}};
+      for (; fragment.values.size() < fragment.layout.size(); ++next) {
+        if (!travels_in_pairs(value)) {
+          fragment.values.push_back(*next);
+          continue;
+        }
+        fragment.pairs.push_back(*next);
+        for (const unsigned shift : {0U, 16U})
+          fragment.values.push_back(
+              bit_cast(cast(apply(Opcode::shr, *next, shift), u16), source().dtype(value)));
+      }
+    }
+  }
+
+  void rewrite_structure(const Op& op) {
+    const bool loops = is_loop(op.code);
+    for (std::size_t i = 0; loops && i < op.results.size(); ++i) {
+      if (source().is_tile(op.results[i])) layouts_[op.results[i]] = layouts_[op.carried()[i]];
+    }
+    Values counterparts = op.operands;
+    if (loops) std::ranges::copy(op.results, counterparts.end() - std::ssize(op.results));
+    Op flat{.code = op.code, .operands = flatten(op.operands, counterparts)};
+    for (const Block& block : op.blocks) {
+      const Values arguments = declare(block.arguments);
+      open_block(arguments);
+      unflatten(block.arguments, arguments);
+      rewrite_ops(block.ops);
+      set_line(op.line);
+      flat.blocks.push_back(close_block(flatten(block.yields, op.results)));
+    }
+    flat.results = declare(op.results);
+    const Values results = flat.results;
+    append(std::move(flat));
+    unflatten(op.results, results);
+  }
+
+  std::unordered_map<ValueId, Layout> layouts_;
+  Products products_;
+  std::vector<const Op*> definitions_;
+  Thread thread_;
+  Exchange exchange_;
+  std::unordered_map<ValueId, Fragment> fragments_;
+  std::vector<std::pair<ValueId, Fragment>> fetched_;  // By the op at hand.
+};
+
+}  // namespace
+
+Function distribute(const Function& function, const Machine& machine) {
+  return Distributor(function, machine).run();
+}
+
+}  // namespace iron::passes::tiles

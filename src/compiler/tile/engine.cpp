@@ -1,0 +1,59 @@
+#include "compiler/tile/engine.h"
+
+#include "compiler/ir/tiles.h"
+#include "compiler/ir/walk.h"
+#include "support/text.h"
+
+namespace iron::passes::tiles {
+
+using namespace ir;
+
+const Engine& engine_for(const Product& product) {
+  for (const Engine* engine : {&wgmma_engine, &mma_engine, &simdgroup_engine}) {
+    if (engine->accepts(product)) return *engine;
+  }
+  return fma_engine;
+}
+
+Products::Products(const Function& function, const Machine& machine)
+    : function_(&function), machine_(machine), definitions_(find_definitions(function)) {
+  favours_rows_ = any_op(function.body, [&](const Op& op) {
+    if (reduces_tile(op.code)) return function.shape(op.result()).rows > 1;
+    if (op.code != Opcode::dot) return false;
+    const Source left = source_of(op.operands[0]);
+    return !left.is(Opcode::tile_load) && !left.is(Opcode::tile_read);
+  });
+}
+
+Products::Source Products::source_of(ValueId operand) const {
+  Source source{operand, definitions_[operand], false};
+  while (source.is(Opcode::transpose)) {
+    const ValueId inner = source.definition->operands[0];
+    source = {inner, definitions_[inner], !source.is_transposed};
+  }
+  return source;
+}
+
+Product Products::describe(const Op& dot) const {
+  return {.machine = machine_,
+          .shape = function_->shape(dot.result()),
+          .depth = function_->shape(dot.operands[0]).columns,
+          .dtype = function_->dtype(dot.operands[0]),
+          .allows_tf32 = dot.immediate == dot_allows_tf32,
+          .runs_on = dot.immediate == dot_runs_on,
+          .left_is_transposed = source_of(dot.operands[0]).is_transposed,
+          .right_is_transposed = source_of(dot.operands[1]).is_transposed,
+          .favours_rows = favours_rows_};
+}
+
+ValueId pack_pair(Builder& builder, const Fragment& fragment, std::size_t row, std::size_t column) {
+  const std::size_t low = (row * fragment.layout.columns.size()) + column;
+  if (!fragment.pairs.empty()) return fragment.pairs[low / 2];
+  if (fragment.unrounded.empty())
+    return builder.intrinsic("pack_pair", {fragment.values[low], fragment.values[low + 1]}, 1)[0];
+  return builder.intrinsic(
+      formatted("round_pair_to_{}", to_string(builder.dtype(fragment.values[low]))),
+      {fragment.unrounded[low], fragment.unrounded[low + 1]}, 1)[0];
+}
+
+}  // namespace iron::passes::tiles

@@ -1,0 +1,76 @@
+// Which thread of a GPU's group holds which elements of a tile.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "compiler/tile/integer.h"
+
+namespace iron::passes::tiles {
+
+inline constexpr unsigned lane_bits = 5;
+inline constexpr unsigned thread_bits = 10;
+
+/// A thread of an NVIDIA GPU has 255 registers.
+inline constexpr std::size_t max_fragment_elements = 256;
+
+/// The rows, or the columns, that each thread has: its own first one, plus each offset
+///
+/// Weights are distinct powers of two, and share no bit with any offset. So those sums never carry.
+struct Spread {
+  /// What each bit of a thread's number adds to its first
+  std::array<unsigned, thread_bits> weights = {};
+  std::vector<unsigned> offsets = {0};
+
+  /// Return the spread with these weights whose offsets cover the rest of `length`
+  static Spread covering(unsigned length, const std::array<unsigned, thread_bits>& weights);
+
+  Integer first(Integer thread) const;
+  std::size_t size() const { return offsets.size(); }
+
+  /// Return the most that come one after another, as a power of two up to `limit`
+  unsigned run(unsigned limit) const;
+
+  bool operator==(const Spread&) const = default;
+};
+
+/// A thread holds each of its columns in each of its rows. Threads that differ only in bits that
+/// neither spread uses hold copies.
+struct Layout {
+  Spread rows;
+  Spread columns;
+
+  /// Return the layout that is best for memory: 16 bytes a thread, with neighbours side by side
+  static Layout coalesced(ir::Shape shape, DType dtype, unsigned threads);
+
+  std::size_t size() const { return rows.size() * columns.size(); }
+  Layout transposed() const { return {columns, rows}; }
+
+  /// Return the layout in which an operand of this shape broadcasts to this one in place
+  Layout narrowed_to(ir::Shape shape) const;
+
+  /// Return whether a thread is the first of those that hold the same elements
+  Integer is_owner(Integer thread, unsigned threads) const;
+
+  bool operator==(const Layout&) const = default;
+};
+
+/// One thread's part of a tile, row by row
+struct Fragment {
+  ir::Shape shape;
+  Layout layout;
+  ir::Values values;
+  /// The f32 values that these were rounded from, if they were. A GPU rounds two at once.
+  ir::Values unrounded = {};
+  /// Each two of these in a u32, if that is how a loop or a branch passed them on
+  ir::Values pairs = {};
+
+  /// Return an element by its place among the offsets, repeating a lone row or column
+  ir::ValueId at(std::size_t row, std::size_t column) const;
+  Fragment transposed() const;
+};
+
+/// Return the greatest power of two that divides a number
+inline unsigned power_of_two_in(unsigned number) { return number & (~number + 1); }
+
+}  // namespace iron::passes::tiles

@@ -1,0 +1,13 @@
+#include "compiler/tile/machine.h"
+
+namespace iron::passes::tiles {
+
+Thread this_thread(ir::Builder& builder, const Machine& machine) {
+  const ir::ValueId warp = builder.position(ir::Opcode::simd_id);
+  return {&builder,
+          machine,
+          {builder, builder.position(ir::Opcode::local_id)},
+          {builder, machine.is_cuda() ? builder.apply(ir::Opcode::simd_shuffle, warp, 0) : warp}};
+}
+
+}  // namespace iron::passes::tiles

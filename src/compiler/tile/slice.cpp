@@ -1,0 +1,51 @@
+#include "compiler/tile/slice.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace iron::passes::tiles {
+
+using namespace ir;
+
+Slice Slice::from_immediate(std::uint64_t bits) {
+  return {bits % 2 != 0, static_cast<unsigned>(bits) / 2, static_cast<unsigned>(bits >> 32)};
+}
+
+std::uint64_t Slice::immediate() const {
+  return std::uint64_t{length} << 32 | std::uint64_t{first} << 1 | (is_of_rows ? 1U : 0U);
+}
+
+Shape Slice::shape_in(Shape whole) const {
+  if (length == 0) return whole;
+  return is_of_rows ? Shape{length, whole.columns} : Shape{whole.rows, length};
+}
+
+// Each bit of `first` comes either from a thread's number or from an offset. The first kind says
+// which threads have part of the slice, and the second which of their elements.
+void write_slice(const Thread& thread, const Staged& place, const Fragment& fragment, Slice slice) {
+  if (slice.length == 0) return write_staged(thread, place, fragment);
+  const Fragment whole = slice.is_of_rows ? fragment.transposed() : fragment;
+  Fragment part{{whole.shape.rows, slice.length}, whole.layout, {}};
+  Spread& columns = part.layout.columns;
+  unsigned chosen = 0;
+  unsigned first_offset = slice.first;
+  for (unsigned bit = 0; bit < thread_bits; ++bit) {
+    unsigned& weight = columns.weights.at(bit);
+    if (weight < slice.length) continue;
+    if ((slice.first & weight) != 0) chosen |= 1U << bit;
+    first_offset &= ~std::exchange(weight, 0);
+  }
+  columns = Spread::covering(slice.length, columns.weights);
+  const auto& offsets = whole.layout.columns.offsets;
+  const auto skipped =
+      static_cast<std::size_t>(std::ranges::find(offsets, first_offset) - offsets.begin());
+  for (std::size_t i = 0; i < part.layout.size(); ++i)
+    part.values.push_back(whole.at(i / columns.size(), skipped + (i % columns.size())));
+
+  // The chosen threads are those that then own the part.
+  Thread renumbered = thread;
+  renumbered.number = thread.number ^ chosen;
+  write_staged(renumbered, place, slice.is_of_rows ? part.transposed() : part);
+}
+
+}  // namespace iron::passes::tiles

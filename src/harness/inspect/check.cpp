@@ -1,0 +1,20 @@
+#include "harness/commands.h"
+#include "harness/job/output.h"
+#include "harness/setup/metal_files.h"
+#include "runtime/msl/iron_metal.h"
+
+namespace iron::runner {
+
+int check(const events::Request& request) {
+  device::find_iron_metal();  // Its absence is to be said once, and not for each file.
+  send(events::Start{std::string(events::protocol_version)});
+  int status = events::exit_success;
+  check_files(request.files, request, [&](const events::File& file) {
+    if (!file.ok) status = events::exit_usage;
+    send(file);
+  });
+  send(events::Done{});
+  return status;
+}
+
+}  // namespace iron::runner

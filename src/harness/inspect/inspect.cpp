@@ -1,0 +1,152 @@
+#include <algorithm>
+
+#include "compiler/trace/trace.h"
+#include "harness/commands.h"
+#include "harness/job/output.h"
+#include "harness/setup/metal_files.h"
+#include "harness/setup/registry.h"
+#include "harness/ship/artifacts.h"
+#include "support/errors.h"
+
+namespace iron::runner {
+namespace {
+
+std::vector<events::Record> kernel_list(const events::Request& request) {
+  std::vector<events::Record> records;
+  for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
+    std::vector<std::string> dtypes;
+    std::ranges::transform(dsl::instances_of(*definition), std::back_inserter(dtypes), dtype_label);
+    records.emplace_back(events::Kernel{definition->name, dtypes, definition->signature,
+                                        definition->line.file, definition->line.line});
+  }
+  for (const events::File& file : check_project_files(request)) {
+    if (!file.ok)
+      records.emplace_back(events::Warning{
+          {}, formatted("cannot list the kernels of {}:\n{}", file.path, file.message)});
+    for (const std::string& name : file.kernels)
+      records.emplace_back(events::Kernel{name, {}, "", file.path});
+  }
+  return records;
+}
+
+// Returns the DSL kernel that was asked for, or else adds the names of them all.
+std::optional<Kernel> select_kernel(const events::Request& request,
+                                    std::vector<std::string>& names) {
+  for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
+    if (names.emplace_back(definition->name) != request.kernel) continue;
+    if (request.dtypes.size() == 2)
+      return detail::Access::make<Kernel>(*definition, parse_dtype(request.dtypes[0]),
+                                          parse_dtype(request.dtypes[1]));
+    const DType t =
+        request.dtypes.empty() ? definition->instances.front().t : parse_dtype(request.dtypes[0]);
+    return detail::Access::make<Kernel>(
+        *definition, t,
+        definition->has_u ? std::optional(definition->instances.front().u) : std::nullopt);
+  }
+  return std::nullopt;
+}
+
+std::vector<events::Record> metal_inspections(const events::Request& request,
+                                              std::vector<std::string> names) {
+  std::vector<events::Record> records;
+  std::string refusals;
+  for (const events::File& file : check_project_files(request)) {
+    if (!file.ok) refusals += '\n' + file.message;
+    names.insert(names.end(), file.kernels.begin(), file.kernels.end());
+    if (std::ranges::find(file.kernels, request.kernel) == file.kernels.end()) continue;
+    if (request.ir || !request.pass.empty() || !request.emit.empty() || !request.dtypes.empty() ||
+        !request.arch.empty()) {
+      throw usage_error(
+          "{} is a kernel in {}: --ir, --pass, --emit, --arch and --dtype are for the DSL",
+          request.kernel, file.path);
+    }
+    records.emplace_back(events::Inspection{request.kernel, "", "parameters",
+                                            describe_metal_kernel(file.path, request)});
+  }
+  if (!records.empty()) return records;
+  throw usage_error("there is no kernel named '{}'{}{}", request.kernel,
+                    suggestion(request.kernel, names), refusals);
+}
+
+// Returns the target that was asked for, or else the first whose pipeline has the pass.
+const ArtifactKind& pipeline_for(const events::Request& request) {
+  std::vector<std::string> names{"all"};
+  for (const std::string& choice :
+       request.emit.empty() ? std::vector<std::string>{"cuda", "cpu"} : request.emit) {
+    const ArtifactKind& kind = artifact_kind(choice);
+    if (!kind.target) throw usage_error("--emit ir is the IR before any pass: leave out --pass");
+    for (const std::string& name : passes::pass_names(*kind.target)) {
+      if (std::ranges::find(names, name) == names.end()) names.push_back(name);
+    }
+    if (std::ranges::find(names, request.pass) != names.end()) return kind;
+  }
+  throw usage_error("--pass takes {}, and not '{}'{}", join(names), request.pass,
+                    suggestion(request.pass, names));
+}
+
+bool wants_resources(const events::Request& request) {
+  if (!request.pass.empty()) return false;
+  if (request.emit.empty()) return !request.ir;
+  return std::ranges::any_of(request.emit, [](const std::string& kind) {
+    return artifact_kind(kind).target == device::Target::cuda;
+  });
+}
+
+// The code is still worth showing where these cannot be found.
+events::Inspection resources_inspection(const Kernel& kernel, const events::Request& request) {
+  events::Inspection inspection{request.kernel, dtype_label(kernel), "resources", ""};
+  try {
+    inspection.text = to_string(inspection.resources.emplace_back(cuda_resources(kernel, request)));
+  } catch (const Error& error) {
+    inspection.text =
+        formatted("Its registers and occupancy on CUDA are unknown: {}", error.what());
+  }
+  return inspection;
+}
+
+std::vector<events::Record> inspections(const events::Request& request) {
+  if (std::ranges::count(request.emit, "metallib") > 0)
+    throw usage_error("a metallib is not text: `iron build --emit metallib` writes it to a file");
+  std::vector<std::string> names;
+  const std::optional<Kernel> selected = select_kernel(request, names);
+  if (!selected) return metal_inspections(request, names);
+  const Kernel& kernel = *selected;
+  check_code_options(request, {kernel});
+  std::vector<events::Record> records;
+  const auto add = [&](std::string_view stage, const std::string& text) {
+    records.emplace_back(
+        events::Inspection{request.kernel, dtype_label(kernel), std::string(stage), text});
+  };
+  const auto show = [&](std::string_view kind) {
+    add(kind, make_artifact(kernel, artifact_kind(kind), request).text);
+  };
+
+  if (request.ir || request.pass == "all") show("ir");
+  if (!request.pass.empty()) {
+    const auto observer = [&](std::string_view pass, const std::function<std::string()>& text) {
+      if (request.pass == "all" || request.pass == pass) add(pass, text());
+    };
+    make_artifact(kernel, pipeline_for(request), request, {.observer = observer});
+    if (records.size() == (request.ir ? 1U : 0U))
+      throw usage_error("the pass '{}' is for tiles, and {} has none", request.pass,
+                        request.kernel);
+  } else {
+    std::ranges::for_each(request.emit, show);
+  }
+  if (records.empty()) show("msl");
+  if (wants_resources(request)) records.emplace_back(resources_inspection(kernel, request));
+  return records;
+}
+
+}  // namespace
+
+int inspect(const events::Request& request) {
+  const std::vector<events::Record> records =
+      request.kernel.empty() ? kernel_list(request) : inspections(request);
+  send(events::Start{std::string(events::protocol_version)});
+  std::ranges::for_each(records, send);
+  send(events::Done{});
+  return events::exit_success;
+}
+
+}  // namespace iron::runner

@@ -1,0 +1,87 @@
+#include "harness/job/job_run.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+#include "harness/job/output.h"
+#include "harness/job/verdict.h"
+#include "runtime/bundled.h"
+#include "support/errors.h"
+
+namespace iron::runner {
+namespace {
+
+// An endless loop is to be stopped, and its line named, before the supervisor kills the worker.
+constexpr double group_share_of_time_limit = 0.75;
+
+}  // namespace
+
+std::string reason_it_cannot_run(const detail::SetupData& setup, const device::Backend& backend) {
+  const std::string_view kind = device::kind_of_device(backend.info().name);
+  if (setup.skipped_on.contains(kind)) return formatted("it opts out of {}", kind);
+  for (const detail::LaunchData& launch : setup.launches) {
+    if (detail::Access::cuda_source(launch.kernel) != nullptr && !backend.runs_cuda_files())
+      return formatted("{} cannot run .cu files", kind);
+  }
+  return "";
+}
+
+std::string with_advice(const Error& error) {
+  if (error.kind() != Error::Kind::fault) return error.what();
+  const bundle::Manifest* bundle = device::running_bundle();
+  return formatted(
+      "{}\nRun it with `--device sim`{}, which checks each access of a DSL or Metal kernel and names the line.",
+      error.what(),
+      bundle != nullptr && bundle->find("sim") == nullptr ? " where it was built" : "");
+}
+
+void JobRun::enter(std::string_view phase, std::optional<double> limit_seconds) const {
+  send(events::Progress{subject, index, std::string(phase), selection, limit_seconds});
+}
+
+Workload::Warn JobRun::warner() const {
+  return [subject = subject,
+          sent = std::make_shared<std::set<std::string>>()](const std::string& warning) {
+    if (sent->insert(warning).second) send(events::Warning{subject, warning});
+  };
+}
+
+std::string JobRun::reason_to_skip(const detail::SetupData& setup) const {
+  const std::string_view kind = device::kind_of_device(subject.device);
+  const bool was_named = std::ranges::any_of(request->devices, [&](const std::string& name) {
+    return name != "all" && device::kind_of_device(name) == kind;
+  });
+  return was_named && !setup.skipped_on.contains(kind) ? "" : reason_it_cannot_run(setup, *backend);
+}
+
+void JobRun::set_checks(const detail::SetupData& setup) const {
+  Checks checks = checks_of(*request).timeout(group_share_of_time_limit * request->timeout_seconds);
+  for (const FindingKind kind : setup.allowed) checks = checks.allow(kind);
+  for (const detail::Rival& rival : setup.rivals) {
+    for (const FindingKind kind : rival.setup->allowed) checks = checks.allow(kind);
+  }
+  backend->set_checks(checks);
+}
+
+void JobRun::attempt(const std::function<void()>& work) const {
+  try {
+    work();
+  } catch (const Error& error) {
+    Verdict(subject).report_findings(*backend);  // Those from before it stopped.
+    enter(phase::running);                       // It may have thrown before it named its case.
+    send(events::Failure{subject, with_advice(error), error.kind() == Error::Kind::compile});
+    if (error.kind() == Error::Kind::fault) {
+      enter(phase::finished);
+      // Nothing can be freed, and a new worker gets a new context.
+      std::_Exit(events::exit_failure);
+    }
+  } catch (...) {
+    const std::string message = current_exception_message();
+    enter(phase::running);
+    send(events::Failure{subject, message});
+  }
+  backend->take_findings();  // A bench's timed launches repeat those of its first.
+}
+
+}  // namespace iron::runner

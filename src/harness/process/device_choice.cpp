@@ -1,0 +1,70 @@
+#include "harness/process/device_choice.h"
+
+#include <algorithm>
+
+#include "harness/job/output.h"
+#include "harness/setup/winners.h"
+#include "runtime/backend.h"
+#include "runtime/bundled.h"
+#include "support/text.h"
+
+namespace iron::runner {
+namespace {
+
+// A bundle on the wrong machine must say so, and not fall back on another of its devices.
+std::vector<std::string> default_devices(const bundle::Manifest& bundle, bool is_test) {
+  std::vector<std::string> names = bundle.devices();
+  if (is_test) return names;
+  std::erase(names, "sim");
+  if (names.size() > 1) std::erase(names, "cpu");
+  return names;
+}
+
+}  // namespace
+
+std::vector<DeviceInfo> select_devices(const events::Request& request) {
+  std::vector<DeviceInfo> devices;
+  const auto add = [&](const DeviceInfo& device) {
+    if (std::ranges::find(devices, device.name, &DeviceInfo::name) == devices.end())
+      devices.push_back(device);
+  };
+  const bool is_test = request.command == "test";
+  const bundle::Manifest* bundle = device::running_bundle();
+  if (request.devices.empty() && bundle != nullptr) {
+    for (const std::string& name : default_devices(*bundle, is_test))
+      add(device::require_device(name));
+  } else if (request.devices.empty()) {
+    add(device::require_device(device::best_device_name()));
+    if (const DeviceInfo sim = device::describe_device("sim"); is_test && sim.available) add(sim);
+  }
+  for (const std::string& name : request.devices) {
+    if (name != "all") {
+      add(device::require_device(name));
+      continue;
+    }
+    for (const DeviceInfo& device : Device::list()) {
+      // A time on the simulator says nothing about a kernel, and is long in coming.
+      if (device.available && (is_test || device.name != "sim")) add(device);
+    }
+  }
+  if (devices.empty())  // This says why there is none.
+    add(device::require_device(bundle != nullptr ? bundle->targets.front().device : "cpu"));
+  return devices;
+}
+
+void warn_of_differences(const bundle::Manifest& bundle, const events::Request& request) {
+  const bool wants_all = std::ranges::count(request.devices, "all") > 0;
+  for (const bundle::Target& target : bundle.targets) {
+    const DeviceInfo here = device::describe_device(target.device);
+    if (!here.available && wants_all) {
+      send(events::Warning{{}, formatted("{} is left out: {}", here.name, here.description)});
+    } else if (here.available && here.is_gpu && here.processors != target.processors) {
+      send(events::Warning{
+          {},
+          formatted("this bundle's kernels were chosen for {}, and may not be the fastest for {}",
+                    target.hardware, detail::hardware_of(here))});
+    }
+  }
+}
+
+}  // namespace iron::runner

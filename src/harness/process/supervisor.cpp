@@ -1,0 +1,242 @@
+#include "harness/process/supervisor.h"
+
+#include <iron/measure/loop.h>
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include "harness/job/gate.h"
+#include "harness/job/job_run.h"
+#include "harness/job/names.h"
+#include "harness/job/output.h"
+#include "harness/job/shard.h"
+#include "harness/process/device_choice.h"
+#include "harness/process/worker.h"
+#include "harness/setup/draws.h"
+#include "harness/setup/registry.h"
+#include "harness/setup/winners.h"
+#include "harness/tune/tune_supervisor.h"
+#include "measure/records/skipped_run.h"
+#include "measure/records/tally.h"
+#include "runtime/backend.h"
+#include "runtime/bundled.h"
+#include "support/errors.h"
+#include "support/executable.h"
+#include "support/files.h"
+#include "support/process.h"
+
+namespace iron::runner {
+namespace {
+
+using Clock = Process::Clock;
+
+events::Environment environment_of(const DeviceInfo& device, events::Environment snapshot) {
+  const std::size_t driver = device.description.find(", driver for ");
+  snapshot.device = device.name;
+  snapshot.hardware = detail::hardware_of(device);
+  if (driver != std::string::npos) snapshot.driver = device.description.substr(driver + 2);
+  if (!device.is_gpu)
+    snapshot.flags = trim(environment("IRON_CXX") + ' ' + environment("IRON_CPU_FLAGS"));
+  return snapshot;
+}
+
+// Runs every job on one device.
+class Supervisor {
+ public:
+  Supervisor(const events::Request& request, std::size_t jobs, std::string device,
+             events::Done& total, events::SkippedRun& skips)
+      : request_(&request),
+        device_(std::move(device)),
+        jobs_(jobs),
+        tally_(request.command),
+        total_(&total),
+        skips_(&skips) {
+    for (std::size_t index = 0; index < jobs; ++index)
+      jobs_[index].finished = !is_in_shard(request, index);
+  }
+
+  // Returns whether a generated kernel failed to compile.
+  bool run() {
+    while (!std::ranges::all_of(jobs_, &JobState::finished)) run_worker();
+    *total_ += tally_.done();
+    return tally_.compile_failed();
+  }
+
+ private:
+  struct JobState {
+    events::Subject subject;
+    std::vector<std::string> selection;
+    Clock::duration spent{};
+    bool finished = false;
+  };
+
+  Assignment next_assignment() {
+    Assignment assignment{device_, 0, {}, std::exchange(is_first_worker_, false)};
+    while (jobs_[assignment.first].finished) ++assignment.first;
+    for (std::size_t index = assignment.first; index < jobs_.size(); ++index) {
+      if (jobs_[index].finished && is_in_shard(*request_, index))
+        assignment.finished.push_back(index);
+      jobs_[index].spent = {};
+    }
+    return assignment;
+  }
+
+  void run_worker() {
+    const TemporaryDirectory scratch;  // For what a killed worker's compilers leave behind.
+    Process worker({.arguments = {running_executable(), request_->command, "--filter",
+                                  request_->filter, "--worker", next_assignment().to_argument()},
+                    .environment = {"TMPDIR=" + scratch.path().string()},
+                    .own_group = true});
+    current_ = nullptr;
+    counting_since_.reset();
+    made_progress_ = false;
+    while (const auto line = worker.read_line(deadline())) {
+      if (const auto record = events::parse_line(*line)) receive(*record);
+    }
+    if (!worker.finished()) {
+      worker.send_signal(SIGKILL);
+      return fail_current(formatted("timed out after {} s", request_->timeout_seconds),
+                          events::Outcome::timeout);
+    }
+    const ExitStatus status = worker.wait();
+    if (current_ == nullptr && !made_progress_)
+      throw system_error("the worker for {} {} before its first job", device_, status.describe());
+    fail_current(formatted("{}: its process {}", status.signal != 0 ? "crashed" : "ended early",
+                           status.describe()),
+                 status.signal == 0 || status.signal == SIGABRT ? events::Outcome::aborted
+                                                                : events::Outcome::trapped);
+  }
+
+  Clock::time_point deadline() const {
+    if (!counting_since_ || current_ == nullptr) return Clock::time_point::max();
+    const std::chrono::duration<double> limit(request_->timeout_seconds);
+    return *counting_since_ + std::chrono::duration_cast<Clock::duration>(limit) - current_->spent;
+  }
+
+  void receive(const events::Record& record) {
+    if (const auto* progress = std::get_if<events::Progress>(&record))
+      return enter_phase(*progress);
+    if (const auto* failure = std::get_if<events::Failure>(&record)) {
+      if (failure->subject.name.empty()) throw Error(Error::Kind::system, failure->message);
+      return fail(*failure, events::Outcome::trapped);
+    }
+    report(record);
+  }
+
+  void report(const events::Record& record) {
+    tally_.add(record);
+    skips_->add(record);
+    send(record);
+  }
+
+  void enter_phase(const events::Progress& progress) {
+    if (counting_since_ && current_ != nullptr) current_->spent += Clock::now() - *counting_since_;
+    const bool counts = progress.phase == phase::setting_up || progress.phase == phase::running;
+    counting_since_ = counts ? std::optional(Clock::now()) : std::nullopt;
+    current_ = &jobs_.at(progress.job);
+    current_->subject = progress.subject;
+    current_->selection = progress.selection;
+    if (progress.phase == phase::next_case) current_->spent = {};
+    if (progress.phase == phase::finished) return finish_current();
+    send(progress);
+  }
+
+  void finish_current() {
+    const auto job = static_cast<std::uint64_t>(current_ - jobs_.data());
+    send(events::Progress{current_->subject, job, std::string(phase::finished)});
+    std::exchange(current_, nullptr)->finished = true;
+    made_progress_ = true;
+  }
+
+  // Returns the implementation that the worker is busy with, or "" if that is not known.
+  std::string suspect() const {
+    if (request_->command == "test") return std::string(events::own_implementation);
+    return current_ != nullptr ? implementation_in(current_->selection) : "";
+  }
+
+  void fail_current(const std::string& message, events::Outcome outcome) {
+    // To check the request a worker sets up other shards' jobs, and those shards report on them.
+    if (current_ == nullptr || current_->finished) return;
+    const std::string name = suspect();
+    const bool is_rival = !name.empty() && name != events::own_implementation;
+    fail({current_->subject,
+          is_rival ? formatted("the rival '{}' {}", on_one_line(name), message) : message},
+         outcome);
+    finish_current();
+  }
+
+  // Every test gets a `test` record, so that a reader of those alone misses no failure.
+  void fail(const events::Failure& failure, events::Outcome outcome) {
+    events::Counterexample example;
+    example.subject = failure.subject;
+    example.implementation = suspect();
+    example.outcome = outcome;
+    example.message = failure.message;
+    if (current_ != nullptr) example.arguments = current_->selection;
+    if (!failure.is_compile_error) send(example);
+    report(failure);
+    if (request_->command == "test")
+      report(events::Test{failure.subject, false, std::nullopt, failure.message});
+  }
+
+  const events::Request* request_;
+  std::string device_;
+  std::vector<JobState> jobs_;
+  events::Tally tally_;
+  events::Done* total_;
+  events::SkippedRun* skips_;
+  bool is_first_worker_ = true;
+  JobState* current_ = nullptr;
+  std::optional<Clock::time_point> counting_since_;
+  bool made_progress_ = false;
+};
+
+}  // namespace
+
+bool supervise_jobs(const events::Request& request, std::size_t jobs, const std::string& device,
+                    events::Done& total) {
+  events::SkippedRun unused;
+  return Supervisor(request, jobs, device, total, unused).run();
+}
+
+int supervise(const events::Request& request) {
+  const std::vector<Job> jobs = select_jobs(request);
+  check_gate(request, jobs);
+  if (request.command == "test" && !request.only_case.empty()) parse_choices(request.only_case);
+  const std::vector<DeviceInfo> devices = select_devices(request);
+  const events::Start start = start_of(request, jobs, devices);
+  send(start);
+  events::SkippedRun skips;
+  skips.add(start);
+  if (const bundle::Manifest* bundle = device::running_bundle())
+    warn_of_differences(*bundle, request);
+
+  catch_interruptions();
+  const events::Environment machine = measure::environment_snapshot();
+  events::Done tally;
+  bool compile_failed = false;
+  for (const DeviceInfo& device : devices) {
+    send(events::Device{device.name, device.description, true});
+    if (request.command == "tune") {
+      if (!request.list) send(environment_of(device, machine));
+      compile_failed = supervise_tuning(request, device.name, tally) || compile_failed;
+    } else if (request.list) {
+      for (std::size_t index = 0; index < jobs.size(); ++index) {
+        const Job& job = jobs[index];
+        if (is_in_shard(request, index))
+          send(events::Listed{{job.name, std::string(to_string(job.dtype)), device.name, ""}});
+      }
+    } else {
+      send(environment_of(device, machine));
+      compile_failed =
+          Supervisor(request, jobs.size(), device.name, tally, skips).run() || compile_failed;
+    }
+  }
+  const std::optional<events::Failure> untested = skips.failure();
+  if (untested) send(*untested);
+  send(tally);
+  return untested ? events::exit_failure : events::exit_status(tally, compile_failed);
+}
+
+}  // namespace iron::runner

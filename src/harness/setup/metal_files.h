@@ -1,0 +1,23 @@
+// Whole `.metal` files, for the commands that launch nothing.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "measure/records/records.h"
+#include "measure/records/request.h"
+
+namespace iron::runner {
+
+/// Compile files side by side, and pass on each result in their order
+void check_files(const std::vector<std::string>& files, const events::Request& request,
+                 const std::function<void(const events::File&)>& receive);
+
+/// Compile the `.metal` files under the project's `src` and `metal` folders
+std::vector<events::File> check_project_files(const events::Request& request);
+
+/// Return a kernel's parameters and its file's function constants, as text for a person
+std::string describe_metal_kernel(const std::string& file, const events::Request& request);
+
+}  // namespace iron::runner

@@ -1,0 +1,229 @@
+#include "harness/setup/registry.h"
+
+#include <iron/detail/kernel_definition.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "harness/setup/other_checkout.h"
+#include "runtime/bundled.h"
+#include "support/errors.h"
+
+namespace iron {
+namespace {
+
+struct JobContext {
+  std::optional<DeviceInfo> device;
+  double default_tolerance = events::Request().default_tol;
+  std::uint64_t seed = 0;
+};
+
+// These are functions because other files' static initialisers call them.
+JobContext& job_context() {
+  static JobContext context;
+  return context;
+}
+
+template <class Interface>
+struct Registered {
+  std::unique_ptr<Interface> entry;
+  SourceLine line;
+};
+
+template <class Interface>
+std::vector<Registered<Interface>>& registered() {
+  static std::vector<Registered<Interface>> all;
+  return all;
+}
+
+// What IRON_TEST and IRON_BENCH register.
+template <class Interface, class Setup>
+class FromFunction : public Interface {
+ public:
+  FromFunction(Setup (*function)(DType), std::string_view name, std::vector<DType> dtypes)
+      : function_(function), name_(name), dtypes_(std::move(dtypes)) {}
+
+  std::string name() const override { return name_; }
+  std::vector<DType> dtypes() const override { return dtypes_; }
+  Setup setup(DType dt) const override { return function_(dt); }
+
+ private:
+  Setup (*function_)(DType);
+  std::string name_;
+  std::vector<DType> dtypes_;
+};
+
+// Picks the jobs that a request's -f, --exact and --dtypes ask for, of those that were bundled.
+class Selector {
+ public:
+  explicit Selector(const events::Request& request) : request_(&request) {
+    for (const std::string& name : request.dtypes) dtypes_.push_back(parse_dtype(name));
+  }
+
+  // A bench of the other checkout joins its namesake's job, if there is one.
+  template <class Interface>
+  void add(const Registered<Interface>& added, const Interface* runner::Job::* slot) {
+    const Interface& entry = *added.entry;
+    std::vector<DType> dtypes = entry.dtypes();
+    if (bundle_ != nullptr) {
+      std::erase_if(dtypes, [&](DType dtype) { return !is_bundled(entry.name(), dtype); });
+      if (dtypes.empty()) return;
+    }
+    const std::string& name = names_.emplace_back(entry.name());
+    if (name.empty()) throw usage_error("a {} has an empty name", kind());
+    if (request_->exact ? name != request_->filter
+                        : name.find(request_->filter) == std::string::npos)
+      return;
+    if (dtypes.empty())
+      throw usage_error("the {} '{}' lists no dtype, so it would never run", kind(), name);
+    matched_ = true;
+    for (const DType dtype : dtypes) {
+      if (!dtypes_.empty() && std::ranges::count(dtypes_, dtype) == 0) continue;
+      std::vector<std::size_t>& namesakes = places_[{name, dtype}];
+      auto open = std::ranges::find(namesakes, nullptr,
+                                    [&](std::size_t place) { return jobs_[place].*slot; });
+      if (open == namesakes.end()) {
+        open = namesakes.insert(open, jobs_.size());
+        jobs_.push_back({.name = name, .dtype = dtype, .line = added.line});
+      }
+      jobs_[*open].*slot = &entry;
+    }
+  }
+
+  std::vector<runner::Job> jobs() && {
+    const std::string_view kind = this->kind();
+    if (names_.empty()) {
+      throw runner::NothingSelected(
+          formatted("this {} has no {}", bundle_ != nullptr ? "bundle" : "project", kind));
+    }
+    if (!matched_) {
+      throw runner::NothingSelected(formatted("no {} has '{}' {} its name{}", kind,
+                                              request_->filter, request_->exact ? "as" : "in",
+                                              suggestion(request_->filter, names_)));
+    }
+    if (jobs_.empty()) {
+      throw runner::NothingSelected(
+          formatted("no {} that was selected is for {}", kind, join(request_->dtypes, " or ")));
+    }
+    std::ranges::stable_sort(jobs_, {}, &runner::Job::name);
+    return std::move(jobs_);
+  }
+
+ private:
+  std::string_view kind() const { return request_->command == "test" ? "test" : "bench"; }
+
+  bool is_bundled(const std::string& name, DType dtype) const {
+    const std::vector<std::string>& dtypes = bundle_->dtypes;
+    return name.find(bundle_->filter) != std::string::npos &&
+           (dtypes.empty() || std::ranges::count(dtypes, dtype, parse_dtype) > 0);
+  }
+
+  const events::Request* request_;
+  const bundle::Manifest* bundle_ = device::running_bundle();
+  std::vector<DType> dtypes_;
+  std::vector<std::string> names_;
+  std::vector<runner::Job> jobs_;
+  std::map<std::pair<std::string, DType>, std::vector<std::size_t>> places_;  // In `jobs_`.
+  bool matched_ = false;
+};
+
+template <class Interface>
+std::vector<runner::Job> all_jobs(const Interface* runner::Job::* slot) {
+  std::vector<runner::Job> jobs;
+  for (const auto& [entry, line] : registered<Interface>()) {
+    for (const DType dtype : entry->dtypes()) {
+      jobs.push_back({.name = entry->name(), .dtype = dtype, .line = line});
+      jobs.back().*slot = entry.get();
+    }
+  }
+  std::ranges::stable_sort(jobs, {}, &runner::Job::name);
+  return jobs;
+}
+
+}  // namespace
+
+KernelTest::~KernelTest() = default;
+
+double KernelTest::tolerance(DType /*dt*/) const { return job_context().default_tolerance; }
+
+KernelBench::~KernelBench() = default;
+
+std::optional<MetalRef> KernelBench::metal_reference() const { return std::nullopt; }
+
+std::uint64_t KernelBench::bytes_moved(const BenchSetup& setup) const {
+  return setup.bytes_moved();
+}
+
+bool register_test(std::unique_ptr<KernelTest> test, SourceLine line) {
+  if (!test) throw usage_error("register_test was given a null pointer");
+  registered<KernelTest>().push_back({std::move(test), line});
+  return true;
+}
+
+bool register_bench(std::unique_ptr<KernelBench> bench, SourceLine line) {
+  if (!bench) throw usage_error("register_bench was given a null pointer");
+  registered<KernelBench>().push_back({std::move(bench), line});
+  return true;
+}
+
+bool detail::register_function(TestSetup (*setup)(DType), std::string_view name,
+                               std::initializer_list<DType> dtypes, SourceLine line) noexcept {
+  registered<KernelTest>().push_back(
+      {std::make_unique<FromFunction<KernelTest, TestSetup>>(setup, name, dtypes), line});
+  return true;
+}
+
+bool detail::register_function(BenchSetup (*setup)(DType), std::string_view name,
+                               std::initializer_list<DType> dtypes, SourceLine line) noexcept {
+  registered<KernelBench>().push_back(
+      {std::make_unique<FromFunction<KernelBench, BenchSetup>>(setup, name, dtypes), line});
+  return true;
+}
+
+const DeviceInfo& current_device() {
+  const auto& device = job_context().device;
+  if (!device)
+    throw usage_error("current_device() has an answer only while a test or a bench is set up");
+  return *device;
+}
+
+namespace runner {
+
+std::vector<Job> select_jobs(const events::Request& request) {
+  Selector selector(request);
+  if (request.command == "test") {
+    for (const auto& test : registered<KernelTest>()) selector.add(test, &Job::test);
+    return std::move(selector).jobs();
+  }
+  const auto& benches = registered<KernelBench>();
+  const std::size_t own = benches.size();
+  if (!request.against_library.empty()) load_other_checkout(request);
+  for (std::size_t i = 0; i < benches.size(); ++i)
+    selector.add(benches[i], i < own ? &Job::bench : &Job::earlier);
+  return std::move(selector).jobs();
+}
+
+std::vector<Job> all_tests() { return all_jobs(&Job::test); }
+
+std::vector<Job> all_benches() { return all_jobs(&Job::bench); }
+
+void set_job_context(const DeviceInfo& device, const events::Request& request) {
+  job_context() = {device::as_planned(device), request.default_tol, request.seed};
+}
+
+ScopedValue<std::optional<DeviceInfo>> set_up_for(const DeviceInfo& device) {
+  return {job_context().device, device};
+}
+
+std::string dtype_label(const Kernel& kernel) {
+  const std::string first(to_string(kernel.dtype()));
+  return detail::Access::definition(kernel).has_u
+             ? formatted("{},{}", first, to_string(detail::Access::instance(kernel).u))
+             : first;
+}
+
+std::uint64_t run_seed() { return job_context().seed; }
+
+}  // namespace runner
+}  // namespace iron

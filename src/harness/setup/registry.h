@@ -1,0 +1,53 @@
+// The tests and benches of a project.
+#pragma once
+
+#include <iron/error.h>
+#include <iron/registry.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "measure/records/request.h"
+#include "support/scoped_value.h"
+
+namespace iron::runner {
+
+/// One test, or one bench, at one dtype
+struct Job {
+  std::string name;
+  DType dtype;
+  const KernelTest* test = nullptr;
+  const KernelBench* bench = nullptr;
+  const KernelBench* earlier =
+      nullptr;           ///< The bench in the other checkout. Either may be missing.
+  SourceLine line = {};  ///< Where it was registered
+};
+
+class NothingSelected : public Error {
+ public:
+  explicit NothingSelected(const std::string& reason) : Error(Kind::usage, reason) {}
+};
+
+/// Return the jobs that a `test` or `bench` request selects, in the same order in every process
+///
+/// Throws `NothingSelected` for none. Call it once: it loads the other checkout, if there is one.
+std::vector<Job> select_jobs(const events::Request& request);
+
+/// Return every test, or every bench, whatever was selected
+std::vector<Job> all_tests();
+std::vector<Job> all_benches();
+
+/// Set what `current_device`, `run_seed` and the default `KernelTest::tolerance` return
+void set_job_context(const DeviceInfo& device, const events::Request& request);
+
+/// Have `current_device` return this one for as long as the result lasts
+[[nodiscard]] ScopedValue<std::optional<DeviceInfo>> set_up_for(const DeviceInfo& device);
+
+/// Return the kernel's dtypes as `--dtype` takes them: "f16", or "f16,i8" if it has two
+std::string dtype_label(const Kernel& kernel);
+
+/// Return the `--seed` of this run
+std::uint64_t run_seed();
+
+}  // namespace iron::runner

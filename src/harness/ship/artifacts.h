@@ -1,0 +1,45 @@
+// What `iron build` and `iron inspect` can make of a kernel, with no device.
+#pragma once
+
+#include <iron/resources.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/generate.h"
+#include "harness/ship/launcher/launcher.h"
+#include "measure/records/request.h"
+
+namespace iron::runner {
+
+/// One choice of `--emit`
+struct ArtifactKind {
+  std::string_view name;
+  std::string_view extension;
+  std::optional<device::Target> target;  ///< Absent for the traced IR
+};
+
+/// Throws an `Error` that lists the kinds, or says what this one needs
+const ArtifactKind& artifact_kind(std::string_view name);
+
+struct Artifact {
+  std::string text;
+  std::optional<abi::LaunchPlan> plan;
+  std::vector<std::string> warnings;
+  std::optional<launcher::Subject> launcher = {};  ///< For CUDA
+};
+
+/// Make an artifact with the request's constants and group size
+Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
+                       const events::Request& request, const passes::Options& options = {});
+
+/// Compile as `make_artifact` does for CUDA, and return what that takes of a GPU
+Resources cuda_resources(const Kernel& kernel, const events::Request& request);
+
+/// Throws an `Error` for an unknown `--arch`, a bad `--prefix`, or a `--constant` that is malformed
+/// or that none of these kernels has
+void check_code_options(const events::Request& request, const std::vector<Kernel>& kernels);
+
+}  // namespace iron::runner

@@ -1,0 +1,13 @@
+// What a runner does for `iron build --bundle` and `iron run --bundle`.
+#pragma once
+
+#include "measure/records/request.h"
+
+namespace iron::runner {
+
+/// Put the targets and every compiled kernel in the draft, and return the exit status
+///
+/// It sends an `artifact` of the kind "library" for each library that must go with the runner.
+int draft_bundle(const events::Request& request);
+
+}  // namespace iron::runner

@@ -1,0 +1,106 @@
+#include "harness/ship/bundle/targets.h"
+
+#include <algorithm>
+
+#include "harness/setup/winner_device.h"
+#include "runtime/cuda/architecture.h"
+#include "runtime/cuda/context.h"
+#include "runtime/cuda/metal/through_msl.h"
+#include "runtime/cuda/offline_backend.h"
+#include "runtime/cuda/requirements.h"
+#include "runtime/host/processor.h"
+#include "support/errors.h"
+
+namespace iron::runner {
+namespace {
+
+namespace cuda = device::cuda;
+
+bundle::Target target_for(const DeviceInfo& device) {
+  return {std::string(device::kind_of_device(device.name)), detail::hardware_of(device),
+          device.processors, device.shared_bytes};
+}
+
+// With no card to ask, take the one that the project was tuned on, so that its winners are used.
+DeviceInfo absent_gpu(const passes::CudaGpu& gpu, const events::Request& request) {
+  const std::string architecture = formatted("sm_{}", gpu.capability);
+  const Winners winners = detail::load_if_present(request.tuning_file);
+  for (const detail::StoredWinner& winner : detail::Access::data(winners).all()) {
+    if (DeviceInfo device = device_of(winner); device.architecture == architecture) return device;
+  }
+  const unsigned count = cuda::usual_multiprocessors(gpu.capability);
+  return {"cuda",      formatted("an NVIDIA GPU, {}, {} multiprocessors", architecture, count),
+          true,        true,
+          count,       gpu.shared_bytes,
+          architecture};
+}
+
+bundle::Target cuda_target(const std::string& name, const events::Request& request) {
+  const auto asked = request.arch.empty() ? cuda::requested_architecture()
+                                          : std::optional(cuda::architecture_named(request.arch));
+  const DeviceInfo here = device::describe_device(name);
+  if (!asked && !here.available) {
+    throw usage_error(
+        "name the GPU to compile for, as in --arch sm_90, since '{}' is unavailable: {}", name,
+        here.description);
+  }
+  const int ordinal = name == "cuda" ? 0 : std::stoi(name.substr(name.find(':') + 1));
+  const int own = here.available ? cuda::Gpu(ordinal).capability() : 0;
+  const int capability = asked ? asked->capability : own;
+  bundle::Target target = target_for(
+      asked && capability != own ? cuda::as_setups_see(absent_gpu(*asked, request)) : here);
+  target.capability = capability;
+  target.driver = cuda::oldest_driver;
+  if (request.command == "run") return target;  // A Metal kernel is PTX, and needs no NVRTC.
+  target.compiler = cuda::compiler_name();
+  target.driver = cuda::driver_for_nvrtc();
+  return target;
+}
+
+bundle::Target target_named(const std::string& name, const events::Request& request) {
+  if (device::kind_of_device(name) == "cuda") return cuda_target(name, request);
+  const DeviceInfo here = device::require_device(name);
+  bundle::Target target = target_for(here);
+  if (here.is_gpu) return target;
+  if (name == "cpu" && !environment("IRON_CPU_FLAGS").empty())
+    throw usage_error(
+        "a bundle says that it needs this machine's processor, so unset IRON_CPU_FLAGS");
+  target.features = device::this_processor().features;
+  if (name == "sim") target.hardware = device::this_processor().name;
+  return target;
+}
+
+std::vector<std::string> device_names(const events::Request& request) {
+  const bool has_arch = !request.arch.empty();
+  if (request.devices.empty()) {
+    if (has_arch) return {"cuda"};
+    return {request.command == "run" ? "sim" : device::best_device_name()};
+  }
+  std::vector<std::string> names = request.devices;
+  if (std::erase(names, "all") == 0) return names;
+  for (const DeviceInfo& device : Device::list()) {
+    if (device.available || (has_arch && device.name == "cuda")) names.push_back(device.name);
+  }
+  if (names.empty()) names.emplace_back("cpu");  // This says why there is none.
+  return names;
+}
+
+}  // namespace
+
+std::vector<bundle::Target> plan_targets(const events::Request& request) {
+  std::vector<bundle::Target> targets;
+  for (const std::string& name : device_names(request)) {
+    if (std::ranges::count(targets, device::kind_of_device(name), &bundle::Target::device) == 0)
+      targets.push_back(target_named(name, request));
+  }
+  if (!request.arch.empty() && std::ranges::count(targets, "cuda", &bundle::Target::device) == 0)
+    throw usage_error("--arch is for cuda, which --device does not name");
+  return targets;
+}
+
+std::shared_ptr<device::Backend> open_compiler(const bundle::Target& target) {
+  return target.device == "cuda" ? cuda::open_stand_in(target)
+                                 : device::open_backend(target.device);
+}
+
+}  // namespace iron::runner

@@ -1,0 +1,247 @@
+#include "harness/tune/bench_tuner.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "harness/job/output.h"
+#include "support/errors.h"
+
+namespace iron::runner {
+namespace {
+
+using tune::Candidate;
+using tune::candidate_id;
+using tune::Rejection;
+
+// A candidate has hung if it takes this many seconds beyond so many times what the default does.
+constexpr double hang_seconds = 2;
+constexpr double hang_factor = 50;
+
+constexpr double least_compile_limit_seconds = 120;
+
+// The runs that a contest makes of each entrant whatever they cost, with room to spare.
+constexpr double least_runs = 20;
+
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+double compile_limit(const JobRun& run) {
+  return std::max(run.request->timeout_seconds, least_compile_limit_seconds);
+}
+
+}  // namespace
+
+BenchTuner::BenchTuner(const TuningProblem& problem, const JobRun& run, const Examiner& examiner,
+                       Watch& watch, bool one_at_a_time)
+    : problem_(&problem), examiner_(&examiner), watch_(&watch), one_at_a_time_(one_at_a_time) {
+  for (std::size_t which = 0; which < problem.points.size(); ++which) {
+    JobRun& own = runs_.emplace_back(run);
+    own.job = problem.points[which].job;
+    own.subject = problem.points[which].subject;
+    journals_.emplace_back(problem, which, own, watch);
+  }
+}
+
+bool BenchTuner::is_default(std::size_t which, const Candidate& candidate) const {
+  return candidate_id(candidate) == candidate_id(problem_->points[which].tuning.baseline());
+}
+
+const Entrant& BenchTuner::entrant_of(const Candidate& candidate) const {
+  return is_default(which_, candidate) ? arena_->own()
+                                       : *guests_.at(candidate_id(candidate)).entrant;
+}
+
+double BenchTuner::limit_beside(double default_seconds) const {
+  return std::min(runs_[0].request->timeout_seconds,
+                  hang_seconds + (hang_factor * default_seconds));
+}
+
+// The default is never a suspect: what ends it could be an earlier candidate's stray write.
+void BenchTuner::blame(const Candidate& candidate) {
+  watch_->suspect(is_default(which_, candidate)
+                      ? std::nullopt
+                      : std::optional(journals_[which_].suspect(candidate)));
+}
+
+// Only the compiler knows what a kernel in a file has.
+void BenchTuner::check_names(std::size_t which) const {
+  const detail::TuningData& tuning = problem_->points[which].tuning;
+  for (const std::string& name : tuning.own_names) {
+    const std::string problem = arena_->own().workload->unknown_constant(tuning.kernel, name);
+    if (!problem.empty()) throw detail::BadTuning(problem);
+  }
+}
+
+// What the engine does between two calls is no candidate's doing, and has no time limit.
+void BenchTuner::relax() {
+  watch_->suspect({});
+  runs_[which_].enter(tuning_phase::searching);
+}
+
+void BenchTuner::open_arena(std::size_t which) {
+  arena_.reset();
+  which_ = which;
+  checked_dataset_.reset();
+  watch_->suspect({});
+  runs_[which].enter(phase::compiling);
+  const detail::TuningData& tuning = problem_->points[which].tuning;
+  try {
+    arena_ =
+        std::make_unique<Arena>(problem_->set_up(which, {}, *runs_[which].request), runs_[which]);
+  } catch (const Error& error) {
+    // A misspelt function constant first shows as the right one's lack of a value.
+    if (error.kind() != Error::Kind::usage ||
+        detail::Access::metal_source(tuning.kernel) == nullptr)
+      throw;
+    throw detail::BadTuning(
+        formatted("{}, and its tuning varies '{}'", error.what(), join(tuning.own_names, "', '")));
+  }
+  check_names(which);
+}
+
+void BenchTuner::build_guests() {
+  const JobRun& run = runs_[which_];
+  const auto attempt = [](Guest& guest, const std::function<void()>& step) {
+    try {
+      if (guest.refusal.empty()) step();
+    } catch (...) {
+      if (is_fatal_exception()) throw;
+      guest.refusal = current_exception_message();
+    }
+  };
+  const auto wait_for = [&](Guest& guest) {
+    attempt(guest, [&] { guest.entrant->workload->wait_for_compiler(); });
+  };
+  for (const auto& [id, guest] : guests_) journals_[which_].suspect(guest.candidate);
+  for (auto& [id, guest] : guests_) {
+    if (one_at_a_time_) blame(guest.candidate);
+    run.enter(phase::compiling, compile_limit(run));
+    attempt(guest, [&, &name = id, &own = guest] {
+      own.entrant = &arena_->invite(name, problem_->set_up(which_, own.candidate, *run.request));
+    });
+    if (one_at_a_time_) wait_for(guest);
+  }
+  // Nothing is timed until every compiler has left the cores.
+  for (auto& [id, guest] : guests_) {
+    if (!one_at_a_time_) wait_for(guest);
+  }
+  relax();
+}
+
+void BenchTuner::prepare(std::size_t which, std::span<const Candidate> candidates) {
+  watch_->suspect({});
+  if (!arena_ || which != which_) open_arena(which);
+  arena_->dismiss();
+  guests_.clear();
+  for (const Candidate& candidate : candidates)
+    guests_.emplace(candidate_id(candidate), Guest{candidate});
+  build_guests();
+}
+
+std::optional<Rejection> BenchTuner::run_once(const Candidate& candidate, std::uint64_t dataset) {
+  const JobRun& run = runs_[which_];
+  if (checked_dataset_ != dataset) {
+    watch_->suspect({});
+    run.enter(phase::running, run.request->timeout_seconds);
+    if (auto rejection = arena_->validate(arena_->own(), dataset)) {
+      if (is_default(which_, candidate)) return rejection;
+      throw Error(Error::Kind::finding, "the default is wrong: " + rejection->message);
+    }
+    const auto start = std::chrono::steady_clock::now();
+    arena_->validate(arena_->own(), dataset);
+    check_seconds_ = seconds_since(start);
+    checked_dataset_ = dataset;
+  }
+  if (is_default(which_, candidate)) return std::nullopt;
+  blame(candidate);
+  run.enter(phase::running, limit_beside(check_seconds_));
+  return arena_->validate(entrant_of(candidate), dataset);
+}
+
+std::optional<Rejection> BenchTuner::validate(std::size_t which, std::uint64_t dataset,
+                                              const Candidate& candidate) {
+  if (is_default(which, candidate)) {
+    auto rejection = run_once(candidate, dataset);
+    relax();
+    return rejection;
+  }
+  if (const std::string& refusal = guests_.at(candidate_id(candidate)).refusal; !refusal.empty())
+    return Rejection{tune::Outcome::invalid, refusal};
+  std::optional<Rejection> rejection;
+  // If the default now fails too, something has written to the inputs. That may have been an
+  // earlier candidate, so this one gets fresh buffers and a second try.
+  for (int tries = 0; tries < 2; ++tries) {
+    rejection = run_once(candidate, dataset);
+    if (!rejection || rejection->outcome == tune::Outcome::invalid ||
+        !arena_->validate(arena_->own(), dataset))
+      break;
+    open_arena(which);
+    build_guests();
+  }
+  relax();
+  return rejection;
+}
+
+std::optional<Rejection> BenchTuner::examine(std::size_t which, const Candidate& candidate) {
+  const bool is_own = is_default(which, candidate);
+  const std::string id = is_own ? "" : candidate_id(candidate);
+  if (examined_.contains(id)) return examined_[id];
+  if (!is_own && !test_seconds_) {
+    const Candidate baseline = problem_->points[which].tuning.baseline();
+    if (const auto rejection = examine(which, baseline))
+      throw Error(Error::Kind::finding, "the default is wrong: " + rejection->message);
+  }
+  std::optional<Suspect> suspect;
+  if (!is_own)
+    suspect.emplace(journals_[which].suspect(candidate)).candidate.tests = examiner_->fingerprint();
+  watch_->suspect(suspect);
+  const JobRun& run = runs_[which];
+  run.enter(phase::compiling, compile_limit(run));
+  auto start = std::chrono::steady_clock::now();
+  examined_[id] = examiner_->examine(is_own ? std::nullopt : std::optional(candidate), [&] {
+    run.enter(phase::running,
+              test_seconds_ ? limit_beside(*test_seconds_) : run.request->timeout_seconds);
+    start = std::chrono::steady_clock::now();
+  });
+  if (is_own) test_seconds_ = seconds_since(start);
+  relax();
+  return examined_[id];
+}
+
+std::vector<std::vector<double>> BenchTuner::time(const tune::Timing& timing) {
+  std::vector<const Entrant*> entrants;
+  for (const Candidate& candidate : timing.candidates) entrants.push_back(&entrant_of(candidate));
+  const double least_seconds = least_runs * check_seconds_ * static_cast<double>(entrants.size());
+  runs_[which_].enter(
+      timing.stage >= tune::Stage::choose ? tuning_phase::confirming : phase::running,
+      limit_beside(check_seconds_) + (4 * (least_seconds + timing.seconds)));
+  const Entrant* last = entrants.back();
+  blame(timing.candidates.back());
+  auto times = arena_->time(entrants, timing.stage, timing.seconds, [&](const Entrant& entrant) {
+    // While exploring, the one candidate stays the suspect.
+    if (timing.stage < tune::Stage::choose || std::exchange(last, &entrant) == &entrant) return;
+    blame(timing.candidates.begin()[std::ranges::find(entrants, &entrant) - entrants.begin()]);
+  });
+  relax();
+  return times;
+}
+
+double BenchTuner::secondary(std::size_t /*which*/, const Candidate& candidate) {
+  return static_cast<double>(entrant_of(candidate).workload->working_bytes());
+}
+
+std::vector<tune::Trial> BenchTuner::recall(std::size_t which) {
+  std::vector<tune::Trial> trials = journals_[which].recall(examiner_->fingerprint());
+  relax();
+  return trials;
+}
+
+void BenchTuner::report(std::size_t which, const tune::Trial& trial) {
+  watch_->suspect({});
+  const auto examined = examined_.find(candidate_id(trial.candidate));
+  const bool failed_test = examined != examined_.end() && examined->second;
+  journals_[which].report(trial, failed_test ? examiner_->fingerprint() : "");
+}
+
+}  // namespace iron::runner

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <iron/tune/tuner.h>
+
+#include "harness/job/job_run.h"
+#include "harness/setup/draws.h"
+#include "harness/tune/problem.h"
+
+namespace iron::runner {
+
+/// The tunings that each test has been seen to ask for, since setting one up can be slow
+using TestIndex = std::map<std::pair<const KernelTest*, DType>, std::vector<detail::TuningKey>>;
+
+/// Holds candidates to the project's tests, whose oracles are independent of the default, and to
+/// the checks of `sim`
+class Examiner {
+ public:
+  /// Set up each test of the bench's dtype but the skipped ones, to find those that ask for the key
+  Examiner(const TuningProblem& problem, const JobRun& run, const std::vector<std::size_t>& skipped,
+           TestIndex& index);
+
+  bool has_tests() const { return !cases_.empty(); }
+
+  /// Return a token that changes with any of those tests
+  const std::string& fingerprint() const { return fingerprint_; }
+
+  /// Run them with a candidate, or with the defaults. `start_running` is called once all compile.
+  std::optional<tune::Rejection> examine(const std::optional<tune::Candidate>& candidate,
+                                         const std::function<void()>& start_running) const;
+
+ private:
+  struct TestCase {
+    Job job;
+    std::uint64_t number;
+  };
+
+  struct Trial {
+    std::string name;
+    const JobRun* run;
+    std::unique_ptr<Workload> workload;
+  };
+
+  void read(const Job& job, TestIndex& index);
+  void open_sim();
+  Draws draws_of(const TestCase& one) const;
+  std::vector<Trial> trials_on_sim(const std::optional<tune::Candidate>& candidate) const;
+
+  const TuningProblem* problem_;
+  JobRun run_;
+  std::optional<JobRun> on_sim_;
+  std::optional<std::size_t> small_point_;  // A bench that `sim` can run in place of the tests.
+  std::vector<TestCase> cases_;
+  std::string fingerprint_;
+};
+
+}  // namespace iron::runner

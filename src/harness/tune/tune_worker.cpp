@@ -1,0 +1,247 @@
+#include "harness/tune/tune_worker.h"
+
+#include <algorithm>
+#include <set>
+
+#include "harness/bench/policies.h"
+#include "harness/job/output.h"
+#include "harness/setup/tuning_context.h"
+#include "harness/setup/winners.h"
+#include "harness/tune/bench_tuner.h"
+#include "runtime/compile.h"
+#include "support/errors.h"
+
+namespace iron::runner {
+namespace {
+
+constexpr double default_budget_seconds = 60;
+
+// The rest goes on the last batch, and on setting up.
+constexpr double exploring_share = 0.6;
+constexpr double confirming_share = 0.2;
+
+std::vector<tune::Case> cases_of(const TuningProblem& problem) {
+  std::vector<tune::Case> cases;
+  for (const TuningPoint& point : problem.points)
+    cases.push_back(
+        {point.job->name, point.tuning.shape, point.tuning.space, point.tuning.baseline()});
+  return cases;
+}
+
+std::set<std::string> benches_of(const TuningProblem& problem) {
+  std::set<std::string> names;
+  for (const TuningPoint& point : problem.points) names.insert(point.job->name);
+  return names;
+}
+
+events::Tuned record_of(const TuningProblem& problem, const TuningPoint& point,
+                        const tune::Winner& winner, const tune::Options& options) {
+  events::Tuned record{point.subject, problem.key.kernel, problem.key.variant, winner.candidate,
+                       point.tuning.baseline()};
+  record.confidence = options.confidence;
+  record.time_us = winner.time_us;
+  record.default_us = winner.baseline_us;
+  record.holdout = options.budget.holdout;
+  record.held_out = winner.is_held_out;
+  record.tried = winner.tried;
+  record.points = point.tuning.space.size();
+  if (!winner.proof) return record;
+  const stats::PairedComparison& proof = *winner.proof;
+  if (!winner.challenger.empty()) {
+    record.message = formatted(
+        "the best other, {}, was not shown to be faster: {:.3f}x [{:.3f}, {:.3f}]",
+        winner.challenger, proof.speedup, proof.speedup_interval.low, proof.speedup_interval.high);
+    return record;
+  }
+  record.speedup = proof.speedup;
+  record.ci_low = proof.speedup_interval.low;
+  record.ci_high = proof.speedup_interval.high;
+  record.verdict = proof.verdict;
+  record.samples = proof.pairs;
+  return record;
+}
+
+class TuningWorker {
+ public:
+  TuningWorker(const events::Request& request, const TuningAssignment& assignment)
+      : request_(&request),
+        assignment_(&assignment),
+        watch_(std::filesystem::temp_directory_path()),
+        jobs_(select_jobs(request)),
+        backend_(device::open_backend(assignment.device)) {
+    set_job_context(backend_->info(), request);
+  }
+
+  void run() {
+    problems_ = find_problems(jobs_, assignment_->skipped_benches, *request_, backend_);
+    for (const TuningProblem& problem : problems_) check(problem);
+    for (std::size_t index = assignment_->first_problem; index < problems_.size(); ++index) {
+      const TuningProblem& problem = problems_[index];
+      const JobRun run{request_, backend_, problem.points[0].job, index, problem.points[0].subject};
+      run.enter(tuning_phase::starting);
+      if (request_->list) {
+        for (const TuningPoint& point : problem.points) send(events::Listed{point.subject});
+      } else {
+        attempt(problem, run);
+      }
+      run.enter(phase::finished);
+    }
+    send(events::Progress{{}, 0, std::string(tuning_phase::leaving)});
+  }
+
+ private:
+  void check(const TuningProblem& problem) const {
+    const std::vector<tune::Case> cases = cases_of(problem);
+    tune::apply_holdout(cases, request_->holdout, request_->seed);
+    if (request_->search != tune::Strategy::exhaustive) return;
+    for (const tune::Case& one : cases) [[maybe_unused]]
+      const tune::Search search(one.space, request_->search, 0);
+  }
+
+  void attempt(const TuningProblem& problem, const JobRun& run) {
+    try {
+      solve(problem, run);
+    } catch (const detail::BadTuning& error) {
+      throw usage_error("{}: {}", run.job->name, error.what());
+    } catch (const Error& error) {
+      const bool is_fault = error.kind() == Error::Kind::fault;
+      if (error.kind() != Error::Kind::system)
+        watch_.convict(is_fault ? tune::Outcome::fault : tune::Outcome::wrong, error.what());
+      watch_.suspect({});
+      send(events::Failure{run.subject, error.what(), error.kind() == Error::Kind::compile});
+      if (!is_fault) return;
+      run.enter(phase::finished);
+      std::_Exit(events::exit_failure);
+    }
+  }
+
+  // A bench's budget is shared by the problems that it is in, such as one for each dtype.
+  tune::TuningBudget budget_for(const TuningProblem& problem, bool is_resumed) const {
+    double seconds = 0;
+    for (const std::string& name : benches_of(problem)) {
+      const auto sharing = std::ranges::count_if(
+          problems_, [&](const TuningProblem& other) { return benches_of(other).contains(name); });
+      seconds +=
+          request_->budget_seconds.value_or(default_budget_seconds) / static_cast<double>(sharing);
+    }
+    tune::TuningBudget budget{.finalists = request_->finalists,
+                              .confirmation_seconds = seconds * confirming_share,
+                              .holdout = request_->holdout};
+    budget.candidates = request_->candidates.value_or(budget.candidates);
+    const double spent = is_resumed ? static_cast<double>(assignment_->spent_ms) / 1000 : 0;
+    budget.exploration_seconds = std::max((seconds * exploring_share) - spent, 0.0);
+    if (!request_->budget_seconds &&
+        (request_->candidates || request_->search == tune::Strategy::exhaustive))
+      budget.exploration_seconds = std::numeric_limits<double>::infinity();
+    return budget;
+  }
+
+  void solve(const TuningProblem& problem, const JobRun& run) {
+    const bool is_first = run.index == assignment_->first_problem;
+    const measure::Protocol protocol =
+        protocol_for(problem.set_up(0, {}, *request_), *request_, backend_->info(), false);
+    const tune::Options options{.budget = budget_for(problem, is_first),
+                                .strategy = request_->search,
+                                .seed = request_->seed,
+                                .shard = request_->shard,
+                                .batch = measure::environment_snapshot().cores,
+                                .threshold = protocol.threshold,
+                                .confidence = protocol.confidence};
+    const Examiner examiner(problem, run,
+                            is_first ? assignment_->skipped_tests : std::vector<std::size_t>(),
+                            test_index_);
+    if (!examiner.has_tests()) {
+      run.warner()(
+          formatted("no test asks for the tuning of {} {}, so only the bench checks its candidates",
+                    problem.key.kernel, problem.key.dtype));
+    }
+    run.enter(phase::setting_up, request_->timeout_seconds);
+    BenchTuner tuner(problem, run, examiner, watch_, is_first && assignment_->one_at_a_time);
+    std::vector<tune::Case> cases = cases_of(problem);
+    const Winners earlier = detail::load_if_present(request_->tuning_file);
+    for (tune::Case& one : cases) {
+      if (const auto* winner =
+              detail::Access::data(earlier).nearest(problem.key, backend_->info(), one.shape, {}))
+        one.incumbent = winner->config;
+    }
+    conclude(problem, tune::find_winners(cases, tuner, options), options);
+  }
+
+  void conclude(const TuningProblem& problem, const std::vector<tune::Winner>& winners,
+                const tune::Options& options) {
+    const bool writes = request_->shard.count == 1;
+    std::vector<events::Tuned> records;
+    std::vector<detail::StoredWinner> stored;
+    for (std::size_t which = 0; which < winners.size(); ++which) {
+      const TuningPoint& point = problem.points[which];
+      events::Tuned& record =
+          records.emplace_back(record_of(problem, point, winners[which], options));
+      if (writes) record.path = request_->tuning_file;
+      const bool is_default =
+          tune::candidate_id(record.config) == tune::candidate_id(record.default_config);
+      const auto chosen = is_default ? std::nullopt : std::optional(record.config);
+      const TuningUse use = problem.use(which, *request_);
+      detail::StoredWinner& winner = stored.emplace_back(detail::StoredWinner{
+          problem.key, std::string(device::kind_of_device(backend_->info().name)),
+          detail::hardware_of(backend_->info()), point.tuning.shape, record.config, is_default,
+          record.speedup, use.other_constants(chosen)});
+      if (!device::is_in_file(point.tuning.kernel)) winner.effects = use.effects(chosen);
+      winner.bench = point.job->name;
+      detail::take_fingerprint(winner, point.tuning.kernel);
+    }
+    const bool has_every_bench = request_->filter.empty() && assignment_->skipped_benches.empty();
+    const auto is_replaced = [&](const detail::StoredWinner& old) {
+      return request_->axes.empty() && (has_every_bench || benches_of(problem).contains(old.bench));
+    };
+    if (writes &&
+        detail::replace_winners(request_->tuning_file, Path(request_->tuning_store) / "lock",
+                                stored, is_replaced)) {
+      send(events::Warning{
+          problem.points[0].subject,
+          "other shapes keep winners that were not compared with these: tune them together to settle that"});
+    }
+    forget_winners();
+    for (const events::Tuned& record : records) send(record);
+  }
+
+  const events::Request* request_;
+  const TuningAssignment* assignment_;
+  Watch watch_;
+  std::vector<Job> jobs_;
+  std::shared_ptr<device::Backend> backend_;
+  std::vector<TuningProblem> problems_;
+  TestIndex test_index_;
+};
+
+std::string listed(const std::vector<std::size_t>& numbers) {
+  std::string text;
+  for (const std::size_t number : numbers) text += formatted("{} ", number);
+  return text;
+}
+
+std::vector<std::size_t> numbers_in(const std::string& text) {
+  std::vector<std::size_t> numbers;
+  for (const std::string& word : split(text, ' ')) {
+    if (!word.empty()) numbers.push_back(std::stoul(word));
+  }
+  return numbers;
+}
+
+}  // namespace
+
+std::string TuningAssignment::to_argument() const {
+  return formatted("{},{},{},{:d},{},{}", device, first_problem, spent_ms, one_at_a_time,
+                   listed(skipped_benches), listed(skipped_tests));
+}
+
+TuningAssignment TuningAssignment::from_argument(std::string_view argument) {
+  const std::vector<std::string> parts = split(argument, ',');
+  return {parts.at(0),        std::stoul(parts.at(1)), std::stoul(parts.at(2)),
+          parts.at(3) == "1", numbers_in(parts.at(4)), numbers_in(parts.at(5))};
+}
+
+void work_on_tuning(const events::Request& request, const TuningAssignment& assignment) {
+  TuningWorker(request, assignment).run();
+}
+
+}  // namespace iron::runner

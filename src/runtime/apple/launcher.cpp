@@ -1,0 +1,71 @@
+#include "runtime/apple/launcher.h"
+
+#include "support/errors.h"
+
+namespace iron::device::metal {
+namespace {
+
+using Kind = abi::MetalParameter::Kind;
+
+// The most that Metal takes as bytes, in place of a buffer.
+constexpr std::size_t max_inline_bytes = 4096;
+
+void refuse_textures(const abi::MetalKernel& kernel) {
+  for (const abi::MetalParameter& parameter : kernel.parameters) {
+    if (!parameter.is_used || (parameter.kind != Kind::texture && parameter.kind != Kind::sampler))
+      continue;
+    throw usage_error("{}: '{}' is `{}`, and Iron binds no textures or samplers on metal: use sim",
+                      kernel.name, parameter.name, parameter.type);
+  }
+}
+
+}  // namespace
+
+Launcher::Launcher(std::shared_ptr<Context> context, abi::MetalKernel kernel,
+                   const PipelineRequest& request, std::vector<std::string> assertions)
+    : context_(std::move(context)),
+      kernel_(std::move(kernel)),
+      label_(std::make_shared<KernelLabel>(KernelLabel{kernel_.name, std::move(assertions)})) {
+  refuse_textures(kernel_);
+  pipeline_ = context_->gpu->make_pipeline(request);
+  // The more registers a kernel takes, the fewer threads its pipeline allows.
+  limits_ = {"its pipeline on this GPU", pipeline_.max_threads,
+             context_->gpu->traits().threadgroup_bytes};
+}
+
+Bindings Launcher::bind(Dim3 group, std::span<const Argument> arguments) const {
+  Bindings bindings(kernel_, pipeline_.static_threadgroup_bytes, arguments);
+  bindings.require(limits_, group);
+  return bindings;
+}
+
+void Launcher::add_buffer(const abi::MetalParameter& parameter, const Binding& binding,
+                          Dispatch& dispatch) const {
+  if (binding.is_number) {
+    dispatch.bytes.push_back({parameter.index, {binding.data, binding.data + binding.bytes}});
+  } else if (const auto place = context_->memory->find(binding.data, binding.bytes)) {
+    dispatch.buffers.push_back({parameter.index, place->buffer, place->offset});
+  } else if (binding.bytes == 0) {
+    // Apple's compiler may count as used what Iron's does not, and then wants something bound.
+    const std::size_t bytes = std::min(parameter.element_bytes, max_inline_bytes);
+    dispatch.bytes.push_back({parameter.index, std::vector<std::byte>(bytes)});
+  } else {
+    throw usage_error("{}: the buffer for '{}' is not inside one that the device metal allocated",
+                      kernel_.name, parameter.name);
+  }
+}
+
+void Launcher::launch(const Grid& grid, std::span<const Argument> arguments) const {
+  const Bindings bindings = bind(grid.group_size(), arguments);
+  Dispatch dispatch{pipeline_.object, grid.is_exact(),
+                    grid.is_exact() ? grid.thread_count() : grid.group_count(), grid.group_size()};
+  for (std::size_t i = 0; i < bindings.size(); ++i) {
+    const abi::MetalParameter& parameter = kernel_.parameters[i];
+    if (parameter.kind == Kind::buffer) add_buffer(parameter, bindings[i], dispatch);
+    if (parameter.kind == Kind::threadgroup && bindings[i].threadgroup_length > 0)
+      dispatch.threadgroups.push_back({parameter.index, bindings[i].threadgroup_length});
+  }
+  context_->queue.add(std::move(dispatch), label_);
+}
+
+}  // namespace iron::device::metal

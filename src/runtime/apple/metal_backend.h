@@ -1,0 +1,17 @@
+#pragma once
+
+#include "runtime/backend.h"
+
+namespace iron::device {
+
+namespace metal {
+class Gpu;
+}
+
+DeviceInfo describe_metal(int ordinal);
+std::shared_ptr<Backend> open_metal(int ordinal);
+
+/// Open the device on a given GPU, in place of this machine's
+std::shared_ptr<Backend> open_metal_on(const std::shared_ptr<metal::Gpu>& gpu);
+
+}  // namespace iron::device

@@ -1,0 +1,37 @@
+// The one way from a kernel and its launch to code, so that what is tested and timed is what runs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtime/backend.h"
+
+namespace iron::device {
+
+/// Whether a kernel is from a `.metal` or a `.cu` file, and not in the DSL
+bool is_in_file(const Kernel& kernel);
+
+/// A kernel with its constants. Only making it runs the author's code.
+struct TracedKernel {
+  Kernel kernel;
+  Constants constants;
+  std::shared_ptr<const ir::Function> function = {};  ///< Null for a kernel in a file
+  std::vector<std::string> warnings = {};
+};
+
+TracedKernel trace_kernel(const Kernel& kernel, const Constants& constants);
+
+/// Return what `generate` needs to make a DSL kernel's code for grids like this one
+///
+/// They have its group size, and may have partial groups if it is a `Grid::threads`.
+Specialization specialize(const TracedKernel& traced, const Grid& grid);
+
+struct Compiled {
+  std::shared_ptr<const Program> program;
+  std::optional<abi::LaunchPlan> plan = {};  ///< Of a DSL kernel
+};
+
+/// Compile any kind of kernel, or fetch it from the cache. Several threads may call this at once.
+Compiled compile(Backend& backend, const TracedKernel& traced, const Grid& grid);
+
+}  // namespace iron::device

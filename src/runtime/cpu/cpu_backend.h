@@ -1,0 +1,10 @@
+#pragma once
+
+#include "runtime/backend.h"
+
+namespace iron::device {
+
+DeviceInfo describe_cpu(int ordinal);
+std::shared_ptr<Backend> open_cpu(int ordinal);
+
+}  // namespace iron::device

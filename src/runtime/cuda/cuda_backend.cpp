@@ -1,0 +1,245 @@
+#include "runtime/cuda/cuda_backend.h"
+
+#include <bit>
+#include <mutex>
+#include <utility>
+
+#include "runtime/cuda/architecture.h"
+#include "runtime/cuda/context.h"
+#include "runtime/cuda/file_program.h"
+#include "runtime/cuda/kernel_code.h"
+#include "runtime/cuda/metal/compile.h"
+#include "runtime/cuda/metal/program.h"
+#include "runtime/cuda/metal/through_msl.h"
+#include "runtime/cuda/requirements.h"
+#include "runtime/cuda/resources.h"
+#include "runtime/cuda/tensor_maps.h"
+#include "runtime/cuda/timer.h"
+#include "support/errors.h"
+
+namespace iron::device {
+namespace {
+
+using namespace cuda;
+
+// Where a kernel with assertions reports one. It outlives its program until it has been read.
+struct FailureSlot {
+  abi::LaunchPlan plan;
+  std::shared_ptr<void> memory;
+};
+
+class CudaProgram : public DslProgram {
+ public:
+  CudaProgram(const Generated& generated, std::shared_ptr<const Context> context,
+              std::shared_ptr<void> function, std::shared_ptr<void> failure)
+      : DslProgram(generated),
+        source_(generated.source),
+        context_(std::move(context)),
+        function_(std::move(function)),
+        failure_(std::move(failure)),
+        max_groups_(context_->gpu().max_groups()),
+        dynamic_shared_bytes_(plan().shared_is_dynamic ? static_cast<unsigned>(plan().shared_bytes)
+                                                       : 0) {
+    // This also makes the driver load the function now, which it must not do in a stream capture.
+    const Context::Scope scope(*context_);
+    Driver::get().set_function_attribute(function_.get(), function_max_dynamic_shared_bytes,
+                                         static_cast<int>(dynamic_shared_bytes_));
+    if (!plan().persistent) return;
+    int on_each = 0;
+    Driver::get().resident_groups(&on_each, function_.get(),
+                                  static_cast<int>(plan().real_group_threads),
+                                  dynamic_shared_bytes_);
+    resident_groups_ =
+        static_cast<unsigned>(on_each) * context_->gpu().attribute(Attribute::multiprocessors);
+  }
+
+  std::optional<Resources> resources() const override {
+    return resources_of(source_, context_->gpu().capability());
+  }
+
+ protected:
+  void run(const Grid& grid, std::span<const Argument> arguments, void** values,
+           Stream stream) const override {
+    const Dim3 groups = plan().real_groups(grid, resident_groups_);
+    if (groups.x > max_groups_.x || groups.y > max_groups_.y || groups.z > max_groups_.z) {
+      throw usage_error("{}: a grid of {} groups is past this GPU's limit of {}", plan().entry,
+                        to_string(groups), to_string(max_groups_));
+    }
+    const auto narrow = [](const Dim3& size) {
+      return std::array{static_cast<unsigned>(size.x), static_cast<unsigned>(size.y),
+                        static_cast<unsigned>(size.z)};
+    };
+    auto grid_size = narrow(grid.thread_count());
+    void* failure = failure_.get();
+    void** next = values + plan().parameters.size();
+    const Context::Scope scope(*context_);
+    TensorMaps maps;
+    for (const abi::Hidden hidden : plan().hidden) {
+      switch (hidden) {
+        case abi::Hidden::grid_size: *next++ = &grid_size; break;
+        case abi::Hidden::failure: *next++ = static_cast<void*>(&failure); break;
+        case abi::Hidden::tensor_maps: *next++ = maps.encode(plan(), arguments, values); break;
+      }
+    }
+    const auto [x, y, z] = narrow(groups);
+    Driver::get().launch(function_.get(), x, y, z, plan().real_group_threads, 1, 1,
+                         dynamic_shared_bytes_, stream.native(), values, nullptr);
+  }
+
+ private:
+  emit::Source source_;
+  std::shared_ptr<const Context> context_;
+  std::shared_ptr<void> function_;
+  std::shared_ptr<void> failure_;
+  Dim3 max_groups_;
+  unsigned dynamic_shared_bytes_;
+  unsigned resident_groups_ = 0;
+};
+
+class CudaBackend : public Backend {
+ public:
+  explicit CudaBackend(int ordinal)
+      : info_(describe_cuda(ordinal)), context_(std::make_shared<Context>(Gpu(ordinal))) {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  Generated generate(const Kernel& kernel, Specialization specialization) const override {
+    const passes::CudaGpu real{context_->gpu().capability(), info_.shared_bytes};
+    const passes::CudaGpu gpu{capability(), real.shared_bytes};
+    if (gpu.is_hopper() && !real.is_hopper())
+      throw usage_error("IRON_CUDA_ARCH asks for sm_90, whose code cannot run on this sm_{}",
+                        real.capability);
+    return generate_for(kernel, std::move(specialization), gpu);
+  }
+
+  std::shared_ptr<const Program> load(const Generated& generated) override {
+    const emit::Source& source = generated.source;
+    if (is_through_msl())
+      return as_dsl_kernel(generated, metal_.load(compile_for_gpu(source, capability(), cache_)));
+    const std::string cubin = cubin_for(source, context_->gpu().capability(), cache_);
+    std::shared_ptr<void> failure;
+    if (!source.plan.assertions.empty()) {
+      failure = context_->allocate_mapped(sizeof(abi::Failure));
+      const std::scoped_lock lock(mutex_);
+      failure_slots_.push_back({source.plan, failure});
+    }
+    return std::make_shared<CudaProgram>(
+        generated, context_, context_->load_function(cubin, source.plan.entry), failure);
+  }
+
+  std::string toolchain() override { return formatted("sm_{}", capability()); }
+
+  std::shared_ptr<const MetalProgram> load_metal(const detail::MetalSource& source,
+                                                 const Constants& constants) override {
+    return metal_.load(compile_for_gpu(source, constants, capability(), cache_));
+  }
+
+  bool runs_cuda_files() const override { return true; }
+
+  std::shared_ptr<const FileProgram> load_cuda(const detail::CudaSource& source,
+                                               const Constants& constants) override {
+    return std::make_shared<FileProgram>(
+        file_kernel_for(source, constants, context_->gpu().capability(), cache_), context_);
+  }
+
+  std::shared_ptr<void> allocate(std::size_t bytes) override {
+    auto memory = context_->allocate(bytes);
+    const Context::Scope scope(*context_);
+    Driver::get().fill(std::bit_cast<DevicePointer>(memory.get()), 0, bytes, nullptr);
+    Driver::get().synchronize(nullptr);
+    return memory;
+  }
+
+  void write(void* destination, std::span<const std::byte> source) override {
+    const Context::Scope scope(*context_);
+    Driver::get().copy_to_device(std::bit_cast<DevicePointer>(destination), source.data(),
+                                 source.size());
+    // The copy may return once it is staged, and a non-blocking stream would not wait for the rest.
+    Driver::get().synchronize(nullptr);
+  }
+
+  void read(std::span<std::byte> destination, const void* source) override {
+    const Context::Scope scope(*context_);
+    Driver::get().copy_to_host(destination.data(), std::bit_cast<DevicePointer>(source),
+                               destination.size());
+    report_failed_assertion();
+  }
+
+  void copy(void* destination, const void* source, std::size_t bytes) override {
+    const Context::Scope scope(*context_);
+    Driver::get().copy(std::bit_cast<DevicePointer>(destination),
+                       std::bit_cast<DevicePointer>(source), bytes, nullptr);
+  }
+
+  void clear(void* destination, std::size_t bytes) override {
+    const Context::Scope scope(*context_);
+    Driver::get().fill(std::bit_cast<DevicePointer>(destination), 0, bytes, nullptr);
+  }
+
+  void synchronize(Stream stream) override {
+    const Context::Scope scope(*context_);
+    Driver::get().synchronize(stream.native());
+    report_failed_assertion();
+  }
+
+  void call_host(const std::function<void()>& code) override {
+    const Context::Scope scope(*context_);
+    code();
+  }
+
+  Sample time(const std::function<void(Stream)>& work, Hold hold) override {
+    const Context::Scope scope(*context_);
+    if (!timer_) timer_ = std::make_unique<Timer>(*context_, cache_);
+    const Sample sample = timer_->time(work, hold);
+    report_failed_assertion();
+    return sample;
+  }
+
+ private:
+  // The one that code is made for, which may be older than the GPU's.
+  int capability() const {
+    const auto requested = requested_architecture();
+    return requested ? requested->capability : context_->gpu().capability();
+  }
+
+  void report_failed_assertion() {
+    const std::scoped_lock lock(mutex_);
+    std::string message = metal_.drain_logs();
+    for (const auto& [plan, memory] : failure_slots_) {
+      auto& failure = *static_cast<abi::Failure*>(memory.get());
+      if (failure.assertion != 0) message += plan.describe(std::exchange(failure, {})) + '\n';
+    }
+    std::erase_if(failure_slots_,
+                  [](const FailureSlot& slot) { return slot.memory.use_count() == 1; });
+    if (!message.empty()) throw Error(Error::Kind::assertion, std::string(trim(message)));
+  }
+
+  DeviceInfo info_;
+  std::shared_ptr<const Context> context_;
+  KernelCache cache_ = KernelCache::standard();
+  MetalRuntime metal_{context_};
+  std::unique_ptr<Timer> timer_;
+  std::mutex mutex_;
+  std::vector<FailureSlot> failure_slots_;
+};
+
+}  // namespace
+
+DeviceInfo describe_cuda(int ordinal) {
+  const Gpu gpu = require_gpu(ordinal);
+  const std::string compiler = compiler_name();
+  const unsigned multiprocessors = gpu.attribute(Attribute::multiprocessors);
+  const std::size_t shared_bytes = gpu.attribute(Attribute::max_shared_bytes);
+  const auto requested = requested_architecture();
+  return as_setups_see({ordinal == 0 ? "cuda" : formatted("cuda:{}", ordinal),
+                        formatted("{}, sm_{}, {} multiprocessors, driver for {}{}{}", gpu.name(),
+                                  gpu.capability(), multiprocessors, release_name(driver_version()),
+                                  compiler.empty() ? "" : ", ", compiler),
+                        true, true, multiprocessors,
+                        requested ? std::min(requested->shared_bytes, shared_bytes) : shared_bytes,
+                        formatted("sm_{}", requested ? requested->capability : gpu.capability())});
+}
+
+std::shared_ptr<Backend> open_cuda(int ordinal) { return std::make_shared<CudaBackend>(ordinal); }
+
+}  // namespace iron::device

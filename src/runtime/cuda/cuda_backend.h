@@ -1,0 +1,10 @@
+#pragma once
+
+#include "runtime/backend.h"
+
+namespace iron::device {
+
+DeviceInfo describe_cuda(int ordinal);
+std::shared_ptr<Backend> open_cuda(int ordinal);
+
+}  // namespace iron::device

@@ -1,0 +1,56 @@
+#include "runtime/cuda/kernel_code.h"
+
+#include "abi/cbor.h"
+#include "runtime/bundled.h"
+#include "runtime/cuda/metal/through_msl.h"
+#include "runtime/msl/emitted_program.h"
+#include "support/errors.h"
+
+namespace iron::device::cuda {
+
+// NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by their arguments' namespace.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Input, name, parameter, offset, bytes, dtype, is_pointer,
+                                   is_const)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileKernel, name, cubin, symbol, parameter_bytes, inputs)
+// NOLINTEND(misc-use-internal-linkage)
+
+Generated generate_for(const Kernel& kernel, Specialization specialization, passes::CudaGpu gpu) {
+  if (is_through_msl()) return generate_for_launch(kernel, specialization);
+  specialization.passes.gpu = gpu;
+  Generated generated = generate(kernel, Target::cuda, specialization);
+  if (generated.source.plan.shared_bytes > gpu.shared_bytes) {
+    throw error_at(detail::Access::definition(kernel).line,
+                   "{} needs {} bytes of shared memory, and this GPU has {}", kernel.entry_name(),
+                   generated.source.plan.shared_bytes, gpu.shared_bytes);
+  }
+  return generated;
+}
+
+std::string code_for(std::string_view name, const std::string& source,
+                     const CompileOptions& options, const KernelCache& cache) {
+  const std::string settings = formatted("sm_{} {} {}", options.capability,
+                                         static_cast<int>(options.output), options.fast_math);
+  return through_bundle({settings, source}, formatted("the kernel {}", name),
+                        [&] { return compile(source, options, cache); });
+}
+
+std::string cubin_for(const emit::Source& source, int capability, const KernelCache& cache) {
+  return code_for(source.plan.entry, source.text(), {capability, Output::cubin, source.fast_math},
+                  cache);
+}
+
+FileKernel file_kernel_for(const detail::CudaSource& source, const Constants& constants,
+                           int capability, const KernelCache& cache) {
+  std::string settings = formatted("sm_{} {}", capability, source.fast_math);
+  for (const auto& [key, value] : constants.entries()) {
+    if (key.find('.') != std::string::npos) settings += ' ' + key;  // It may name a field.
+  }
+  const std::string what = formatted("the kernel {} of {}", source.function, source.file);
+  const auto make = [&] { return abi::encode(compile_file(source, constants, capability, cache)); };
+  return abi::decode<FileKernel>(
+      through_bundle({what, settings, join(source.include, "\n"), join(source.defines, "\n")}, what,
+                     make),
+      what);
+}
+
+}  // namespace iron::device::cuda

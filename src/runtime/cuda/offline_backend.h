@@ -1,0 +1,12 @@
+// Compiling for an NVIDIA GPU that need not be in this machine.
+#pragma once
+
+#include "runtime/backend.h"
+#include "runtime/bundle/manifest.h"
+
+namespace iron::device::cuda {
+
+/// Return a device that compiles as the target's GPU would. It has no memory, and launches nothing.
+std::shared_ptr<Backend> open_stand_in(const bundle::Target& target);
+
+}  // namespace iron::device::cuda

@@ -1,0 +1,19 @@
+// Whether this machine's GPU and driver suit Iron, or the bundle that is running.
+#pragma once
+
+#include <string>
+
+#include "runtime/cuda/context.h"
+
+namespace iron::device::cuda {
+
+/// Return the GPU, or throw an `Error` that says both what is needed and what is here
+Gpu require_gpu(int ordinal);
+
+/// Return "NVRTC 13.0", for this machine's or for the one that made the running bundle
+std::string compiler_name();
+
+/// Return the oldest driver that loads what this machine's NVRTC makes
+int driver_for_nvrtc();
+
+}  // namespace iron::device::cuda

@@ -1,0 +1,93 @@
+#include "runtime/host/host_compiler.h"
+
+#include "runtime/host/processor.h"
+#include "support/errors.h"
+#include "support/hash.h"
+#include "support/mapped_file.h"
+#include "support/process.h"
+
+namespace iron::device {
+namespace {
+
+#ifdef __x86_64__
+constexpr const char* native_flag = "-march=native";
+constexpr const char* newest_vector_function = "_ZGVbN4v_erff";  // glibc 2.35
+#else
+constexpr const char* native_flag = "-mcpu=native";
+constexpr const char* newest_vector_function = "_ZGVnN4vv_powf";  // glibc 2.40
+#endif
+
+bool has_vector_maths() {
+  try {
+    return SharedLibrary({"libmvec.so.1"}).address(newest_vector_function) != nullptr;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+std::string find_host_compiler() {
+  const std::string chosen = environment("IRON_CXX");
+  const Path found = find_program(chosen.empty() ? "c++" : chosen);
+  if (!found.empty()) return found.string();
+  if (!chosen.empty()) throw system_error("IRON_CXX is '{}', which is not a program", chosen);
+  throw system_error(
+      "there is no c++ on the PATH: install GCC 12 or clang 14 or later, or set IRON_CXX");
+}
+
+HostCompiler::HostCompiler()
+    : command_{find_host_compiler(),
+               "-std=c++17",
+               "-O2",
+               "-fPIC",
+               "-shared",
+               "-pipe",
+               "-w",
+               "-fno-math-errno",
+               "-fno-trapping-math",
+               "-fno-strict-aliasing",
+               "-fno-finite-loops",
+               "-fno-exceptions"} {
+  const std::string chosen = environment("IRON_CPU_FLAGS");
+  for (const std::string& flag : split(chosen.empty() ? native_flag : chosen, ' ')) {
+    if (!flag.empty()) command_.push_back(flag);
+  }
+  if (has_vector_maths()) command_.emplace_back("-DIRON_LIBMVEC");
+  const Completed version =
+      run_process({.arguments = {command_.front(), "--version"}, .merge_stderr = true});
+  identity_ = digest({version.output, join(command_, "\n"), this_processor().identity});
+  // A wrapper script can change what is compiled, and give the same version.
+  setup_ = digest({MappedFile(command_.front()).contents(), environment("CPATH"),
+                   environment("CPLUS_INCLUDE_PATH"), environment("COMPILER_PATH"),
+                   environment("GCC_EXEC_PREFIX"), environment("CCC_OVERRIDE_OPTIONS")});
+}
+
+SharedLibrary HostCompiler::load(const std::string& source, bool fast_math,
+                                 const KernelCache& cache, const Path& copy) const {
+  const std::string contraction = fast_math ? "-ffp-contract=fast" : "-ffp-contract=off";
+  const std::string key = digest({identity_, setup_, contraction, source}) + ".so";
+  const auto reservation = KernelCache::reserve(key);
+  const auto loaded = [&](const std::string& code, const Path& file) {
+    if (!copy.empty()) update_file(copy, code);
+    return SharedLibrary({file});
+  };
+  if (const auto code = cache.find(key)) return loaded(*code, cache.path_of(key));
+
+  const TemporaryDirectory folder;
+  const Path input = folder.path() / "kernel.cpp";
+  const Path output = folder.path() / key;
+  write_file(input, source);
+  Command command{.arguments = command_, .merge_stderr = true};
+  command.arguments.insert(command.arguments.end(), {contraction, input, "-o", output});
+  const Completed compiled = run_process(command);
+  if (!compiled.status.succeeded()) {
+    throw Error(Error::Kind::compile,
+                formatted("{} {} on a generated kernel:\n{}", command_.front(),
+                          compiled.status.describe(), trim(compiled.output)));
+  }
+  const std::string code = read_file(output);
+  return loaded(code, cache.store(key, code) ? cache.path_of(key) : output);
+}
+
+}  // namespace iron::device

@@ -1,0 +1,64 @@
+#include "runtime/msl/allowances.h"
+
+#include <set>
+
+#include "runtime/bundled.h"
+#include "support/errors.h"
+#include "support/parse.h"
+
+namespace iron::device {
+namespace {
+
+std::string entry_of(const Path& file) {
+  return entry_for({"allowances", file.lexically_normal().string()});
+}
+
+// Emitted code names its author's files in `#line` directives.
+std::set<std::string> files_named_in(std::string_view text) {
+  std::set<std::string> files;
+  for (const std::string& line : split(text, '\n')) {
+    const std::vector<std::string> parts = split(line, '"');
+    if (line.starts_with("#line") && parts.size() == 3) files.insert(parts[1]);
+  }
+  return files;
+}
+
+// Returns the file as the running bundle has it, with every other line empty, or "".
+std::string bundled_allowances(const std::string& file) {
+  const bundle::Manifest* manifest = running_bundle();
+  if (manifest == nullptr || !manifest->files.contains(entry_of(file))) return "";
+  return read_file(bundled_file(entry_of(file), file));
+}
+
+}  // namespace
+
+std::vector<std::string> lines_of(const std::string& file) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(file, ignored))
+    return split(bundled_allowances(file), '\n');
+  try {
+    std::string text(without_bom(read_file(file)));
+    return split(replace_all(replace_all(std::move(text), "\r\n", "\n"), "\r", "\n"), '\n');
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+void add_allowances_to_draft(const abi::MetalRequest& request,
+                             const std::vector<abi::MetalInput>& inputs) {
+  std::set<std::string> files = files_named_in(request.text.value_or(""));
+  files.insert(request.path);
+  for (const abi::MetalInput& input : inputs) files.insert(input.path);
+  for (const std::string& file : files) {
+    std::string kept;
+    for (const std::string& line : lines_of(file)) {
+      const std::size_t marker = line.find("iron:");
+      if (marker != std::string::npos && line.find("allow", marker) != std::string::npos)
+        kept += line;
+      kept += '\n';
+    }
+    if (!trim(kept).empty()) update_file(bundle_draft() / entry_of(file), kept);
+  }
+}
+
+}  // namespace iron::device

@@ -1,0 +1,16 @@
+// Metal kernels in a bundle, where their files may be elsewhere or absent.
+#pragma once
+
+#include "runtime/msl/compile.h"
+
+namespace iron::device {
+
+/// Put a compiled kernel in the draft
+void add_to_draft(const abi::MetalRequest& request, const CompiledMetal& compiled);
+
+/// Return a kernel from the running bundle, or throw an `Error` that says how it differs
+///
+/// A file that is here is known by its contents. One that is not is known by the end of its path.
+CompiledMetal find_bundled(const abi::MetalRequest& request);
+
+}  // namespace iron::device

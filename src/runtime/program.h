@@ -1,0 +1,61 @@
+#pragma once
+
+#include <iron/device.h>
+#include <iron/resources.h>
+
+#include <span>
+
+#include "compiler/generate.h"
+
+namespace iron::device {
+
+/// A kernel that a device has compiled and loaded
+class Program {
+ public:
+  Program() = default;
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  virtual ~Program() = default;
+
+  /// Throw an `Error` if the launch does not suit the kernel
+  virtual void check(const Grid& grid, std::span<const Argument> arguments) const = 0;
+
+  /// Check, and launch unless the grid is empty
+  void submit(const Grid& grid, std::span<const Argument> arguments, Stream stream) const;
+
+  /// Check and launch a grid that has threads
+  virtual void launch(const Grid& grid, std::span<const Argument> arguments,
+                      Stream stream) const = 0;
+
+  /// Return what a DSL kernel on `cuda` takes of the GPU. This may compile it again.
+  virtual std::optional<Resources> resources() const { return std::nullopt; }
+
+  /// Return the working memory that the code gives each group
+  virtual std::size_t group_bytes() const { return 0; }
+};
+
+/// A DSL kernel in a device's own code, which takes its parameters as its launch plan says
+class DslProgram : public Program {
+ public:
+  const abi::LaunchPlan& plan() const { return plan_; }
+  std::size_t group_bytes() const override { return plan_.shared_bytes; }
+
+  void check(const Grid& grid, std::span<const Argument> arguments) const override;
+
+  /// Check and launch, without allocating
+  void launch(const Grid& grid, std::span<const Argument> arguments, Stream stream) const override;
+
+ protected:
+  explicit DslProgram(const Generated& generated)
+      : plan_(generated.source.plan), checks_(generated.checks) {}
+
+  /// Launch. `values` points to each of the author's parameters, and has room for the hidden ones.
+  virtual void run(const Grid& grid, std::span<const Argument> arguments, void** values,
+                   Stream stream) const = 0;
+
+ private:
+  abi::LaunchPlan plan_;
+  passes::LaunchChecks checks_;
+};
+
+}  // namespace iron::device

@@ -1,0 +1,68 @@
+// Running a Metal kernel that iron-metal compiled for this machine: checked for `sim`, or unchecked
+// for `cpu`.
+#pragma once
+
+#include <iron/error.h>
+#include <iron/finding.h>
+#include <iron/grid.h>
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "runtime/msl/bindings.h"
+#include "support/shared_library.h"
+
+namespace iron::device::sim {
+
+struct Image;
+
+/// Which bytes of an allocation nothing has written yet. It lasts from one launch to the next.
+struct Unwritten {
+  const std::byte* start;
+  std::vector<std::uint8_t> bytes;  ///< Nonzero for each that is unwritten
+};
+
+struct HostArguments : Bindings {
+  /// For each parameter, that of the allocation which holds its data, if reads are checked
+  std::vector<Unwritten*> unwritten;
+};
+
+struct Options {
+  std::uint64_t seed = 0;  ///< 0 runs groups and threads in order, and any other shuffles them
+  std::vector<FindingKind> allowed = {};
+  std::chrono::duration<double> group_time_limit{20};
+};
+
+struct Outcome {
+  std::vector<Finding> findings;
+
+  /// Why the launch stopped early: `Error::Kind::assertion` or `Error::Kind::timeout`
+  std::optional<Error> failure;
+};
+
+class HostKernel {
+ public:
+  HostKernel(SharedLibrary library, abi::MetalKernel reflection);
+
+  const abi::MetalKernel& reflection() const;
+
+  /// Return the threadgroup memory that the kernel's own variables take
+  std::size_t static_threadgroup_bytes() const;
+
+  /// Run to the end. Logs go to standard output.
+  Outcome launch(const Grid& grid, const HostArguments& arguments, const Options& options) const;
+
+  /// Return the `limit` findings for groups of this size, which need not be one that `Grid` allows
+  ///
+  /// `launch` includes them.
+  std::vector<Finding> check_limits(Dim3 group, const HostArguments& arguments,
+                                    const Options& options) const;
+
+ private:
+  std::shared_ptr<const Image> image_;
+};
+
+}  // namespace iron::device::sim

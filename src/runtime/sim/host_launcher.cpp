@@ -1,0 +1,97 @@
+#include "runtime/sim/host_launcher.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace iron::device {
+namespace {
+
+bool is_same_fault(const Finding& a, const Finding& b) {
+  const auto place = [](const Remark& remark) {
+    return std::tie(remark.file, remark.line, remark.column);
+  };
+  return a.kind == b.kind && a.remark.message == b.remark.message &&
+         place(a.remark) == place(b.remark) &&
+         place(a.other.value_or(a.remark)) == place(b.other.value_or(b.remark));
+}
+
+}  // namespace
+
+HostLauncher::Call HostLauncher::prepare(const sim::HostKernel& kernel,
+                                         std::span<const Argument> arguments) {
+  sim::HostArguments bound{
+      Bindings(kernel.reflection(), kernel.static_threadgroup_bytes(), arguments), {}};
+  const std::scoped_lock lock(mutex_);
+  for (std::size_t i = 0; i < bound.size(); ++i)
+    bound.unwritten.push_back(unwritten_at(bound[i].data));
+  return {std::move(bound), options_};
+}
+
+void HostLauncher::launch(const sim::HostKernel& kernel, const Grid& grid,
+                          std::span<const Argument> arguments) {
+  const Call call = prepare(kernel, arguments);
+  sim::Outcome outcome = kernel.launch(grid, call.arguments, call.options);
+  keep(std::move(outcome.findings));
+  if (outcome.failure) throw Error(*outcome.failure);
+}
+
+void HostLauncher::check_limits(const sim::HostKernel& kernel, Dim3 group,
+                                std::span<const Argument> arguments) {
+  const Call call = prepare(kernel, arguments);
+  keep(kernel.check_limits(group, call.arguments, call.options));
+}
+
+// A launch in a loop would otherwise repeat its findings without end.
+void HostLauncher::keep(std::vector<Finding> findings) {
+  const std::scoped_lock lock(mutex_);
+  for (Finding& finding : findings) {
+    const auto earlier = std::ranges::find_if(
+        findings_, [&](const Finding& known) { return is_same_fault(known, finding); });
+    if (earlier == findings_.end()) {
+      findings_.push_back(std::move(finding));
+    } else {
+      earlier->count += finding.count;
+    }
+  }
+}
+
+void HostLauncher::set_checks(const Checks& checks) {
+  const std::scoped_lock lock(mutex_);
+  options_.seed = checks.seed();
+  options_.allowed = checks.allowed();
+  options_.group_time_limit = std::chrono::duration<double>(checks.timeout());
+}
+
+std::vector<Finding> HostLauncher::take_findings() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(findings_, {});
+}
+
+sim::Unwritten* HostLauncher::unwritten_at(const void* address) {
+  const auto after = unwritten_.upper_bound(address);
+  if (after == unwritten_.begin()) return nullptr;
+  sim::Unwritten& map = std::prev(after)->second;
+  return std::less<>()(static_cast<const std::byte*>(address), map.start + map.bytes.size())
+             ? &map
+             : nullptr;
+}
+
+void HostLauncher::mark_unwritten(const BufferView& allocation) {
+  const std::scoped_lock lock(mutex_);
+  unwritten_[allocation.data()] = {static_cast<const std::byte*>(allocation.data()),
+                                   std::vector<std::uint8_t>(allocation.size_bytes(), 1)};
+}
+
+void HostLauncher::mark_written(const void* start, std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  if (sim::Unwritten* map = unwritten_at(start))
+    std::fill_n(map->bytes.begin() + (static_cast<const std::byte*>(start) - map->start), bytes, 0);
+}
+
+void HostLauncher::forget(const void* allocation) {
+  const std::scoped_lock lock(mutex_);
+  unwritten_.erase(allocation);
+}
+
+}  // namespace iron::device

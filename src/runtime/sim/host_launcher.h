@@ -1,0 +1,51 @@
+#pragma once
+
+#include <iron/device.h>
+
+#include <map>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "runtime/sim/host_kernel.h"
+
+namespace iron::device {
+
+/// Launches Metal code on this machine, and keeps what lasts between launches
+///
+/// A device shares one with its programs and its buffers, which may outlive it. Any thread may call
+/// it. Arguments are those of a `MetalProgram`, already checked.
+class HostLauncher {
+ public:
+  /// Run to the end and keep the findings. Throws an `Error` for an assertion or a time-out.
+  void launch(const sim::HostKernel& kernel, const Grid& grid, std::span<const Argument> arguments);
+
+  /// Keep the findings that a size of group would draw
+  void check_limits(const sim::HostKernel& kernel, Dim3 group, std::span<const Argument> arguments);
+
+  void set_checks(const Checks& checks);
+  std::vector<Finding> take_findings();
+
+  void mark_unwritten(const BufferView& allocation);
+  void mark_written(const void* start, std::size_t bytes);
+
+  /// Call this before freeing an allocation
+  void forget(const void* allocation);
+
+ private:
+  struct Call {
+    sim::HostArguments arguments;
+    sim::Options options;
+  };
+
+  Call prepare(const sim::HostKernel& kernel, std::span<const Argument> arguments);
+  sim::Unwritten* unwritten_at(const void* address);
+  void keep(std::vector<Finding> findings);
+
+  std::mutex mutex_;
+  sim::Options options_;
+  std::vector<Finding> findings_;
+  std::map<const void*, sim::Unwritten> unwritten_;
+};
+
+}  // namespace iron::device

@@ -1,0 +1,58 @@
+#include "runtime/sim/source_lines.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "runtime/msl/allowances.h"
+#include "support/text.h"
+
+namespace iron::device::sim {
+namespace {
+
+// Splits at anything that is not a letter, a digit or `joiner`.
+std::vector<std::string> words_of(std::string text, char joiner) {
+  std::ranges::replace_if(
+      text, [&](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0 && c != joiner; },
+      ' ');
+  std::vector<std::string> words = split(text, ' ');
+  std::erase(words, "");
+  return words;
+}
+
+bool lists(const std::string& line, FindingKind kind) {
+  const std::size_t marker = line.find("iron:");
+  if (marker == std::string::npos) return false;
+  const std::vector<std::string> words = words_of(line.substr(marker), '-');
+  return words.size() > 2 && words[1] == "allow" &&
+         std::ranges::find(words, to_string(kind)) != words.end();
+}
+
+}  // namespace
+
+std::string SourceLines::text_of(const abi::host::Location& location) {
+  const auto [file, is_new] = files_.try_emplace(location.file);
+  if (is_new) file->second = lines_of(location.file);
+  if (location.line == 0 || location.line > file->second.size()) return "";
+  std::string text = file->second[location.line - 1];
+  std::ranges::replace_if(
+      text, [](char c) { return c != '\t' && std::iscntrl(static_cast<unsigned char>(c)) != 0; },
+      '?');
+  return text;
+}
+
+bool SourceLines::allows(const abi::host::Location& location, FindingKind kind) {
+  const std::string above = text_of({location.file, location.line - 1});
+  return lists(text_of(location), kind) || (trim(above).starts_with("//") && lists(above, kind));
+}
+
+std::string SourceLines::name_declared_at(const abi::host::Location& location,
+                                          const std::string& name) {
+  const std::vector<std::string> words = words_of(text_of(location), '_');
+  for (std::string shorter = name; !shorter.empty(); shorter.pop_back()) {
+    if (std::ranges::find(words, shorter) != words.end()) return shorter;
+    if (std::isdigit(static_cast<unsigned char>(shorter.back())) == 0) break;
+  }
+  return name;
+}
+
+}  // namespace iron::device::sim

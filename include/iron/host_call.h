@@ -8,7 +8,7 @@
 #include <utility>
 
 namespace iron {
-namespace runner {
+namespace harness {
 class Workload;
 }
 
@@ -28,11 +28,11 @@ class IRON_API HostCall {
   Stream stream() const { return stream_; }
 
  private:
-  friend class runner::Workload;
-  HostCall(const runner::Workload& workload, Stream stream)
+  friend class harness::Workload;
+  HostCall(const harness::Workload& workload, Stream stream)
       : workload_(&workload), stream_(stream) {}
 
-  const runner::Workload* workload_;
+  const harness::Workload* workload_;
   Stream stream_;
 };
 

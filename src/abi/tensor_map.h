@@ -1,4 +1,4 @@
-// What the host must describe to Hopper's copy engine before a launch.
+// What the host must describe to TMA before a launch.
 #pragma once
 
 #include <cstdint>

@@ -83,7 +83,7 @@ void lower_tiles(Pipeline& passes) {
   passes.require("ssa", promote_variables);
   passes.require("fold", fold_constants);
   passes.require("dce", remove_dead_code);
-  passes.require("tile-rules", tiles::check_rules);
+  passes.require("tile-verify", tiles::verify_tiles);
   passes.require("tile-algebra", tiles::simplify_algebra);
   passes.require("dce", remove_dead_code);
 }
@@ -92,9 +92,9 @@ void lower_gpu_tiles(Pipeline& passes, const tiles::Machine& machine) {
   const auto on_machine = [&](Function (*pass)(const Function&, const tiles::Machine&)) {
     return [&machine, pass](const Function& function) { return pass(function, machine); };
   };
-  passes.require("order", tiles::order_accesses);
-  if (machine.is_cuda()) passes.improve("stream", on_machine(tiles::stream_tiles));
-  if (machine.is_cuda()) passes.improve("prefetch", on_machine(tiles::prefetch_tiles));
+  passes.require("insert-barriers", tiles::insert_barriers);
+  if (machine.is_cuda()) passes.improve("warp-specialize", on_machine(tiles::specialize_warps));
+  if (machine.is_cuda()) passes.improve("software-pipeline", on_machine(tiles::pipeline_loads));
   passes.require("stage", on_machine(tiles::stage_operands));
   passes.require("distribute", on_machine(tiles::distribute));
   passes.require("fold", fold_constants);
@@ -111,7 +111,7 @@ Function lower(Function function, Target target, const Options& options) {
       static_cast<unsigned>(function.schedule.value_or(ir::Schedule()).group.volume());
   Pipeline passes(std::move(function), options);
   passes.require("requirements", drop_requirements);
-  passes.require("structure", remove_jumps);
+  passes.require("structurize", structurize);
   if (masks_loads) {
     passes.require("ssa", promote_variables);
     passes.require("dce", remove_dead_code);
@@ -123,7 +123,7 @@ Function lower(Function function, Target target, const Options& options) {
   if (has_tiles) lower_tiles(passes);
   if (has_tiles && target != Target::cpu) lower_gpu_tiles(passes, {target, options.gpu, threads});
   if (has_tiles && target == Target::cpu)
-    passes.require("tile-panels", cpu_tiles::pack_dot_operands);
+    passes.require("pack-operands", cpu_tiles::pack_dot_operands);
   passes.improve("unroll", unroll_loops);
   passes.improve("fold", fold_constants);
   passes.improve("ssa", promote_variables);  // Unrolling has made more indices constant.
@@ -142,11 +142,11 @@ Function lower(Function function, Target target, const Options& options) {
   passes.tidy();
 
   if (target == Target::cpu) {
-    passes.improve("lockstep", run_loops_in_lockstep);
+    passes.improve("loop-interchange", interchange_loops);
     passes.tidy();
     if (has_tiles) passes.require("tile-isolate", cpu_tiles::isolate_tiles);
     passes.require("predicate", predicate_divergent_synchronization);
-    passes.require("split", split_at_synchronization);
+    passes.require("loop-fission", fission_at_barriers);
     if (has_tiles) passes.require("tile-loops", cpu_tiles::lower_to_loops);
     passes.improve("dce", remove_dead_code);
   }

@@ -3,7 +3,7 @@
 
 #include "measure/records/request.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Write each selected kernel's code and launch plan
 int build(const events::Request& request);
@@ -17,4 +17,4 @@ int check(const events::Request& request);
 /// Launch a kernel in the request's file
 int launch_once(const events::Request& request);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

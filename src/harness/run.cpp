@@ -16,7 +16,7 @@
 #include "support/errors.h"
 #include "support/process.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 int list_devices() {
@@ -48,7 +48,7 @@ int dispatch(std::span<char* const> arguments) {
   }
 
   tuning_file() = request.tuning_file;
-  if (!device::bundle_draft().empty()) {
+  if (!runtime::bundle_draft().empty()) {
     if (assignment.empty()) return draft_bundle(request);
     compile_for_bundle(request, Assignment::from_argument(assignment));
     return events::exit_success;
@@ -93,4 +93,4 @@ int run(int argc, char** argv) noexcept {
   return events::exit_usage;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -12,7 +12,7 @@
 #include "runtime/msl/metal_program.h"
 #include "runtime/program.h"
 
-namespace iron::device {
+namespace iron::runtime {
 
 namespace cuda {
 class FileProgram;
@@ -105,4 +105,4 @@ DeviceInfo require_device(std::string_view name);
 /// Return the name of the fastest device that is present
 std::string best_device_name();
 
-}  // namespace iron::device
+}  // namespace iron::runtime

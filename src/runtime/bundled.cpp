@@ -6,7 +6,7 @@
 #include "support/errors.h"
 #include "support/hash.h"
 
-namespace iron::device {
+namespace iron::runtime {
 namespace {
 
 Path running_folder() { return environment(bundle::running_variable); }
@@ -71,4 +71,4 @@ Error not_bundled(std::string_view what) {
       what);
 }
 
-}  // namespace iron::device
+}  // namespace iron::runtime

@@ -12,7 +12,7 @@
 
 #include "runtime/bundle/manifest.h"
 
-namespace iron::device {
+namespace iron::runtime {
 
 /// Return the manifest of the bundle that this process runs from, or null
 ///
@@ -48,4 +48,4 @@ std::string through_bundle(std::initializer_list<std::string_view> parts, std::s
 /// Return the error for a kernel that the running bundle lacks
 Error not_bundled(std::string_view what);
 
-}  // namespace iron::device
+}  // namespace iron::runtime

@@ -4,7 +4,7 @@
 #include "compiler/trace/trace.h"
 #include "runtime/cuda/file_program.h"
 
-namespace iron::device {
+namespace iron::runtime {
 
 bool is_in_file(const Kernel& kernel) {
   return detail::Access::metal_source(kernel) != nullptr ||
@@ -37,4 +37,4 @@ Compiled compile(Backend& backend, const TracedKernel& traced, const Grid& grid)
   return {backend.load(generated), generated.source.plan};
 }
 
-}  // namespace iron::device
+}  // namespace iron::runtime

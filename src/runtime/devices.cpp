@@ -11,7 +11,7 @@
 #include "runtime/sim/sim_backend.h"
 #include "support/errors.h"
 
-namespace iron::device {
+namespace iron::runtime {
 namespace {
 
 struct DeviceKind {
@@ -84,12 +84,12 @@ std::string best_device_name() {
   return "cpu";
 }
 
-}  // namespace iron::device
+}  // namespace iron::runtime
 
 std::vector<iron::DeviceInfo> iron::Device::list() {
   std::vector<DeviceInfo> all;
-  all.reserve(device::kinds.size());
-  for (const device::DeviceKind& kind : device::kinds)
-    all.push_back(device::describe_device(kind.name));
+  all.reserve(runtime::kinds.size());
+  for (const runtime::DeviceKind& kind : runtime::kinds)
+    all.push_back(runtime::describe_device(kind.name));
   return all;
 }

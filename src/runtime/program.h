@@ -7,7 +7,7 @@
 
 #include "compiler/generate.h"
 
-namespace iron::device {
+namespace iron::runtime {
 
 /// A kernel that a device has compiled and loaded
 class Program {
@@ -58,4 +58,4 @@ class DslProgram : public Program {
   passes::LaunchChecks checks_;
 };
 
-}  // namespace iron::device
+}  // namespace iron::runtime

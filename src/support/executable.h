@@ -2,7 +2,7 @@
 
 #include "support/files.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Return a path to the code that is running
 ///
@@ -12,4 +12,4 @@ inline std::string running_executable() {
   return std::filesystem::exists("/proc/self/exe") ? "/proc/self/exe" : this_program().string();
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

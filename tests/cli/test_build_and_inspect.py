@@ -164,7 +164,7 @@ def test_inspect_shows_each_pass(starter):
         in iron(starter, "inspect", "rms_norm", "--pass", "uniformity").stdout
     )
     assert "coarsening(4)" in iron(starter, "inspect", "iron_exp", "--pass", "coarsen").stdout
-    assert "each_thread {" in iron(starter, "inspect", "rms_norm", "--pass", "split").stdout
+    assert "each_thread {" in iron(starter, "inspect", "rms_norm", "--pass", "loop-fission").stdout
 
 
 @pytest.fixture(scope="module")
@@ -188,8 +188,8 @@ def test_inspect_shows_the_passes_for_tiles(tiled):
     def after(name, *arguments):
         return iron(tiled, "inspect", "square", "--pass", name, *arguments).stdout
 
-    assert "bulk_load" in after("stream", "--arch", "sm_90")
-    assert "prefetch_tile" in after("prefetch", "--arch", "sm_80")
+    assert "bulk_load" in after("warp-specialize", "--arch", "sm_90")
+    assert "prefetch_tile" in after("software-pipeline", "--arch", "sm_80")
     assert "mma_f16" in after("distribute", "--arch", "sm_80")
     assert "tile_write" in after("stage", "--emit", "msl")
     assert "multiply_8x8" in after("distribute", "--emit", "msl")

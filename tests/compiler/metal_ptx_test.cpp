@@ -15,7 +15,7 @@ constexpr std::string_view vote_for_a_turn = "redux.sync.min.u32";
 class MetalPtx : public ::testing::Test {
  protected:
   void SetUp() override {
-    const DeviceInfo sim = device::describe_device("sim");
+    const DeviceInfo sim = runtime::describe_device("sim");
     if (!sim.available) GTEST_SKIP() << sim.description;
   }
 
@@ -23,8 +23,8 @@ class MetalPtx : public ::testing::Test {
   static std::string ptx_of(const char* kernel, const Constants& constants = {},
                             const char* file = "tests/cli/metal/gpu.metal") {
     const std::string ptx =
-        device::cuda::compile_for_gpu({.file = file, .function = kernel}, constants, 80,
-                                      device::KernelCache::standard())
+        runtime::cuda::compile_for_gpu({.file = file, .function = kernel}, constants, 80,
+                                       runtime::KernelCache::standard())
             .code;
     if (const Path assembler = find_program("ptxas"); !assembler.empty()) {
       const TemporaryDirectory folder;

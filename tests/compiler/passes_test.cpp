@@ -243,7 +243,7 @@ TEST(Passes, CoarseningLeavesWhatItWouldSlowOrBreak) {
 
 TEST(Passes, BarriersSplitTheThreadLoopAndStreamingLoopsGoOutside) {
   const std::string text = after(
-      "split",
+      "loop-fission",
       [](const Parameters& p) {
         for (const auto i : range(local_id<0>(), p.n, 256)) store(p.out[i], load(p.x[i]));
         barrier();

@@ -11,7 +11,7 @@
 namespace iron::testing {
 namespace {
 
-using device::Target;
+using runtime::Target;
 
 IRON_KERNEL(gemm, Tensor<T> a, Tensor<T> b, Tensor<T> c, Scalar<u32> n, Constant<u32> height,
             Constant<u32> width, Constant<u32> depth, Constant<boolean> tf32) {
@@ -37,11 +37,11 @@ struct Case {
 
 // `gpu` is "metal", or an NVIDIA architecture.
 emit::Source source_for(std::string_view gpu, const Case& c) {
-  device::Specialization specialization{
+  runtime::Specialization specialization{
       {{"height", c.height}, {"width", c.width}, {"depth", c.depth}, {"tf32", c.tf32}}, c.group};
-  if (gpu != "metal") specialization.passes.gpu = device::cuda::architecture_named(gpu);
-  return device::generate(gemm::kernel_ir_for(c.dtype), gpu == "metal" ? Target::msl : Target::cuda,
-                          specialization)
+  if (gpu != "metal") specialization.passes.gpu = runtime::cuda::architecture_named(gpu);
+  return runtime::generate(gemm::kernel_ir_for(c.dtype),
+                           gpu == "metal" ? Target::msl : Target::cuda, specialization)
       .source;
 }
 
@@ -54,10 +54,10 @@ class CudaTileCode : public ::testing::Test {
   // Returns the PTX, once it has been assembled with no spills.
   static std::string ptx_for(std::string_view gpu, const Case& c) {
     const emit::Source source = source_for(gpu, c);
-    const int capability = device::cuda::architecture_named(gpu).capability;
-    EXPECT_EQ(device::cuda::resources_of(source, capability).spill_store_bytes, 0U);
-    return device::cuda::compile(source.text(), {capability, device::cuda::Output::ptx},
-                                 device::KernelCache::standard());
+    const int capability = runtime::cuda::architecture_named(gpu).capability;
+    EXPECT_EQ(runtime::cuda::resources_of(source, capability).spill_store_bytes, 0U);
+    return runtime::cuda::compile(source.text(), {capability, runtime::cuda::Output::ptx},
+                                  runtime::KernelCache::standard());
   }
 };
 
@@ -134,9 +134,9 @@ IRON_KERNEL_T(chained, (f16), Tensor<T> x, Tensor<T> out, Tensor<u32> turn, Scal
 }
 
 abi::LaunchPlan chained_plan(const Constants& constants) {
-  device::Specialization specialization{constants, 256};
-  specialization.passes.gpu = device::cuda::architecture_named("sm_90");
-  return device::generate(chained::kernel_ir_for(f16), Target::cuda, specialization).source.plan;
+  runtime::Specialization specialization{constants, 256};
+  specialization.passes.gpu = runtime::cuda::architecture_named("sm_90");
+  return runtime::generate(chained::kernel_ir_for(f16), Target::cuda, specialization).source.plan;
 }
 
 TEST(TileCode, GroupsThatMayWaitForEachOtherAreNotPaired) {

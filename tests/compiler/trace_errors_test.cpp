@@ -18,9 +18,9 @@ const Body* body_to_trace = nullptr;
 
 IRON_KERNEL_T(any_body, (u32), Tensor<T> t) { (*body_to_trace)(t); }
 
-device::Generated generate(const Body& body) {
+runtime::Generated generate(const Body& body) {
   body_to_trace = &body;
-  return device::generate(any_body::kernel_ir_for(u32), device::Target::cpu, {.group = 32});
+  return runtime::generate(any_body::kernel_ir_for(u32), runtime::Target::cpu, {.group = 32});
 }
 
 ::testing::AssertionResult refuses(const Body& body,

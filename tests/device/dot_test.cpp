@@ -108,7 +108,7 @@ TEST_P(Dot, LargeTiles) {
 
 // Many warps with little to do release a slot while their loads of it may still be queued.
 TEST_P(Dot, ASlotIsNotRefilledWhileItIsRead) {
-  if (!is_on("cuda")) GTEST_SKIP() << "only CUDA has a copy engine";
+  if (!is_on("cuda")) GTEST_SKIP() << "only CUDA has TMA";
   constexpr std::size_t n = 4096;
   const Buffer a = device().buffer_from(small_integers(n * n, 1), bf16);
   const Buffer b = device().buffer_from(small_integers(n * n, 2), bf16);

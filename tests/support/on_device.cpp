@@ -7,7 +7,7 @@
 namespace iron::testing {
 
 void OnDevice::SetUp() {
-  const DeviceInfo info = device::describe_device(GetParam());
+  const DeviceInfo info = runtime::describe_device(GetParam());
   if (!info.available) GTEST_SKIP() << GetParam() << " is unavailable: " << info.description;
 }
 

@@ -15,9 +15,9 @@ IRON_KERNEL_T(sized, (u32), Tensor<T> out) { store(out[program_id<0>()], group_s
 IRON_KERNEL_T(tiled, (f32), Tensor<T> out) { store(View(out, 16, 16)(0, 0), Tile<T>({16, 16})); }
 
 // A launch only notes its code.
-class Noting : public device::DslProgram {
+class Noting : public runtime::DslProgram {
  public:
-  Noting(const device::Generated& generated, std::string& launched)
+  Noting(const runtime::Generated& generated, std::string& launched)
       : DslProgram(generated), code_(generated.source.text()), launched_(&launched) {}
 
  protected:
@@ -31,15 +31,15 @@ class Noting : public device::DslProgram {
   std::string* launched_;
 };
 
-class NotingBackend : public device::HostBackend {
+class NotingBackend : public runtime::HostBackend {
  public:
   NotingBackend() : HostBackend({}, abi::MetalTask::unchecked_host) {}
 
-  device::Generated generate(const Kernel& kernel,
-                             device::Specialization specialization) const override {
-    return device::generate(kernel, device::Target::cpu, specialization);
+  runtime::Generated generate(const Kernel& kernel,
+                              runtime::Specialization specialization) const override {
+    return runtime::generate(kernel, runtime::Target::cpu, specialization);
   }
-  std::shared_ptr<const device::Program> load(const device::Generated& generated) override {
+  std::shared_ptr<const runtime::Program> load(const runtime::Generated& generated) override {
     return std::make_shared<Noting>(generated, launched);
   }
 
@@ -50,7 +50,7 @@ std::string by_setup(const Grid& grid) {
   const auto backend = std::make_shared<NotingBackend>();
   const BenchSetup setup =
       BenchSetup(sized::kernel_ir_for(u32)).buffer(BenchBuffer::zeros("out", 128, u32)).grid(grid);
-  runner::Workload workload(detail::Access::data(setup), backend, [](const std::string&) {});
+  harness::Workload workload(detail::Access::data(setup), backend, [](const std::string&) {});
   workload.wait_for_compiler();
   workload.allocate();
   workload.launch();
@@ -59,7 +59,7 @@ std::string by_setup(const Grid& grid) {
 
 std::string by_program(const Grid& grid) {
   const auto backend = std::make_shared<NotingBackend>();
-  const Device device = device::handle_of(backend);
+  const Device device = runtime::handle_of(backend);
   device.compile(sized::kernel_ir_for(u32), grid).launch(grid, {device.buffer(128, u32)});
   return backend->launched;
 }
@@ -68,7 +68,7 @@ std::string by_build(bool partial_groups) {
   events::Request request;
   request.group_size = {64};
   request.partial_groups = partial_groups;
-  return runner::make_artifact(sized::kernel_ir_for(u32), runner::artifact_kind("cpu"), request)
+  return harness::make_artifact(sized::kernel_ir_for(u32), harness::artifact_kind("cpu"), request)
       .text;
 }
 
@@ -82,7 +82,7 @@ TEST(Compile, EveryRouteLaunchesTheSameCodeForAGrid) {
 }
 
 TEST(Compile, TilesTakeAnExactCountThatMakesWholeGroups) {
-  const Device device = device::handle_of(std::make_shared<NotingBackend>());
+  const Device device = runtime::handle_of(std::make_shared<NotingBackend>());
   EXPECT_NO_THROW(device.compile(tiled::kernel_ir_for(f32), Grid::threads(64, 32)));
   EXPECT_TRUE(is_refused([&] { device.compile(tiled::kernel_ir_for(f32), Grid::threads(65, 32)); },
                          {"tiles need whole groups"}));

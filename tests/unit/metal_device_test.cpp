@@ -14,8 +14,8 @@
 namespace iron::testing {
 namespace {
 
-using device::Hold;
-using device::metal::Completion;
+using runtime::Hold;
+using runtime::apple::Completion;
 using Numbers = std::vector<double>;
 
 class Variable {
@@ -43,7 +43,7 @@ IRON_KERNEL_T(below_three, (u32), Tensor<T> x) {
 class MetalDevice : public ::testing::Test {
  protected:
   void SetUp() override {
-    const DeviceInfo sim = device::describe_device("sim");
+    const DeviceInfo sim = runtime::describe_device("sim");
     if (!sim.available) GTEST_SKIP() << sim.description;
   }
 
@@ -64,31 +64,31 @@ class MetalDevice : public ::testing::Test {
                 std::filesystem::absolute("tests/apple").string() + ':' + environment("PATH")};
   std::shared_ptr<MockGpu> gpu = std::make_shared<MockGpu>();
   Variable cache{"IRON_CACHE_DIR", folder.path() / "cache"};  // The mock keeps the usual one.
-  std::shared_ptr<device::Backend> backend = device::open_metal_on(gpu);
-  Device metal = device::handle_of(backend);
+  std::shared_ptr<runtime::Backend> backend = runtime::open_metal_on(gpu);
+  Device metal = runtime::handle_of(backend);
   Grid one = Grid::linear(1, 1);
 };
 
 TEST_F(MetalDevice, PlansForTheCoresThatItHas) {
   gpu->claims.cores = 40;
-  EXPECT_EQ(device::open_metal_on(gpu)->info().processors, 40U);
+  EXPECT_EQ(runtime::open_metal_on(gpu)->info().processors, 40U);
 }
 
 TEST_F(MetalDevice, TakesAVirtualGpuButNoAssertionThatCouldNotFailThere) {
   gpu->claims.name = "Apple Paravirtual device";
   gpu->claims.apple_family = 5;
-  const Device guest = device::handle_of(device::open_metal_on(gpu));
+  const Device guest = runtime::handle_of(runtime::open_metal_on(gpu));
   EXPECT_NO_THROW(guest.compile(times::kernel_ir_for(f32), one));
   EXPECT_TRUE(fails(Error::Kind::system,
                     [&] { guest.compile(below_three::kernel_ir_for(u32), one); },
                     {"below_three_u32 has an IRON_ASSERT"}));
   gpu->claims.apple_family = 0;  // Its host is not Apple silicon.
-  EXPECT_TRUE(fails(Error::Kind::system, [&] { device::open_metal_on(gpu); }, {"an M1 or later"}));
+  EXPECT_TRUE(fails(Error::Kind::system, [&] { runtime::open_metal_on(gpu); }, {"an M1 or later"}));
 }
 
 TEST_F(MetalDevice, DescribesItselfOrSaysWhatItLacks) {
   EXPECT_EQ(metal.info().description, "Mock GPU, driver for macOS 15.0, Mock metal version 1");
-  const auto open = [&] { device::open_metal_on(gpu); };
+  const auto open = [&] { runtime::open_metal_on(gpu); };
   {
     const Variable nowhere("PATH", folder.path());
     EXPECT_TRUE(fails(Error::Kind::system, open, {"no xcrun on the PATH"}));
@@ -147,7 +147,7 @@ TEST_F(MetalDevice, KeepsLaunchesInOrderWithTheHostAndTheirBuffersAlive) {
   EXPECT_EQ(out.values(), Numbers({2, 10, 8}));
 
   gpu->command_buffers.clear();
-  const std::size_t capacity = device::metal::Queue::capacity;
+  const std::size_t capacity = runtime::apple::Queue::capacity;
   for (std::size_t i = 0; i <= capacity; ++i) scale.launch(one, {seven, seven, -1});
   EXPECT_EQ(seven.values(), Numbers{-7});
   EXPECT_EQ(gpu->command_buffers, std::vector<std::size_t>({capacity, 1}));
@@ -220,7 +220,7 @@ TEST_F(MetalDevice, ReportsAssertionsLogsAndFailedCommandBuffers) {
   const Buffer x = metal.buffer(1, u32);
   metal
       .compile(kernel_in("#include <metal_logging>\n"
-                         "kernel void k() { metal::os_log_default.log_error(\"b\"); }"),
+                         "kernel void k() { apple::os_log_default.log_error(\"b\"); }"),
                one)
       .launch(one, {});
   EXPECT_TRUE(contains(flags(), {"-fmetal-enable-logging"}));
@@ -265,12 +265,12 @@ TEST_F(MetalDevice, ABenchIsComparedWithItsMetalReference) {
                                  .constant("factor", 3)
                                  .grid_1d(64, 32)
                                  .reference(reference);
-    runner::Lineup lineup(
+    harness::Lineup lineup(
         detail::Access::data(setup), backend,
         [](const std::string& warning) { ADD_FAILURE() << warning; },
         [](std::string_view /*implementation*/) {});
     lineup.wait_for_compiler();
-    return runner::run_bench(lineup, {}, {}, {}).bench;
+    return harness::run_bench(lineup, {}, {}, {}).bench;
   };
   const events::Bench same = bench(MetalRef(file, "scale"));
   EXPECT_EQ(same.correct, true);

@@ -10,7 +10,7 @@
 namespace iron::testing {
 namespace {
 
-using namespace device::cuda;
+using namespace runtime::cuda;
 
 std::optional<std::uint64_t> resident(int capability, std::uint64_t threads,
                                       std::uint64_t registers, std::uint64_t shared_bytes) {
@@ -76,9 +76,9 @@ TEST(Resources, TheAssemblerReportsSpills) {
     GTEST_SKIP() << missing.what();
   }
   const auto holding = [](unsigned count) {
-    const device::Specialization specialization{{{"count", count}}, 1024};
+    const runtime::Specialization specialization{{{"count", count}}, 1024};
     return resources_of(
-        device::generate(hoard::kernel_ir_for(f32), device::Target::cuda, specialization).source,
+        runtime::generate(hoard::kernel_ir_for(f32), runtime::Target::cuda, specialization).source,
         90);
   };
   EXPECT_EQ(holding(4).spill_store_bytes, 0);

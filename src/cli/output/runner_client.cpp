@@ -37,7 +37,7 @@ void check_version(const std::string& version, const Options& options, Terminal&
 
 }  // namespace
 
-void Conversation::receive(std::string line) {
+void RunnerClient::receive(std::string line) {
   if (trim(line).empty()) return;
   std::optional<events::Record> record = parse(line);
   if (!record)
@@ -75,7 +75,7 @@ void Conversation::receive(std::string line) {
   if (!options_->json || is_fatal) renderer_.show(*record);
 }
 
-int Conversation::conclude(const ExitStatus& status) const {
+int RunnerClient::conclude(const ExitStatus& status) const {
   if (results_ != nullptr) results_->finish();
   junit_.finish(*terminal_);
   if (!done_ && explained_) return events::exit_usage;
@@ -100,13 +100,13 @@ int Conversation::conclude(const ExitStatus& status) const {
                                                                           : events::exit_success;
 }
 
-bool Conversation::is_empty_gate(const events::Done& done) const {
+bool RunnerClient::is_empty_gate(const events::Done& done) const {
   const events::Request& request = options_->request;
   return !request.against_root.empty() && !request.list && request.shard.count == 1 &&
          request.accepted.empty() && done.bench_failed == 0 && !has_compared_checkouts_;
 }
 
-void Conversation::save(const events::Counterexample& example) const {
+void RunnerClient::save(const events::Counterexample& example) const {
   try {
     write_replay_file(example);
   } catch (const Error& error) {
@@ -114,7 +114,7 @@ void Conversation::save(const events::Counterexample& example) const {
   }
 }
 
-std::optional<events::Record> Conversation::parse(const std::string& line) {
+std::optional<events::Record> RunnerClient::parse(const std::string& line) {
   ++records_read_;
   try {
     return events::parse_line(line);
@@ -149,10 +149,10 @@ Command with_request(Command launch, const events::Request& request) {
 }
 
 int converse(Command launch, const Options& options, Terminal& terminal, ResultsFile* results) {
-  Conversation conversation(options, terminal, results);
+  RunnerClient client(options, terminal, results);
   Process runner(with_request(std::move(launch), options.request));
-  while (const auto line = runner.read_line()) conversation.receive(*line);
-  return conversation.conclude(runner.wait());
+  while (const auto line = runner.read_line()) client.receive(*line);
+  return client.conclude(runner.wait());
 }
 
 }  // namespace iron::cli

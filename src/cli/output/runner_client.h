@@ -10,10 +10,10 @@
 namespace iron::cli {
 
 /// Shows and saves the records of one run
-class Conversation {
+class RunnerClient {
  public:
   /// `results` may be null
-  Conversation(const Options& options, Terminal& terminal, ResultsFile* results)
+  RunnerClient(const Options& options, Terminal& terminal, ResultsFile* results)
       : options_(&options), terminal_(&terminal), results_(results), renderer_(options, terminal) {}
 
   void receive(std::string line);

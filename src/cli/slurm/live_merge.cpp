@@ -63,7 +63,7 @@ void LiveMerge::open(const events::Start& start) {
   if (!selection_) {
     selection_ = start.selection;
     skips_.add(report::unsharded(start));
-    conversation_->receive(events::to_line(report::unsharded(start)));
+    client_->receive(events::to_line(report::unsharded(start)));
   }
   if (start.selection != *selection_) {
     throw usage_error(
@@ -80,7 +80,7 @@ void LiveMerge::pass(const ShardStream& stream, const RecordLine& line) {
   introduce(stream);
   tally_.add(line.record);
   skips_.add(line.record);
-  conversation_->receive(line.text);
+  client_->receive(line.text);
 }
 
 // A result belongs to the last environment before it, so each change of shard repeats one.
@@ -91,9 +91,9 @@ void LiveMerge::introduce(const ShardStream& stream) {
   if (is_alike && introduced_->run_id == environment.run_id) return;
   introduced_ = environment;
   if (const auto warning = machines_.enter(environment)) terminal_->warning(*warning);
-  if (!is_alike) conversation_->receive(stream.device->text);
-  conversation_->receive(stream.environment->text);
-  if (!is_alike && stream.roofline) conversation_->receive(stream.roofline->text);
+  if (!is_alike) client_->receive(stream.device->text);
+  client_->receive(stream.environment->text);
+  if (!is_alike && stream.roofline) client_->receive(stream.roofline->text);
 }
 
 }  // namespace iron::cli

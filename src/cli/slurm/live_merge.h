@@ -38,8 +38,8 @@ struct ShardStream {
 /// it. So nothing counts twice, and a sweep and its rivals are all from one node.
 class LiveMerge {
  public:
-  LiveMerge(const std::string& command, Conversation& conversation, Terminal& terminal)
-      : tally_(command), conversation_(&conversation), terminal_(&terminal) {}
+  LiveMerge(const std::string& command, RunnerClient& client, Terminal& terminal)
+      : tally_(command), client_(&client), terminal_(&terminal) {}
 
   /// Throws an `Error` if the shard ended in one, or is not of the same run as the others
   void receive(ShardStream& stream, const std::string& line);
@@ -56,7 +56,7 @@ class LiveMerge {
 
   events::Tally tally_;
   events::SkippedRun skips_;
-  Conversation* conversation_;
+  RunnerClient* client_;
   Terminal* terminal_;
   std::optional<std::string> selection_;
   std::set<std::string> passed_;  ///< Jobs and candidates

@@ -41,13 +41,13 @@ struct Shard {
 
 class SlurmRun {
  public:
-  SlurmRun(const Command& launch, const Path& scratch, const Options& options,
-           Conversation& conversation, Terminal& terminal)
+  SlurmRun(const Command& launch, const Path& scratch, const Options& options, RunnerClient& client,
+           Terminal& terminal)
       : options_(&options),
         terminal_(&terminal),
         folder_(scratch, with_arguments(launch, options.request)),
         jobs_(folder_.path().filename(), options.sbatch_options, terminal),
-        merge_(options.request.command, conversation, terminal) {}
+        merge_(options.request.command, client, terminal) {}
 
   // Returns the run's last record.
   events::Done run() {
@@ -202,18 +202,18 @@ class SlurmRun {
 
 int converse_on_slurm(const Command& launch, const Path& scratch, const Options& options,
                       Terminal& terminal, ResultsFile* results) {
-  Conversation conversation(options, terminal, results);
+  RunnerClient client(options, terminal, results);
   try {
-    SlurmRun run(launch, scratch, options, conversation, terminal);
+    SlurmRun run(launch, scratch, options, client, terminal);
     const events::Done done = run.run();
     const std::optional<events::Failure> untested = run.untested();
-    if (untested) conversation.receive(events::to_line(*untested));
-    conversation.receive(events::to_line(done));
-    if (untested) return conversation.conclude({.code = events::exit_failure});
-    return conversation.conclude({.code = events::exit_status(done, run.compile_failed())});
+    if (untested) client.receive(events::to_line(*untested));
+    client.receive(events::to_line(done));
+    if (untested) return client.conclude({.code = events::exit_failure});
+    return client.conclude({.code = events::exit_status(done, run.compile_failed())});
   } catch (const Error& error) {
-    conversation.receive(events::to_line(events::Failure{{}, error.what()}));
-    return conversation.conclude({.code = events::exit_usage});
+    client.receive(events::to_line(events::Failure{{}, error.what()}));
+    return client.conclude({.code = events::exit_usage});
   }
 }
 

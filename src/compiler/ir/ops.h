@@ -36,7 +36,7 @@ enum class Form : std::uint8_t {
   simd,        ///< Combines the active lanes of a SIMD-group
   group,       ///< Combines the threads of a group
   structure,   ///< Holds blocks: see Op in function.h
-  jump,        ///< Only in traced IR, before the `structure` pass
+  jump,        ///< Only in traced IR, before the `structurize` pass
 };
 
 enum class DTypeClass : std::uint8_t { any, numbers, floats, integers, booleans, bits, words };

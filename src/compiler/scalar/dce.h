@@ -6,7 +6,7 @@ namespace iron::passes {
 
 /// Remove ops, results and carried values that no effect depends on
 ///
-/// Needs `remove_jumps` first. A `loop` stays, since it might never end.
+/// Needs `structurize` first. A `loop` stays, since it might never end.
 ir::Function remove_dead_code(const ir::Function& function);
 
 }  // namespace iron::passes

@@ -6,7 +6,7 @@ namespace iron::passes {
 
 /// Compute what is constant, apply the algebra that changes no result, and settle known branches
 ///
-/// Needs `remove_jumps` first.
+/// Needs `structurize` first.
 ir::Function fold_constants(const ir::Function& function);
 
 }  // namespace iron::passes

@@ -6,7 +6,7 @@ namespace iron::passes {
 
 /// Turn variables, and local arrays whose indices are all constants, into values
 ///
-/// Needs `remove_jumps` first.
+/// Needs `structurize` first.
 ir::Function promote_variables(const ir::Function& function);
 
 }  // namespace iron::passes

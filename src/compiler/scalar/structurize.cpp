@@ -150,6 +150,6 @@ class Structurer : public Rewriter {
 
 }  // namespace
 
-Function remove_jumps(const Function& function) { return Structurer(function).run(); }
+Function structurize(const Function& function) { return Structurer(function).run(); }
 
 }  // namespace iron::passes

@@ -5,6 +5,6 @@
 namespace iron::passes {
 
 /// Turn break, continue and return into branches and flag variables. Runs first, on traced IR.
-ir::Function remove_jumps(const ir::Function& function);
+ir::Function structurize(const ir::Function& function);
 
 }  // namespace iron::passes

@@ -187,7 +187,7 @@ class Jammer : public Rewriter {
 
 }  // namespace
 
-Function jam_threads(const Function& function, unsigned factor) {
+Function unroll_and_jam(const Function& function, unsigned factor) {
   return Jammer(function, factor).run();
 }
 

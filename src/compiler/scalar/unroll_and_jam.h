@@ -15,6 +15,6 @@ inline bool is_consecutive(const ir::Op& access, const ir::Uniformity& uniformit
 /// The function has no loop, depends on its x position only through `program_id`, and guards all
 /// of its work against positions outside the grid. Each real thread starts up to `factor - 1`
 /// positions early, so that its first store is aligned, and the launch needs one thread more.
-ir::Function jam_threads(const ir::Function& function, unsigned factor);
+ir::Function unroll_and_jam(const ir::Function& function, unsigned factor);
 
 }  // namespace iron::passes

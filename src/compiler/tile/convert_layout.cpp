@@ -24,17 +24,18 @@ std::vector<Integer> places_in(const Layout& layout, Integer thread, unsigned pi
 
 }  // namespace
 
-Exchange::Exchange(const Thread& thread)
+LayoutConverter::LayoutConverter(const Thread& thread)
     : thread_(thread), array_(thread.builder->new_value({u32, Space::shared})) {}
 
-void Exchange::declare_array(Function& function) const {
+void LayoutConverter::declare_array(Function& function) const {
   if (words_ == 0) return;
   function.body.ops.insert(
       function.body.ops.begin(),
       {.code = Opcode::alloc, .results = {array_}, .immediate = words_, .line = line_});
 }
 
-Values Exchange::move_words(const Fragment& from, const Values& words, const Layout& wanted) {
+Values LayoutConverter::move_words(const Fragment& from, const Values& words,
+                                   const Layout& wanted) {
   Builder& builder = *thread_.builder;
   const unsigned pitch = from.shape.columns | 1;  // An odd one spreads a column over the banks.
   const unsigned total = from.shape.rows * pitch;
@@ -72,7 +73,7 @@ Values Exchange::move_words(const Fragment& from, const Values& words, const Lay
                            Values(wanted.size(), zero), round);
 }
 
-Fragment Exchange::convert(const Fragment& fragment, const Layout& wanted) {
+Fragment LayoutConverter::convert(const Fragment& fragment, const Layout& wanted) {
   if (fragment.layout == wanted) return fragment;
   Builder& builder = *thread_.builder;
   const DType dtype = builder.dtype(fragment.values[0]);
@@ -95,7 +96,7 @@ Fragment Exchange::convert(const Fragment& fragment, const Layout& wanted) {
   return {fragment.shape, wanted, result};
 }
 
-Fragment Exchange::combine_in_thread(const Fragment& fragment, Opcode combiner) const {
+Fragment LayoutConverter::combine_in_thread(const Fragment& fragment, Opcode combiner) const {
   Fragment combined{{fragment.shape.rows, 1}, {fragment.layout.rows, {}}, {}};
   const auto width = static_cast<std::ptrdiff_t>(fragment.layout.columns.size());
   for (auto row = fragment.values.begin(); row != fragment.values.end(); row += width) {
@@ -107,7 +108,7 @@ Fragment Exchange::combine_in_thread(const Fragment& fragment, Opcode combiner) 
   return combined;
 }
 
-Fragment Exchange::reduce_rows(const Fragment& fragment, Opcode combiner) {
+Fragment LayoutConverter::reduce_rows(const Fragment& fragment, Opcode combiner) {
   Builder& builder = *thread_.builder;
   Fragment partial = combine_in_thread(fragment, combiner);
   for (unsigned bit = 0; bit < thread_bits; ++bit) {

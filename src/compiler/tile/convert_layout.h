@@ -7,9 +7,9 @@
 namespace iron::passes::tiles {
 
 /// Changes layouts and reduces tiles, through one small shared array that all of them take turns in
-class Exchange {
+class LayoutConverter {
  public:
-  explicit Exchange(const Thread& thread);
+  explicit LayoutConverter(const Thread& thread);
 
   Fragment convert(const Fragment& fragment, const Layout& wanted);
 

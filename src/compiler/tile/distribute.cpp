@@ -22,11 +22,11 @@ class Distributor : public Rewriter {
         products_(function, machine),
         definitions_(find_definitions(function)),
         thread_(this_thread(*this, machine)),
-        exchange_(thread_) {}
+        converter_(thread_) {}
 
   Function run() override {
     Function function = Rewriter::run();
-    exchange_.declare_array(function);
+    converter_.declare_array(function);
     return function;
   }
 
@@ -65,7 +65,7 @@ class Distributor : public Rewriter {
     for (const auto& [known, fragment] : fetched_) {
       if (known == value && fragment.layout == layout) return fragment;
     }
-    Fragment fragment = layouts_.contains(value) ? exchange_.convert(fragments_.at(value), layout)
+    Fragment fragment = layouts_.contains(value) ? converter_.convert(fragments_.at(value), layout)
                                                  : compute(*definitions_[value], layout);
     fetched_.emplace_back(value, fragment);
     return fragment;
@@ -99,12 +99,13 @@ class Distributor : public Rewriter {
                 await_sums(*this, fetch(op.operands[0], layout).values, op.immediate)};
       case Opcode::gather: return {shape, layout, gather(op, layout)};
       case Opcode::tile_load:
-        return exchange_.convert(load_fragment(thread_, window_of(op), shape,
-                                               for_memory(op.result()), mapped(op.operands.back())),
-                                 layout);
+        return converter_.convert(
+            load_fragment(thread_, window_of(op), shape, for_memory(op.result()),
+                          mapped(op.operands.back())),
+            layout);
       default: break;
     }
-    if (reduces_tile(op.code)) return exchange_.convert(reduce(op), layout);
+    if (reduces_tile(op.code)) return converter_.convert(reduce(op), layout);
     Fragment fragment{shape, layout, {}};
     fragment.values = each_element(op.operands, layout, [&](const Values& operands) {
       if (op.code == Opcode::cast && dtype(operands[0]) == f32)
@@ -133,9 +134,9 @@ class Distributor : public Rewriter {
     const Shape shape = source().shape(op.result());
     const Opcode combiner = combiner_of(op.code);
     Fragment fragment = fetch(op.operands[0], natural(op.operands[0]));
-    if (shape.columns <= 1) fragment = exchange_.reduce_rows(fragment, combiner);
+    if (shape.columns <= 1) fragment = converter_.reduce_rows(fragment, combiner);
     if (shape.rows <= 1)
-      fragment = exchange_.reduce_rows(fragment.transposed(), combiner).transposed();
+      fragment = converter_.reduce_rows(fragment.transposed(), combiner).transposed();
     return fragment;
   }
 
@@ -279,7 +280,7 @@ class Distributor : public Rewriter {
   Products products_;
   std::vector<const Op*> definitions_;
   Thread thread_;
-  Exchange exchange_;
+  LayoutConverter converter_;
   std::unordered_map<ValueId, Fragment> fragments_;
   std::vector<std::pair<ValueId, Fragment>> fetched_;  // By the op at hand.
 };

@@ -48,6 +48,6 @@ std::vector<bool> find_contended_arrays(const Function& function) {
   return contended;
 }
 
-Function order_accesses(const Function& function) { return Orderer(function).run(); }
+Function insert_barriers(const Function& function) { return Orderer(function).run(); }
 
 }  // namespace iron::passes::tiles

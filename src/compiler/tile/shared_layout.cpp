@@ -13,7 +13,7 @@ unsigned chunk_of(DType dtype) { return chunk_bytes / static_cast<unsigned>(size
 
 }  // namespace
 
-Staging::Staging(ir::Shape shape, DType dtype, const Machine& machine)
+SharedLayout::SharedLayout(ir::Shape shape, DType dtype, const Machine& machine)
     : shape_(shape),
       dtype_(dtype),
       is_swizzled_(machine.is_cuda()),

@@ -8,13 +8,13 @@ namespace iron::passes::tiles {
 
 /// On CUDA, a tile is cut into panels that are 128, 64 or 32 bytes wide, and stored one after
 /// another. Each 16 bytes of a row are moved by an XOR with the row's number, so that reading down
-/// a column touches every bank. This is the form that Hopper's copy engine writes and `wgmma`
+/// a column touches every bank. This is the form that TMA writes and `wgmma`
 /// reads.
 ///
 /// On Metal it is one panel, with padded rows.
-class Staging {
+class SharedLayout {
  public:
-  Staging(ir::Shape shape, DType dtype, const Machine& machine);
+  SharedLayout(ir::Shape shape, DType dtype, const Machine& machine);
 
   ir::Shape shape() const { return shape_; }
   DType dtype() const { return dtype_; }
@@ -38,7 +38,7 @@ class Staging {
 struct Staged {
   ir::ValueId array;
   Integer start;
-  Staging staging;
+  SharedLayout staging;
   bool is_transposed = false;
 
   /// Return where an element of the stored tile lies. Neither offset may share a bit with what it

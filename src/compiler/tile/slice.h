@@ -1,4 +1,4 @@
-// Staging part of a tile, where all of it would not fit.
+// SharedLayout part of a tile, where all of it would not fit.
 #pragma once
 
 #include "compiler/tile/shared_layout.h"

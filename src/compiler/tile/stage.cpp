@@ -66,7 +66,7 @@ class Stager : public Rewriter {
     unsigned length = 0;
   };
 
-  Staging staging_of(const Piece& piece) const {
+  SharedLayout staging_of(const Piece& piece) const {
     return {piece.slice.shape_in(source().shape(piece.tile)), source().dtype(piece.tile), machine_};
   }
 
@@ -128,7 +128,7 @@ class Stager : public Rewriter {
 
   // A swizzle counts from a multiple of 1 KiB.
   unsigned padded_elements(const Piece& piece) const {
-    const Staging staging = staging_of(piece);
+    const SharedLayout staging = staging_of(piece);
     const auto unit =
         static_cast<unsigned>((staging.is_swizzled() ? 1024 : 16) / size_of(staging.dtype()));
     return (staging.elements() + unit - 1) / unit * unit;

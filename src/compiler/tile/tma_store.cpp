@@ -36,8 +36,8 @@ void write_pairs(const Thread& thread, const Staged& piece, const Fragment& frag
 
 }  // namespace
 
-Staging bulk_store_piece(Shape shape, DType dtype, const Machine& machine) {
-  return {{band_rows, Staging(shape, dtype, machine).panel_columns()}, dtype, machine};
+SharedLayout bulk_store_piece(Shape shape, DType dtype, const Machine& machine) {
+  return {{band_rows, SharedLayout(shape, dtype, machine).panel_columns()}, dtype, machine};
 }
 
 bool suits_bulk_store(const Fragment& fragment, const Machine& machine) {
@@ -56,7 +56,7 @@ void bulk_store(const Thread& thread, const Window& window, const Fragment& frag
   Builder& builder = *thread.builder;
   const auto& [rows, columns] = fragment.layout;
   const DType dtype = builder.dtype(window.array);
-  const Staging piece = bulk_store_piece(fragment.shape, dtype, thread.machine);
+  const SharedLayout piece = bulk_store_piece(fragment.shape, dtype, thread.machine);
   const Layout in_piece{within_warp(rows, band_rows), within_warp(columns, piece.panel_columns())};
   // The slots take their turns in the same order for every tile.
   slots = std::gcd(slots, static_cast<unsigned>(fragment.layout.size() / in_piece.size()));

@@ -1,4 +1,4 @@
-// Storing a product through Hopper's copy engine, so that the threads need not wait for memory.
+// Storing a product through TMA, so that the threads need not wait for memory.
 #pragma once
 
 #include "compiler/ir/tiles.h"
@@ -6,8 +6,8 @@
 
 namespace iron::passes::tiles {
 
-/// Return the layout of what one warp hands to the copy engine at a time: 16 rows of one panel
-Staging bulk_store_piece(ir::Shape shape, DType dtype, const Machine& machine);
+/// Return the layout of what one warp hands to TMA at a time: 16 rows of one panel
+SharedLayout bulk_store_piece(ir::Shape shape, DType dtype, const Machine& machine);
 
 /// Whether each warp holds bands of 16 rows, as tensor cores leave them
 bool suits_bulk_store(const Fragment& fragment, const Machine& machine);

@@ -62,7 +62,7 @@ class Checker {
 
 }  // namespace
 
-Function check_rules(const Function& function) {
+Function verify_tiles(const Function& function) {
   Checker(function).visit(function.body, nullptr);
   return function;
 }

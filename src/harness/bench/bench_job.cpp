@@ -18,7 +18,7 @@
 #include "harness/setup/tuning_context.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 void check_baseline(const detail::SetupData& setup) {
@@ -174,7 +174,7 @@ class BenchJob {
       const std::string reason = reason_it_cannot_run(*rival.setup, *run_->backend);
       if (reason.empty()) return false;
       send(events::Capability{run_->subject, rival.name, false, reason});
-      if (!rival.setup->skipped_on.contains(device::kind_of_device(run_->subject.device)))
+      if (!rival.setup->skipped_on.contains(runtime::kind_of_device(run_->subject.device)))
         warn(formatted("its rival '{}' was left out: {}", on_one_line(rival.name), reason));
       return true;
     });
@@ -198,15 +198,16 @@ class BenchJob {
     add_other_checkout(setup, warn);
     choose_rivals(setup, warn);
     run_->set_checks(setup);
-    Lineup lineup(std::move(setup), run_->backend, warn,
-                  [this](std::string_view implementation) { announce(implementation); });
+    Implementations implementations(
+        std::move(setup), run_->backend, warn,
+        [this](std::string_view implementation) { announce(implementation); });
     enter(phase::compiling);
-    lineup.wait_for_compiler();
+    implementations.wait_for_compiler();
     std::vector<Resources> resources;
-    if (request_->roofline) resources = lineup.own().workload->resources();
+    if (request_->roofline) resources = implementations.own().workload->resources();
     enter(phase::running);
     BufferedSink sink;
-    BenchResult result = run_bench(lineup, run_->subject, *request_,
+    BenchResult result = run_bench(implementations, run_->subject, *request_,
                                    [&](const events::Event& event) { sink.add(event); });
     sink.flush();
     result.bench.resources = std::move(resources);
@@ -273,4 +274,4 @@ std::vector<std::string> implementations_of(const detail::SetupData& setup) {
   return names;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

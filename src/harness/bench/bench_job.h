@@ -7,7 +7,7 @@
 #include "harness/job/job_run.h"
 #include "harness/setup/sweep.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Send the records of each point, and then those of its crossovers
 void run_bench_job(JobRun& run);
@@ -21,4 +21,4 @@ std::string shape_at(const detail::SetupData& setup, const Sweep& sweep);
 /// Return the names of a bench's implementations, starting with its own
 std::vector<std::string> implementations_of(const detail::SetupData& setup);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -14,31 +14,32 @@
 #include "runtime/cpu/core_pinning.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
-// Times an entrant's work on its device. Work that cannot wait behind a held stream is not held.
+// Times an implementation's work on its device. Work that cannot wait behind a held stream is not
+// held.
 class DeviceTimer {
  public:
-  DeviceTimer(const Entrant& entrant, const events::Subject& subject)
-      : entrant_(&entrant), subject_(&subject) {}
+  DeviceTimer(const Implementation& implementation, const events::Subject& subject)
+      : implementation_(&implementation), subject_(&subject) {}
 
   measure::Sample operator()(const std::function<void()>& work) {
-    const device::Sample sample =
-        entrant_->workload->backend().time([&](Stream /*stream*/) { work(); }, hold_);
+    const runtime::Sample sample =
+        implementation_->workload->backend().time([&](Stream /*stream*/) { work(); }, hold_);
     if (!sample.stalled)
       return {sample.time, sample.clock_mhz, sample.throttled ? "throttled" : ""};
-    hold_ = device::Hold::nothing;
+    hold_ = runtime::Hold::nothing;
     send(events::Warning{
         *subject_, formatted("'{}' waits for its stream, so its times include the host's delays",
-                             on_one_line(entrant_->name))});
+                             on_one_line(implementation_->name))});
     return {sample.time, sample.clock_mhz, "stalled"};
   }
 
  private:
-  const Entrant* entrant_;
+  const Implementation* implementation_;
   const events::Subject* subject_;
-  device::Hold hold_ = device::Hold::stream;
+  runtime::Hold hold_ = runtime::Hold::stream;
 };
 
 // Starts each turn on a CPU with the cores free of the threads that the last one left spinning.
@@ -100,25 +101,28 @@ events::Bench summarize(const measure::Standings& standings, const detail::Setup
 }
 
 // A kernel can keep nothing but what is in its buffers, and those are restored.
-void look_for_caching(const Lineup& lineup, Workspace& workspace, Referee& referee,
-                      std::uint64_t first_dataset) {
-  for (const Entrant& entrant : lineup.entrants()) {
-    if (!entrant.workload->setup().callback || referee.failures().contains(entrant.name)) continue;
-    const std::string sign = sign_of_caching(entrant, lineup.own(), workspace, first_dataset);
-    if (!sign.empty()) referee.add_problem(entrant, sign);
+void look_for_caching(const Implementations& implementations, Workspace& workspace,
+                      OutputCheck& output_check, std::uint64_t first_dataset) {
+  for (const Implementation& implementation : implementations.all()) {
+    if (!implementation.workload->setup().callback ||
+        output_check.failures().contains(implementation.name))
+      continue;
+    const std::string sign =
+        sign_of_caching(implementation, implementations.own(), workspace, first_dataset);
+    if (!sign.empty()) output_check.add_problem(implementation, sign);
   }
 }
 
 }  // namespace
 
-measure::Contender contender_for(const Entrant& entrant, const Workspace& workspace,
+measure::Contender contender_for(const Implementation& implementation, const Workspace& workspace,
                                  const events::Subject& subject) {
-  const Workload& workload = *entrant.workload;
-  measure::Contender contender{entrant.name};
+  const Workload& workload = *implementation.workload;
+  measure::Contender contender{implementation.name};
   contender.run = [&workload](std::uint64_t iterations) {
     for (std::uint64_t i = 0; i < iterations; ++i) workload.launch();
   };
-  contender.timer = DeviceTimer(entrant, subject);
+  contender.timer = DeviceTimer(implementation, subject);
   if (workload.backend().info().is_gpu)
     contender.synchronize = [&workload] { workload.backend().synchronize({}); };
   contender.prepare = [&workspace](const measure::SampleContext& /*sample*/) {
@@ -127,13 +131,14 @@ measure::Contender contender_for(const Entrant& entrant, const Workspace& worksp
   return contender;
 }
 
-// Threads that a callback starts would inherit one core, so a lineup that has one is not pinned.
-measure::Standings run_pinned(measure::Contest contest, const Lineup& lineup,
+// Threads that a callback starts would inherit one core, so a bench that has one is not pinned.
+measure::Standings run_pinned(measure::Contest contest, const Implementations& implementations,
                               const measure::ObservationSink& sink) {
-  const bool has_callback = std::ranges::any_of(lineup.entrants(), [](const Entrant& entrant) {
-    return entrant.workload->setup().callback.has_value();
-  });
-  if (lineup.own().workload->backend().info().name != "cpu")
+  const bool has_callback =
+      std::ranges::any_of(implementations.all(), [](const Implementation& implementation) {
+        return implementation.workload->setup().callback.has_value();
+      });
+  if (implementations.own().workload->backend().info().name != "cpu")
     return measure::run_contest(contest, sink);
   Turns turns(contest.subject, has_callback);
   for (measure::Contender& contender : contest.contenders) {
@@ -142,38 +147,38 @@ measure::Standings run_pinned(measure::Contest contest, const Lineup& lineup,
       return timer(work);
     };
   }
-  std::optional<device::CorePinning> pinning;
+  std::optional<runtime::CorePinning> pinning;
   if (!has_callback) pinning.emplace();
   return measure::run_contest(contest, sink);
 }
 
-BenchResult run_bench(Lineup& lineup, const events::Subject& subject,
+BenchResult run_bench(Implementations& implementations, const events::Subject& subject,
                       const events::Request& request, const measure::ObservationSink& sink) {
-  const detail::SetupData& setup = lineup.own().workload->setup();
-  const DeviceInfo& device = lineup.own().workload->backend().info();
-  lineup.allocate(protocol_for(setup, request, device, false).setup.workspace ==
-                  measure::WorkspaceScope::shared);
-  Workspace workspace(lineup, subject);
-  Referee referee(lineup, workspace, subject);
-  const bool compares = lineup.entrants().size() > 1;
+  const detail::SetupData& setup = implementations.own().workload->setup();
+  const DeviceInfo& device = implementations.own().workload->backend().info();
+  implementations.allocate(protocol_for(setup, request, device, false).setup.workspace ==
+                           measure::WorkspaceScope::shared);
+  Workspace workspace(implementations, subject);
+  OutputCheck output_check(implementations, workspace, subject);
+  const bool compares = implementations.all().size() > 1;
 
   measure::Contest contest{
       subject, {}, protocol_for(setup, request, device, workspace.works_in_place()), request.seed};
   contest.load = [&](std::uint64_t dataset) {
     if (dataset == contest.protocol.design.datasets)
-      look_for_caching(lineup, workspace, referee, dataset + 1);
+      look_for_caching(implementations, workspace, output_check, dataset + 1);
     workspace.load(dataset);
-    referee.learn();
+    output_check.learn();
   };
-  for (const Entrant& entrant : lineup.entrants()) {
-    measure::Contender contender = contender_for(entrant, workspace, subject);
-    const bool is_baseline = &entrant == &lineup.baseline();
+  for (const Implementation& implementation : implementations.all()) {
+    measure::Contender contender = contender_for(implementation, workspace, subject);
+    const bool is_baseline = &implementation == &implementations.baseline();
     if (compares) {
       contender.validate = [&, is_baseline](const measure::SampleContext& /*sample*/) {
         std::vector<events::Validation> judgements;
-        if (!is_baseline && referee.trusts_baseline())
-          judgements.push_back(referee.validate(entrant));
-        if (const auto failure = is_baseline ? referee.validate_baseline() : std::nullopt)
+        if (!is_baseline && output_check.trusts_baseline())
+          judgements.push_back(output_check.validate(implementation));
+        if (const auto failure = is_baseline ? output_check.validate_baseline() : std::nullopt)
           judgements.push_back(*failure);
         return judgements;
       };
@@ -181,11 +186,11 @@ BenchResult run_bench(Lineup& lineup, const events::Subject& subject,
     auto& contenders = contest.contenders;
     contenders.insert(is_baseline ? contenders.begin() : contenders.end(), std::move(contender));
   }
-  const measure::Standings standings = run_pinned(contest, lineup, sink);
+  const measure::Standings standings = run_pinned(contest, implementations, sink);
 
   BenchResult result{summarize(standings, setup), standings.comparisons, {}};
   std::vector<std::string> problems;
-  for (const auto& [name, failure] : referee.failures()) {
+  for (const auto& [name, failure] : output_check.failures()) {
     result.failures.push_back(failure);
     problems.push_back(formatted("{}: {}", on_one_line(name), failure.message));
   }
@@ -198,4 +203,4 @@ BenchResult run_bench(Lineup& lineup, const events::Subject& subject,
   return result;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

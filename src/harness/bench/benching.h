@@ -9,7 +9,7 @@
 #include "measure/records/records.h"
 #include "measure/records/request.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 struct BenchResult {
   events::Bench bench;
@@ -17,16 +17,16 @@ struct BenchResult {
   std::vector<events::Counterexample> failures;  ///< One for each implementation that was wrong
 };
 
-/// Return an entrant as the timing loop sees it
-measure::Contender contender_for(const Entrant& entrant, const Workspace& workspace,
+/// Return an implementation as the timing loop sees it
+measure::Contender contender_for(const Implementation& implementation, const Workspace& workspace,
                                  const events::Subject& subject);
 
 /// Run a contest, with a CPU's threads kept to their cores, and out of each other's turns
-measure::Standings run_pinned(measure::Contest contest, const Lineup& lineup,
+measure::Standings run_pinned(measure::Contest contest, const Implementations& implementations,
                               const measure::ObservationSink& sink);
 
-/// Check and time a compiled lineup. The measurement's own records go to `sink`.
-BenchResult run_bench(Lineup& lineup, const events::Subject& subject,
+/// Check and time compiled implementations. The measurement's own records go to `sink`.
+BenchResult run_bench(Implementations& implementations, const events::Subject& subject,
                       const events::Request& request, const measure::ObservationSink& sink);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -5,7 +5,7 @@
 #include "measure/timing/compare.h"
 #include "support/numbers.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 using Contents = std::map<std::string, std::vector<std::byte>>;
@@ -24,7 +24,7 @@ bool is_faster_on_repeats(const Workload& workload, Workspace& workspace,
   const auto time_on = [&](std::uint64_t dataset) {
     workspace.draw(dataset);
     workspace.restore();
-    return workload.backend().time(launch, device::Hold::nothing).time.value;
+    return workload.backend().time(launch, runtime::Hold::nothing).time.value;
   };
   for (std::uint64_t dataset = first_dataset; dataset < first_dataset + trials; ++dataset) {
     const double first_us = time_on(dataset);
@@ -56,7 +56,8 @@ Contents halved_inputs(const Workload& workload) {
 
 // Data from `from_vec` cannot be drawn again, and other data may lie outside the range in which a
 // rival is right. So this asks only that the callback's results move if the kernel's do.
-bool ignores_given_data(const Workload& callback, const Entrant& own, const Workspace& workspace) {
+bool ignores_given_data(const Workload& callback, const Implementation& own,
+                        const Workspace& workspace) {
   const Workload& kernel = *own.workload;
   if (!std::ranges::all_of(kernel.setup().buffers, &BufferSource::is_zeros)) return false;
   const std::set<std::string>& marked = kernel.setup().outputs;
@@ -93,8 +94,8 @@ bool ignores_given_data(const Workload& callback, const Entrant& own, const Work
 
 }  // namespace
 
-std::string sign_of_caching(const Entrant& callback, const Entrant& own, Workspace& workspace,
-                            std::uint64_t first_dataset) {
+std::string sign_of_caching(const Implementation& callback, const Implementation& own,
+                            Workspace& workspace, std::uint64_t first_dataset) {
   try {
     if (is_faster_on_repeats(*callback.workload, workspace, first_dataset))
       return "it is far faster on inputs that it has seen, so it caches its results";
@@ -107,4 +108,4 @@ std::string sign_of_caching(const Entrant& callback, const Entrant& own, Workspa
   return "";
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

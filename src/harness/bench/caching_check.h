@@ -5,12 +5,12 @@
 
 #include "harness/bench/workspace.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Return what shows that a callback caches its results, or ""
 ///
 /// It loads the datasets from `first_dataset` on, and leaves one of them in the workspace.
-std::string sign_of_caching(const Entrant& callback, const Entrant& own, Workspace& workspace,
-                            std::uint64_t first_dataset);
+std::string sign_of_caching(const Implementation& callback, const Implementation& own,
+                            Workspace& workspace, std::uint64_t first_dataset);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

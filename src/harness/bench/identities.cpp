@@ -8,12 +8,12 @@
 #include "harness/test/testing.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 // A setup that fails is reported in its turn, and one that is skipped has no result.
 std::set<std::string> shapes_of(const Job& job, const events::Request& request,
-                                const device::Backend& backend) {
+                                const runtime::Backend& backend) {
   std::set<std::string> shapes;
   Sweep sweep(request);
   for (bool more = true; more; more = sweep.advance()) {
@@ -41,7 +41,7 @@ Error repeated(const Job& first, const Job& second, const std::string& shape) {
 }  // namespace
 
 void check_identities(const std::vector<Job>& jobs, const events::Request& request,
-                      const device::Backend& backend,
+                      const runtime::Backend& backend,
                       const std::function<void(std::size_t)>& start) {
   std::map<std::pair<std::string, DType>, std::vector<std::size_t>> namesakes;
   for (std::size_t place = 0; place < jobs.size(); ++place) {
@@ -62,4 +62,4 @@ void check_identities(const std::vector<Job>& jobs, const events::Request& reque
   }
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -6,13 +6,13 @@
 
 #include "harness/job/job_run.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Throw an `Error` that names both lines if two jobs would give results with one identity
 ///
 /// Only jobs that share a name and a dtype are set up, each after a call of `start` for its place.
 void check_identities(const std::vector<Job>& jobs, const events::Request& request,
-                      const device::Backend& backend,
+                      const runtime::Backend& backend,
                       const std::function<void(std::size_t)>& start);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -8,7 +8,7 @@
 #include "measure/records/request.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 bool is_alike(const BufferSource* a, const BufferSource& b) {
@@ -52,24 +52,26 @@ void lend_buffers(detail::SetupData& rival, const detail::SetupData& own) {
 
 }  // namespace
 
-Lineup::Lineup(detail::SetupData setup, const std::shared_ptr<device::Backend>& backend,
-               Workload::Warn warn, Announce announce)
+Implementations::Implementations(detail::SetupData setup,
+                                 const std::shared_ptr<runtime::Backend>& backend,
+                                 Workload::Warn warn, Announce announce)
     : warn_(std::move(warn)), announce_(std::move(announce)), is_alone_(setup.rivals.empty()) {
   const std::vector<detail::Rival> rivals = std::exchange(setup.rivals, {});
   const std::string baseline = setup.baseline;
   const std::string name(events::own_implementation);
   on_behalf_of(name, [&] {
-    entrants_.push_back({name, std::make_unique<Workload>(std::move(setup), backend, warn_)});
+    all_.push_back({name, std::make_unique<Workload>(std::move(setup), backend, warn_)});
   });
   for (const detail::Rival& rival : rivals) {
-    if (rival.name == baseline) baseline_ = entrants_.size();
+    if (rival.name == baseline) baseline_ = all_.size();
     if (rival.name == events::other_checkout)
       require_same_data(*rival.setup, own().workload->setup());
     on_behalf_of(rival.name, [&] { add_rival(rival, backend); });
   }
 }
 
-void Lineup::on_behalf_of(const std::string& name, const std::function<void()>& step) const {
+void Implementations::on_behalf_of(const std::string& name,
+                                   const std::function<void()>& step) const {
   announce_(name);
   try {
     step();
@@ -80,30 +82,29 @@ void Lineup::on_behalf_of(const std::string& name, const std::function<void()>& 
   if (!is_alone_) announce_("");
 }
 
-void Lineup::add_rival(const detail::Rival& rival,
-                       const std::shared_ptr<device::Backend>& backend) {
+void Implementations::add_rival(const detail::Rival& rival,
+                                const std::shared_ptr<runtime::Backend>& backend) {
   const Workload& model = *own().workload;
   detail::SetupData setup = *rival.setup;
   lend_buffers(setup, model.setup());
-  entrants_.push_back(
-      {rival.name, std::make_unique<Workload>(std::move(setup), backend, warn_,
-                                              rival.shares_launch ? &model : nullptr)});
+  all_.push_back({rival.name, std::make_unique<Workload>(std::move(setup), backend, warn_,
+                                                         rival.shares_launch ? &model : nullptr)});
 }
 
-void Lineup::wait_for_compiler() {
-  for (const Entrant& entrant : entrants_)
-    on_behalf_of(entrant.name, [&] { entrant.workload->wait_for_compiler(); });
+void Implementations::wait_for_compiler() {
+  for (const Implementation& implementation : all_)
+    on_behalf_of(implementation.name, [&] { implementation.workload->wait_for_compiler(); });
 }
 
-void Lineup::allocate(bool shared) {
+void Implementations::allocate(bool shared) {
   std::set<std::string> bound;
-  for (const Entrant& entrant : entrants_) {
-    on_behalf_of(entrant.name, [&] {
-      entrant.workload->allocate(shared ? own().workload->buffers() : Buffers());
+  for (const Implementation& implementation : all_) {
+    on_behalf_of(implementation.name, [&] {
+      implementation.workload->allocate(shared ? own().workload->buffers() : Buffers());
     });
-    bound.merge(entrant.workload->bound_buffers());
+    bound.merge(implementation.workload->bound_buffers());
   }
   own().workload->warn_of_unbound(bound);
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -10,7 +10,7 @@
 #include "support/errors.h"
 #include "support/numbers.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 // A vector's own comparison goes byte by byte.
@@ -27,82 +27,87 @@ bool has_finite_element(std::span<const std::byte> elements, DType dtype) {
 
 }  // namespace
 
-Referee::Referee(const Lineup& lineup, const Workspace& workspace, events::Subject subject,
-                 Guests guests)
-    : lineup_(&lineup), workspace_(&workspace), subject_(std::move(subject)) {
-  for (const Entrant& entrant : lineup.entrants()) {
-    if (&entrant == &lineup.baseline() && guests == Guests::none) continue;
-    checked_.push_back(&entrant);
-    measure::check_tolerance(tolerance_for(entrant));
-    const std::set<std::string> names = compared_for(entrant);
+OutputCheck::OutputCheck(const Implementations& implementations, const Workspace& workspace,
+                         events::Subject subject, Candidates candidates)
+    : implementations_(&implementations), workspace_(&workspace), subject_(std::move(subject)) {
+  for (const Implementation& implementation : implementations.all()) {
+    if (&implementation == &implementations.baseline() && candidates == Candidates::none) continue;
+    checked_.push_back(&implementation);
+    measure::check_tolerance(tolerance_for(implementation));
+    const std::set<std::string> names = compared_for(implementation);
     if (names.empty())
       throw usage_error("'{}' has no output to compare: mark a buffer with .output()",
-                        on_one_line(entrant.name));
+                        on_one_line(implementation.name));
     for (const std::string& name : names) outputs_[name];
   }
 }
 
 // One that writes nothing in common is held to all that the baseline writes, and so is wrong.
-std::set<std::string> Referee::compared_for(const Entrant& entrant) const {
-  const Workload& own = *lineup_->own().workload;
+std::set<std::string> OutputCheck::compared_for(const Implementation& implementation) const {
+  const Workload& own = *implementations_->own().workload;
   if (!own.setup().outputs.empty()) return own.setup().outputs;
-  const Workload& baseline = *lineup_->baseline().workload;
+  const Workload& baseline = *implementations_->baseline().workload;
   std::set<std::string> written = baseline.access().written;
   std::erase_if(written, [&](const std::string& name) {
     return !own.buffers().contains(name) ||
-           baseline.buffer(name).size_bytes() != entrant.workload->buffer(name).size_bytes();
+           baseline.buffer(name).size_bytes() != implementation.workload->buffer(name).size_bytes();
   });
   // A result that this checkout no longer writes must not drop out of the comparison.
-  if (&entrant == &lineup_->own() && lineup_->baseline().name == events::other_checkout)
+  if (&implementation == &implementations_->own() &&
+      implementations_->baseline().name == events::other_checkout)
     return written;
   std::set<std::string> common;
-  std::ranges::set_intersection(written, entrant.workload->access().written,
+  std::ranges::set_intersection(written, implementation.workload->access().written,
                                 std::inserter(common, common.end()));
   return common.empty() ? written : common;
 }
 
-measure::Tolerance Referee::tolerance_for(const Entrant& entrant) const {
-  const Entrant& own = lineup_->own();
-  const Entrant& rival = &entrant == &own ? lineup_->baseline() : entrant;
+measure::Tolerance OutputCheck::tolerance_for(const Implementation& implementation) const {
+  const Implementation& own = implementations_->own();
+  const Implementation& rival =
+      &implementation == &own ? implementations_->baseline() : implementation;
   return rival.workload->setup().tolerance.value_or(
       own.workload->setup().tolerance.value_or(measure::Tolerance()));
 }
 
-void Referee::launch_from_poison(const Entrant& entrant) const {
-  const std::set<std::string> compared = compared_for(entrant);
+void OutputCheck::launch_from_poison(const Implementation& implementation) const {
+  const std::set<std::string> compared = compared_for(implementation);
   workspace_->reset();
   for (const auto& [name, output] : outputs_) {
-    if (output.is_overwritten && compared.contains(name) && !workspace_->builds_on(entrant, name))
-      fill_with_poison(entrant.workload->buffer(name), output.wanted);
+    if (output.is_overwritten && compared.contains(name) &&
+        !workspace_->builds_on(implementation, name))
+      fill_with_poison(implementation.workload->buffer(name), output.wanted);
   }
-  launch_and_check(*entrant.workload, &subject_);
+  launch_and_check(*implementation.workload, &subject_);
 }
 
-bool Referee::holds_wanted(const Entrant& entrant, const std::string& name) const {
-  const Buffer& buffer = entrant.workload->buffer(name);
+bool OutputCheck::holds_wanted(const Implementation& implementation,
+                               const std::string& name) const {
+  const Buffer& buffer = implementation.workload->buffer(name);
   got_.resize(buffer.size_bytes());
   buffer.read(got_);
   return is_same(got_, outputs_.at(name).wanted);
 }
 
-void Referee::compare(const Entrant& entrant, const std::string& name,
-                      const measure::Tolerance& tolerance, Verdict& verdict) const {
-  if (holds_wanted(entrant, name)) return;
-  verdict.compare(name, got_, outputs_.at(name).wanted, entrant.workload->buffer(name).dtype(),
-                  tolerance);
+void OutputCheck::compare(const Implementation& implementation, const std::string& name,
+                          const measure::Tolerance& tolerance, Verdict& verdict) const {
+  if (holds_wanted(implementation, name)) return;
+  verdict.compare(name, got_, outputs_.at(name).wanted,
+                  implementation.workload->buffer(name).dtype(), tolerance);
 }
 
-void Referee::compare_all(const Entrant& entrant, Verdict& verdict) const {
-  for (const std::string& name : compared_for(entrant)) {
-    if (outputs_.contains(name)) compare(entrant, name, tolerance_for(entrant), verdict);
+void OutputCheck::compare_all(const Implementation& implementation, Verdict& verdict) const {
+  for (const std::string& name : compared_for(implementation)) {
+    if (outputs_.contains(name))
+      compare(implementation, name, tolerance_for(implementation), verdict);
   }
 }
 
 // It may vary from launch to launch by as much as any rival may differ from it.
-void Referee::compare_with_itself(Verdict& verdict) const {
-  const Entrant& baseline = lineup_->baseline();
+void OutputCheck::compare_with_itself(Verdict& verdict) const {
+  const Implementation& baseline = implementations_->baseline();
   for (const auto& entry : outputs_) {
-    const auto allows = [&](const Entrant* rival) {
+    const auto allows = [&](const Implementation* rival) {
       Verdict trial(subject_);
       compare(baseline, entry.first, tolerance_for(*rival), trial);
       return trial.passed();
@@ -114,23 +119,23 @@ void Referee::compare_with_itself(Verdict& verdict) const {
 }
 
 // An input is any data that the bench's own kernel leaves alone.
-void Referee::check_inputs(const Entrant& entrant, Verdict& verdict) const {
-  const Entrant& own = lineup_->own();
-  if (&entrant == &own) return;
-  for (const std::string& name : entrant.workload->access().written) {
+void OutputCheck::check_inputs(const Implementation& implementation, Verdict& verdict) const {
+  const Implementation& own = implementations_->own();
+  if (&implementation == &own) return;
+  for (const std::string& name : implementation.workload->access().written) {
     const bool is_input = own.workload->buffers().contains(name) &&
                           !own.workload->starts_as_zeros(name) && !workspace_->changes(own, name) &&
                           !outputs_.contains(name);
-    if (is_input && !workspace_->is_intact(entrant.workload->buffer(name)))
+    if (is_input && !workspace_->is_intact(implementation.workload->buffer(name)))
       verdict.add_problem(formatted("it changes the input '{}'", name));
   }
 }
 
 // Only host code can keep results out of the workspace's reach. If they have stayed the same while
 // a rival's have followed the inputs, the fault is not the rival's.
-bool Referee::baseline_ignores_inputs() const {
-  if (!lineup_->baseline().workload->setup().callback) return false;
-  const Entrant& own = lineup_->own();
+bool OutputCheck::baseline_ignores_inputs() const {
+  if (!implementations_->baseline().workload->setup().callback) return false;
+  const Implementation& own = implementations_->own();
   const auto is_repeated = [&](const std::string& name) { return outputs_.at(name).is_repeated; };
   if (failures_.contains(own.name) || !std::ranges::all_of(compared_for(own), is_repeated))
     return false;
@@ -142,31 +147,31 @@ bool Referee::baseline_ignores_inputs() const {
 
 // The workspace is reset. Host code wrote an output when it was first called, and has not this
 // time.
-bool Referee::baseline_has_stopped() const {
-  const Entrant& baseline = lineup_->baseline();
+bool OutputCheck::baseline_has_stopped() const {
+  const Implementation& baseline = implementations_->baseline();
   return baseline.workload->setup().callback &&
          std::ranges::any_of(outputs_, [&](const auto& entry) {
            return workspace_->changes(baseline, entry.first) && holds_wanted(baseline, entry.first);
          });
 }
 
-// The workspace is reset. Returns how a broken entrant could pass, or "".
-std::string Referee::weakness_for(const Entrant& entrant) const {
+// The workspace is reset. Returns how a broken implementation could pass, or "".
+std::string OutputCheck::weakness_for(const Implementation& implementation) const {
   bool needs_a_write = false;
-  for (const std::string& name : compared_for(entrant)) {
+  for (const std::string& name : compared_for(implementation)) {
     const Output& output = outputs_.at(name);
     if (output.wanted.empty()) continue;
-    const DType dtype = entrant.workload->buffer(name).dtype();
+    const DType dtype = implementation.workload->buffer(name).dtype();
     if (!has_finite_element(output.wanted, dtype))
       return formatted("all of the baseline's '{}' is NaN or infinite", name);
     got_.assign(output.wanted.size(), std::byte{0});
-    const auto zeros = measure::compare(got_, output.wanted, dtype, tolerance_for(entrant));
+    const auto zeros = measure::compare(got_, output.wanted, dtype, tolerance_for(implementation));
     if (zeros.differing == 0 && zeros.max_error > 0)
       return formatted("its tolerance would pass zeros for all of '{}'", name);
     if (needs_a_write) continue;
     Verdict untouched(subject_);
-    const bool is_poisoned = output.is_overwritten && !workspace_->builds_on(entrant, name);
-    if (!is_poisoned) compare(entrant, name, tolerance_for(entrant), untouched);
+    const bool is_poisoned = output.is_overwritten && !workspace_->builds_on(implementation, name);
+    if (!is_poisoned) compare(implementation, name, tolerance_for(implementation), untouched);
     needs_a_write = is_poisoned || !untouched.passed();
   }
   return needs_a_write
@@ -174,23 +179,23 @@ std::string Referee::weakness_for(const Entrant& entrant) const {
              : "the baseline leaves its outputs as they were, so to do nothing would pass";
 }
 
-void Referee::refuse_weak_checks() const {
-  if (lineup_->own().workload->setup().allows_weak_check) return;
-  for (const Entrant* entrant : checked_) {
-    if (entrant->workload->setup().allows_weak_check) continue;
-    if (const std::string weakness = weakness_for(*entrant); !weakness.empty()) {
+void OutputCheck::refuse_weak_checks() const {
+  if (implementations_->own().workload->setup().allows_weak_check) return;
+  for (const Implementation* implementation : checked_) {
+    if (implementation->workload->setup().allows_weak_check) continue;
+    if (const std::string weakness = weakness_for(*implementation); !weakness.empty()) {
       throw usage_error(
           "the check of '{}' is too weak: {}. If you mean that, add .allow_weak_check()",
-          on_one_line(entrant->name), weakness);
+          on_one_line(implementation->name), weakness);
     }
   }
 }
 
 // Poison shows a missing write, but only where the baseline itself comes out the same from it.
-void Referee::learn() {
+void OutputCheck::learn() {
   if (outputs_.empty() || !trusts_baseline_) return;
-  const Entrant& baseline = lineup_->baseline();
-  const std::set<std::string>& marked = lineup_->own().workload->setup().outputs;
+  const Implementation& baseline = implementations_->baseline();
+  const std::set<std::string>& marked = implementations_->own().workload->setup().outputs;
   const Access access = baseline.workload->access();
   workspace_->reset();
   launch_and_check(*baseline.workload, &subject_);
@@ -214,16 +219,16 @@ void Referee::learn() {
   refuse_weak_checks();
 }
 
-void Referee::add_problem(const Entrant& entrant, std::string problem) {
-  problems_.emplace(entrant.name, std::move(problem));
+void OutputCheck::add_problem(const Implementation& implementation, std::string problem) {
+  problems_.emplace(implementation.name, std::move(problem));
 }
 
-events::Validation Referee::validate(const Entrant& entrant) {
-  return judge(entrant, [&](Verdict& verdict) { compare_all(entrant, verdict); });
+events::Validation OutputCheck::validate(const Implementation& implementation) {
+  return judge(implementation, [&](Verdict& verdict) { compare_all(implementation, verdict); });
 }
 
-std::optional<events::Validation> Referee::validate_baseline() {
-  const Entrant& baseline = lineup_->baseline();
+std::optional<events::Validation> OutputCheck::validate_baseline() {
+  const Implementation& baseline = implementations_->baseline();
   if (baseline_ignores_inputs()) add_problem(baseline, "its results do not follow its inputs");
   events::Validation result =
       judge(baseline, [&](Verdict& verdict) { compare_with_itself(verdict); });
@@ -231,16 +236,16 @@ std::optional<events::Validation> Referee::validate_baseline() {
   return result.passed ? std::nullopt : std::optional(std::move(result));
 }
 
-events::Validation Referee::judge(const Entrant& entrant,
-                                  const std::function<void(Verdict&)>& check) {
+events::Validation OutputCheck::judge(const Implementation& implementation,
+                                      const std::function<void(Verdict&)>& check) {
   events::Validation result;
   result.oracle = "relational";
-  result.against = lineup_->baseline().name;
+  result.against = implementations_->baseline().name;
   Verdict verdict(subject_);
   try {
-    launch_from_poison(entrant);
+    launch_from_poison(implementation);
     check(verdict);
-    check_inputs(entrant, verdict);
+    check_inputs(implementation, verdict);
   } catch (const Error& error) {
     if (is_fatal_exception()) throw;
     result.outcome = outcome_of(error);
@@ -250,14 +255,14 @@ events::Validation Referee::judge(const Entrant& entrant,
     verdict.add_problem(current_exception_message());
   }
   workspace_->reset();
-  if (const auto problem = problems_.find(entrant.name); problem != problems_.end())
+  if (const auto problem = problems_.find(implementation.name); problem != problems_.end())
     verdict.add_problem(problem->second);
   if (verdict.passed()) return result;
 
   events::Counterexample failure = verdict.counterexample();
-  failure.implementation = entrant.name;
+  failure.implementation = implementation.name;
   failure.outcome = result.outcome;
-  failures_.emplace(entrant.name, failure);
+  failures_.emplace(implementation.name, failure);
   result.passed = false;
   result.message = failure.message;
   result.expected = failure.expected;
@@ -265,4 +270,4 @@ events::Validation Referee::judge(const Entrant& entrant,
   return result;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

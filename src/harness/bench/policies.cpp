@@ -2,7 +2,7 @@
 
 #include "support/text.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 measure::Protocol protocol_for(const detail::SetupData& setup, const events::Request& request,
                                const DeviceInfo& device, bool works_in_place) {
@@ -27,4 +27,4 @@ measure::Protocol protocol_for(const detail::SetupData& setup, const events::Req
   return protocol;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -5,7 +5,7 @@
 #include "harness/setup/setup_data.h"
 #include "measure/records/request.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Return how a bench is measured, or throw an `Error` if its policies contradict each other
 ///
@@ -14,4 +14,4 @@ namespace iron::runner {
 measure::Protocol protocol_for(const detail::SetupData& setup, const events::Request& request,
                                const DeviceInfo& device, bool works_in_place);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

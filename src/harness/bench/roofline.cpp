@@ -5,7 +5,7 @@
 
 #include "harness/bench/benching.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 constexpr std::size_t chains =
@@ -43,9 +43,9 @@ Kernel unregistered_kernel() {
   return detail::Access::make<Kernel>(definition, f32, std::nullopt);
 }
 
-std::unique_ptr<Lineup> compiled(const Kernel& kernel, std::size_t threads,
-                                 std::uint64_t flops_per_thread,
-                                 const std::shared_ptr<device::Backend>& backend) {
+std::unique_ptr<Implementations> compiled(const Kernel& kernel, std::size_t threads,
+                                          std::uint64_t flops_per_thread,
+                                          const std::shared_ptr<runtime::Backend>& backend) {
   const BenchSetup setup = BenchSetup(kernel)
                                .buffer(BenchBuffer::random("input", threads, f32))
                                .buffer(BenchBuffer::zeros("out", threads, f32))
@@ -53,19 +53,19 @@ std::unique_ptr<Lineup> compiled(const Kernel& kernel, std::size_t threads,
                                .bytes_moved(2 * threads * size_of(f32))
                                .flops(threads * flops_per_thread)
                                .iterations(2, 10);
-  auto lineup = std::make_unique<Lineup>(
+  auto implementations = std::make_unique<Implementations>(
       detail::Access::data(setup), backend, [](const std::string& /*warning*/) {},
       [](std::string_view /*implementation*/) {});
-  lineup->wait_for_compiler();
-  return lineup;
+  implementations->wait_for_compiler();
+  return implementations;
 }
 
-std::unique_ptr<Lineup> copying(const std::shared_ptr<device::Backend>& backend) {
+std::unique_ptr<Implementations> copying(const std::shared_ptr<runtime::Backend>& backend) {
   return compiled(unregistered_kernel<copy>(), backend->info().is_gpu ? 128 << 20 : 32 << 20, 0,
                   backend);
 }
 
-std::unique_ptr<Lineup> computing(const std::shared_ptr<device::Backend>& backend) {
+std::unique_ptr<Implementations> computing(const std::shared_ptr<runtime::Backend>& backend) {
   const DeviceInfo& device = backend->info();
   return compiled(unregistered_kernel<multiply_add>(),
                   std::size_t{device.processors} * (device.is_gpu ? 16384 : 4096),
@@ -74,15 +74,15 @@ std::unique_ptr<Lineup> computing(const std::shared_ptr<device::Backend>& backen
 
 }  // namespace
 
-events::Roofline measure_roofline(const std::shared_ptr<device::Backend>& backend) {
+events::Roofline measure_roofline(const std::shared_ptr<runtime::Backend>& backend) {
   const double gbps = run_bench(*copying(backend), {}, {}, {}).bench.iron_gbps.value_or(0);
   return {backend->info().name, gbps,
           run_bench(*computing(backend), {}, {}, {}).bench.gflops.value_or(0)};
 }
 
-void compile_roofline(const std::shared_ptr<device::Backend>& backend) {
+void compile_roofline(const std::shared_ptr<runtime::Backend>& backend) {
   copying(backend);
   computing(backend);
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -5,7 +5,7 @@
 #include "harness/workload/transfer.h"
 #include "support/numbers.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 constexpr std::size_t most_altered = 64;
@@ -38,4 +38,4 @@ bool StaleElements::remain() const {
   });
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -7,7 +7,7 @@
 #include "harness/workload/transfer.h"
 #include "support/process.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 // A pointer that is not const says little, and a callback nothing.
@@ -41,26 +41,27 @@ bool is_fatal_exception() {
   }
 }
 
-Workspace::Workspace(const Lineup& lineup, const events::Subject& subject, Guests guests)
-    : lineup_(&lineup), backend_(&lineup.own().workload->backend()) {
-  const bool is_alone = lineup.entrants().size() == 1 && guests == Guests::none;
-  for (const Entrant& entrant : lineup.entrants()) {
-    const Access access = entrant.workload->access();
+Workspace::Workspace(const Implementations& implementations, const events::Subject& subject,
+                     Candidates candidates)
+    : implementations_(&implementations), backend_(&implementations.own().workload->backend()) {
+  const bool is_alone = implementations.all().size() == 1 && candidates == Candidates::none;
+  for (const Implementation& implementation : implementations.all()) {
+    const Access access = implementation.workload->access();
     for (const std::string& name : access.written) {
-      if (!is_alone || access.read.contains(name)) remember(*entrant.workload, name);
+      if (!is_alone || access.read.contains(name)) remember(*implementation.workload, name);
     }
   }
-  for (const Entrant& entrant : lineup.entrants())
-    lineup.on_behalf_of(entrant.name, [&] { study(entrant, subject); });
+  for (const Implementation& implementation : implementations.all())
+    implementations.on_behalf_of(implementation.name, [&] { study(implementation, subject); });
 
-  // One entrant's scratch space may be another's input.
+  // One implementation's scratch space may be another's input.
   std::set<const void*> changed;
-  for (const auto& [entrant, name] : changes_)
-    changed.insert(entrant->workload->buffer(name).data());
-  for (const Entrant& entrant : lineup.entrants()) {
-    const Access access = entrant.workload->access();
+  for (const auto& [implementation, name] : changes_)
+    changed.insert(implementation->workload->buffer(name).data());
+  for (const Implementation& implementation : implementations.all()) {
+    const Access access = implementation.workload->access();
     for (const std::string& name : access.read) {
-      const void* address = entrant.workload->buffer(name).data();
+      const void* address = implementation.workload->buffer(name).data();
       const auto original = originals_.find(address);
       if (changed.contains(address) && !access.written.contains(name) &&
           original != originals_.end())
@@ -70,10 +71,11 @@ Workspace::Workspace(const Lineup& lineup, const events::Subject& subject, Guest
   reset();
 }
 
-void Workspace::admit(const Entrant& guest) {
+void Workspace::admit(const Implementation& candidate) {
   reset();
-  for (const std::string& name : guest.workload->access().written) remember(*guest.workload, name);
-  study(guest, {});
+  for (const std::string& name : candidate.workload->access().written)
+    remember(*candidate.workload, name);
+  study(candidate, {});
   reset();
 }
 
@@ -87,17 +89,18 @@ void Workspace::remember(const Workload& workload, const std::string& name) {
 }
 
 // A buffer that may be both read and written is watched, to see if it does change.
-void Workspace::study(const Entrant& entrant, const events::Subject& subject) {
-  const Workload& workload = *entrant.workload;
+void Workspace::study(const Implementation& implementation, const events::Subject& subject) {
+  const Workload& workload = *implementation.workload;
   const Access access = workload.access();
-  const bool must_run = &entrant == &lineup_->own() || &entrant == &lineup_->baseline();
+  const bool must_run = &implementation == &implementations_->own() ||
+                        &implementation == &implementations_->baseline();
   reset();
   std::map<std::string, std::string> digests;
   for (const std::string& name : access.written) {
     if (access.read.contains(name)) {
       digests[name] = contents_digest(workload.buffer(name));
     } else {
-      changes_.emplace(&entrant, name);
+      changes_.emplace(&implementation, name);
     }
   }
   try {
@@ -105,15 +108,15 @@ void Workspace::study(const Entrant& entrant, const events::Subject& subject) {
     std::set<std::string> outputs;  // Those that it most likely only writes.
     for (const auto& [name, before] : digests) {
       if (contents_digest(workload.buffer(name)) == before) continue;
-      changes_.emplace(&entrant, name);
+      changes_.emplace(&implementation, name);
       if (!are_reads_known(workload.setup()) && workload.starts_as_zeros(name) &&
-          lineup_->own().workload->setup().outputs.contains(name)) {
+          implementations_->own().workload->setup().outputs.contains(name)) {
         outputs.insert(name);
       } else {
-        mark_built_on(entrant, name);
+        mark_built_on(implementation, name);
       }
     }
-    if (!outputs.empty()) look_for_reads(entrant, outputs);
+    if (!outputs.empty()) look_for_reads(implementation, outputs);
   } catch (...) {
     if (must_run || is_fatal_exception()) throw;
     backend_->take_findings();
@@ -121,11 +124,12 @@ void Workspace::study(const Entrant& entrant, const events::Subject& subject) {
 }
 
 // A launch has read an output if it adds to its last results, or else leaves stale ones alone.
-void Workspace::look_for_reads(const Entrant& entrant, const std::set<std::string>& outputs) {
-  const Workload& workload = *entrant.workload;
+void Workspace::look_for_reads(const Implementation& implementation,
+                               const std::set<std::string>& outputs) {
+  const Workload& workload = *implementation.workload;
   const auto launch_again = [&] {
     for (const auto& [reader, name] : built_on_) {
-      if (reader == &entrant) put_back(originals_.at(workload.buffer(name).data()));
+      if (reader == &implementation) put_back(originals_.at(workload.buffer(name).data()));
     }
     launch_and_check(workload, nullptr);
   };
@@ -137,18 +141,18 @@ void Workspace::look_for_reads(const Entrant& entrant, const std::set<std::strin
     if (contents_digest(workload.buffer(name)) == before) {
       stale.try_emplace(name, workload.buffer(name), backend_->info());
     } else {
-      mark_built_on(entrant, name);
+      mark_built_on(implementation, name);
     }
   }
   if (!stale.empty()) launch_again();
   for (const auto& [name, elements] : stale) {
-    if (elements.remain()) mark_built_on(entrant, name);
+    if (elements.remain()) mark_built_on(implementation, name);
   }
 }
 
-void Workspace::mark_built_on(const Entrant& entrant, const std::string& name) {
-  built_on_.emplace(&entrant, name);
-  originals_.at(entrant.workload->buffer(name).data()).is_restored = true;
+void Workspace::mark_built_on(const Implementation& implementation, const std::string& name) {
+  built_on_.emplace(&implementation, name);
+  originals_.at(implementation.workload->buffer(name).data()).is_restored = true;
 }
 
 bool Workspace::works_in_place() const {
@@ -156,12 +160,12 @@ bool Workspace::works_in_place() const {
                              [](const auto& entry) { return entry.second.is_restored; });
 }
 
-bool Workspace::builds_on(const Entrant& entrant, const std::string& buffer) const {
-  return built_on_.contains({&entrant, buffer});
+bool Workspace::builds_on(const Implementation& implementation, const std::string& buffer) const {
+  return built_on_.contains({&implementation, buffer});
 }
 
-bool Workspace::changes(const Entrant& entrant, const std::string& buffer) const {
-  return changes_.contains({&entrant, buffer});
+bool Workspace::changes(const Implementation& implementation, const std::string& buffer) const {
+  return changes_.contains({&implementation, buffer});
 }
 
 bool Workspace::is_intact(const Buffer& buffer) const {
@@ -193,9 +197,9 @@ void Workspace::load(std::uint64_t dataset) {
 void Workspace::draw(std::uint64_t dataset) {
   dataset_ = dataset;
   std::set<const void*> loaded;
-  for (const Entrant& entrant : lineup_->entrants()) {
-    for (const BufferSource& source : entrant.workload->setup().buffers) {
-      const Buffer& buffer = entrant.workload->buffer(source.name());
+  for (const Implementation& implementation : implementations_->all()) {
+    for (const BufferSource& source : implementation.workload->setup().buffers) {
+      const Buffer& buffer = implementation.workload->buffer(source.name());
       if (source.is_zeros() || !loaded.insert(buffer.data()).second) continue;
       fill(buffer, detail::Access::for_dataset(source, dataset));
       const auto kept = originals_.find(buffer.data());
@@ -206,4 +210,4 @@ void Workspace::draw(std::uint64_t dataset) {
   }
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -8,31 +8,33 @@
 #include "harness/bench/implementations.h"
 #include "measure/records/records.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
-/// Whether entrants from outside the lineup will be run on its buffers
-enum class Guests : std::uint8_t { none, expected };
+/// Whether implementations from outside the bench will be run on its buffers
+enum class Candidates : std::uint8_t { none, expected };
 
-/// The memory that a lineup writes, and the means to put it back without leaving the device
+/// The memory that a bench's implementations write, and the means to put it back without leaving
+/// the device
 class Workspace {
  public:
-  /// Launch each entrant, to learn which buffers it needs back before it can run again
+  /// Launch each implementation, to learn which buffers it needs back before it can run again
   ///
   /// A failure of the bench's own kernel or of the baseline is thrown. Another's is left for its
   /// validation to meet.
-  Workspace(const Lineup& lineup, const events::Subject& subject, Guests guests = Guests::none);
+  Workspace(const Implementations& implementations, const events::Subject& subject,
+            Candidates candidates = Candidates::none);
 
-  /// Learn the same of an allocated guest
-  void admit(const Entrant& guest);
+  /// Learn the same of an allocated candidate
+  void admit(const Implementation& candidate);
 
   /// Whether any buffer has to be restored between launches
   bool works_in_place() const;
 
-  /// Whether what an entrant makes of a buffer depends on what it held before
-  bool builds_on(const Entrant& entrant, const std::string& buffer) const;
+  /// Whether what an implementation makes of a buffer depends on what it held before
+  bool builds_on(const Implementation& implementation, const std::string& buffer) const;
 
-  /// Whether an entrant's first launch may have changed a buffer
-  bool changes(const Entrant& entrant, const std::string& buffer) const;
+  /// Whether an implementation's first launch may have changed a buffer
+  bool changes(const Implementation& implementation, const std::string& buffer) const;
 
   /// Whether a buffer that does not start as zeros, and that may be written, is as it was loaded
   bool is_intact(const Buffer& buffer) const;
@@ -57,16 +59,17 @@ class Workspace {
   };
 
   void remember(const Workload& workload, const std::string& name);
-  void study(const Entrant& entrant, const events::Subject& subject);
-  void look_for_reads(const Entrant& entrant, const std::set<std::string>& outputs);
-  void mark_built_on(const Entrant& entrant, const std::string& name);
+  void study(const Implementation& implementation, const events::Subject& subject);
+  void look_for_reads(const Implementation& implementation, const std::set<std::string>& outputs);
+  void mark_built_on(const Implementation& implementation, const std::string& name);
   void put_back(const Original& original) const;
 
-  const Lineup* lineup_;
-  device::Backend* backend_;
-  std::map<const void*, Original> originals_;  // By address, since entrants may share a buffer.
-  std::set<std::pair<const Entrant*, std::string>> changes_;
-  std::set<std::pair<const Entrant*, std::string>> built_on_;
+  const Implementations* implementations_;
+  runtime::Backend* backend_;
+  std::map<const void*, Original>
+      originals_;  // By address, since implementations may share a buffer.
+  std::set<std::pair<const Implementation*, std::string>> changes_;
+  std::set<std::pair<const Implementation*, std::string>> built_on_;
   std::uint64_t dataset_ = 0;
 };
 
@@ -77,4 +80,4 @@ void launch_and_check(const Workload& workload, const events::Subject* subject);
 /// Whether the exception being handled ends the worker, and so must not be kept as a result
 bool is_fatal_exception();
 
-}  // namespace iron::runner
+}  // namespace iron::harness

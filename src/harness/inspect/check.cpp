@@ -3,10 +3,10 @@
 #include "harness/setup/metal_files.h"
 #include "runtime/msl/iron_metal.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 int check(const events::Request& request) {
-  device::find_iron_metal();  // Its absence is to be said once, and not for each file.
+  runtime::find_iron_metal();  // Its absence is to be said once, and not for each file.
   send(events::Start{std::string(events::protocol_version)});
   int status = events::exit_success;
   check_files(request.files, request, [&](const events::File& file) {
@@ -17,4 +17,4 @@ int check(const events::Request& request) {
   return status;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

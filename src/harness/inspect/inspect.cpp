@@ -8,7 +8,7 @@
 #include "harness/ship/artifacts.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 std::vector<events::Record> kernel_list(const events::Request& request) {
@@ -88,7 +88,7 @@ bool wants_resources(const events::Request& request) {
   if (!request.pass.empty()) return false;
   if (request.emit.empty()) return !request.ir;
   return std::ranges::any_of(request.emit, [](const std::string& kind) {
-    return artifact_kind(kind).target == device::Target::cuda;
+    return artifact_kind(kind).target == runtime::Target::cuda;
   });
 }
 
@@ -149,4 +149,4 @@ int inspect(const events::Request& request) {
   return events::exit_success;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -6,7 +6,7 @@
 #include "measure/records/tally.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 bool is_gated(const Job& job, const events::Request& request) {
   return !request.against_root.empty() && std::ranges::count(request.accepted, job.name) == 0;
@@ -32,4 +32,4 @@ void check_gate(const events::Request& request, const std::vector<Job>& jobs) {
     throw usage_error("{}", events::nothing_compared);
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

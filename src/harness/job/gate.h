@@ -8,7 +8,7 @@
 
 #include "harness/setup/registry.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Whether a job has to match the other checkout's
 bool is_gated(const Job& job, const events::Request& request);
@@ -19,4 +19,4 @@ Error not_compared(std::string_view reason);
 /// Throw an `Error` if `--accept` names none of the selected jobs, or no shard has one to compare
 void check_gate(const events::Request& request, const std::vector<Job>& jobs);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -9,7 +9,7 @@
 #include "runtime/bundled.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 // An endless loop is to be stopped, and its line named, before the supervisor kills the worker.
@@ -17,8 +17,8 @@ constexpr double group_share_of_time_limit = 0.75;
 
 }  // namespace
 
-std::string reason_it_cannot_run(const detail::SetupData& setup, const device::Backend& backend) {
-  const std::string_view kind = device::kind_of_device(backend.info().name);
+std::string reason_it_cannot_run(const detail::SetupData& setup, const runtime::Backend& backend) {
+  const std::string_view kind = runtime::kind_of_device(backend.info().name);
   if (setup.skipped_on.contains(kind)) return formatted("it opts out of {}", kind);
   for (const detail::LaunchData& launch : setup.launches) {
     if (detail::Access::cuda_source(launch.kernel) != nullptr && !backend.runs_cuda_files())
@@ -29,7 +29,7 @@ std::string reason_it_cannot_run(const detail::SetupData& setup, const device::B
 
 std::string with_advice(const Error& error) {
   if (error.kind() != Error::Kind::fault) return error.what();
-  const bundle::Manifest* bundle = device::running_bundle();
+  const bundle::Manifest* bundle = runtime::running_bundle();
   return formatted(
       "{}\nRun it with `--device sim`{}, which checks each access of a DSL or Metal kernel and names the line.",
       error.what(),
@@ -48,9 +48,9 @@ Workload::Warn JobRun::warner() const {
 }
 
 std::string JobRun::reason_to_skip(const detail::SetupData& setup) const {
-  const std::string_view kind = device::kind_of_device(subject.device);
+  const std::string_view kind = runtime::kind_of_device(subject.device);
   const bool was_named = std::ranges::any_of(request->devices, [&](const std::string& name) {
-    return name != "all" && device::kind_of_device(name) == kind;
+    return name != "all" && runtime::kind_of_device(name) == kind;
   });
   return was_named && !setup.skipped_on.contains(kind) ? "" : reason_it_cannot_run(setup, *backend);
 }
@@ -84,4 +84,4 @@ void JobRun::attempt(const std::function<void()>& work) const {
   backend->take_findings();  // A bench's timed launches repeat those of its first.
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

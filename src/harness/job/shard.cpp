@@ -5,7 +5,7 @@
 #include "support/hash.h"
 #include "support/text.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 // It holds no path, since each machine may have its own checkout.
@@ -42,4 +42,4 @@ events::Start start_of(const events::Request& request, const std::vector<Job>& j
   return start;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

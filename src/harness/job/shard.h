@@ -6,7 +6,7 @@
 #include "harness/setup/registry.h"
 #include "measure/records/records.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Whether the request's shard runs the job at this place among those selected
 bool is_in_shard(const events::Request& request, std::size_t job);
@@ -15,4 +15,4 @@ bool is_in_shard(const events::Request& request, std::size_t job);
 events::Start start_of(const events::Request& request, const std::vector<Job>& jobs,
                        const std::vector<DeviceInfo>& devices);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -11,7 +11,7 @@
 #include "measure/timing/compare.h"
 #include "runtime/backend.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Return the checks that a request's `--seed` and `--allow` ask for
 Checks checks_of(const events::Request& request);
@@ -25,12 +25,12 @@ class Verdict {
   explicit Verdict(events::Subject subject) : subject_(std::move(subject)) {}
 
   /// Take the device's findings, each of which is a problem
-  void take_findings(device::Backend& backend);
+  void take_findings(runtime::Backend& backend);
 
   /// Send a record for each finding that was taken
   void send_findings() const;
 
-  void report_findings(device::Backend& backend) {
+  void report_findings(runtime::Backend& backend) {
     take_findings(backend);
     send_findings();
   }
@@ -63,4 +63,4 @@ class Verdict {
   std::string actual_;
 };
 
-}  // namespace iron::runner
+}  // namespace iron::harness

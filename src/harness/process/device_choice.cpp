@@ -8,7 +8,7 @@
 #include "runtime/bundled.h"
 #include "support/text.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 // A bundle on the wrong machine must say so, and not fall back on another of its devices.
@@ -29,17 +29,17 @@ std::vector<DeviceInfo> select_devices(const events::Request& request) {
       devices.push_back(device);
   };
   const bool is_test = request.command == "test";
-  const bundle::Manifest* bundle = device::running_bundle();
+  const bundle::Manifest* bundle = runtime::running_bundle();
   if (request.devices.empty() && bundle != nullptr) {
     for (const std::string& name : default_devices(*bundle, is_test))
-      add(device::require_device(name));
+      add(runtime::require_device(name));
   } else if (request.devices.empty()) {
-    add(device::require_device(device::best_device_name()));
-    if (const DeviceInfo sim = device::describe_device("sim"); is_test && sim.available) add(sim);
+    add(runtime::require_device(runtime::best_device_name()));
+    if (const DeviceInfo sim = runtime::describe_device("sim"); is_test && sim.available) add(sim);
   }
   for (const std::string& name : request.devices) {
     if (name != "all") {
-      add(device::require_device(name));
+      add(runtime::require_device(name));
       continue;
     }
     for (const DeviceInfo& device : Device::list()) {
@@ -48,14 +48,14 @@ std::vector<DeviceInfo> select_devices(const events::Request& request) {
     }
   }
   if (devices.empty())  // This says why there is none.
-    add(device::require_device(bundle != nullptr ? bundle->targets.front().device : "cpu"));
+    add(runtime::require_device(bundle != nullptr ? bundle->targets.front().device : "cpu"));
   return devices;
 }
 
 void warn_of_differences(const bundle::Manifest& bundle, const events::Request& request) {
   const bool wants_all = std::ranges::count(request.devices, "all") > 0;
   for (const bundle::Target& target : bundle.targets) {
-    const DeviceInfo here = device::describe_device(target.device);
+    const DeviceInfo here = runtime::describe_device(target.device);
     if (!here.available && wants_all) {
       send(events::Warning{{}, formatted("{} is left out: {}", here.name, here.description)});
     } else if (here.available && here.is_gpu && here.processors != target.processors) {
@@ -67,4 +67,4 @@ void warn_of_differences(const bundle::Manifest& bundle, const events::Request& 
   }
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -26,7 +26,7 @@
 #include "support/files.h"
 #include "support/process.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 using Clock = Process::Clock;
@@ -209,7 +209,7 @@ int supervise(const events::Request& request) {
   send(start);
   events::SkippedRun skips;
   skips.add(start);
-  if (const bundle::Manifest* bundle = device::running_bundle())
+  if (const bundle::Manifest* bundle = runtime::running_bundle())
     warn_of_differences(*bundle, request);
 
   catch_interruptions();
@@ -239,4 +239,4 @@ int supervise(const events::Request& request) {
   return untested ? events::exit_failure : events::exit_status(tally, compile_failed);
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

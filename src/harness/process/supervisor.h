@@ -3,7 +3,7 @@
 #include "measure/records/records.h"
 #include "measure/records/request.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Carry out `test` or `bench` in worker processes, and return the exit status
 ///
@@ -15,4 +15,4 @@ int supervise(const events::Request& request);
 bool supervise_jobs(const events::Request& request, std::size_t jobs, const std::string& device,
                     events::Done& total);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -17,7 +17,7 @@
 #include "harness/test/winner_tests.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 // Tests are set up ahead of the one that is running, so that their kernels compile side by side.
@@ -29,7 +29,7 @@ class Worker {
       : request_(&request),
         assignment_(&assignment),
         jobs_(select_jobs(request)),
-        backend_(device::open_backend(assignment.device)) {
+        backend_(runtime::open_backend(assignment.device)) {
     set_job_context(backend_->info(), request);
   }
 
@@ -203,7 +203,7 @@ class Worker {
   const events::Request* request_;
   const Assignment* assignment_;
   std::vector<Job> jobs_;
-  std::shared_ptr<device::Backend> backend_;
+  std::shared_ptr<runtime::Backend> backend_;
   std::deque<PreparedTest> waiting_;
 };
 
@@ -231,4 +231,4 @@ void work(const events::Request& request, const Assignment& assignment) {
   Worker(request, assignment).run();
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

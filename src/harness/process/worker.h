@@ -7,7 +7,7 @@
 
 #include "measure/records/request.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// The jobs for a worker: all from `first` on, but finished ones and other shards'
 struct Assignment {
@@ -25,4 +25,4 @@ struct Assignment {
 /// Run the jobs, sending records to the supervisor. The process ends if its GPU faults.
 void work(const events::Request& request, const Assignment& assignment);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

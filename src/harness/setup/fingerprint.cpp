@@ -12,7 +12,7 @@
 #include "support/parse.h"
 #include "support/text.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 // Each value is known by how it is made. Order counts only beside what other threads could observe.
@@ -81,7 +81,7 @@ template <class Source>
 std::string text_of(const Source& source) {
   std::string text =
       formatted("{} {} {}", source.function, join(source.defines), source.fast_math == true);
-  for (const auto& file : device::cuda::read_source_tree(source.file, source.include).files)
+  for (const auto& file : runtime::cuda::read_source_tree(source.file, source.include).files)
     text += trim(replace_all(std::string(without_bom(file.text)), "\r", ""));
   return text;
 }
@@ -150,4 +150,4 @@ const std::string& program_digest() {
   return known;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -5,7 +5,7 @@
 
 #include "harness/setup/setup_data.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Return a token that changes with what a kernel does, and not with its lines, the machine, or the
 /// order in which a compiler evaluates arguments. This traces a DSL kernel, and reads any other.
@@ -21,4 +21,4 @@ std::string fingerprint_of(const detail::SetupData& setup);
 const std::string& library_digest();
 const std::string& program_digest();
 
-}  // namespace iron::runner
+}  // namespace iron::harness

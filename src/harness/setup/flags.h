@@ -10,7 +10,7 @@
 
 #include "measure/records/request.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// One use of a flag that takes KEY=VALUE
 struct Assigned {
@@ -28,4 +28,4 @@ Constants constants_of(const events::Request& request);
 /// Read X[,Y,Z]
 Dim3 dim3_of(std::vector<std::uint64_t> sizes);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

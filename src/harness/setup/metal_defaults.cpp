@@ -1,6 +1,6 @@
 #include "harness/setup/metal_defaults.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 detail::MetalSource with_defaults(detail::MetalSource source, const events::Request& request) {
   source.include.insert(source.include.end(), request.include.begin(), request.include.end());
@@ -19,4 +19,4 @@ detail::SetupData with_metal_defaults(detail::SetupData setup, const events::Req
   return setup;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -4,7 +4,7 @@
 #include "harness/setup/setup_data.h"
 #include "measure/records/request.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Return a kernel's options laid over the request's
 detail::MetalSource with_defaults(detail::MetalSource source, const events::Request& request);
@@ -12,4 +12,4 @@ detail::MetalSource with_defaults(detail::MetalSource source, const events::Requ
 /// Do that for each Metal kernel of a setup and of its rivals
 detail::SetupData with_metal_defaults(detail::SetupData setup, const events::Request& request);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -12,14 +12,14 @@
 #include "support/errors.h"
 #include "support/sources.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 events::File check_file(const std::string& path, const events::Request& request) {
   try {
-    abi::MetalReply reply = device::check_metal(
-        device::metal_request(abi::MetalTask::check, with_defaults({path}, request)),
-        device::KernelCache::standard());
+    abi::MetalReply reply = runtime::check_metal(
+        runtime::metal_request(abi::MetalTask::check, with_defaults({path}, request)),
+        runtime::KernelCache::standard());
     return {path, reply.status == abi::MetalReply::Status::compiled, std::move(reply.kernels),
             std::string(trim(reply.diagnostics))};
   } catch (const std::exception& error) {
@@ -81,7 +81,7 @@ std::vector<events::File> check_project_files(const events::Request& request) {
 }
 
 std::string describe_metal_kernel(const std::string& file, const events::Request& request) {
-  const auto program = device::open_backend("sim")->load_metal(
+  const auto program = runtime::open_backend("sim")->load_metal(
       with_defaults({file, request.kernel}, request), constants_of(request));
   const abi::MetalKernel& kernel = program->reflection();
   std::string text = formatted("kernel {}  // {}:{}\n", kernel.name, kernel.file, kernel.line);
@@ -100,4 +100,4 @@ std::string describe_metal_kernel(const std::string& file, const events::Request
   return text;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

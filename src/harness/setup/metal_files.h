@@ -8,7 +8,7 @@
 #include "measure/records/records.h"
 #include "measure/records/request.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Compile files side by side, and pass on each result in their order
 void check_files(const std::vector<std::string>& files, const events::Request& request,
@@ -20,4 +20,4 @@ std::vector<events::File> check_project_files(const events::Request& request);
 /// Return a kernel's parameters and its file's function constants, as text for a person
 std::string describe_metal_kernel(const std::string& file, const events::Request& request);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -6,7 +6,7 @@
 #include "support/scoped_value.h"
 #include "support/shared_library.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 // A project's code runs in its root, where it may read files of its own.
@@ -60,4 +60,4 @@ detail::SetupData earlier_setup(const Job& job, Sweep& point, const events::Requ
   return setup;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -5,7 +5,7 @@
 #include "harness/setup/setup_data.h"
 #include "harness/setup/sweep.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Load the other checkout's library for good, which registers its benches
 void load_other_checkout(const events::Request& request);
@@ -13,4 +13,4 @@ void load_other_checkout(const events::Request& request);
 /// Return a job's setup in the other checkout, with that checkout's files and without its rivals
 detail::SetupData earlier_setup(const Job& job, Sweep& point, const events::Request& request);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -63,7 +63,7 @@ class Selector {
 
   // A bench of the other checkout joins its namesake's job, if there is one.
   template <class Interface>
-  void add(const Registered<Interface>& added, const Interface* runner::Job::* slot) {
+  void add(const Registered<Interface>& added, const Interface* harness::Job::* slot) {
     const Interface& entry = *added.entry;
     std::vector<DType> dtypes = entry.dtypes();
     if (bundle_ != nullptr) {
@@ -91,22 +91,22 @@ class Selector {
     }
   }
 
-  std::vector<runner::Job> jobs() && {
+  std::vector<harness::Job> jobs() && {
     const std::string_view kind = this->kind();
     if (names_.empty()) {
-      throw runner::NothingSelected(
+      throw harness::NothingSelected(
           formatted("this {} has no {}", bundle_ != nullptr ? "bundle" : "project", kind));
     }
     if (!matched_) {
-      throw runner::NothingSelected(formatted("no {} has '{}' {} its name{}", kind,
-                                              request_->filter, request_->exact ? "as" : "in",
-                                              suggestion(request_->filter, names_)));
+      throw harness::NothingSelected(formatted("no {} has '{}' {} its name{}", kind,
+                                               request_->filter, request_->exact ? "as" : "in",
+                                               suggestion(request_->filter, names_)));
     }
     if (jobs_.empty()) {
-      throw runner::NothingSelected(
+      throw harness::NothingSelected(
           formatted("no {} that was selected is for {}", kind, join(request_->dtypes, " or ")));
     }
-    std::ranges::stable_sort(jobs_, {}, &runner::Job::name);
+    std::ranges::stable_sort(jobs_, {}, &harness::Job::name);
     return std::move(jobs_);
   }
 
@@ -120,24 +120,24 @@ class Selector {
   }
 
   const events::Request* request_;
-  const bundle::Manifest* bundle_ = device::running_bundle();
+  const bundle::Manifest* bundle_ = runtime::running_bundle();
   std::vector<DType> dtypes_;
   std::vector<std::string> names_;
-  std::vector<runner::Job> jobs_;
+  std::vector<harness::Job> jobs_;
   std::map<std::pair<std::string, DType>, std::vector<std::size_t>> places_;  // In `jobs_`.
   bool matched_ = false;
 };
 
 template <class Interface>
-std::vector<runner::Job> all_jobs(const Interface* runner::Job::* slot) {
-  std::vector<runner::Job> jobs;
+std::vector<harness::Job> all_jobs(const Interface* harness::Job::* slot) {
+  std::vector<harness::Job> jobs;
   for (const auto& [entry, line] : registered<Interface>()) {
     for (const DType dtype : entry->dtypes()) {
       jobs.push_back({.name = entry->name(), .dtype = dtype, .line = line});
       jobs.back().*slot = entry.get();
     }
   }
-  std::ranges::stable_sort(jobs, {}, &runner::Job::name);
+  std::ranges::stable_sort(jobs, {}, &harness::Job::name);
   return jobs;
 }
 
@@ -188,7 +188,7 @@ const DeviceInfo& current_device() {
   return *device;
 }
 
-namespace runner {
+namespace harness {
 
 std::vector<Job> select_jobs(const events::Request& request) {
   Selector selector(request);
@@ -209,7 +209,7 @@ std::vector<Job> all_tests() { return all_jobs(&Job::test); }
 std::vector<Job> all_benches() { return all_jobs(&Job::bench); }
 
 void set_job_context(const DeviceInfo& device, const events::Request& request) {
-  job_context() = {device::as_planned(device), request.default_tol, request.seed};
+  job_context() = {runtime::as_planned(device), request.default_tol, request.seed};
 }
 
 ScopedValue<std::optional<DeviceInfo>> set_up_for(const DeviceInfo& device) {
@@ -225,5 +225,5 @@ std::string dtype_label(const Kernel& kernel) {
 
 std::uint64_t run_seed() { return job_context().seed; }
 
-}  // namespace runner
+}  // namespace harness
 }  // namespace iron

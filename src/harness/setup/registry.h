@@ -11,7 +11,7 @@
 #include "measure/records/request.h"
 #include "support/scoped_value.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// One test, or one bench, at one dtype
 struct Job {
@@ -50,4 +50,4 @@ std::string dtype_label(const Kernel& kernel);
 /// Return the `--seed` of this run
 std::uint64_t run_seed();
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -11,7 +11,7 @@
 #include "support/scoped_value.h"
 
 namespace iron {
-namespace runner {
+namespace harness {
 namespace {
 
 Sweep* current_sweep = nullptr;
@@ -76,12 +76,12 @@ std::vector<std::string> Sweep::selection() const {
   return arguments;
 }
 
-}  // namespace runner
+}  // namespace harness
 
 std::size_t axis(std::string_view name, const std::vector<std::size_t>& values) {
-  if (runner::current_sweep == nullptr)
+  if (harness::current_sweep == nullptr)
     throw usage_error("axis(\"{}\", ...) has an answer only while a bench is set up", name);
-  return runner::current_sweep->value_of(name, values);
+  return harness::current_sweep->value_of(name, values);
 }
 
 }  // namespace iron

@@ -9,7 +9,7 @@
 
 #include "measure/records/request.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Goes through every combination of a bench's axes, which it learns as the setup asks for them
 class Sweep {
@@ -50,4 +50,4 @@ class Sweep {
   std::vector<Axis> axes_;
 };
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -8,7 +8,7 @@
 #include "support/errors.h"
 
 namespace iron {
-namespace runner {
+namespace harness {
 namespace {
 
 struct Context {
@@ -74,10 +74,10 @@ std::unique_ptr<TuningScope> ensure_tuning_scope(DType dtype) {
   return context().scope == nullptr ? std::make_unique<TuningScope>(dtype) : nullptr;
 }
 
-}  // namespace runner
+}  // namespace harness
 
 Choice Tuning::choose() const {
-  if (runner::context().scope != nullptr) return runner::context().scope->answer(*data_);
+  if (harness::context().scope != nullptr) return harness::context().scope->answer(*data_);
   throw usage_error(
       "Tuning::choose() has an answer only while a test or a bench is set up: elsewhere, give it "
       "Winners::load(path) and a device");

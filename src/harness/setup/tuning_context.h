@@ -4,7 +4,7 @@
 #include "harness/setup/winners.h"
 #include "measure/records/records.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Return the path of the project's tuning file, which is read when it is first needed
 std::string& tuning_file();
@@ -58,4 +58,4 @@ class TuningScope {
 /// Return a new scope, unless a caller has made one
 std::unique_ptr<TuningScope> ensure_tuning_scope(DType dtype);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

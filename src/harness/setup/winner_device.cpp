@@ -6,12 +6,12 @@
 #include "support/errors.h"
 #include "support/parse.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 std::size_t shared_bytes_of(const std::string& architecture) {
   try {
-    return device::cuda::architecture_named(architecture).shared_bytes;
+    return runtime::cuda::architecture_named(architecture).shared_bytes;
   } catch (const Error&) {
     return passes::CudaGpu().shared_bytes;  // A GPU runs kernels before Iron knows its name.
   }
@@ -42,4 +42,4 @@ bool may_serve(const detail::StoredWinner& winner, const DeviceInfo& device) {
          (!device.architecture.empty() && device_of(winner).architecture == device.architecture);
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -2,7 +2,7 @@
 
 #include "harness/setup/winners.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Return the device that a winner was tuned on, as far as the tuning file tells
 ///
@@ -12,4 +12,4 @@ DeviceInfo device_of(const detail::StoredWinner& winner);
 /// Whether code for a device may have this winner: in a test or a bench, or from `iron build`
 bool may_serve(const detail::StoredWinner& winner, const DeviceInfo& device);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

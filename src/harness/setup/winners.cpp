@@ -197,7 +197,7 @@ std::string WinnerList::stale(const StoredWinner& winner, std::string_view reaso
 }
 
 std::string WinnerList::staleness(const StoredWinner& winner, const Kernel& kernel) const {
-  if (device::running_bundle() != nullptr) return "";  // Its build said so, and had the sources.
+  if (runtime::running_bundle() != nullptr) return "";  // Its build said so, and had the sources.
   const std::scoped_lock lock(mutex_);
   const auto [known, is_new] = is_current_.try_emplace(&winner, false);
   try {
@@ -214,7 +214,7 @@ std::string WinnerList::staleness(const StoredWinner& winner, const Kernel& kern
 void take_fingerprint(StoredWinner& winner, const Kernel& kernel) {
   Constants constants = winner.others;
   for (const auto& [name, value] : winner.config.entries()) constants.set(name, value);
-  winner.fingerprint = runner::fingerprint_of(kernel, constants);
+  winner.fingerprint = harness::fingerprint_of(kernel, constants);
 }
 
 Winners load_if_present(const Path& path) {

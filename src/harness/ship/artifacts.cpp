@@ -14,10 +14,10 @@
 #include "runtime/cuda/resources.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
-using device::Target;
+using runtime::Target;
 
 constexpr std::array kinds{
     ArtifactKind{"msl", ".metal", Target::msl}, ArtifactKind{"metallib", ".metallib", Target::msl},
@@ -49,9 +49,9 @@ Dim3 group_size_for(const ir::Function& traced, const events::Request& request,
 
 // What is built must run on any card, and what is inspected is what would run here.
 passes::CudaGpu gpu_for(const events::Request& request) {
-  if (!request.arch.empty()) return device::cuda::architecture_named(request.arch);
-  if (request.command == "inspect") return device::cuda::likely_gpu();
-  return device::cuda::requested_architecture().value_or(passes::CudaGpu());
+  if (!request.arch.empty()) return runtime::cuda::architecture_named(request.arch);
+  if (request.command == "inspect") return runtime::cuda::likely_gpu();
+  return runtime::cuda::requested_architecture().value_or(passes::CudaGpu());
 }
 
 // What the command line gives goes over the winner.
@@ -66,9 +66,9 @@ BuiltWinner choices_for(const Kernel& kernel, std::optional<Target> target,
   return chosen;
 }
 
-device::TracedKernel trace_with(const Kernel& kernel, const BuiltWinner& chosen) {
+runtime::TracedKernel trace_with(const Kernel& kernel, const BuiltWinner& chosen) {
   try {
-    return device::trace_kernel(kernel, chosen.constants);
+    return runtime::trace_kernel(kernel, chosen.constants);
   } catch (const dsl::MissingConstant& missing) {
     // A winner that was passed over may be why it has no value.
     throw usage_error("{}: give it with --constant NAME=VALUE{}{}", missing.what(),
@@ -76,21 +76,21 @@ device::TracedKernel trace_with(const Kernel& kernel, const BuiltWinner& chosen)
   }
 }
 
-device::Generated generate_with(const device::TracedKernel& traced, const BuiltWinner& chosen,
-                                Target target, const events::Request& request,
-                                const passes::Options& options) {
-  const Dim3 group = device::needs_group_size(*traced.function, target)
+runtime::Generated generate_with(const runtime::TracedKernel& traced, const BuiltWinner& chosen,
+                                 Target target, const events::Request& request,
+                                 const passes::Options& options) {
+  const Dim3 group = runtime::needs_group_size(*traced.function, target)
                          ? group_size_for(*traced.function, request, chosen.group)
                          : Dim3();
-  device::Specialization specialization = device::specialize(
+  runtime::Specialization specialization = runtime::specialize(
       traced, request.partial_groups ? Grid::threads(1, group) : Grid::groups(1, group));
   specialization.passes = options;
   if (target == Target::cuda) specialization.passes.gpu = gpu_for(request);
-  return device::generate(traced.kernel, target, specialization);
+  return runtime::generate(traced.kernel, target, specialization);
 }
 
 // Of the constants, it has only this kernel's, and those that its winner left to the setup.
-launcher::Subject launcher_of(const Kernel& kernel, device::Generated generated,
+launcher::Subject launcher_of(const Kernel& kernel, runtime::Generated generated,
                               const BuiltWinner& chosen, const events::Request& request) {
   launcher::Subject subject{
       .name = launcher::name_for(request.prefix, kernel.entry_name()),
@@ -100,7 +100,7 @@ launcher::Subject launcher_of(const Kernel& kernel, device::Generated generated,
       .defaults = {},
       .tuned_for = chosen.tuned_for,
       .capability = gpu_for(request).capability,
-      .is_portable = request.arch.empty() && !device::cuda::requested_architecture()};
+      .is_portable = request.arch.empty() && !runtime::cuda::requested_architecture()};
   for (const dsl::Parameter& parameter : dsl::parameters_of(kernel)) {
     if (const ConstValue* value = chosen.constants.find(parameter.name)) {
       subject.constants.set(parameter.name, *value);
@@ -115,7 +115,7 @@ launcher::Subject launcher_of(const Kernel& kernel, device::Generated generated,
 
 const ArtifactKind& artifact_kind(std::string_view name) {
   if (name == "metallib")
-    device::metal::compiler_version();  // Throws the reason that there is none.
+    runtime::apple::compiler_version();  // Throws the reason that there is none.
   std::vector<std::string> names;
   for (const ArtifactKind& kind : kinds) {
     if (kind.name == name) return kind;
@@ -127,20 +127,20 @@ const ArtifactKind& artifact_kind(std::string_view name) {
 Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
                        const events::Request& request, const passes::Options& options) {
   const BuiltWinner chosen = choices_for(kernel, kind.target, request);
-  device::TracedKernel traced = trace_with(kernel, chosen);
+  runtime::TracedKernel traced = trace_with(kernel, chosen);
   std::ranges::copy(chosen.warnings, std::back_inserter(traced.warnings));
   if (!kind.target) return {ir::print(*traced.function), std::nullopt, traced.warnings};
 
-  device::Generated generated = generate_with(traced, chosen, *kind.target, request, options);
+  runtime::Generated generated = generate_with(traced, chosen, *kind.target, request, options);
   Artifact artifact{generated.source.text(), generated.source.plan, traced.warnings};
   if (kind.name == "metallib") {
     artifact.text =
-        device::metal::compile_metallib(generated.source, device::KernelCache::standard());
+        runtime::apple::compile_metallib(generated.source, runtime::KernelCache::standard());
   }
   if (kind.name == "ptx") {
-    const device::cuda::CompileOptions to_ptx{
-        gpu_for(request).capability, device::cuda::Output::ptx, generated.source.fast_math};
-    artifact.text = device::cuda::compile(artifact.text, to_ptx, device::KernelCache::standard());
+    const runtime::cuda::CompileOptions to_ptx{
+        gpu_for(request).capability, runtime::cuda::Output::ptx, generated.source.fast_math};
+    artifact.text = runtime::cuda::compile(artifact.text, to_ptx, runtime::KernelCache::standard());
   }
   if (kind.target == Target::cuda)
     artifact.launcher = launcher_of(kernel, std::move(generated), chosen, request);
@@ -149,13 +149,13 @@ Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
 
 Resources cuda_resources(const Kernel& kernel, const events::Request& request) {
   const BuiltWinner chosen = choices_for(kernel, Target::cuda, request);
-  return device::cuda::resources_of(
+  return runtime::cuda::resources_of(
       generate_with(trace_with(kernel, chosen), chosen, Target::cuda, request, {}).source,
       gpu_for(request).capability);
 }
 
 void check_code_options(const events::Request& request, const std::vector<Kernel>& kernels) {
-  if (!request.arch.empty()) device::cuda::architecture_named(request.arch);
+  if (!request.arch.empty()) runtime::cuda::architecture_named(request.arch);
   launcher::name_for(request.prefix, "");
   std::vector<std::string> names;
   for (const Kernel& kernel : kernels) {
@@ -171,4 +171,4 @@ void check_code_options(const events::Request& request, const std::vector<Kernel
   }
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

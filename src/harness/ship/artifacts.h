@@ -12,13 +12,13 @@
 #include "harness/ship/launcher/launcher.h"
 #include "measure/records/request.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// One choice of `--emit`
 struct ArtifactKind {
   std::string_view name;
   std::string_view extension;
-  std::optional<device::Target> target;  ///< Absent for the traced IR
+  std::optional<runtime::Target> target;  ///< Absent for the traced IR
 };
 
 /// Throws an `Error` that lists the kinds, or says what this one needs
@@ -42,4 +42,4 @@ Resources cuda_resources(const Kernel& kernel, const events::Request& request);
 /// or that none of these kernels has
 void check_code_options(const events::Request& request, const std::vector<Kernel>& kernels);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -11,7 +11,7 @@
 #include "support/errors.h"
 #include "support/output_file.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 // A Metal file is its own code, so there is nothing to write for it. It only has to compile.
@@ -87,7 +87,7 @@ void check_files(const std::vector<Kernel>& kernels, const std::vector<const Art
       const std::string launcher = launcher::name_for(request.prefix, kernel.entry_name());
       std::vector<std::string> names{code};
       if (kind->target) names.push_back(code + ".json");
-      if (kind->target == device::Target::cuda)
+      if (kind->target == runtime::Target::cuda)
         names.insert(names.end(), {launcher + ".h", launcher + ".c"});
       for (const std::string& name : names)
         check_replaceable(Path(request.output) / name, FileKind::artifact);
@@ -99,7 +99,7 @@ using Launchers = std::vector<std::pair<events::Subject, launcher::Subject>>;
 
 // Returns whether all went well. CUDA source is of use without NVRTC, so its lack is no failure.
 bool write_launchers(const Launchers& launchers, const Path& folder) {
-  namespace cuda = device::cuda;
+  namespace cuda = runtime::cuda;
   if (launchers.empty()) return true;
   // One that cannot be written again must not stay beside newer code.
   const auto remove_earlier = [&](const launcher::Subject& one) {
@@ -123,7 +123,7 @@ bool write_launchers(const Launchers& launchers, const Path& folder) {
                                        one.generated.source.fast_math};
     try {
       const std::string code =
-          cuda::compile(one.generated.source.text(), options, device::KernelCache::standard());
+          cuda::compile(one.generated.source.text(), options, runtime::KernelCache::standard());
       sources[k] = launcher::source_for(one, code, compiler);
     } catch (...) {
       failures[k] = current_exception_message();
@@ -185,4 +185,4 @@ int build(const events::Request& request) {
   return status;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -9,7 +9,7 @@
 #include "runtime/backend.h"
 #include "support/text.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 using detail::StoredWinner;
@@ -86,7 +86,7 @@ BuiltWinner first_candidate(const std::vector<const StoredWinner*>& winners,
   std::optional<BuiltWinner> built;
   for (const StoredWinner* winner : winners) {
     const auto scope = set_up_for(
-        winner->device == "cuda" ? device_of(*winner) : device::describe_device(winner->device));
+        winner->device == "cuda" ? device_of(*winner) : runtime::describe_device(winner->device));
     const std::optional<TuningUse> use = find_use(*winner, request);
     if (!use) {
       warnings.push_back(list.stale(*winner, "no test or bench asks for it, so it is not used"));
@@ -122,7 +122,7 @@ BuiltWinner winner_to_build(const Kernel& kernel, Target target, int cuda_capabi
       found.push_back(&winner);
   }
   if (found.empty()) return {};
-  const std::string here = detail::hardware_of(device::describe_device(kind_for(target)));
+  const std::string here = detail::hardware_of(runtime::describe_device(kind_for(target)));
   // CUDA code is often built where there is no GPU.
   const auto suits = [&](const StoredWinner& one) {
     if (target != Target::cuda) return one.hardware == here;
@@ -143,4 +143,4 @@ BuiltWinner winner_to_build(const Kernel& kernel, Target target, int cuda_capabi
   return first_candidate(found, detail::Access::data(winners), kernel, request);
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -9,7 +9,7 @@
 #include "compiler/scalar/target.h"
 #include "measure/records/request.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 struct BuiltWinner {
   Constants constants;
@@ -27,4 +27,4 @@ struct BuiltWinner {
 BuiltWinner winner_to_build(const Kernel& kernel, passes::Target target, int cuda_capability,
                             const Constants& given, const events::Request& request);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -12,7 +12,7 @@
 #include "harness/test/winner_tests.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 // What became of one case.
@@ -141,4 +141,4 @@ class Property {
 
 void run_property(JobRun& run, std::uint64_t cases) { Property(run).run(cases); }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -6,7 +6,7 @@
 #include "harness/test/testing.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 using detail::StoredWinner;
@@ -106,4 +106,4 @@ std::optional<Verdict> WinnerTests::run_with(const StoredWinner& winner, const D
   }
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -6,7 +6,7 @@
 #include "harness/job/output.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 using tune::Candidate;
@@ -19,7 +19,7 @@ constexpr double hang_factor = 50;
 
 constexpr double least_compile_limit_seconds = 120;
 
-// The runs that a contest makes of each entrant whatever they cost, with room to spare.
+// The runs that a contest makes of each implementation whatever they cost, with room to spare.
 constexpr double least_runs = 20;
 
 double seconds_since(std::chrono::steady_clock::time_point start) {
@@ -32,14 +32,18 @@ double compile_limit(const JobRun& run) {
 
 }  // namespace
 
-BenchTuner::BenchTuner(const TuningProblem& problem, const JobRun& run, const Examiner& examiner,
-                       Watch& watch, bool one_at_a_time)
-    : problem_(&problem), examiner_(&examiner), watch_(&watch), one_at_a_time_(one_at_a_time) {
+BenchTuner::BenchTuner(const TuningProblem& problem, const JobRun& run,
+                       const CandidateTests& candidate_tests, CrashAttribution& attribution,
+                       bool one_at_a_time)
+    : problem_(&problem),
+      candidate_tests_(&candidate_tests),
+      attribution_(&attribution),
+      one_at_a_time_(one_at_a_time) {
   for (std::size_t which = 0; which < problem.points.size(); ++which) {
     JobRun& own = runs_.emplace_back(run);
     own.job = problem.points[which].job;
     own.subject = problem.points[which].subject;
-    journals_.emplace_back(problem, which, own, watch);
+    trial_records_.emplace_back(problem, which, own, attribution);
   }
 }
 
@@ -47,9 +51,9 @@ bool BenchTuner::is_default(std::size_t which, const Candidate& candidate) const
   return candidate_id(candidate) == candidate_id(problem_->points[which].tuning.baseline());
 }
 
-const Entrant& BenchTuner::entrant_of(const Candidate& candidate) const {
-  return is_default(which_, candidate) ? arena_->own()
-                                       : *guests_.at(candidate_id(candidate)).entrant;
+const Implementation& BenchTuner::implementation_of(const Candidate& candidate) const {
+  return is_default(which_, candidate) ? runner_->own()
+                                       : *prepared_.at(candidate_id(candidate)).implementation;
 }
 
 double BenchTuner::limit_beside(double default_seconds) const {
@@ -59,36 +63,36 @@ double BenchTuner::limit_beside(double default_seconds) const {
 
 // The default is never a suspect: what ends it could be an earlier candidate's stray write.
 void BenchTuner::blame(const Candidate& candidate) {
-  watch_->suspect(is_default(which_, candidate)
-                      ? std::nullopt
-                      : std::optional(journals_[which_].suspect(candidate)));
+  attribution_->suspect(is_default(which_, candidate)
+                            ? std::nullopt
+                            : std::optional(trial_records_[which_].suspect(candidate)));
 }
 
 // Only the compiler knows what a kernel in a file has.
 void BenchTuner::check_names(std::size_t which) const {
   const detail::TuningData& tuning = problem_->points[which].tuning;
   for (const std::string& name : tuning.own_names) {
-    const std::string problem = arena_->own().workload->unknown_constant(tuning.kernel, name);
+    const std::string problem = runner_->own().workload->unknown_constant(tuning.kernel, name);
     if (!problem.empty()) throw detail::BadTuning(problem);
   }
 }
 
 // What the engine does between two calls is no candidate's doing, and has no time limit.
 void BenchTuner::relax() {
-  watch_->suspect({});
+  attribution_->suspect({});
   runs_[which_].enter(tuning_phase::searching);
 }
 
-void BenchTuner::open_arena(std::size_t which) {
-  arena_.reset();
+void BenchTuner::open_runner(std::size_t which) {
+  runner_.reset();
   which_ = which;
   checked_dataset_.reset();
-  watch_->suspect({});
+  attribution_->suspect({});
   runs_[which].enter(phase::compiling);
   const detail::TuningData& tuning = problem_->points[which].tuning;
   try {
-    arena_ =
-        std::make_unique<Arena>(problem_->set_up(which, {}, *runs_[which].request), runs_[which]);
+    runner_ = std::make_unique<CandidateRunner>(problem_->set_up(which, {}, *runs_[which].request),
+                                                runs_[which]);
   } catch (const Error& error) {
     // A misspelt function constant first shows as the right one's lack of a value.
     if (error.kind() != Error::Kind::usage ||
@@ -100,63 +104,64 @@ void BenchTuner::open_arena(std::size_t which) {
   check_names(which);
 }
 
-void BenchTuner::build_guests() {
+void BenchTuner::compile_candidates() {
   const JobRun& run = runs_[which_];
-  const auto attempt = [](Guest& guest, const std::function<void()>& step) {
+  const auto attempt = [](Prepared& prepared, const std::function<void()>& step) {
     try {
-      if (guest.refusal.empty()) step();
+      if (prepared.refusal.empty()) step();
     } catch (...) {
       if (is_fatal_exception()) throw;
-      guest.refusal = current_exception_message();
+      prepared.refusal = current_exception_message();
     }
   };
-  const auto wait_for = [&](Guest& guest) {
-    attempt(guest, [&] { guest.entrant->workload->wait_for_compiler(); });
+  const auto wait_for = [&](Prepared& prepared) {
+    attempt(prepared, [&] { prepared.implementation->workload->wait_for_compiler(); });
   };
-  for (const auto& [id, guest] : guests_) journals_[which_].suspect(guest.candidate);
-  for (auto& [id, guest] : guests_) {
-    if (one_at_a_time_) blame(guest.candidate);
+  for (const auto& [id, prepared] : prepared_) trial_records_[which_].suspect(prepared.candidate);
+  for (auto& [id, prepared] : prepared_) {
+    if (one_at_a_time_) blame(prepared.candidate);
     run.enter(phase::compiling, compile_limit(run));
-    attempt(guest, [&, &name = id, &own = guest] {
-      own.entrant = &arena_->invite(name, problem_->set_up(which_, own.candidate, *run.request));
+    attempt(prepared, [&, &name = id, &own = prepared] {
+      own.implementation =
+          &runner_->add_candidate(name, problem_->set_up(which_, own.candidate, *run.request));
     });
-    if (one_at_a_time_) wait_for(guest);
+    if (one_at_a_time_) wait_for(prepared);
   }
   // Nothing is timed until every compiler has left the cores.
-  for (auto& [id, guest] : guests_) {
-    if (!one_at_a_time_) wait_for(guest);
+  for (auto& [id, prepared] : prepared_) {
+    if (!one_at_a_time_) wait_for(prepared);
   }
   relax();
 }
 
 void BenchTuner::prepare(std::size_t which, std::span<const Candidate> candidates) {
-  watch_->suspect({});
-  if (!arena_ || which != which_) open_arena(which);
-  arena_->dismiss();
-  guests_.clear();
+  attribution_->suspect({});
+  if (!runner_ || which != which_) open_runner(which);
+  runner_->drop_candidates();
+  prepared_.clear();
   for (const Candidate& candidate : candidates)
-    guests_.emplace(candidate_id(candidate), Guest{candidate});
-  build_guests();
+    prepared_.emplace(candidate_id(candidate), Prepared{candidate});
+  compile_candidates();
 }
 
 std::optional<Rejection> BenchTuner::run_once(const Candidate& candidate, std::uint64_t dataset) {
   const JobRun& run = runs_[which_];
   if (checked_dataset_ != dataset) {
-    watch_->suspect({});
+    attribution_->suspect({});
     run.enter(phase::running, run.request->timeout_seconds);
-    if (auto rejection = arena_->validate(arena_->own(), dataset)) {
+    if (auto rejection = runner_->validate(runner_->own(), dataset)) {
       if (is_default(which_, candidate)) return rejection;
       throw Error(Error::Kind::finding, "the default is wrong: " + rejection->message);
     }
     const auto start = std::chrono::steady_clock::now();
-    arena_->validate(arena_->own(), dataset);
+    runner_->validate(runner_->own(), dataset);
     check_seconds_ = seconds_since(start);
     checked_dataset_ = dataset;
   }
   if (is_default(which_, candidate)) return std::nullopt;
   blame(candidate);
   run.enter(phase::running, limit_beside(check_seconds_));
-  return arena_->validate(entrant_of(candidate), dataset);
+  return runner_->validate(implementation_of(candidate), dataset);
 }
 
 std::optional<Rejection> BenchTuner::validate(std::size_t which, std::uint64_t dataset,
@@ -166,7 +171,7 @@ std::optional<Rejection> BenchTuner::validate(std::size_t which, std::uint64_t d
     relax();
     return rejection;
   }
-  if (const std::string& refusal = guests_.at(candidate_id(candidate)).refusal; !refusal.empty())
+  if (const std::string& refusal = prepared_.at(candidate_id(candidate)).refusal; !refusal.empty())
     return Rejection{tune::Outcome::invalid, refusal};
   std::optional<Rejection> rejection;
   // If the default now fails too, something has written to the inputs. That may have been an
@@ -174,10 +179,10 @@ std::optional<Rejection> BenchTuner::validate(std::size_t which, std::uint64_t d
   for (int tries = 0; tries < 2; ++tries) {
     rejection = run_once(candidate, dataset);
     if (!rejection || rejection->outcome == tune::Outcome::invalid ||
-        !arena_->validate(arena_->own(), dataset))
+        !runner_->validate(runner_->own(), dataset))
       break;
-    open_arena(which);
-    build_guests();
+    open_runner(which);
+    compile_candidates();
   }
   relax();
   return rejection;
@@ -194,12 +199,13 @@ std::optional<Rejection> BenchTuner::examine(std::size_t which, const Candidate&
   }
   std::optional<Suspect> suspect;
   if (!is_own)
-    suspect.emplace(journals_[which].suspect(candidate)).candidate.tests = examiner_->fingerprint();
-  watch_->suspect(suspect);
+    suspect.emplace(trial_records_[which].suspect(candidate)).candidate.tests =
+        candidate_tests_->fingerprint();
+  attribution_->suspect(suspect);
   const JobRun& run = runs_[which];
   run.enter(phase::compiling, compile_limit(run));
   auto start = std::chrono::steady_clock::now();
-  examined_[id] = examiner_->examine(is_own ? std::nullopt : std::optional(candidate), [&] {
+  examined_[id] = candidate_tests_->examine(is_own ? std::nullopt : std::optional(candidate), [&] {
     run.enter(phase::running,
               test_seconds_ ? limit_beside(*test_seconds_) : run.request->timeout_seconds);
     start = std::chrono::steady_clock::now();
@@ -210,38 +216,42 @@ std::optional<Rejection> BenchTuner::examine(std::size_t which, const Candidate&
 }
 
 std::vector<std::vector<double>> BenchTuner::time(const tune::Timing& timing) {
-  std::vector<const Entrant*> entrants;
-  for (const Candidate& candidate : timing.candidates) entrants.push_back(&entrant_of(candidate));
-  const double least_seconds = least_runs * check_seconds_ * static_cast<double>(entrants.size());
+  std::vector<const Implementation*> timed;
+  for (const Candidate& candidate : timing.candidates)
+    timed.push_back(&implementation_of(candidate));
+  const double least_seconds = least_runs * check_seconds_ * static_cast<double>(timed.size());
   runs_[which_].enter(
       timing.stage >= tune::Stage::choose ? tuning_phase::confirming : phase::running,
       limit_beside(check_seconds_) + (4 * (least_seconds + timing.seconds)));
-  const Entrant* last = entrants.back();
+  const Implementation* last = timed.back();
   blame(timing.candidates.back());
-  auto times = arena_->time(entrants, timing.stage, timing.seconds, [&](const Entrant& entrant) {
-    // While exploring, the one candidate stays the suspect.
-    if (timing.stage < tune::Stage::choose || std::exchange(last, &entrant) == &entrant) return;
-    blame(timing.candidates.begin()[std::ranges::find(entrants, &entrant) - entrants.begin()]);
-  });
+  auto times =
+      runner_->time(timed, timing.stage, timing.seconds, [&](const Implementation& implementation) {
+        // While exploring, the one candidate stays the suspect.
+        if (timing.stage < tune::Stage::choose ||
+            std::exchange(last, &implementation) == &implementation)
+          return;
+        blame(timing.candidates.begin()[std::ranges::find(timed, &implementation) - timed.begin()]);
+      });
   relax();
   return times;
 }
 
 double BenchTuner::secondary(std::size_t /*which*/, const Candidate& candidate) {
-  return static_cast<double>(entrant_of(candidate).workload->working_bytes());
+  return static_cast<double>(implementation_of(candidate).workload->working_bytes());
 }
 
 std::vector<tune::Trial> BenchTuner::recall(std::size_t which) {
-  std::vector<tune::Trial> trials = journals_[which].recall(examiner_->fingerprint());
+  std::vector<tune::Trial> trials = trial_records_[which].recall(candidate_tests_->fingerprint());
   relax();
   return trials;
 }
 
 void BenchTuner::report(std::size_t which, const tune::Trial& trial) {
-  watch_->suspect({});
+  attribution_->suspect({});
   const auto examined = examined_.find(candidate_id(trial.candidate));
   const bool failed_test = examined != examined_.end() && examined->second;
-  journals_[which].report(trial, failed_test ? examiner_->fingerprint() : "");
+  trial_records_[which].report(trial, failed_test ? candidate_tests_->fingerprint() : "");
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -6,14 +6,14 @@
 #include "harness/tune/candidate_tests.h"
 #include "harness/tune/trial_records.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// The benches of one problem, as the application that `tune::find_winners` tunes
 class BenchTuner : public tune::Application {
  public:
   /// With `one_at_a_time`, no two candidates compile at once, so that a crash there can be blamed
-  BenchTuner(const TuningProblem& problem, const JobRun& run, const Examiner& examiner,
-             Watch& watch, bool one_at_a_time);
+  BenchTuner(const TuningProblem& problem, const JobRun& run, const CandidateTests& candidate_tests,
+             CrashAttribution& attribution, bool one_at_a_time);
 
   void prepare(std::size_t which, std::span<const tune::Candidate> candidates) override;
   std::optional<tune::Rejection> validate(std::size_t which, std::uint64_t dataset,
@@ -26,17 +26,17 @@ class BenchTuner : public tune::Application {
   void report(std::size_t which, const tune::Trial& trial) override;
 
  private:
-  struct Guest {
+  struct Prepared {
     tune::Candidate candidate;
-    Entrant* entrant = nullptr;
+    Implementation* implementation = nullptr;
     std::string refusal = {};  // Why it could not be built.
   };
 
   bool is_default(std::size_t which, const tune::Candidate& candidate) const;
-  const Entrant& entrant_of(const tune::Candidate& candidate) const;
-  void open_arena(std::size_t which);
+  const Implementation& implementation_of(const tune::Candidate& candidate) const;
+  void open_runner(std::size_t which);
   void check_names(std::size_t which) const;
-  void build_guests();
+  void compile_candidates();
   void blame(const tune::Candidate& candidate);
   void relax();
   std::optional<tune::Rejection> run_once(const tune::Candidate& candidate, std::uint64_t dataset);
@@ -44,18 +44,18 @@ class BenchTuner : public tune::Application {
 
   const TuningProblem* problem_;
   std::vector<JobRun> runs_;
-  std::vector<Journal> journals_;
-  const Examiner* examiner_;
-  Watch* watch_;
+  std::vector<TrialRecords> trial_records_;
+  const CandidateTests* candidate_tests_;
+  CrashAttribution* attribution_;
   bool one_at_a_time_;
 
-  std::size_t which_ = 0;  // The arena's.
-  std::unique_ptr<Arena> arena_;
-  std::map<std::string, Guest> guests_;
+  std::size_t which_ = 0;  // The runner's.
+  std::unique_ptr<CandidateRunner> runner_;
+  std::map<std::string, Prepared> prepared_;
   std::optional<std::uint64_t> checked_dataset_;
   double check_seconds_ = 0;  // What the default takes, and so what makes another's time a hang.
   std::optional<double> test_seconds_;
   std::map<std::string, std::optional<tune::Rejection>> examined_;  // The defaults are under "".
 };
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -12,7 +12,7 @@
 #include "runtime/cpu/core_pinning.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 using tune::Stage;
@@ -21,7 +21,7 @@ using tune::Stage;
 constexpr unsigned glance_runs = 8;
 constexpr double glance_us = 50'000;
 
-void keep_only_oracle(detail::SetupData& setup, const device::Backend& backend) {
+void keep_only_oracle(detail::SetupData& setup, const runtime::Backend& backend) {
   const std::string wanted =
       setup.baseline.empty() ? std::string(detail::reference_name) : setup.baseline;
   std::erase_if(setup.rivals, [&](const detail::Rival& rival) {
@@ -34,12 +34,12 @@ double glance_at(const Workload& workload, const Workspace& workspace) {
   double least = std::numeric_limits<double>::infinity();
   double spent = 0;
   release_openmp_threads();
-  std::optional<device::CorePinning> pinning;
+  std::optional<runtime::CorePinning> pinning;
   if (workload.backend().info().name == "cpu") pinning.emplace();
   for (unsigned runs = 0; runs < glance_runs && spent < glance_us; ++runs) {
     workspace.restore();
     const auto launch = [&](Stream /*stream*/) { workload.launch(); };
-    const double time = workload.backend().time(launch, device::Hold::stream).time.value;
+    const double time = workload.backend().time(launch, runtime::Hold::stream).time.value;
     least = std::min(least, time);
     spent += time;
   }
@@ -48,51 +48,53 @@ double glance_at(const Workload& workload, const Workspace& workspace) {
 
 }  // namespace
 
-Arena::Arena(detail::SetupData setup, const JobRun& run) : run_(run) {
+CandidateRunner::CandidateRunner(detail::SetupData setup, const JobRun& run) : run_(run) {
   keep_only_oracle(setup, *run.backend);
   for (const BufferSource& buffer : setup.buffers)
     fingerprints_[buffer.name()] = fingerprint_of(buffer);
   run.set_checks(setup);
-  lineup_ = std::make_unique<Lineup>(std::move(setup), run.backend, run.warner(),
-                                     [](std::string_view /*name*/) {});
-  lineup_->wait_for_compiler();
+  implementations_ = std::make_unique<Implementations>(std::move(setup), run.backend, run.warner(),
+                                                       [](std::string_view /*name*/) {});
+  implementations_->wait_for_compiler();
 }
 
-Entrant& Arena::invite(const std::string& name, detail::SetupData setup) {
+Implementation& CandidateRunner::add_candidate(const std::string& name, detail::SetupData setup) {
   setup.rivals.clear();
   // The default's warnings have been given, and a candidate's would only repeat them.
   auto workload =
       std::make_unique<Workload>(std::move(setup), run_.backend, [](const std::string&) {});
-  return guests_.emplace_back(Entrant{name, std::move(workload)});
+  return candidates_.emplace_back(Implementation{name, std::move(workload)});
 }
 
-void Arena::dismiss() {
+void CandidateRunner::drop_candidates() {
   if (workspace_) {
     (*workspace_).reset();
-    *workspace_ = *without_guests_;
+    *workspace_ = *without_candidates_;
   }
-  guests_.clear();
+  candidates_.clear();
   admitted_.clear();
 }
 
-void Arena::load(std::uint64_t dataset) {
+void CandidateRunner::load(std::uint64_t dataset) {
   if (dataset_ == dataset) return;
-  if (!without_guests_) {
-    lineup_->allocate(true);
-    without_guests_ = std::make_unique<Workspace>(*lineup_, run_.subject, Guests::expected);
-    workspace_ = std::make_unique<Workspace>(*without_guests_);
-    referee_ = std::make_unique<Referee>(*lineup_, *workspace_, run_.subject, Guests::expected);
+  if (!without_candidates_) {
+    implementations_->allocate(true);
+    without_candidates_ =
+        std::make_unique<Workspace>(*implementations_, run_.subject, Candidates::expected);
+    workspace_ = std::make_unique<Workspace>(*without_candidates_);
+    output_check_ = std::make_unique<OutputCheck>(*implementations_, *workspace_, run_.subject,
+                                                  Candidates::expected);
   }
-  without_guests_->load(dataset);
-  *workspace_ = *without_guests_;
+  without_candidates_->load(dataset);
+  *workspace_ = *without_candidates_;
   admitted_.clear();
-  referee_->learn();
+  output_check_->learn();
   dataset_ = dataset;
 }
 
 // It has its own buffers only where it asks for others, such as weights packed for its tiles.
-void Arena::allocate(const Entrant& guest) {
-  Workload& workload = *guest.workload;
+void CandidateRunner::allocate(const Implementation& candidate) {
+  Workload& workload = *candidate.workload;
   const Workload& model = *own().workload;
   Buffers lent;
   for (const BufferSource& source : workload.setup().buffers) {
@@ -107,8 +109,8 @@ void Arena::allocate(const Entrant& guest) {
   workload.allocate(lent);
 }
 
-void Arena::admit(const Entrant& guest) {
-  const Workload& workload = *guest.workload;
+void CandidateRunner::admit(const Implementation& candidate) {
+  const Workload& workload = *candidate.workload;
   const Buffers& shared = own().workload->buffers();
   for (const BufferSource& source : workload.setup().buffers) {
     const Buffer& buffer = workload.buffer(source.name());
@@ -116,14 +118,17 @@ void Arena::admit(const Entrant& guest) {
     if (lent == shared.end() || lent->second.data() != buffer.data())
       fill(buffer, detail::Access::for_dataset(source, dataset_.value_or(0)));
   }
-  workspace_->admit(guest);
+  workspace_->admit(candidate);
 }
 
-std::optional<tune::Rejection> Arena::validate(const Entrant& entrant, std::uint64_t dataset) {
+std::optional<tune::Rejection> CandidateRunner::validate(const Implementation& implementation,
+                                                         std::uint64_t dataset) {
   load(dataset);
   try {
-    if (&entrant != &own() && entrant.workload->buffers().empty()) allocate(entrant);
-    if (&entrant != &own() && admitted_.insert(&entrant).second) admit(entrant);
+    if (&implementation != &own() && implementation.workload->buffers().empty())
+      allocate(implementation);
+    if (&implementation != &own() && admitted_.insert(&implementation).second)
+      admit(implementation);
   } catch (const Error& error) {
     if (is_fatal_exception()) throw;
     return tune::Rejection{tune::Outcome::invalid, error.what()};
@@ -131,19 +136,20 @@ std::optional<tune::Rejection> Arena::validate(const Entrant& entrant, std::uint
   // Only outputs are compared, so nothing else would notice.
   const Workload& model = *own().workload;
   const std::set<std::string> written = model.access().written;
-  for (const std::string& name : entrant.workload->access().written) {
+  for (const std::string& name : implementation.workload->access().written) {
     if (model.buffers().contains(name) && !written.contains(name) && !model.starts_as_zeros(name))
       return tune::Rejection{tune::Outcome::wrong,
                              formatted("it writes to '{}', which the default only reads", name)};
   }
-  const events::Validation result = referee_->validate(entrant);
+  const events::Validation result = output_check_->validate(implementation);
   if (result.passed) return std::nullopt;
   const bool ran_out = result.outcome == events::Outcome::timeout;
   return tune::Rejection{ran_out ? tune::Outcome::timeout : tune::Outcome::wrong, result.message};
 }
 
-// Each entrant has just run, and the last one's timing has kept the clocks up.
-measure::Protocol Arena::protocol_of(Stage stage, double seconds, std::size_t entrants) const {
+// Each implementation has just run, and the last one's timing has kept the clocks up.
+measure::Protocol CandidateRunner::protocol_of(Stage stage, double seconds,
+                                               std::size_t timed) const {
   const Workload& workload = *own().workload;
   measure::Protocol protocol = protocol_for(
       workload.setup(), *run_.request, workload.backend().info(), workspace_->works_in_place());
@@ -152,7 +158,7 @@ measure::Protocol Arena::protocol_of(Stage stage, double seconds, std::size_t en
   design.confirmatory_blocks = 2;  // The confidence asks for more.
   protocol.calibration.warmup_iters = 1;
   design.exploratory_blocks = 1;
-  design.budget_ms = 1000 * seconds / static_cast<double>(std::max<std::size_t>(entrants, 2) - 1);
+  design.budget_ms = 1000 * seconds / static_cast<double>(std::max<std::size_t>(timed, 2) - 1);
   design.min_time_ms = std::min(design.min_time_ms, 1000 * seconds);
   if (stage != Stage::explore) return protocol;
   protocol.confidence = 50;
@@ -163,33 +169,34 @@ measure::Protocol Arena::protocol_of(Stage stage, double seconds, std::size_t en
   return protocol;
 }
 
-std::vector<std::vector<double>> Arena::time(const std::vector<const Entrant*>& entrants,
-                                             Stage stage, double seconds,
-                                             const Announce& announce) {
+std::vector<std::vector<double>> CandidateRunner::time(
+    const std::vector<const Implementation*>& timed, Stage stage, double seconds,
+    const Announce& announce) {
   const Workspace& workspace = *workspace_;
   if (stage == Stage::glance) {
-    announce(*entrants[0]);
-    return {{glance_at(*entrants[0]->workload, workspace)}};
+    announce(*timed[0]);
+    return {{glance_at(*timed[0]->workload, workspace)}};
   }
   measure::Contest contest{
-      run_.subject, {}, protocol_of(stage, seconds, entrants.size()), run_.request->seed};
-  for (const Entrant* entrant : entrants) {
+      run_.subject, {}, protocol_of(stage, seconds, timed.size()), run_.request->seed};
+  for (const Implementation* implementation : timed) {
     measure::Contender& contender =
-        contest.contenders.emplace_back(contender_for(*entrant, workspace, run_.subject));
-    if (entrant == &own()) contender.name = "default";
-    contender.timer = [&announce, entrant,
+        contest.contenders.emplace_back(contender_for(*implementation, workspace, run_.subject));
+    if (implementation == &own()) contender.name = "default";
+    contender.timer = [&announce, implementation,
                        timer = contender.timer](const std::function<void()>& work) {
-      announce(*entrant);
+      announce(*implementation);
       return timer(work);
     };
   }
   BufferedSink sink;
-  const measure::Standings standings = run_pinned(contest, *lineup_, [&](events::Event event) {
-    if (auto* observation = std::get_if<events::Observation>(&event))
-      observation->dataset = dataset_.value_or(0);
-    if (stage == Stage::prove && !std::holds_alternative<events::Comparison>(event))
-      sink.add(event);
-  });
+  const measure::Standings standings =
+      run_pinned(contest, *implementations_, [&](events::Event event) {
+        if (auto* observation = std::get_if<events::Observation>(&event))
+          observation->dataset = dataset_.value_or(0);
+        if (stage == Stage::prove && !std::holds_alternative<events::Comparison>(event))
+          sink.add(event);
+      });
   sink.flush();
   std::vector<std::vector<double>> times;
   for (const measure::Standing& standing : standings.contenders) {
@@ -200,4 +207,4 @@ std::vector<std::vector<double>> Arena::time(const std::vector<const Entrant*>& 
   return times;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

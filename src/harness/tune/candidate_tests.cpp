@@ -12,7 +12,7 @@
 #include "harness/tune/crash_attribution.h"
 #include "support/hash.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 // A property test's first cases have its least sizes, its greatest, and then any.
@@ -42,8 +42,8 @@ bool suits_sim(const std::function<void()>& step) {
 
 }  // namespace
 
-Examiner::Examiner(const TuningProblem& problem, const JobRun& run,
-                   const std::vector<std::size_t>& skipped, TestIndex& index)
+CandidateTests::CandidateTests(const TuningProblem& problem, const JobRun& run,
+                               const std::vector<std::size_t>& skipped, TestIndex& index)
     : problem_(&problem), run_(run), fingerprint_(digest({})) {
   const std::vector<Job> tests = all_tests();
   for (std::size_t place = 0; place < tests.size(); ++place) {
@@ -60,12 +60,12 @@ Examiner::Examiner(const TuningProblem& problem, const JobRun& run,
   open_sim();
 }
 
-void Examiner::open_sim() {
+void CandidateTests::open_sim() {
   if (run_.backend->info().name == "sim") return;
-  if (const DeviceInfo sim = device::describe_device("sim"); !sim.available)
+  if (const DeviceInfo sim = runtime::describe_device("sim"); !sim.available)
     return send(events::Warning{{}, "sim cannot check the candidates: " + sim.description});
   on_sim_ = run_;
-  on_sim_->backend = device::open_backend("sim");
+  on_sim_->backend = runtime::open_backend("sim");
   std::size_t least = max_bench_bytes;
   for (std::size_t point = 0; point < problem_->points.size(); ++point) {
     const std::size_t bytes = total_bytes(problem_->set_up(point, {}, *run_.request));
@@ -75,12 +75,12 @@ void Examiner::open_sim() {
   }
 }
 
-Draws Examiner::draws_of(const TestCase& one) const {
+Draws CandidateTests::draws_of(const TestCase& one) const {
   return Draws::numbered(run_.request->seed, one.job.name, one.number);
 }
 
 // One that asks for the tuning and then fails is kept, so that the default is rejected for it.
-void Examiner::read(const Job& job, TestIndex& index) {
+void CandidateTests::read(const Job& job, TestIndex& index) {
   const TuningScope scope(job.dtype, TuningScope::Trying{problem_->key, {}});
   bool drew = false;
   std::string token;
@@ -101,7 +101,7 @@ void Examiner::read(const Job& job, TestIndex& index) {
     cases_.push_back({job, number});
 }
 
-std::vector<Examiner::Trial> Examiner::trials_on_sim(
+std::vector<CandidateTests::Trial> CandidateTests::trials_on_sim(
     const std::optional<tune::Candidate>& candidate) const {
   std::vector<Trial> trials;
   if (!on_sim_) return trials;
@@ -130,8 +130,9 @@ std::vector<Examiner::Trial> Examiner::trials_on_sim(
   return trials;
 }
 
-std::optional<tune::Rejection> Examiner::examine(const std::optional<tune::Candidate>& candidate,
-                                                 const std::function<void()>& start_running) const {
+std::optional<tune::Rejection> CandidateTests::examine(
+    const std::optional<tune::Candidate>& candidate,
+    const std::function<void()>& start_running) const {
   std::vector<Trial> trials;
   std::string name;
   std::string problem;
@@ -166,4 +167,4 @@ std::optional<tune::Rejection> Examiner::examine(const std::optional<tune::Candi
   return tune::Rejection{tune::Outcome::wrong, formatted("it fails {}: {}", name, problem)};
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -6,18 +6,18 @@
 #include "harness/setup/draws.h"
 #include "harness/tune/problem.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// The tunings that each test has been seen to ask for, since setting one up can be slow
 using TestIndex = std::map<std::pair<const KernelTest*, DType>, std::vector<detail::TuningKey>>;
 
 /// Holds candidates to the project's tests, whose oracles are independent of the default, and to
 /// the checks of `sim`
-class Examiner {
+class CandidateTests {
  public:
   /// Set up each test of the bench's dtype but the skipped ones, to find those that ask for the key
-  Examiner(const TuningProblem& problem, const JobRun& run, const std::vector<std::size_t>& skipped,
-           TestIndex& index);
+  CandidateTests(const TuningProblem& problem, const JobRun& run,
+                 const std::vector<std::size_t>& skipped, TestIndex& index);
 
   bool has_tests() const { return !cases_.empty(); }
 
@@ -53,4 +53,4 @@ class Examiner {
   std::string fingerprint_;
 };
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -7,17 +7,17 @@
 #include "measure/records/request.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 constexpr const char* file_name = "suspect";
 
 }  // namespace
 
-Watch::Watch(const Path& folder) : file_(create_file(folder / file_name)) {}
+CrashAttribution::CrashAttribution(const Path& folder) : file_(create_file(folder / file_name)) {}
 
 // One write replaces the front of the file, and a zero byte ends each of its two parts.
-void Watch::suspect(std::optional<Suspect> suspect) {
+void CrashAttribution::suspect(std::optional<Suspect> suspect) {
   suspect_ = std::move(suspect);
   const std::string text =
       (suspect_ ? events::to_line(suspect_->candidate) + '\0' + suspect_->store : "") + '\0';
@@ -25,7 +25,7 @@ void Watch::suspect(std::optional<Suspect> suspect) {
     throw system_error("cannot write a temporary file: {}", last_system_error());
 }
 
-void Watch::convict(tune::Outcome outcome, const std::string& message) {
+void CrashAttribution::blame_suspect(tune::Outcome outcome, const std::string& message) {
   if (!suspect_) return;
   suspect_->candidate.outcome = outcome;
   suspect_->candidate.message = message;
@@ -33,7 +33,7 @@ void Watch::convict(tune::Outcome outcome, const std::string& message) {
   std::_Exit(events::exit_failure);  // After a fault nothing can be freed.
 }
 
-std::optional<Suspect> Watch::last_suspect(const Path& folder) {
+std::optional<Suspect> CrashAttribution::last_suspect(const Path& folder) {
   if (!std::filesystem::exists(folder / file_name)) return std::nullopt;
   const std::vector<std::string> parts = split(read_file(folder / file_name), '\0');
   const auto record = parts.size() > 1 ? events::parse_line(parts[0]) : std::nullopt;
@@ -41,4 +41,4 @@ std::optional<Suspect> Watch::last_suspect(const Path& folder) {
   return candidate != nullptr ? std::optional(Suspect{*candidate, parts[1]}) : std::nullopt;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

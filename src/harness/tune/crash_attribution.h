@@ -4,7 +4,7 @@
 #include "measure/records/records.h"
 #include "support/files.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// The phases of a tuning worker, beside those in `phase`
 namespace tuning_phase {
@@ -23,20 +23,20 @@ struct Suspect {
 };
 
 /// The suspect is kept in a file, since a message would wake the supervisor during a timing
-class Watch {
+class CrashAttribution {
  public:
   /// Both sides give the worker's temporary folder
-  explicit Watch(const Path& folder);
+  explicit CrashAttribution(const Path& folder);
   static std::optional<Suspect> last_suspect(const Path& folder);
 
   void suspect(std::optional<Suspect> suspect);
 
   /// If there is a suspect, give it this outcome and end the process
-  void convict(tune::Outcome outcome, const std::string& message);
+  void blame_suspect(tune::Outcome outcome, const std::string& message);
 
  private:
   Descriptor file_;
   std::optional<Suspect> suspect_;
 };
 
-}  // namespace iron::runner
+}  // namespace iron::harness

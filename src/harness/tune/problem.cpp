@@ -9,13 +9,13 @@
 #include "harness/tune/crash_attribution.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 using detail::BadTuning;
 
 JobRun run_of(const Job& job, std::size_t index, const events::Request& request,
-              const std::shared_ptr<device::Backend>& backend) {
+              const std::shared_ptr<runtime::Backend>& backend) {
   return {&request,
           backend,
           &job,
@@ -25,7 +25,7 @@ JobRun run_of(const Job& job, std::size_t index, const events::Request& request,
 
 class Finder {
  public:
-  Finder(const events::Request& request, std::shared_ptr<device::Backend> backend)
+  Finder(const events::Request& request, std::shared_ptr<runtime::Backend> backend)
       : request_(&request),
         backend_(std::move(backend)),
         unknown_axes_(Sweep(request).overridden()) {}
@@ -80,7 +80,7 @@ class Finder {
   }
 
   const events::Request* request_;
-  std::shared_ptr<device::Backend> backend_;
+  std::shared_ptr<runtime::Backend> backend_;
   std::vector<TuningProblem> problems_;
   std::vector<std::string> unknown_axes_;
   std::vector<std::string> known_axes_;
@@ -107,7 +107,7 @@ TuningUse TuningProblem::use(std::size_t point, const events::Request& request) 
 std::vector<TuningProblem> find_problems(const std::vector<Job>& jobs,
                                          const std::vector<std::size_t>& skipped,
                                          const events::Request& request,
-                                         const std::shared_ptr<device::Backend>& backend) {
+                                         const std::shared_ptr<runtime::Backend>& backend) {
   std::vector<Job> readable = jobs;
   for (const std::size_t index : skipped) readable[index].bench = nullptr;
   check_identities(readable, request, *backend, [&](std::size_t index) {
@@ -121,4 +121,4 @@ std::vector<TuningProblem> find_problems(const std::vector<Job>& jobs,
   return std::move(finder).finish(!skipped.empty());
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -5,7 +5,7 @@
 #include "harness/setup/sweep.h"
 #include "harness/tune/tuning_use.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// One bench, at one point of its sweep, that asks for a tuning
 struct TuningPoint {
@@ -33,6 +33,6 @@ struct TuningProblem {
 std::vector<TuningProblem> find_problems(const std::vector<Job>& jobs,
                                          const std::vector<std::size_t>& skipped,
                                          const events::Request& request,
-                                         const std::shared_ptr<device::Backend>& backend);
+                                         const std::shared_ptr<runtime::Backend>& backend);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

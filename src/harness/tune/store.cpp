@@ -8,7 +8,7 @@
 #include "support/parse.h"
 #include "support/sources.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 // Within a string its quotes would be escaped, so this finds a record even if a line break is lost.
@@ -62,4 +62,4 @@ std::vector<events::Candidate> CandidateStore::load(
   return candidates;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

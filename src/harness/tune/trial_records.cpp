@@ -8,7 +8,7 @@
 #include "support/errors.h"
 #include "support/hash.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 // The identity of one that ended its worker before it had another. It holds until the next build.
@@ -42,15 +42,17 @@ Path folder_for(const TuningProblem& problem, std::size_t point, const JobRun& r
 
 }  // namespace
 
-Journal::Journal(const TuningProblem& problem, std::size_t point, const JobRun& run, Watch& watch)
+TrialRecords::TrialRecords(const TuningProblem& problem, std::size_t point, const JobRun& run,
+                           CrashAttribution& attribution)
     : problem_(&problem),
       point_(point),
       run_(run),
-      watch_(&watch),
+      attribution_(&attribution),
       baseline_(tune::candidate_id(problem.points[point].tuning.baseline())),
       store_(folder_for(problem, point, run)) {}
 
-events::Candidate Journal::record_of(const tune::Candidate& candidate, std::string identity) const {
+events::Candidate TrialRecords::record_of(const tune::Candidate& candidate,
+                                          std::string identity) const {
   return {.subject = run_.subject,
           .kernel = problem_->key.kernel,
           .variant = problem_->key.variant,
@@ -61,13 +63,13 @@ events::Candidate Journal::record_of(const tune::Candidate& candidate, std::stri
           .timeout_seconds = run_.request->timeout_seconds};
 }
 
-std::string Journal::identity_of(const tune::Candidate& candidate) {
+std::string TrialRecords::identity_of(const tune::Candidate& candidate) {
   const std::string id = tune::candidate_id(candidate);
   if (const auto known = identities_.find(id); known != identities_.end()) return known->second;
   const bool is_default = id == baseline_;
   run_.enter(phase::setting_up, run_.request->timeout_seconds);
   if (!is_default)
-    watch_->suspect(
+    attribution_->suspect(
         Suspect{record_of(candidate, std::string(untraced) + program_digest()), store_.folder()});
   std::string identity;
   try {
@@ -76,15 +78,15 @@ std::string Journal::identity_of(const tune::Candidate& candidate) {
   } catch (...) {
     identity = digest({current_exception_message()});
   }
-  watch_->suspect({});
+  attribution_->suspect({});
   return identities_[id] = identity;
 }
 
-Suspect Journal::suspect(const tune::Candidate& candidate) {
+Suspect TrialRecords::suspect(const tune::Candidate& candidate) {
   return {record_of(candidate, identity_of(candidate)), store_.folder()};
 }
 
-void Journal::report(const tune::Trial& trial, const std::string& tests) {
+void TrialRecords::report(const tune::Trial& trial, const std::string& tests) {
   events::Candidate record = suspect(trial.candidate).candidate;
   record.outcome = trial.outcome;
   record.message = trial.message;
@@ -96,7 +98,7 @@ void Journal::report(const tune::Trial& trial, const std::string& tests) {
   send(record);
 }
 
-bool Journal::still_holds(const events::Candidate& record, const std::string& tests) {
+bool TrialRecords::still_holds(const events::Candidate& record, const std::string& tests) {
   if (!record.tests.empty() && record.tests != tests) return false;
   if (record.outcome == tune::Outcome::timeout &&
       record.timeout_seconds < run_.request->timeout_seconds)
@@ -110,7 +112,7 @@ bool Journal::still_holds(const events::Candidate& record, const std::string& te
   return record.identity == identity_of(record.config);
 }
 
-std::vector<tune::Trial> Journal::recall(const std::string& tests) {
+std::vector<tune::Trial> TrialRecords::recall(const std::string& tests) {
   std::vector<events::Candidate> stored = store_.load(run_.warner());
   std::map<std::string, const events::Candidate*> worst;
   // Those that crash when they are traced must be known before any is traced.
@@ -136,4 +138,4 @@ std::vector<tune::Trial> Journal::recall(const std::string& tests) {
   return trials;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

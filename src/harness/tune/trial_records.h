@@ -4,12 +4,13 @@
 #include "harness/tune/problem.h"
 #include "harness/tune/store.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Turns one point's trials into records and back, and knows which stored ones still hold
-class Journal {
+class TrialRecords {
  public:
-  Journal(const TuningProblem& problem, std::size_t point, const JobRun& run, Watch& watch);
+  TrialRecords(const TuningProblem& problem, std::size_t point, const JobRun& run,
+               CrashAttribution& attribution);
 
   /// Return a candidate as it is to be stored if the worker ends while running it
   ///
@@ -30,10 +31,10 @@ class Journal {
   const TuningProblem* problem_;
   std::size_t point_;
   JobRun run_;
-  Watch* watch_;
+  CrashAttribution* attribution_;
   std::string baseline_;
   CandidateStore store_;
   std::map<std::string, std::string> identities_;
 };
 
-}  // namespace iron::runner
+}  // namespace iron::harness

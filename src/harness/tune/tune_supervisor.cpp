@@ -14,7 +14,7 @@
 #include "support/executable.h"
 #include "support/process.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 using Clock = Process::Clock;
@@ -134,17 +134,17 @@ class TuningSupervisor {
       return send(events::Warning{progress_.subject,
                                   "it cannot be set up, so it checks no candidate: " + message});
     }
-    auto suspect = Watch::last_suspect(scratch);
+    auto suspect = CrashAttribution::last_suspect(scratch);
     if (suspect && is_doubtful_ && doubted_.insert(key_of(suspect->candidate)).second) return;
     if (suspect && convicted_.insert(key_of(suspect->candidate)).second)
-      return convict(*suspect, outcome, message);
+      return blame_suspect(*suspect, outcome, message);
     if (progress_.phase == phase::compiling && !std::exchange(next_.one_at_a_time, true)) return;
     if (outcome != tune::Outcome::timeout && ++unexplained_ < max_unexplained) return;
     fail({progress_.subject, "with its defaults, or at no candidate's turn, " + message});
     finish_problem();
   }
 
-  void convict(Suspect& suspect, tune::Outcome outcome, const std::string& message) {
+  void blame_suspect(Suspect& suspect, tune::Outcome outcome, const std::string& message) {
     events::Candidate& candidate = suspect.candidate;
     if (candidate.message.empty()) {
       candidate.outcome = outcome;
@@ -180,4 +180,4 @@ bool supervise_tuning(const events::Request& request, const std::string& device,
   return TuningSupervisor(request, device, tally).run();
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -3,7 +3,7 @@
 #include "measure/records/records.h"
 #include "measure/records/request.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Tune on one device, through as many workers as its candidates cost
 ///
@@ -11,4 +11,4 @@ namespace iron::runner {
 bool supervise_tuning(const events::Request& request, const std::string& device,
                       events::Done& tally);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

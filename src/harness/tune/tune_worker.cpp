@@ -11,7 +11,7 @@
 #include "runtime/compile.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 constexpr double default_budget_seconds = 60;
@@ -66,9 +66,9 @@ class TuningWorker {
   TuningWorker(const events::Request& request, const TuningAssignment& assignment)
       : request_(&request),
         assignment_(&assignment),
-        watch_(std::filesystem::temp_directory_path()),
+        attribution_(std::filesystem::temp_directory_path()),
         jobs_(select_jobs(request)),
-        backend_(device::open_backend(assignment.device)) {
+        backend_(runtime::open_backend(assignment.device)) {
     set_job_context(backend_->info(), request);
   }
 
@@ -106,8 +106,9 @@ class TuningWorker {
     } catch (const Error& error) {
       const bool is_fault = error.kind() == Error::Kind::fault;
       if (error.kind() != Error::Kind::system)
-        watch_.convict(is_fault ? tune::Outcome::fault : tune::Outcome::wrong, error.what());
-      watch_.suspect({});
+        attribution_.blame_suspect(is_fault ? tune::Outcome::fault : tune::Outcome::wrong,
+                                   error.what());
+      attribution_.suspect({});
       send(events::Failure{run.subject, error.what(), error.kind() == Error::Kind::compile});
       if (!is_fault) return;
       run.enter(phase::finished);
@@ -147,16 +148,17 @@ class TuningWorker {
                                 .batch = measure::environment_snapshot().cores,
                                 .threshold = protocol.threshold,
                                 .confidence = protocol.confidence};
-    const Examiner examiner(problem, run,
-                            is_first ? assignment_->skipped_tests : std::vector<std::size_t>(),
-                            test_index_);
-    if (!examiner.has_tests()) {
+    const CandidateTests candidate_tests(
+        problem, run, is_first ? assignment_->skipped_tests : std::vector<std::size_t>(),
+        test_index_);
+    if (!candidate_tests.has_tests()) {
       run.warner()(
           formatted("no test asks for the tuning of {} {}, so only the bench checks its candidates",
                     problem.key.kernel, problem.key.dtype));
     }
     run.enter(phase::setting_up, request_->timeout_seconds);
-    BenchTuner tuner(problem, run, examiner, watch_, is_first && assignment_->one_at_a_time);
+    BenchTuner tuner(problem, run, candidate_tests, attribution_,
+                     is_first && assignment_->one_at_a_time);
     std::vector<tune::Case> cases = cases_of(problem);
     const Winners earlier = detail::load_if_present(request_->tuning_file);
     for (tune::Case& one : cases) {
@@ -182,10 +184,10 @@ class TuningWorker {
       const auto chosen = is_default ? std::nullopt : std::optional(record.config);
       const TuningUse use = problem.use(which, *request_);
       detail::StoredWinner& winner = stored.emplace_back(detail::StoredWinner{
-          problem.key, std::string(device::kind_of_device(backend_->info().name)),
+          problem.key, std::string(runtime::kind_of_device(backend_->info().name)),
           detail::hardware_of(backend_->info()), point.tuning.shape, record.config, is_default,
           record.speedup, use.other_constants(chosen)});
-      if (!device::is_in_file(point.tuning.kernel)) winner.effects = use.effects(chosen);
+      if (!runtime::is_in_file(point.tuning.kernel)) winner.effects = use.effects(chosen);
       winner.bench = point.job->name;
       detail::take_fingerprint(winner, point.tuning.kernel);
     }
@@ -206,9 +208,9 @@ class TuningWorker {
 
   const events::Request* request_;
   const TuningAssignment* assignment_;
-  Watch watch_;
+  CrashAttribution attribution_;
   std::vector<Job> jobs_;
-  std::shared_ptr<device::Backend> backend_;
+  std::shared_ptr<runtime::Backend> backend_;
   std::vector<TuningProblem> problems_;
   TestIndex test_index_;
 };
@@ -244,4 +246,4 @@ void work_on_tuning(const events::Request& request, const TuningAssignment& assi
   TuningWorker(request, assignment).run();
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -6,7 +6,7 @@
 
 #include "measure/records/request.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 struct TuningAssignment {
   std::string device;
@@ -22,4 +22,4 @@ struct TuningAssignment {
 
 void work_on_tuning(const events::Request& request, const TuningAssignment& assignment);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

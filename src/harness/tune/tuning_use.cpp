@@ -9,14 +9,14 @@
 #include "runtime/compile.h"
 #include "support/text.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 using detail::BadTuning;
 
 Constants unvaried_constants(const detail::LaunchData& launch, const Choice& choice) {
   Constants others;
-  if (device::is_in_file(launch.kernel)) return others;
+  if (runtime::is_in_file(launch.kernel)) return others;
   for (const dsl::Parameter& parameter : dsl::parameters_of(launch.kernel)) {
     const ConstValue* value = launch.constants.find(parameter.name);
     if (parameter.kind == dsl::ParameterKind::constant && value != nullptr &&
@@ -146,4 +146,4 @@ std::optional<TuningUse> find_use(const detail::StoredWinner& winner,
   return failed;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -6,7 +6,7 @@
 #include "harness/setup/setup_data.h"
 #include "harness/setup/winners.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// A setup that asks for a tuning. Each function takes a candidate, or none for the defaults.
 struct TuningUse {
@@ -34,4 +34,4 @@ const detail::LaunchData& launch_of(const Kernel& kernel, const Choice& choice,
 std::optional<TuningUse> find_use(const detail::StoredWinner& winner,
                                   const events::Request& request);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -2,7 +2,7 @@
 
 #include "support/parse.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 using detail::LaunchData;
@@ -72,4 +72,4 @@ void inherit_bindings(const Signature& signature, LaunchData& reference,
   }
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

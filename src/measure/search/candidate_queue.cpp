@@ -32,7 +32,8 @@ void check_search(const CandidateSpace& space, Strategy strategy, Shard shard) {
   }
 }
 
-Supply::Supply(const CandidateSpace& space, Strategy strategy, std::uint64_t seed, Shard shard)
+CandidateQueue::CandidateQueue(const CandidateSpace& space, Strategy strategy, std::uint64_t seed,
+                               Shard shard)
     : space_(&space), is_shuffled_(strategy != Strategy::exhaustive), seed_(seed), shard_(shard) {
   check_search(space, strategy, shard);
   if (!is_shuffled_ || space.size() > max_ordered_points) return;
@@ -45,12 +46,12 @@ Supply::Supply(const CandidateSpace& space, Strategy strategy, std::uint64_t see
   drawn_ = space.size();
 }
 
-bool Supply::is_open(const Candidate& candidate) const {
+bool CandidateQueue::is_open(const Candidate& candidate) const {
   const std::string id = candidate_id(candidate);
   return hash64(id) % shard_.count == shard_.index - 1 && !taken_.contains(id);
 }
 
-void Supply::draw(std::size_t wanted, std::uint64_t tries) {
+void CandidateQueue::draw(std::size_t wanted, std::uint64_t tries) {
   for (; wanted > 0 && tries > 0 && drawn_ < space_->size(); --tries, ++drawn_) {
     Candidate candidate =
         space_->at(is_shuffled_ ? shuffled(drawn_, space_->size(), seed_) : drawn_);
@@ -60,7 +61,7 @@ void Supply::draw(std::size_t wanted, std::uint64_t tries) {
   }
 }
 
-std::vector<Candidate> Supply::upcoming(std::size_t count, bool persists) {
+std::vector<Candidate> CandidateQueue::upcoming(std::size_t count, bool persists) {
   for (auto next = queue_.begin();
        next != queue_.end() && std::cmp_less(next - queue_.begin(), count);)
     next = is_open(*next) ? next + 1 : queue_.erase(next);
@@ -71,7 +72,7 @@ std::vector<Candidate> Supply::upcoming(std::size_t count, bool persists) {
           queue_.begin() + static_cast<std::ptrdiff_t>(std::min(count, queue_.size()))};
 }
 
-void Supply::pass_over(std::size_t count) {
+void CandidateQueue::pass_over(std::size_t count) {
   if (queue_.size() < max_waiting) draw(count, max_spare_draws);
   for (std::size_t i = 0; i < count && count < queue_.size(); ++i) {
     queue_.push_back(std::move(queue_.front()));

@@ -11,10 +11,10 @@ namespace iron::tune {
 void check_search(const CandidateSpace& space, Strategy strategy, Shard shard);
 
 /// The valid candidates of one shard that have yet to be taken, in a strategy's order
-class Supply {
+class CandidateQueue {
  public:
   /// The space must outlive this
-  Supply(const CandidateSpace& space, Strategy strategy, std::uint64_t seed, Shard shard);
+  CandidateQueue(const CandidateSpace& space, Strategy strategy, std::uint64_t seed, Shard shard);
 
   /// Whether it is this shard's, and has not been taken
   bool is_open(const Candidate& candidate) const;

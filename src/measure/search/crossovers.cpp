@@ -14,38 +14,39 @@ using Cases = std::span<const std::size_t>;
 
 class Divider {
  public:
-  Divider(std::span<const Heat> heats, std::span<const std::string> ids, const Options& options)
-      : heats_(heats), ids_(ids), options_(&options) {}
+  Divider(std::span<const PairedTimes> timings, std::span<const std::string> ids,
+          const Options& options)
+      : heats_(timings), ids_(ids), options_(&options) {}
 
   // The cases are in order of scale.
-  void divide(Cases cases, std::vector<Regime>& regimes) const {
+  void divide(Cases cases, std::vector<ScaleRange>& ranges) const {
     const std::size_t cut = crossover_in(cases);
-    if (cut == 0) return regimes.push_back({{cases.begin(), cases.end()}, best_in(cases)});
-    divide(cases.first(cut), regimes);
-    divide(cases.subspan(cut), regimes);
+    if (cut == 0) return ranges.push_back({{cases.begin(), cases.end()}, best_in(cases)});
+    divide(cases.first(cut), ranges);
+    divide(cases.subspan(cut), ranges);
   }
 
  private:
   // One that cannot run loses to one that can.
-  bool beats(std::size_t entrant, std::size_t other, std::size_t which) const {
+  bool beats(std::size_t finalist, std::size_t other, std::size_t which) const {
     const auto& times = heats_[which].times;
-    if (times[entrant].empty() || times[other].empty()) return !times[entrant].empty();
-    return stats::is_faster(compare_times(times[other], times[entrant], *options_));
+    if (times[finalist].empty() || times[other].empty()) return !times[finalist].empty();
+    return stats::is_faster(compare_times(times[other], times[finalist], *options_));
   }
 
   // Whatever it gains elsewhere, none may lose to a baseline.
   std::size_t best_in(Cases cases) const {
     std::vector<Score> scores;
-    for (std::size_t entrant = 1; entrant < ids_.size(); ++entrant) {
-      const auto loses = [&](std::size_t which) { return beats(0, entrant, which); };
+    for (std::size_t finalist = 1; finalist < ids_.size(); ++finalist) {
+      const auto loses = [&](std::size_t which) { return beats(0, finalist, which); };
       if (std::ranges::any_of(cases, loses)) continue;
-      Score& score = scores.emplace_back(Score{ids_[entrant], 1, 0});
+      Score& score = scores.emplace_back(Score{ids_[finalist], 1, 0});
       for (const std::size_t which : cases) {
-        const Heat& heat = heats_[which];
+        const PairedTimes& timing = heats_[which];
         score.primary *=
-            std::pow(score_samples(score.id, heat.times[0], heat.times[entrant]).primary,
+            std::pow(score_samples(score.id, timing.times[0], timing.times[finalist]).primary,
                      1 / static_cast<double>(cases.size()));
-        score.secondary += heat.secondary[entrant];
+        score.secondary += timing.secondary[finalist];
       }
       if (score.primary >= 1) scores.pop_back();
     }
@@ -67,9 +68,9 @@ class Divider {
     if (low == high) return 0;
     std::vector<std::string> labels;
     for (const Cases step : steps) {
-      const auto always = [&](std::size_t entrant, std::size_t other) {
-        return std::ranges::all_of(step,
-                                   [&](std::size_t which) { return beats(entrant, other, which); });
+      const auto always = [&](std::size_t finalist, std::size_t other) {
+        return std::ranges::all_of(
+            step, [&](std::size_t which) { return beats(finalist, other, which); });
       };
       std::string& label = labels.emplace_back();
       if (always(low, high)) label = "low";
@@ -81,21 +82,22 @@ class Divider {
         cases, [&](std::size_t which) { return heats_[which].scale < found.high; }));
   }
 
-  std::span<const Heat> heats_;
+  std::span<const PairedTimes> heats_;
   std::span<const std::string> ids_;
   const Options* options_;
 };
 
 }  // namespace
 
-std::vector<Regime> find_regimes(std::span<const Heat> heats, std::span<const std::string> ids,
-                                 const Options& options) {
-  std::vector<std::size_t> cases(heats.size());
+std::vector<ScaleRange> split_at_crossovers(std::span<const PairedTimes> timings,
+                                            std::span<const std::string> ids,
+                                            const Options& options) {
+  std::vector<std::size_t> cases(timings.size());
   std::iota(cases.begin(), cases.end(), 0);
-  std::ranges::stable_sort(cases, {}, [&](std::size_t which) { return heats[which].scale; });
-  std::vector<Regime> regimes;
-  Divider(heats, ids, options).divide(cases, regimes);
-  return regimes;
+  std::ranges::stable_sort(cases, {}, [&](std::size_t which) { return timings[which].scale; });
+  std::vector<ScaleRange> ranges;
+  Divider(timings, ids, options).divide(cases, ranges);
+  return ranges;
 }
 
 stats::PairedComparison compare_times(std::span<const double> baseline,

@@ -5,22 +5,23 @@
 
 namespace iron::tune {
 
-/// Paired times in one case. Entrant 0 is its baseline, and one that cannot run there has none.
-struct Heat {
+/// Paired times in one case. Finalist 0 is its baseline, and one that cannot run there has none.
+struct PairedTimes {
   std::uint64_t scale = 0;
   std::vector<std::vector<double>> times;
   std::vector<double> secondary;
 };
 
-/// Some cases of neighbouring scales, and the entrant that they share
-struct Regime {
+/// Some cases of neighbouring scales, and the finalist that they share
+struct ScaleRange {
   std::vector<std::size_t> cases;
-  std::size_t entrant = 0;
+  std::size_t finalist = 0;
 };
 
-/// `ids` names each entrant but the baseline, whose own is ""
-std::vector<Regime> find_regimes(std::span<const Heat> heats, std::span<const std::string> ids,
-                                 const Options& options);
+/// `ids` names each finalist but the baseline, whose own is ""
+std::vector<ScaleRange> split_at_crossovers(std::span<const PairedTimes> timings,
+                                            std::span<const std::string> ids,
+                                            const Options& options);
 
 stats::PairedComparison compare_times(std::span<const double> baseline,
                                       std::span<const double> candidate, const Options& options);

@@ -15,38 +15,38 @@ namespace {
 class Explorer {
  public:
   Explorer(const Case& own, std::size_t which, Application& application, const Options& options,
-           Ledger& ledger)
+           Trials& trials)
       : case_(&own),
         which_(which),
         application_(&application),
         options_(&options),
-        ledger_(&ledger) {}
+        trials_(&trials) {}
 
   void run(Microseconds deadline) {
     Search search(case_->space, options_->strategy, options_->seed, options_->shard);
     try_baseline();
     try_incumbent();
-    for (const auto& [id, trial] : ledger_->trials(which_)) {
+    for (const auto& [id, trial] : trials_->of_case(which_)) {
       search.record(trial.candidate,
-                    ledger_->allows(which_, trial.candidate) ? trial.time_us : std::nullopt);
+                    trials_->allows(which_, trial.candidate) ? trial.time_us : std::nullopt);
     }
     const auto has_time = [&] { return options_->clock.now().value < deadline.value; };
     while (has_time() && tried() < options_->budget.candidates) {
       std::vector<Candidate> batch = search.propose(std::min<std::uint64_t>(
           std::max<std::size_t>(options_->batch, 1), options_->budget.candidates - tried()));
       if (batch.empty()) return;
-      std::erase_if(batch, [&](const Candidate& one) { return !ledger_->allows(which_, one); });
+      std::erase_if(batch, [&](const Candidate& one) { return !trials_->allows(which_, one); });
       if (!batch.empty()) application_->prepare(which_, batch);
       for (const Candidate& candidate : batch) {
         if (!has_time()) return;
         try_candidate(candidate);
-        search.record(candidate, ledger_->find(which_, candidate)->time_us);
+        search.record(candidate, trials_->find(which_, candidate)->time_us);
       }
     }
   }
 
  private:
-  std::uint64_t tried() const { return ledger_->trials(which_).size(); }
+  std::uint64_t tried() const { return trials_->of_case(which_).size(); }
 
   std::vector<std::vector<double>> time(std::span<const Candidate> candidates, Stage stage) {
     return take_times(*application_, {which_, 0, candidates, stage, 0});
@@ -54,23 +54,23 @@ class Explorer {
 
   void try_baseline() {
     const Candidate& baseline = case_->baseline;
-    const Trial* known = ledger_->find(which_, baseline);
+    const Trial* known = trials_->find(which_, baseline);
     if (known != nullptr && known->outcome == Outcome::ok && known->time_us) {
       baseline_us_ = *known->time_us;
       return;
     }
     application_->prepare(which_, {});
-    ledger_->reject(which_, baseline, application_->validate(which_, 0, baseline));
+    trials_->reject(which_, baseline, application_->validate(which_, 0, baseline));
     baseline_us_ = median_of(time({&baseline, 1}, Stage::explore)[0]);
-    ledger_->reject(which_, baseline, application_->examine(which_, baseline));
-    ledger_->add(which_, {baseline, Outcome::ok, "", baseline_us_, 1, candidate_id(baseline),
+    trials_->reject(which_, baseline, application_->examine(which_, baseline));
+    trials_->add(which_, {baseline, Outcome::ok, "", baseline_us_, 1, candidate_id(baseline),
                           application_->secondary(which_, baseline)});
   }
 
   void try_incumbent() {
     const std::optional<Candidate>& incumbent = case_->incumbent;
-    if (!incumbent || !ledger_->allows(which_, *incumbent) ||
-        ledger_->find(which_, *incumbent) != nullptr)
+    if (!incumbent || !trials_->allows(which_, *incumbent) ||
+        trials_->find(which_, *incumbent) != nullptr)
       return;
     application_->prepare(which_, {&*incumbent, 1});
     try_candidate(*incumbent);
@@ -92,16 +92,16 @@ class Explorer {
   }
 
   void try_candidate(const Candidate& candidate) {
-    if (ledger_->reject(which_, candidate, application_->validate(which_, 0, candidate))) return;
+    if (trials_->reject(which_, candidate, application_->validate(which_, 0, candidate))) return;
     Trial trial{.candidate = candidate, .secondary = application_->secondary(which_, candidate)};
     // The baseline can take one of the places.
     const std::size_t places = std::min(options_->budget.finalists, tried()) + 1;
-    const std::vector<const Trial*> leaders = ledger_->ranking(which_, places);
+    const std::vector<const Trial*> leaders = trials_->ranking(which_, places);
     trial.time_us = hopeless_time(
         candidate, leaders.empty() ? baseline_us_ : leaders[0]->time_us.value_or(baseline_us_));
     if (trial.time_us) {
       trial.outcome = Outcome::slow;
-      return ledger_->add(which_, trial);
+      return trials_->add(which_, trial);
     }
 
     const auto times = time(std::array{case_->baseline, candidate}, Stage::explore);
@@ -111,23 +111,23 @@ class Explorer {
     trial.baseline = candidate_id(case_->baseline);
     const bool may_be_finalist = leaders.size() < places || trial.time_us < leaders.back()->time_us;
     if (!may_be_finalist ||
-        !ledger_->reject(which_, candidate, application_->examine(which_, candidate)))
-      ledger_->add(which_, trial);
+        !trials_->reject(which_, candidate, application_->examine(which_, candidate)))
+      trials_->add(which_, trial);
   }
 
   const Case* case_;
   std::size_t which_;
   Application* application_;
   const Options* options_;
-  Ledger* ledger_;
+  Trials* trials_;
   double baseline_us_ = 0;
 };
 
 }  // namespace
 
 void explore(std::span<const Case> cases, std::size_t which, Application& application,
-             const Options& options, Microseconds deadline, Ledger& ledger) {
-  Explorer(cases[which], which, application, options, ledger).run(deadline);
+             const Options& options, Microseconds deadline, Trials& trials) {
+  Explorer(cases[which], which, application, options, trials).run(deadline);
 }
 
 std::vector<std::vector<double>> take_times(Application& application, const Timing& timing) {

@@ -20,19 +20,19 @@ constexpr std::size_t outsiders = 64;  // beside this many random points.
 class Search::State {
  public:
   State(CandidateSpace space, Strategy strategy, std::uint64_t seed, Shard shard)
-      : space_(std::move(space)), strategy_(strategy), supply_(space_, strategy, seed, shard) {}
+      : space_(std::move(space)), strategy_(strategy), queue_(space_, strategy, seed, shard) {}
 
   std::vector<Candidate> propose(std::size_t count) {
     std::vector<Candidate> chosen;
     while (chosen.size() < count) {
       if (strategy_ == Strategy::neighbors && !results_.empty() &&
-          (supply_.taken() >= opening_draws || supply_.upcoming(1, false).empty())) {
+          (queue_.taken() >= opening_draws || queue_.upcoming(1, false).empty())) {
         if (!add_promising(count, chosen)) break;
         continue;
       }
-      std::vector<Candidate> next = supply_.upcoming(1, true);
+      std::vector<Candidate> next = queue_.upcoming(1, true);
       if (next.empty()) break;
-      supply_.take(chosen.emplace_back(std::move(next[0])));
+      queue_.take(chosen.emplace_back(std::move(next[0])));
     }
     return chosen;
   }
@@ -44,12 +44,12 @@ class Search::State {
     }
     const auto point = space_.coordinates(candidate);
     if (!point) return;
-    supply_.take(candidate_at(*point));
+    queue_.take(candidate_at(*point));
     results_[*point] = time;
   }
 
  private:
-  using Point = Forecast::Point;
+  using Point = SurrogateModel::Point;
 
   Point point_of(const Candidate& candidate) const {
     return space_.coordinates(candidate).value_or(Point());
@@ -63,54 +63,54 @@ class Search::State {
   }
 
   // The best come first, and those that failed last.
-  std::vector<Forecast::Result> ranking() const {
-    std::vector<Forecast::Result> ranked;
+  std::vector<SurrogateModel::Result> ranking() const {
+    std::vector<SurrogateModel::Result> ranked;
     for (const auto& [point, time] : results_) ranked.push_back({point, time});
-    std::ranges::stable_sort(ranked, {}, [](const Forecast::Result& result) {
+    std::ranges::stable_sort(ranked, {}, [](const SurrogateModel::Result& result) {
       return std::pair(!result.time, result.time);
     });
     return ranked;
   }
 
-  std::vector<Candidate> pool_around(const std::vector<Forecast::Result>& ranked) {
+  std::vector<Candidate> pool_around(const std::vector<SurrogateModel::Result>& ranked) {
     std::vector<Candidate> offered;
     for (std::size_t k = 0; k < std::min(leaders, ranked.size()) && ranked[k].time; ++k)
       std::ranges::move(space_.neighbors(candidate_at(ranked[k].point)),
                         std::back_inserter(offered));
     const bool has_neighbors =
-        std::ranges::any_of(offered, [&](const Candidate& one) { return supply_.is_open(one); });
-    const std::vector<Candidate> others = supply_.upcoming(outsiders, !has_neighbors);
+        std::ranges::any_of(offered, [&](const Candidate& one) { return queue_.is_open(one); });
+    const std::vector<Candidate> others = queue_.upcoming(outsiders, !has_neighbors);
     offered.insert(offered.begin(), others.begin(), others.end());
-    supply_.pass_over(outsiders);
+    queue_.pass_over(outsiders);
     std::set<Point> seen;
     std::vector<Candidate> pool;
     for (Candidate& one : offered) {
-      if (supply_.is_open(one) && seen.insert(point_of(one)).second) pool.push_back(std::move(one));
+      if (queue_.is_open(one) && seen.insert(point_of(one)).second) pool.push_back(std::move(one));
     }
     return pool;
   }
 
   // Returns false if the space is used up.
   bool add_promising(std::size_t count, std::vector<Candidate>& chosen) {
-    const std::vector<Forecast::Result> ranked = ranking();
+    const std::vector<SurrogateModel::Result> ranked = ranking();
     std::vector<Candidate> pool = pool_around(ranked);
     if (pool.empty()) return false;
-    Forecast forecast(space_, ranked);
-    for (const Candidate& earlier : chosen) forecast.assume(point_of(earlier));
+    SurrogateModel model(space_, ranked);
+    for (const Candidate& earlier : chosen) model.assume(point_of(earlier));
     while (chosen.size() < count && !pool.empty()) {
       std::vector<double> hopes;
-      for (const Candidate& one : pool) hopes.push_back(forecast.hope(point_of(one)));
+      for (const Candidate& one : pool) hopes.push_back(model.hope(point_of(one)));
       const auto best = pool.begin() + (std::ranges::min_element(hopes) - hopes.begin());
-      supply_.take(chosen.emplace_back(std::move(*best)));
+      queue_.take(chosen.emplace_back(std::move(*best)));
       pool.erase(best);
-      forecast.assume(point_of(chosen.back()));
+      model.assume(point_of(chosen.back()));
     }
     return true;
   }
 
   CandidateSpace space_;
   Strategy strategy_;
-  Supply supply_;
+  CandidateQueue queue_;
   std::map<Point, std::optional<double>> results_;
 };
 

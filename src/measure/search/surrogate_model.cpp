@@ -13,7 +13,7 @@ constexpr double optimism = 1.0;  // In standard deviations.
 
 }  // namespace
 
-Forecast::Forecast(const CandidateSpace& space, const std::vector<Result>& results)
+SurrogateModel::SurrogateModel(const CandidateSpace& space, const std::vector<Result>& results)
     : space_(&space) {
   const auto count = static_cast<double>(results.size());
   const auto timed = static_cast<double>(
@@ -27,7 +27,7 @@ Forecast::Forecast(const CandidateSpace& space, const std::vector<Result>& resul
   }
 }
 
-double Forecast::likeness(const Point& a, const Point& b) const {
+double SurrogateModel::likeness(const Point& a, const Point& b) const {
   double squares = 0;
   for (std::size_t k = 0; k < a.size(); ++k) {
     const CandidateSpace::Parameter& parameter = space_->parameters()[k];
@@ -40,7 +40,7 @@ double Forecast::likeness(const Point& a, const Point& b) const {
   return (1 + distance) * std::exp(-distance);  // Matérn's 3/2.
 }
 
-Forecast::Guess Forecast::guess(const Point& point) const {
+SurrogateModel::Guess SurrogateModel::guess(const Point& point) const {
   Guess result{0, 1, {}};
   for (std::size_t i = 0; i < points_.size(); ++i) {
     const double explained =
@@ -54,7 +54,7 @@ Forecast::Guess Forecast::guess(const Point& point) const {
   return result;
 }
 
-void Forecast::add(const Point& point, Guess known, double value) {
+void SurrogateModel::add(const Point& point, Guess known, double value) {
   const double deviation = std::sqrt(known.variance + noise);
   points_.push_back(point);
   factor_.push_back(std::move(known.row));
@@ -62,12 +62,12 @@ void Forecast::add(const Point& point, Guess known, double value) {
   surprises_.push_back((value - known.mean) / deviation);
 }
 
-double Forecast::hope(const Point& point) const {
+double SurrogateModel::hope(const Point& point) const {
   const Guess found = guess(point);
   return found.mean - (optimism * std::sqrt(found.variance));
 }
 
-void Forecast::assume(const Point& point) {
+void SurrogateModel::assume(const Point& point) {
   const Guess known = guess(point);
   add(point, known, known.mean);
 }

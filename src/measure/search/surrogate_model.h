@@ -9,7 +9,7 @@ namespace iron::tune {
 /// Guesses how an untried point would rank, from those that were tried: a Gaussian process
 ///
 /// It works on ranks, so that one disastrous time cannot swamp the differences among the best.
-class Forecast {
+class SurrogateModel {
  public:
   using Point = std::vector<std::size_t>;
 
@@ -19,7 +19,7 @@ class Forecast {
   };
 
   /// The results run from the best to the failures. Of many, only some are used, to bound the cost.
-  Forecast(const CandidateSpace& space, const std::vector<Result>& results);
+  SurrogateModel(const CandidateSpace& space, const std::vector<Result>& results);
 
   /// Return an optimistic guess, which favours what is little known. Less is better.
   double hope(const Point& point) const;

@@ -10,22 +10,22 @@
 
 namespace iron::tune {
 
-void Ledger::keep(std::size_t which, Trial trial) {
+void Trials::keep(std::size_t which, Trial trial) {
   const std::string id = candidate_id(trial.candidate);
   if (trial.outcome >= Outcome::wrong) barred_.insert(id);
-  Page& page = pages_[which];
+  OfCase& of_this = by_case_[which];
   const bool is_wanted =
       id == candidate_id(cases_[which].baseline) || cases_[which].space.is_valid(trial.candidate);
-  const auto known = page.trials.find(id);
-  const bool is_new = known == page.trials.end();
+  const auto known = of_this.trials.find(id);
+  const bool is_new = known == of_this.trials.end();
   if (!is_wanted || (!is_new && !events::supersedes(trial.outcome, known->second.outcome))) return;
-  if (!is_new) page.by_time.erase({known->second.time_us.value_or(0), id});
+  if (!is_new) of_this.by_time.erase({known->second.time_us.value_or(0), id});
   if (trial.outcome >= Outcome::invalid) trial.time_us.reset();
-  if (trial.time_us) page.by_time.emplace(*trial.time_us, id);
-  page.trials.insert_or_assign(id, std::move(trial));
+  if (trial.time_us) of_this.by_time.emplace(*trial.time_us, id);
+  of_this.trials.insert_or_assign(id, std::move(trial));
 }
 
-void Ledger::check_baseline(std::size_t which) const {
+void Trials::check_baseline(std::size_t which) const {
   const Trial* trial = find(which, cases_[which].baseline);
   if (trial == nullptr || trial->outcome < Outcome::invalid) return;
   throw Error(
@@ -34,7 +34,7 @@ void Ledger::check_baseline(std::size_t which) const {
                 candidate_id(trial->candidate), events::name_of(trial->outcome), trial->message));
 }
 
-void Ledger::recall(std::size_t which) {
+void Trials::recall(std::size_t which) {
   std::vector<Trial> trials = application_->recall(which);
   const std::string baseline = candidate_id(cases_[which].baseline);
   const auto own = std::ranges::find_if(trials, [&](const Trial& trial) {
@@ -53,24 +53,24 @@ void Ledger::recall(std::size_t which) {
   check_baseline(which);
 }
 
-void Ledger::add(std::size_t which, Trial trial) {
+void Trials::add(std::size_t which, Trial trial) {
   application_->report(which, trial);
   keep(which, std::move(trial));
   check_baseline(which);
 }
 
-bool Ledger::reject(std::size_t which, const Candidate& candidate,
+bool Trials::reject(std::size_t which, const Candidate& candidate,
                     const std::optional<Rejection>& why) {
   if (why) add(which, {candidate, std::max(why->outcome, Outcome::invalid), why->message});
   return why.has_value();
 }
 
-const Trial* Ledger::find(std::size_t which, const Candidate& candidate) const {
-  const auto found = trials(which).find(candidate_id(candidate));
-  return found == trials(which).end() ? nullptr : &found->second;
+const Trial* Trials::find(std::size_t which, const Candidate& candidate) const {
+  const auto found = of_case(which).find(candidate_id(candidate));
+  return found == of_case(which).end() ? nullptr : &found->second;
 }
 
-bool Ledger::allows(std::size_t which, const Candidate& candidate) const {
+bool Trials::allows(std::size_t which, const Candidate& candidate) const {
   const std::string id = candidate_id(candidate);
   if (id == candidate_id(cases_[which].baseline)) return true;
   const Trial* trial = find(which, candidate);
@@ -78,14 +78,14 @@ bool Ledger::allows(std::size_t which, const Candidate& candidate) const {
          (trial == nullptr || trial->outcome != Outcome::invalid);
 }
 
-std::vector<const Trial*> Ledger::ranking(std::size_t which, std::size_t most) const {
+std::vector<const Trial*> Trials::ranking(std::size_t which, std::size_t most) const {
   std::vector<const Trial*> ranked;
   double hopeless_us = 0;
-  for (const auto& [time_us, id] : pages_[which].by_time) {
+  for (const auto& [time_us, id] : by_case_[which].by_time) {
     if (ranked.size() == most) break;
     if (barred_.contains(id)) continue;
     if (ranked.empty()) hopeless_us = hopeless_factor * time_us;
-    const Trial& trial = trials(which).at(id);
+    const Trial& trial = of_case(which).at(id);
     if (trial.outcome == Outcome::ok || time_us <= hopeless_us) ranked.push_back(&trial);
   }
   return ranked;

@@ -8,10 +8,10 @@
 namespace iron::tune {
 
 /// The trials of one tuning, old and new
-class Ledger {
+class Trials {
  public:
-  Ledger(std::span<const Case> cases, Application& application)
-      : cases_(cases), application_(&application), pages_(cases.size()) {}
+  Trials(std::span<const Case> cases, Application& application)
+      : cases_(cases), application_(&application), by_case_(cases.size()) {}
 
   /// Take in what the application remembers of a case
   void recall(std::size_t which);
@@ -23,8 +23,8 @@ class Ledger {
   bool reject(std::size_t which, const Candidate& candidate, const std::optional<Rejection>& why);
 
   /// Return those of the baseline and of the case's space, by id
-  const std::map<std::string, Trial>& trials(std::size_t which) const {
-    return pages_[which].trials;
+  const std::map<std::string, Trial>& of_case(std::size_t which) const {
+    return by_case_[which].trials;
   }
   const Trial* find(std::size_t which, const Candidate& candidate) const;
 
@@ -37,7 +37,7 @@ class Ledger {
   std::vector<const Trial*> ranking(std::size_t which, std::size_t most = SIZE_MAX) const;
 
  private:
-  struct Page {
+  struct OfCase {
     std::map<std::string, Trial> trials;
     std::set<std::pair<double, std::string>> by_time;
   };
@@ -47,7 +47,7 @@ class Ledger {
 
   std::span<const Case> cases_;
   Application* application_;
-  std::vector<Page> pages_;
+  std::vector<OfCase> by_case_;
   std::set<std::string> barred_;
 };
 

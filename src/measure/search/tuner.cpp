@@ -23,17 +23,17 @@ class Tuner {
         application_(&application),
         options_(&options),
         split_(apply_holdout(cases, options.budget.holdout, options.seed)),
-        ledger_(cases, application) {}
+        trials_(cases, application) {}
 
   std::vector<Winner> run() {
     const Microseconds start = options_->clock.now();
-    for (std::size_t which = 0; which < cases_.size(); ++which) ledger_.recall(which);
+    for (std::size_t which = 0; which < cases_.size(); ++which) trials_.recall(which);
     const auto searched = static_cast<double>(std::ranges::count(split_.is_held_out, false));
     double done = 0;
     for (std::size_t which = 0; which < cases_.size(); ++which) {
       if (split_.is_held_out[which]) continue;
       const double seconds = options_->budget.exploration_seconds * ++done / searched;
-      explore(cases_, which, *application_, *options_, {start.value + (1e6 * seconds)}, ledger_);
+      explore(cases_, which, *application_, *options_, {start.value + (1e6 * seconds)}, trials_);
     }
     // Each round that fails has rejected a candidate, so this ends.
     while (true) {
@@ -45,7 +45,7 @@ class Tuner {
  private:
   // The fastest, after any that is as good as the first of them and has a lower secondary.
   std::vector<Candidate> finalists_of(std::size_t which) const {
-    std::vector<const Trial*> ranked = ledger_.ranking(which);
+    std::vector<const Trial*> ranked = trials_.ranking(which);
     std::erase_if(ranked, [&](const Trial* trial) { return is_baseline(which, trial->candidate); });
     std::vector<Score> scores;
     for (const Trial* trial : ranked)
@@ -62,14 +62,14 @@ class Tuner {
       if (chosen.size() < options_->budget.finalists) chosen.push_back(trial->candidate);
     }
     const std::optional<Candidate>& incumbent = cases_[which].incumbent;
-    if (incumbent && !is_baseline(which, *incumbent) && ledger_.allows(which, *incumbent) &&
+    if (incumbent && !is_baseline(which, *incumbent) && trials_.allows(which, *incumbent) &&
         std::ranges::count(chosen, candidate_id(*incumbent), candidate_id) == 0)
       chosen.push_back(*incumbent);
     return chosen;
   }
 
   // The first stands for each case's own baseline.
-  std::vector<Candidate> finalists() const {
+  std::vector<Candidate> pick_finalists() const {
     std::vector<Candidate> chosen(1);
     for (std::size_t which = 0; which < cases_.size(); ++which) {
       if (split_.is_held_out[which]) continue;
@@ -81,10 +81,11 @@ class Tuner {
   }
 
   std::vector<Candidate> challengers_in(std::size_t which,
-                                        std::span<const Candidate> entrants) const {
+                                        std::span<const Candidate> finalists) const {
     std::vector<Candidate> field;
-    for (const Candidate& entrant : entrants.subspan(1)) {
-      if (ledger_.allows(which, entrant) && !is_baseline(which, entrant)) field.push_back(entrant);
+    for (const Candidate& finalist : finalists.subspan(1)) {
+      if (trials_.allows(which, finalist) && !is_baseline(which, finalist))
+        field.push_back(finalist);
     }
     return field;
   }
@@ -94,17 +95,17 @@ class Tuner {
   }
 
   bool passes(std::size_t which, const Candidate& candidate, Stage stage) {
-    return !ledger_.reject(which, candidate,
+    return !trials_.reject(which, candidate,
                            application_->validate(which, dataset_of(stage), candidate)) &&
            (stage == Stage::prove ||
-            !ledger_.reject(which, candidate, application_->examine(which, candidate)));
+            !trials_.reject(which, candidate, application_->examine(which, candidate)));
   }
 
   // One that stopped working while it was timed, or that remembers its results, would win.
   bool is_still_right(std::size_t which, std::span<const Candidate> field) {
     for (const std::uint64_t dataset : {split_.proving_dataset, split_.proving_dataset + 1}) {
       for (const Candidate& one : field) {
-        if (ledger_.reject(which, one, application_->validate(which, dataset, one))) return false;
+        if (trials_.reject(which, one, application_->validate(which, dataset, one))) return false;
       }
     }
     return true;
@@ -113,10 +114,10 @@ class Tuner {
   // Makes confirmation's checks without its timing, and returns whether every finalist passed.
   // Where one has failed, many may, and each would otherwise cost the whole budget again.
   bool screen() {
-    const std::vector<Candidate> entrants = finalists();
+    const std::vector<Candidate> finalists = pick_finalists();
     bool is_clean = true;
     for (std::size_t which = 0; which < cases_.size(); ++which) {
-      std::vector<Candidate> field = challengers_in(which, entrants);
+      std::vector<Candidate> field = challengers_in(which, finalists);
       std::erase_if(field, [&](const Candidate& one) {
         return !screened_.emplace(which, candidate_id(one)).second;
       });
@@ -133,10 +134,10 @@ class Tuner {
     return candidate_id(candidate) == candidate_id(cases_[which].baseline);
   }
 
-  // Returns nothing if one of the entrants is rejected.
-  std::optional<Heat> run_heat(std::size_t which, std::span<const Candidate> entrants,
-                               Stage stage) {
-    std::vector<Candidate> field = challengers_in(which, entrants);
+  // Returns nothing if one of the finalists is rejected.
+  std::optional<PairedTimes> time_finalists(std::size_t which, std::span<const Candidate> finalists,
+                                            Stage stage) {
+    std::vector<Candidate> field = challengers_in(which, finalists);
     application_->prepare(which, field);
     field.insert(field.begin(), cases_[which].baseline);
     for (const Candidate& one : field) {
@@ -148,53 +149,55 @@ class Tuner {
     const auto times = take_times(*application_, {which, dataset_of(stage), field, stage, seconds});
     if (stage == Stage::prove && !is_still_right(which, field)) return std::nullopt;
 
-    Heat heat{cases_[which].scale(), {times[0]}, {application_->secondary(which, field[0])}};
-    for (const Candidate& entrant : entrants.subspan(1)) {
-      const auto found = std::ranges::find(field, candidate_id(entrant), candidate_id);
+    PairedTimes timing{
+        cases_[which].scale(), {times[0]}, {application_->secondary(which, field[0])}};
+    for (const Candidate& finalist : finalists.subspan(1)) {
+      const auto found = std::ranges::find(field, candidate_id(finalist), candidate_id);
       const bool ran = found != field.end();
-      heat.times.push_back(ran ? times.begin()[found - field.begin()] : std::vector<double>());
-      heat.secondary.push_back(ran ? application_->secondary(which, entrant) : 0);
+      timing.times.push_back(ran ? times.begin()[found - field.begin()] : std::vector<double>());
+      timing.secondary.push_back(ran ? application_->secondary(which, finalist) : 0);
     }
-    return heat;
+    return timing;
   }
 
   std::optional<std::vector<Winner>> confirm() {
-    const std::vector<Candidate> entrants = finalists();
-    std::vector<Heat> heats;
+    const std::vector<Candidate> finalists = pick_finalists();
+    std::vector<PairedTimes> timings;
     std::vector<Winner> winners;
     for (std::size_t which = 0; which < cases_.size(); ++which) {
-      auto heat = run_heat(which, entrants, Stage::choose);
-      if (!heat) return std::nullopt;
-      const double baseline_us = median_of(heats.emplace_back(std::move(*heat)).times[0]);
+      auto timing = time_finalists(which, finalists, Stage::choose);
+      if (!timing) return std::nullopt;
+      const double baseline_us = median_of(timings.emplace_back(std::move(*timing)).times[0]);
       winners.push_back({.candidate = cases_[which].baseline,
                          .time_us = baseline_us,
                          .baseline_us = baseline_us,
                          .is_held_out = split_.is_held_out[which],
-                         .tried = ledger_.trials(which).size()});
+                         .tried = trials_.of_case(which).size()});
     }
     std::vector<std::string> ids;
-    std::ranges::transform(entrants, std::back_inserter(ids), candidate_id);
-    for (const Regime& regime : find_regimes(heats, ids, *options_)) {
-      if (regime.entrant != 0 && !prove(entrants[regime.entrant], regime.cases, winners))
+    std::ranges::transform(finalists, std::back_inserter(ids), candidate_id);
+    for (const ScaleRange& range : split_at_crossovers(timings, ids, *options_)) {
+      if (range.finalist != 0 && !prove(finalists[range.finalist], range.cases, winners))
         return std::nullopt;
     }
     return winners;
   }
 
   // The times that chose it flatter it, so its gain is measured again.
-  bool prove(const Candidate& best, std::span<const std::size_t> regime,
+  bool prove(const Candidate& best, std::span<const std::size_t> range,
              std::vector<Winner>& winners) {
     std::map<std::size_t, double> times_us;
     std::set<stats::Verdict> verdicts;
-    for (const std::size_t which : regime) {
+    for (const std::size_t which : range) {
       if (is_baseline(which, best)) continue;
-      const auto heat = run_heat(which, std::array{Candidate(), best}, Stage::prove);
-      if (!heat) return false;
+      const auto timing = time_finalists(which, std::array{Candidate(), best}, Stage::prove);
+      if (!timing) return false;
       Winner& winner = winners[which];
       verdicts.insert(
-          winner.proof.emplace(compare_times(heat->times[0], heat->times[1], *options_)).verdict);
-      winner.time_us = winner.baseline_us = median_of(heat->times[0]);
-      times_us[which] = median_of(heat->times[1]);
+          winner.proof.emplace(compare_times(timing->times[0], timing->times[1], *options_))
+              .verdict);
+      winner.time_us = winner.baseline_us = median_of(timing->times[0]);
+      times_us[which] = median_of(timing->times[1]);
     }
     const bool wins =
         verdicts.contains(stats::Verdict::faster) && !verdicts.contains(stats::Verdict::slower);
@@ -213,7 +216,7 @@ class Tuner {
   Application* application_;
   const Options* options_;
   Split split_;
-  Ledger ledger_;
+  Trials trials_;
   std::set<std::pair<std::size_t, std::string>> screened_;
 };
 

@@ -36,7 +36,7 @@ void lower(Translation translation, const abi::MetalRequest& request, abi::Metal
   number_steps(kernel);
   target.run(settle, module);
   dump(kernel, "flat");
-  review(kernel, unset);
+  validate(kernel, unset);
   if (is_for_gpu) return ptx::lower_to_ptx(kernel, target, request);
   if (request.task != abi::MetalTask::describe) lower_to_host(kernel, target, request);
 }

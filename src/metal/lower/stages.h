@@ -40,7 +40,7 @@ void number_steps(Kernel& kernel);
 /// Refuse what cannot run, and note the parameters and threadgroup memory that are used
 ///
 /// Dead code must be gone.
-void review(Kernel& kernel, const std::vector<std::string>& unset_constants);
+void validate(Kernel& kernel, const std::vector<std::string>& unset_constants);
 
 /// Do the stages below, and write the shared library
 void lower_to_host(Kernel& kernel, Target& target, const abi::MetalRequest& request);

@@ -50,7 +50,7 @@ void require_constants(const Kernel& kernel, std::vector<std::string> names) {
 
 }  // namespace
 
-void review(Kernel& kernel, const std::vector<std::string>& unset_constants) {
+void validate(Kernel& kernel, const std::vector<std::string>& unset_constants) {
   require_constants(kernel, unset_constants);
   for (const llvm::Instruction* instruction : all(kernel.entry()))
     refuse_unsupported(kernel, *instruction);

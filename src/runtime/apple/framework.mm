@@ -8,7 +8,7 @@
 #include "runtime/apple/gpu.h"
 #include "support/errors.h"
 
-namespace iron::device::metal {
+namespace iron::runtime::apple {
 namespace {
 
 Object keep(id object) {
@@ -210,4 +210,4 @@ std::shared_ptr<Gpu> system_gpu() {
   }
 }
 
-}  // namespace iron::device::metal
+}  // namespace iron::runtime::apple

@@ -15,10 +15,10 @@
 #include "runtime/msl/emitted_program.h"
 #include "support/errors.h"
 
-namespace iron::device {
+namespace iron::runtime {
 namespace {
 
-using namespace metal;
+using namespace apple;
 
 constexpr unsigned m1_cores = 8;  // For a GPU that does not say.
 constexpr unsigned m1_family = 7;
@@ -213,4 +213,4 @@ std::shared_ptr<Backend> open_metal_on(const std::shared_ptr<Gpu>& gpu) {
   return std::make_shared<MetalBackend>(std::make_shared<Context>(gpu));
 }
 
-}  // namespace iron::device
+}  // namespace iron::runtime

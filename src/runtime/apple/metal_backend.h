@@ -2,9 +2,9 @@
 
 #include "runtime/backend.h"
 
-namespace iron::device {
+namespace iron::runtime {
 
-namespace metal {
+namespace apple {
 class Gpu;
 }
 
@@ -12,6 +12,6 @@ DeviceInfo describe_metal(int ordinal);
 std::shared_ptr<Backend> open_metal(int ordinal);
 
 /// Open the device on a given GPU, in place of this machine's
-std::shared_ptr<Backend> open_metal_on(const std::shared_ptr<metal::Gpu>& gpu);
+std::shared_ptr<Backend> open_metal_on(const std::shared_ptr<apple::Gpu>& gpu);
 
-}  // namespace iron::device
+}  // namespace iron::runtime

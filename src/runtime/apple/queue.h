@@ -6,7 +6,7 @@
 
 #include "runtime/apple/gpu.h"
 
-namespace iron::device::metal {
+namespace iron::runtime::apple {
 
 /// What is needed to report on a kernel's launch
 struct KernelLabel {
@@ -43,4 +43,4 @@ class Queue {
   bool lacks_timestamps_ = false;
 };
 
-}  // namespace iron::device::metal
+}  // namespace iron::runtime::apple

@@ -13,7 +13,7 @@
 #include "runtime/sim/host_backend.h"
 #include "support/errors.h"
 
-namespace iron::device {
+namespace iron::runtime {
 namespace {
 
 // Returns the calling thread's memory for the state of a group, or null if there is none to be had.
@@ -86,7 +86,7 @@ class CpuBackend : public HostBackend {
     // Nothing reads the lines here, and without them an edit elsewhere in a file recompiles
     // nothing.
     specialization.emit.line_directives = false;
-    return device::generate(kernel, Target::cpu, specialization);
+    return runtime::generate(kernel, Target::cpu, specialization);
   }
 
   std::shared_ptr<const Program> load(const Generated& generated) override {
@@ -133,4 +133,4 @@ DeviceInfo describe_cpu(int /*ordinal*/) {
 
 std::shared_ptr<Backend> open_cpu(int /*ordinal*/) { return std::make_shared<CpuBackend>(); }
 
-}  // namespace iron::device
+}  // namespace iron::runtime

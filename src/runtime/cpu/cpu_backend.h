@@ -2,9 +2,9 @@
 
 #include "runtime/backend.h"
 
-namespace iron::device {
+namespace iron::runtime {
 
 DeviceInfo describe_cpu(int ordinal);
 std::shared_ptr<Backend> open_cpu(int ordinal);
 
-}  // namespace iron::device
+}  // namespace iron::runtime

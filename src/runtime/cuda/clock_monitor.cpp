@@ -2,7 +2,7 @@
 
 #include <iron/error.h>
 
-namespace iron::device::cuda {
+namespace iron::runtime::cuda {
 namespace {
 
 // Values are those of nvml.h.
@@ -54,4 +54,4 @@ std::optional<ClockReading> ClockMonitor::read() const {
                                      (reasons & power_or_heat) != 0};
 }
 
-}  // namespace iron::device::cuda
+}  // namespace iron::runtime::cuda

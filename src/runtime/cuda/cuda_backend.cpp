@@ -17,7 +17,7 @@
 #include "runtime/cuda/timer.h"
 #include "support/errors.h"
 
-namespace iron::device {
+namespace iron::runtime {
 namespace {
 
 using namespace cuda;
@@ -242,4 +242,4 @@ DeviceInfo describe_cuda(int ordinal) {
 
 std::shared_ptr<Backend> open_cuda(int ordinal) { return std::make_shared<CudaBackend>(ordinal); }
 
-}  // namespace iron::device
+}  // namespace iron::runtime

@@ -2,9 +2,9 @@
 
 #include "runtime/backend.h"
 
-namespace iron::device {
+namespace iron::runtime {
 
 DeviceInfo describe_cuda(int ordinal);
 std::shared_ptr<Backend> open_cuda(int ordinal);
 
-}  // namespace iron::device
+}  // namespace iron::runtime

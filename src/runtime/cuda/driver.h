@@ -7,7 +7,7 @@
 
 #include "support/shared_library.h"
 
-namespace iron::device::cuda {
+namespace iron::runtime::cuda {
 
 using Handle = void*;  ///< A context, module, function, stream or event
 using DevicePointer = std::uint64_t;
@@ -112,4 +112,4 @@ struct Driver {
   Call<float*, Handle, Handle> elapsed_milliseconds{library, "cuEventElapsedTime"};
 };
 
-}  // namespace iron::device::cuda
+}  // namespace iron::runtime::cuda

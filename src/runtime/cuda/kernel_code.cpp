@@ -6,7 +6,7 @@
 #include "runtime/msl/emitted_program.h"
 #include "support/errors.h"
 
-namespace iron::device::cuda {
+namespace iron::runtime::cuda {
 
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by their arguments' namespace.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Input, name, parameter, offset, bytes, dtype, is_pointer,
@@ -53,4 +53,4 @@ FileKernel file_kernel_for(const detail::CudaSource& source, const Constants& co
       what);
 }
 
-}  // namespace iron::device::cuda
+}  // namespace iron::runtime::cuda

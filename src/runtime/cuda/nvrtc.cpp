@@ -10,7 +10,7 @@
 #include "support/hash.h"
 #include "support/shared_library.h"
 
-namespace iron::device::cuda {
+namespace iron::runtime::cuda {
 namespace {
 
 // Debian has the headers under /usr, with nvcc, and libdevice under /usr/lib/cuda.
@@ -252,4 +252,4 @@ CompiledFile compile(const detail::CudaSource& source, const SourceTree& tree,
   return compiled;
 }
 
-}  // namespace iron::device::cuda
+}  // namespace iron::runtime::cuda

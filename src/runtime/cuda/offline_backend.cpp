@@ -8,10 +8,10 @@
 #include "runtime/cuda/timer.h"
 #include "support/errors.h"
 
-namespace iron::device::cuda {
+namespace iron::runtime::cuda {
 namespace {
 
-[[noreturn]] void refuse() { throw internal_error("a GPU's stand-in can only compile"); }
+[[noreturn]] void refuse() { throw internal_error("an offline backend can only compile"); }
 
 class UnloadedKernel : public DslProgram {
  public:
@@ -55,9 +55,9 @@ class UnloadedFile : public FileProgram {
   }
 };
 
-class StandIn : public Backend {
+class OfflineBackend : public Backend {
  public:
-  explicit StandIn(const bundle::Target& target)
+  explicit OfflineBackend(const bundle::Target& target)
       : info_{target.device, target.hardware, true, true, target.processors, target.shared_bytes},
         capability_(target.capability) {
     if (!is_through_msl()) info_.architecture = formatted("sm_{}", capability_);
@@ -109,8 +109,8 @@ class StandIn : public Backend {
 
 }  // namespace
 
-std::shared_ptr<Backend> open_stand_in(const bundle::Target& target) {
-  return std::make_shared<StandIn>(target);
+std::shared_ptr<Backend> open_offline_backend(const bundle::Target& target) {
+  return std::make_shared<OfflineBackend>(target);
 }
 
-}  // namespace iron::device::cuda
+}  // namespace iron::runtime::cuda

@@ -4,9 +4,9 @@
 #include "runtime/backend.h"
 #include "runtime/bundle/manifest.h"
 
-namespace iron::device::cuda {
+namespace iron::runtime::cuda {
 
 /// Return a device that compiles as the target's GPU would. It has no memory, and launches nothing.
-std::shared_ptr<Backend> open_stand_in(const bundle::Target& target);
+std::shared_ptr<Backend> open_offline_backend(const bundle::Target& target);
 
-}  // namespace iron::device::cuda
+}  // namespace iron::runtime::cuda

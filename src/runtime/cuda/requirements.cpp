@@ -4,7 +4,7 @@
 #include "runtime/cuda/nvrtc.h"
 #include "support/errors.h"
 
-namespace iron::device::cuda {
+namespace iron::runtime::cuda {
 namespace {
 
 constexpr int oldest_capability = 80;
@@ -54,4 +54,4 @@ std::string compiler_name() {
 // A cubin loads on every driver of its toolkit's major release.
 int driver_for_nvrtc() { return 1000 * std::stoi(nvrtc_version()); }
 
-}  // namespace iron::device::cuda
+}  // namespace iron::runtime::cuda

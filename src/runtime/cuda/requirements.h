@@ -5,7 +5,7 @@
 
 #include "runtime/cuda/context.h"
 
-namespace iron::device::cuda {
+namespace iron::runtime::cuda {
 
 /// Return the GPU, or throw an `Error` that says both what is needed and what is here
 Gpu require_gpu(int ordinal);
@@ -16,4 +16,4 @@ std::string compiler_name();
 /// Return the oldest driver that loads what this machine's NVRTC makes
 int driver_for_nvrtc();
 
-}  // namespace iron::device::cuda
+}  // namespace iron::runtime::cuda

@@ -7,7 +7,7 @@
 #include "support/errors.h"
 #include "support/parse.h"
 
-namespace iron::device::cuda {
+namespace iron::runtime::cuda {
 namespace {
 
 // Returns 8 for "8 bytes smem", given " bytes smem".
@@ -69,4 +69,4 @@ passes::CudaGpu likely_gpu() {
   }
 }
 
-}  // namespace iron::device::cuda
+}  // namespace iron::runtime::cuda

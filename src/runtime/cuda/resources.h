@@ -8,7 +8,7 @@
 #include "compiler/emit/emit.h"
 #include "compiler/scalar/target.h"
 
-namespace iron::device::cuda {
+namespace iron::runtime::cuda {
 
 /// Compile for an architecture, such as 90 for sm_90. Throws an `Error` if NVRTC is missing.
 Resources resources_of(const emit::Source& source, int capability);
@@ -19,4 +19,4 @@ Resources read_report(std::string_view report, const abi::LaunchPlan& plan, int 
 /// Return what `IRON_CUDA_ARCH` names, or else the first GPU, or an H100 if there is none
 passes::CudaGpu likely_gpu();
 
-}  // namespace iron::device::cuda
+}  // namespace iron::runtime::cuda

@@ -7,9 +7,9 @@
 
 #include "abi/launch_plan.h"
 
-namespace iron::device::cuda {
+namespace iron::runtime::cuda {
 
-/// The hidden parameter that describes a launch's views to Hopper's copy engine
+/// The hidden parameter that describes a launch's views to TMA
 class TensorMaps {
  public:
   /// Describe each of the plan's views that the engine can take. The kernel copies the rest itself.
@@ -21,4 +21,4 @@ class TensorMaps {
       std::array<std::byte, (abi::max_tensor_maps + 1) * abi::tensor_map_bytes> bytes_;
 };
 
-}  // namespace iron::device::cuda
+}  // namespace iron::runtime::cuda

@@ -10,7 +10,7 @@
 #include "runtime/cuda/clock_monitor.h"
 #include "runtime/cuda/context.h"
 
-namespace iron::device::cuda {
+namespace iron::runtime::cuda {
 
 /// Times work on the default stream with events, from a cold L2 and with no gaps from the host
 ///
@@ -36,4 +36,4 @@ class Timer {
   ClockMonitor clock_;
 };
 
-}  // namespace iron::device::cuda
+}  // namespace iron::runtime::cuda

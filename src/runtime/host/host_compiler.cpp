@@ -6,7 +6,7 @@
 #include "support/mapped_file.h"
 #include "support/process.h"
 
-namespace iron::device {
+namespace iron::runtime {
 namespace {
 
 #ifdef __x86_64__
@@ -90,4 +90,4 @@ SharedLibrary HostCompiler::load(const std::string& source, bool fast_math,
   return loaded(code, cache.store(key, code) ? cache.path_of(key) : output);
 }
 
-}  // namespace iron::device
+}  // namespace iron::runtime

@@ -6,7 +6,7 @@
 #include "runtime/cache.h"
 #include "support/shared_library.h"
 
-namespace iron::device {
+namespace iron::runtime {
 
 /// The machine's C++ compiler, set up for emitted kernels
 ///
@@ -31,4 +31,4 @@ class HostCompiler {
 /// Return the compiler that `HostCompiler` would run, or throw an `Error` that says how to get one
 std::string find_host_compiler();
 
-}  // namespace iron::device
+}  // namespace iron::runtime

@@ -9,7 +9,7 @@
 #include "support/errors.h"
 #include "support/processor_name.h"
 
-namespace iron::device {
+namespace iron::runtime {
 namespace {
 
 std::string vector_unit() {
@@ -66,4 +66,4 @@ void require_features(const std::string& name, const std::vector<std::string>& f
                      name, join(lacked), here.name);
 }
 
-}  // namespace iron::device
+}  // namespace iron::runtime

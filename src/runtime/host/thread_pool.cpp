@@ -13,7 +13,7 @@
 
 #include "runtime/host/affinity.h"
 
-namespace iron::device {
+namespace iron::runtime {
 namespace {
 
 using namespace std::chrono_literals;
@@ -158,4 +158,4 @@ std::vector<pthread_t> worker_threads(unsigned count) {
   return threads;
 }
 
-}  // namespace iron::device
+}  // namespace iron::runtime

@@ -6,7 +6,7 @@
 #include "support/errors.h"
 #include "support/parse.h"
 
-namespace iron::device {
+namespace iron::runtime {
 namespace {
 
 std::string entry_of(const Path& file) {
@@ -61,4 +61,4 @@ void add_allowances_to_draft(const abi::MetalRequest& request,
   }
 }
 
-}  // namespace iron::device
+}  // namespace iron::runtime

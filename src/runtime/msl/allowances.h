@@ -5,7 +5,7 @@
 
 #include "abi/metal.h"
 
-namespace iron::device {
+namespace iron::runtime {
 
 /// Put in the draft those lines, and no others, of each file that a kernel's findings can name
 void add_allowances_to_draft(const abi::MetalRequest& request,
@@ -14,4 +14,4 @@ void add_allowances_to_draft(const abi::MetalRequest& request,
 /// Return a source file's lines, or as much of them as can be had
 std::vector<std::string> lines_of(const std::string& file);
 
-}  // namespace iron::device
+}  // namespace iron::runtime

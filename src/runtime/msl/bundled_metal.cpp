@@ -9,7 +9,7 @@
 #include "runtime/msl/allowances.h"
 #include "support/hash.h"
 
-namespace iron::device {
+namespace iron::runtime {
 namespace {
 
 namespace fs = std::filesystem;
@@ -139,4 +139,4 @@ CompiledMetal find_bundled(const MetalRequest& request) {
   return {std::move(*reply.kernel), std::move(reply.constants), std::move(code), file};
 }
 
-}  // namespace iron::device
+}  // namespace iron::runtime

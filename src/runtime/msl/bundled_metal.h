@@ -3,7 +3,7 @@
 
 #include "runtime/msl/compile.h"
 
-namespace iron::device {
+namespace iron::runtime {
 
 /// Put a compiled kernel in the draft
 void add_to_draft(const abi::MetalRequest& request, const CompiledMetal& compiled);
@@ -13,4 +13,4 @@ void add_to_draft(const abi::MetalRequest& request, const CompiledMetal& compile
 /// A file that is here is known by its contents. One that is not is known by the end of its path.
 CompiledMetal find_bundled(const abi::MetalRequest& request);
 
-}  // namespace iron::device
+}  // namespace iron::runtime

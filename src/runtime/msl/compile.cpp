@@ -17,7 +17,7 @@
 #include "support/hash.h"
 #include "support/user_files.h"
 
-namespace iron::device {
+namespace iron::runtime {
 namespace {
 
 namespace fs = std::filesystem;
@@ -221,4 +221,4 @@ HostLibrary compile_for_host(MetalRequest request, const KernelCache& cache) {
   return {SharedLibrary({library}), std::move(kernel), std::move(constants)};
 }
 
-}  // namespace iron::device
+}  // namespace iron::runtime

@@ -9,7 +9,7 @@
 #include "runtime/cache.h"
 #include "support/shared_library.h"
 
-namespace iron::device {
+namespace iron::runtime {
 
 /// Return the request for a kernel in a file, or for checking the file
 abi::MetalRequest metal_request(abi::MetalTask task, const detail::MetalSource& source,
@@ -48,4 +48,4 @@ struct HostLibrary {
 /// Do the same for this machine, and load it
 HostLibrary compile_for_host(abi::MetalRequest request, const KernelCache& cache);
 
-}  // namespace iron::device
+}  // namespace iron::runtime

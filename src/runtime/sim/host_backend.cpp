@@ -7,7 +7,7 @@
 #include "runtime/msl/compile.h"
 #include "support/errors.h"
 
-namespace iron::device {
+namespace iron::runtime {
 namespace {
 
 class HostMetalProgram : public MetalProgram {
@@ -78,4 +78,4 @@ Sample HostBackend::time(const std::function<void(Stream)>& work, Hold /*hold*/)
   return {{spent.count()}};
 }
 
-}  // namespace iron::device
+}  // namespace iron::runtime

@@ -4,7 +4,7 @@
 #include "runtime/cache.h"
 #include "runtime/sim/host_launcher.h"
 
-namespace iron::device {
+namespace iron::runtime {
 
 /// What `cpu` and `sim` share: this machine's memory and clock, and kernels from `.metal` files
 class HostBackend : public Backend {
@@ -39,4 +39,4 @@ class HostBackend : public Backend {
   std::shared_ptr<HostLauncher> launcher_ = std::make_shared<HostLauncher>();
 };
 
-}  // namespace iron::device
+}  // namespace iron::runtime

@@ -15,7 +15,7 @@
 #include "runtime/msl/bindings.h"
 #include "support/shared_library.h"
 
-namespace iron::device::sim {
+namespace iron::runtime::sim {
 
 struct Image;
 
@@ -65,4 +65,4 @@ class HostKernel {
   std::shared_ptr<const Image> image_;
 };
 
-}  // namespace iron::device::sim
+}  // namespace iron::runtime::sim

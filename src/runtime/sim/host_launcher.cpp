@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-namespace iron::device {
+namespace iron::runtime {
 namespace {
 
 bool is_same_fault(const Finding& a, const Finding& b) {
@@ -94,4 +94,4 @@ void HostLauncher::forget(const void* allocation) {
   unwritten_.erase(allocation);
 }
 
-}  // namespace iron::device
+}  // namespace iron::runtime

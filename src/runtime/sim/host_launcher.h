@@ -9,7 +9,7 @@
 
 #include "runtime/sim/host_kernel.h"
 
-namespace iron::device {
+namespace iron::runtime {
 
 /// Launches Metal code on this machine, and keeps what lasts between launches
 ///
@@ -48,4 +48,4 @@ class HostLauncher {
   std::map<const void*, sim::Unwritten> unwritten_;
 };
 
-}  // namespace iron::device
+}  // namespace iron::runtime

@@ -4,7 +4,7 @@
 #include "abi/metal.h"
 #include "support/shared_library.h"
 
-namespace iron::device::sim {
+namespace iron::runtime::sim {
 
 namespace host = abi::host;
 
@@ -16,4 +16,4 @@ struct Image : host::Image {
   std::byte* const* tables;  ///< Null in unchecked code
 };
 
-}  // namespace iron::device::sim
+}  // namespace iron::runtime::sim

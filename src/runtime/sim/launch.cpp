@@ -9,7 +9,7 @@
 #include "support/errors.h"
 #include "support/hash.h"
 
-namespace iron::device::sim {
+namespace iron::runtime::sim {
 namespace {
 
 using Kind = abi::MetalParameter::Kind;
@@ -146,4 +146,4 @@ void Launch::restart_with_threadgroup_granule(std::uint64_t bytes) {
   throw Restart();
 }
 
-}  // namespace iron::device::sim
+}  // namespace iron::runtime::sim

@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <memory>
 
-namespace iron::device::sim {
+namespace iron::runtime::sim {
 
 /// Return zeroed memory, of which only the pages that get touched cost anything
 std::shared_ptr<std::byte> reserve_pages(std::size_t bytes);
 
-}  // namespace iron::device::sim
+}  // namespace iron::runtime::sim

@@ -6,7 +6,7 @@
 #include "runtime/sim/checker.h"
 #include "runtime/sim/simd_steps.h"
 
-namespace iron::device::sim {
+namespace iron::runtime::sim {
 
 using Kind = host::Step::Kind;
 
@@ -98,4 +98,4 @@ void Scheduler::report_divergence(const Lane& waiting, const Lane& absent) {
       has_returned ? std::nullopt : std::optional(steps_[absent.step].site));
 }
 
-}  // namespace iron::device::sim
+}  // namespace iron::runtime::sim

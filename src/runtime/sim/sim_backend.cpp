@@ -12,7 +12,7 @@
 #include "runtime/sim/host_backend.h"
 #include "support/errors.h"
 
-namespace iron::device {
+namespace iron::runtime {
 namespace {
 
 class CheckedProgram : public EmittedProgram {
@@ -69,4 +69,4 @@ DeviceInfo describe_sim(int /*ordinal*/) {
 
 std::shared_ptr<Backend> open_sim(int /*ordinal*/) { return std::make_shared<SimBackend>(); }
 
-}  // namespace iron::device
+}  // namespace iron::runtime

@@ -2,9 +2,9 @@
 
 #include "runtime/backend.h"
 
-namespace iron::device {
+namespace iron::runtime {
 
 DeviceInfo describe_sim(int ordinal);
 std::shared_ptr<Backend> open_sim(int ordinal);
 
-}  // namespace iron::device
+}  // namespace iron::runtime

@@ -6,7 +6,7 @@
 #include "runtime/msl/allowances.h"
 #include "support/text.h"
 
-namespace iron::device::sim {
+namespace iron::runtime::sim {
 namespace {
 
 // Splits at anything that is not a letter, a digit or `joiner`.
@@ -55,4 +55,4 @@ std::string SourceLines::name_declared_at(const abi::host::Location& location,
   return name;
 }
 
-}  // namespace iron::device::sim
+}  // namespace iron::runtime::sim

@@ -9,7 +9,7 @@
 
 #include "abi/host_code.h"
 
-namespace iron::device::sim {
+namespace iron::runtime::sim {
 
 class SourceLines {
  public:
@@ -26,4 +26,4 @@ class SourceLines {
   std::map<std::string, std::vector<std::string>> files_;
 };
 
-}  // namespace iron::device::sim
+}  // namespace iron::runtime::sim

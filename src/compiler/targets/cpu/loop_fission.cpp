@@ -140,6 +140,6 @@ class Splitter : public Rewriter {
 
 }  // namespace
 
-Function split_at_synchronization(const Function& function) { return Splitter(function).run(); }
+Function fission_at_barriers(const Function& function) { return Splitter(function).run(); }
 
 }  // namespace iron::passes

@@ -9,6 +9,6 @@ namespace iron::passes {
 /// What remains outside them runs once for the group, and the barriers go. Needs
 /// `predicate_divergent_synchronization` first, and only `lower_to_loops` and `remove_dead_code`
 /// may follow.
-ir::Function split_at_synchronization(const ir::Function& function);
+ir::Function fission_at_barriers(const ir::Function& function);
 
 }  // namespace iron::passes

@@ -92,6 +92,6 @@ class Lockstepper : public Rewriter {
 
 }  // namespace
 
-Function run_loops_in_lockstep(const Function& function) { return Lockstepper(function).run(); }
+Function interchange_loops(const Function& function) { return Lockstepper(function).run(); }
 
 }  // namespace iron::passes

@@ -8,6 +8,6 @@ namespace iron::passes {
 ///
 /// A CPU would otherwise run the whole loop for a few threads at a time, striding through memory
 /// once for each few. Needs `lower_positions` first.
-ir::Function run_loops_in_lockstep(const ir::Function& function);
+ir::Function interchange_loops(const ir::Function& function);
 
 }  // namespace iron::passes

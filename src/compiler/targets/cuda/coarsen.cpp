@@ -119,7 +119,7 @@ Function coarsen_threads(const Function& function) {
   const Function ungrouped =
       remove_dead_code(fold_constants(merge_common_expressions(Ungrouper(function).run())));
   const unsigned factor = Planner(ungrouped).factor();
-  return factor > 1 ? jam_threads(ungrouped, factor) : function;
+  return factor > 1 ? unroll_and_jam(ungrouped, factor) : function;
 }
 
 }  // namespace iron::passes

@@ -14,7 +14,7 @@
 #include "harness/test/winner_tests.h"
 #include "runtime/bundled.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 class CompileWorker {
@@ -23,8 +23,8 @@ class CompileWorker {
       : request_(&request),
         assignment_(&assignment),
         jobs_(select_jobs(request)),
-        backend_(
-            open_compiler(*bundle::read_manifest(device::bundle_draft()).find(assignment.device))) {
+        backend_(open_compiler(
+            *bundle::read_manifest(runtime::bundle_draft()).find(assignment.device))) {
     set_job_context(backend_->info(), request);
   }
 
@@ -47,7 +47,7 @@ class CompileWorker {
  private:
   struct Compiling {
     JobRun run;
-    std::unique_ptr<Lineup> lineup;  // Null marks the end of a job.
+    std::unique_ptr<Implementations> implementations;  // Null marks the end of a job.
   };
 
   void add_cases(const JobRun& run) {
@@ -104,8 +104,9 @@ class CompileWorker {
       });
       setup.buffers.clear();
       setup.expected.clear();
-      queue_.push_back({run, std::make_unique<Lineup>(std::move(setup), backend_, run.warner(),
-                                                      [](std::string_view /*turn*/) {})});
+      queue_.push_back(
+          {run, std::make_unique<Implementations>(std::move(setup), backend_, run.warner(),
+                                                  [](std::string_view /*turn*/) {})});
     });
     while (queue_.size() > std::size_t{4} * std::thread::hardware_concurrency()) finish_oldest();
     return asked;
@@ -114,19 +115,19 @@ class CompileWorker {
   void finish_oldest() {
     const Compiling oldest = std::move(queue_.front());
     queue_.pop_front();
-    if (!oldest.lineup) return oldest.run.enter(phase::finished);
+    if (!oldest.implementations) return oldest.run.enter(phase::finished);
     oldest.run.enter(phase::compiling);
     oldest.run.attempt([&] {
-      oldest.lineup->wait_for_compiler();
+      oldest.implementations->wait_for_compiler();
       // `bench -v` shows these, from a report that only the compiler can make.
-      if (oldest.run.job->bench != nullptr) oldest.lineup->own().workload->resources();
+      if (oldest.run.job->bench != nullptr) oldest.implementations->own().workload->resources();
     });
   }
 
   const events::Request* request_;
   const Assignment* assignment_;
   std::vector<Job> jobs_;
-  std::shared_ptr<device::Backend> backend_;
+  std::shared_ptr<runtime::Backend> backend_;
   std::deque<Compiling> queue_;
 };
 
@@ -136,4 +137,4 @@ void compile_for_bundle(const events::Request& request, const Assignment& assign
   CompileWorker(request, assignment).run();
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -13,7 +13,7 @@
 #include "support/errors.h"
 #include "support/process.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
 void compile_launch(const events::Request& request, const bundle::Target& target) {
@@ -48,7 +48,7 @@ bool compile_jobs(events::Request request, const std::vector<bundle::Target>& ta
 int draft_bundle(const events::Request& request) {
   const std::vector<Path> libraries = libraries_to_carry();  // Before a compiler is among them.
   const bundle::Manifest plan{.targets = plan_targets(request)};
-  bundle::write_manifest(device::bundle_draft(), plan);
+  bundle::write_manifest(runtime::bundle_draft(), plan);
   send(events::Start{std::string(events::protocol_version)});
   for (const Path& library : libraries) send(events::Artifact{"", "", "library", library});
 
@@ -62,4 +62,4 @@ int draft_bundle(const events::Request& request) {
   return failed ? events::exit_usage : events::exit_success;
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

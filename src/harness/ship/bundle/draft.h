@@ -3,11 +3,11 @@
 
 #include "measure/records/request.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Put the targets and every compiled kernel in the draft, and return the exit status
 ///
 /// It sends an `artifact` of the kind "library" for each library that must go with the runner.
 int draft_bundle(const events::Request& request);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -11,13 +11,13 @@
 #include "runtime/host/processor.h"
 #include "support/errors.h"
 
-namespace iron::runner {
+namespace iron::harness {
 namespace {
 
-namespace cuda = device::cuda;
+namespace cuda = runtime::cuda;
 
 bundle::Target target_for(const DeviceInfo& device) {
-  return {std::string(device::kind_of_device(device.name)), detail::hardware_of(device),
+  return {std::string(runtime::kind_of_device(device.name)), detail::hardware_of(device),
           device.processors, device.shared_bytes};
 }
 
@@ -38,7 +38,7 @@ DeviceInfo absent_gpu(const passes::CudaGpu& gpu, const events::Request& request
 bundle::Target cuda_target(const std::string& name, const events::Request& request) {
   const auto asked = request.arch.empty() ? cuda::requested_architecture()
                                           : std::optional(cuda::architecture_named(request.arch));
-  const DeviceInfo here = device::describe_device(name);
+  const DeviceInfo here = runtime::describe_device(name);
   if (!asked && !here.available) {
     throw usage_error(
         "name the GPU to compile for, as in --arch sm_90, since '{}' is unavailable: {}", name,
@@ -58,15 +58,15 @@ bundle::Target cuda_target(const std::string& name, const events::Request& reque
 }
 
 bundle::Target target_named(const std::string& name, const events::Request& request) {
-  if (device::kind_of_device(name) == "cuda") return cuda_target(name, request);
-  const DeviceInfo here = device::require_device(name);
+  if (runtime::kind_of_device(name) == "cuda") return cuda_target(name, request);
+  const DeviceInfo here = runtime::require_device(name);
   bundle::Target target = target_for(here);
   if (here.is_gpu) return target;
   if (name == "cpu" && !environment("IRON_CPU_FLAGS").empty())
     throw usage_error(
         "a bundle says that it needs this machine's processor, so unset IRON_CPU_FLAGS");
-  target.features = device::this_processor().features;
-  if (name == "sim") target.hardware = device::this_processor().name;
+  target.features = runtime::this_processor().features;
+  if (name == "sim") target.hardware = runtime::this_processor().name;
   return target;
 }
 
@@ -74,7 +74,7 @@ std::vector<std::string> device_names(const events::Request& request) {
   const bool has_arch = !request.arch.empty();
   if (request.devices.empty()) {
     if (has_arch) return {"cuda"};
-    return {request.command == "run" ? "sim" : device::best_device_name()};
+    return {request.command == "run" ? "sim" : runtime::best_device_name()};
   }
   std::vector<std::string> names = request.devices;
   if (std::erase(names, "all") == 0) return names;
@@ -90,7 +90,7 @@ std::vector<std::string> device_names(const events::Request& request) {
 std::vector<bundle::Target> plan_targets(const events::Request& request) {
   std::vector<bundle::Target> targets;
   for (const std::string& name : device_names(request)) {
-    if (std::ranges::count(targets, device::kind_of_device(name), &bundle::Target::device) == 0)
+    if (std::ranges::count(targets, runtime::kind_of_device(name), &bundle::Target::device) == 0)
       targets.push_back(target_named(name, request));
   }
   if (!request.arch.empty() && std::ranges::count(targets, "cuda", &bundle::Target::device) == 0)
@@ -98,9 +98,9 @@ std::vector<bundle::Target> plan_targets(const events::Request& request) {
   return targets;
 }
 
-std::shared_ptr<device::Backend> open_compiler(const bundle::Target& target) {
-  return target.device == "cuda" ? cuda::open_stand_in(target)
-                                 : device::open_backend(target.device);
+std::shared_ptr<runtime::Backend> open_compiler(const bundle::Target& target) {
+  return target.device == "cuda" ? cuda::open_offline_backend(target)
+                                 : runtime::open_backend(target.device);
 }
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -8,12 +8,12 @@
 #include "runtime/backend.h"
 #include "runtime/bundle/manifest.h"
 
-namespace iron::runner {
+namespace iron::harness {
 
 /// Return what `--device` and `--arch` ask for, or throw an `Error` if it cannot be compiled here
 std::vector<bundle::Target> plan_targets(const events::Request& request);
 
 /// Open a device that compiles for a target
-std::shared_ptr<device::Backend> open_compiler(const bundle::Target& target);
+std::shared_ptr<runtime::Backend> open_compiler(const bundle::Target& target);
 
-}  // namespace iron::runner
+}  // namespace iron::harness

@@ -15,7 +15,7 @@ constexpr std::size_t max_rings = 30;
 constexpr std::size_t max_positions = 16;
 
 // An implementation that a plot may show.
-struct Entrant {
+struct Implementation {
   const Timings* timings;
   std::string tone;
   std::vector<double> view;  // Sorted, and without what the outlier policy leaves out.
@@ -30,29 +30,30 @@ struct Entrant {
 Axis time_axis() { return {"time of one iteration", Unit::microseconds, true}; }
 Axis sample_axis() { return {"sample, in the order taken"}; }
 
-Plot distribution(const Case& one, const std::vector<Entrant>& entrants, std::size_t unshown) {
+Plot distribution(const Case& one, const std::vector<Implementation>& implementations,
+                  std::size_t unshown) {
   Plot plot{PlotKind::raw_distribution, "Distribution", {}, {}, time_axis(), {}};
   std::size_t kept = 0;
   std::size_t taken = 0;
-  for (const Entrant& entrant : entrants) {
+  for (const Implementation& implementation : implementations) {
     const auto row = static_cast<double>(plot.y.categories.size());
-    plot.y.categories.push_back(entrant.name());
-    Series cloud{"", Mark::cloud, entrant.tone};
-    for (const double time : thinned(entrant.view, max_cloud)) {
+    plot.y.categories.push_back(implementation.name());
+    Series cloud{"", Mark::cloud, implementation.tone};
+    for (const double time : thinned(implementation.view, max_cloud)) {
       const auto jitter = static_cast<double>(random_at(0, cloud.points.size()) % 513) - 256;
       cloud.points.push_back({time, row + jitter / 1024});
     }
     const std::string label =
-        formatted("median {} of {}", quantity(entrant.median(), Unit::microseconds),
-                  amount(entrant.view.size(), "sample"));
+        formatted("median {} of {}", quantity(implementation.median(), Unit::microseconds),
+                  amount(implementation.view.size(), "sample"));
     plot.series.push_back(std::move(cloud));
-    plot.series.push_back(
-        {"",
-         Mark::boxes,
-         entrant.tone,
-         {{entrant.median(), row, label, entrant.quantile(0.25), entrant.quantile(0.75)}}});
-    kept += entrant.view.size();
-    taken += entrant.timings->times_us.size();
+    plot.series.push_back({"",
+                           Mark::boxes,
+                           implementation.tone,
+                           {{implementation.median(), row, label, implementation.quantile(0.25),
+                             implementation.quantile(0.75)}}});
+    kept += implementation.view.size();
+    taken += implementation.timings->times_us.size();
   }
   plot.caption = formatted("The quartiles and median of {}.", amount(kept, "confirmatory sample"));
   std::vector<std::string> left_out;
@@ -67,20 +68,20 @@ Plot distribution(const Case& one, const std::vector<Entrant>& entrants, std::si
   return plot;
 }
 
-Plot change_points(const std::vector<Entrant>& entrants) {
+Plot change_points(const std::vector<Implementation>& implementations) {
   Plot plot{PlotKind::change_points, "Change points", {}, {}, sample_axis(), time_axis()};
   std::vector<std::string> shifts;
-  for (const Entrant& entrant : entrants) {
-    const std::vector<double>& times = entrant.timings->times_us;
+  for (const Implementation& implementation : implementations) {
+    const std::vector<double>& times = implementation.timings->times_us;
     std::vector<std::size_t> indices(times.size());
     std::iota(indices.begin(), indices.end(), 0);
-    Series cloud = entrant.series(Mark::cloud);
+    Series cloud = implementation.series(Mark::cloud);
     for (const std::size_t i : thinned(std::move(indices), max_cloud))
       cloud.points.push_back({static_cast<double>(i), times[i]});
-    Series steps = entrant.series(Mark::line);
+    Series steps = implementation.series(Mark::line);
     for (const Level& level : find_levels(times)) {
       if (level.begin > 0) {
-        shifts.push_back(formatted("{} {:+.0f}% near sample {}", entrant.name(),
+        shifts.push_back(formatted("{} {:+.0f}% near sample {}", implementation.name(),
                                    100 * (level.median / steps.points.back().y - 1),
                                    grouped(level.begin)));
       }
@@ -98,7 +99,7 @@ Plot change_points(const std::vector<Entrant>& entrants) {
   return plot;
 }
 
-Plot outliers(const Case& one, const std::vector<Entrant>& entrants) {
+Plot outliers(const Case& one, const std::vector<Implementation>& implementations) {
   using stats::OutlierPolicy;
   const OutlierPolicy fence =
       one.outliers == OutlierPolicy::mad ? one.outliers : OutlierPolicy::tukey;
@@ -110,8 +111,8 @@ Plot outliers(const Case& one, const std::vector<Entrant>& entrants) {
             {"time over its own median", Unit::ratio, true}};
   plot.bands = {{false, 1, 1}};
   std::size_t count = 0;
-  for (const Entrant& entrant : entrants) {
-    const std::vector<double>& times = entrant.timings->times_us;
+  for (const Implementation& implementation : implementations) {
+    const std::vector<double>& times = implementation.timings->times_us;
     const stats::Interval kept = stats::outlier_fences(times, fence);
     std::vector<std::size_t> inside;
     std::vector<std::size_t> outside;
@@ -119,9 +120,9 @@ Plot outliers(const Case& one, const std::vector<Entrant>& entrants) {
       (kept.contains(times[i]) ? inside : outside).push_back(i);
     count += outside.size();
     std::ranges::sort(outside, {}, [&](std::size_t i) { return times[i]; });
-    Series cloud = entrant.series(Mark::cloud);
-    Series rings = entrant.series(Mark::rings);
-    const double median = entrant.median();
+    Series cloud = implementation.series(Mark::cloud);
+    Series rings = implementation.series(Mark::rings);
+    const double median = implementation.median();
     for (const std::size_t i : thinned(std::move(inside), max_cloud / 2))
       cloud.points.push_back({static_cast<double>(i), times[i] / median});
     for (const std::size_t i : thinned(std::move(outside), max_rings))
@@ -139,7 +140,7 @@ Plot outliers(const Case& one, const std::vector<Entrant>& entrants) {
   return plot;
 }
 
-Plot block_order(const std::vector<Entrant>& entrants) {
+Plot block_order(const std::vector<Implementation>& implementations) {
   Plot plot{PlotKind::block_order,
             "Block order",
             {},
@@ -147,20 +148,20 @@ Plot block_order(const std::vector<Entrant>& entrants) {
             {"turn"},
             {"time over its own median", Unit::ratio, true}};
   plot.bands = {{false, 0.99, 1.01}};
-  for (const Entrant& entrant : entrants) {
-    const Timings& timings = *entrant.timings;
+  for (const Implementation& implementation : implementations) {
+    const Timings& timings = *implementation.timings;
     std::vector<std::vector<double>> by_turn(max_positions);
     for (std::size_t i = 0; i < timings.times_us.size(); ++i) {
       if (timings.positions[i] < max_positions)
         by_turn[timings.positions[i]].push_back(timings.times_us[i]);
     }
-    Series series = entrant.series(Mark::path);
+    Series series = implementation.series(Mark::path);
     for (std::size_t turn = 0; turn < max_positions; ++turn) {
       if (by_turn[turn].empty()) continue;
       while (plot.x.categories.size() <= turn)
         plot.x.categories.push_back(std::to_string(plot.x.categories.size() + 1));
       const stats::Summary summary = stats::summarize(std::move(by_turn[turn]));
-      series.points.push_back({static_cast<double>(turn), summary.median / entrant.median(),
+      series.points.push_back({static_cast<double>(turn), summary.median / implementation.median(),
                                amount(summary.count, "sample")});
     }
     plot.series.push_back(std::move(series));
@@ -168,7 +169,7 @@ Plot block_order(const std::vector<Entrant>& entrants) {
   return plot;
 }
 
-Plot pareto(std::vector<Entrant> entrants) {
+Plot pareto(std::vector<Implementation> implementations) {
   Plot plot{PlotKind::pareto,
             "Pareto view",
             {},
@@ -176,16 +177,19 @@ Plot pareto(std::vector<Entrant> entrants) {
             time_axis(),
             {"interquartile range over the median", Unit::percent}};
   plot.bands = {{false, 0, 0}};
-  std::ranges::stable_sort(entrants, {},
-                           [](const Entrant& e) { return std::pair(e.median(), e.spread()); });
+  std::ranges::stable_sort(implementations, {}, [](const Implementation& e) {
+    return std::pair(e.median(), e.spread());
+  });
   Series frontier{"", Mark::line, "neutral"};
-  for (const Entrant& entrant : entrants) {
-    const Point point{entrant.median(), entrant.spread(), entrant.name()};
+  for (const Implementation& implementation : implementations) {
+    const Point point{implementation.median(), implementation.spread(), implementation.name()};
     const Point* best = frontier.points.empty() ? nullptr : &frontier.points.back();
     const bool is_beaten =
         best != nullptr && best->y <= point.y && (best->y < point.y || best->x < point.x);
-    plot.series.push_back(
-        {entrant.name(), is_beaten ? Mark::rings : Mark::dots, entrant.tone, {point}});
+    plot.series.push_back({implementation.name(),
+                           is_beaten ? Mark::rings : Mark::dots,
+                           implementation.tone,
+                           {point}});
     if (!is_beaten) frontier.points.push_back(point);
   }
   plot.series.insert(plot.series.begin(), frontier);
@@ -201,21 +205,22 @@ std::vector<double> sorted_view(const Case& one, const Timings& timings) {
 }
 
 std::vector<Plot> sample_plots(const Case& one) {
-  std::vector<Entrant> entrants;
+  std::vector<Implementation> implementations;
   std::size_t unshown = 0;
   for (const Timings& timings : one.timings) {
     if (timings.times_us.empty() || !one.trusts(timings.implementation)) continue;
-    if (entrants.size() == max_tones) {
+    if (implementations.size() == max_tones) {
       ++unshown;
     } else {
-      entrants.push_back({&timings, tone_of(entrants.size()), sorted_view(one, timings)});
+      implementations.push_back(
+          {&timings, tone_of(implementations.size()), sorted_view(one, timings)});
     }
   }
-  if (entrants.empty()) return {};
-  std::vector<Plot> plots{distribution(one, entrants, unshown), change_points(entrants),
-                          outliers(one, entrants)};
-  if (entrants.size() > 1)
-    plots.insert(plots.end(), {block_order(entrants), pareto(std::move(entrants))});
+  if (implementations.empty()) return {};
+  std::vector<Plot> plots{distribution(one, implementations, unshown),
+                          change_points(implementations), outliers(one, implementations)};
+  if (implementations.size() > 1)
+    plots.insert(plots.end(), {block_order(implementations), pareto(std::move(implementations))});
   for (Plot& plot : plots) plot.subject = label(one.subject);
   return plots;
 }

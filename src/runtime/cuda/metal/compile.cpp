@@ -2,7 +2,7 @@
 
 #include "runtime/cuda/nvrtc.h"
 
-namespace iron::device::cuda {
+namespace iron::runtime::cuda {
 namespace {
 
 CompiledMetal compile(abi::MetalRequest request, int capability, const KernelCache& cache) {
@@ -22,4 +22,4 @@ CompiledMetal compile_for_gpu(const emit::Source& msl, int capability, const Ker
   return compile(metal_request(abi::MetalTask::ptx, msl), capability, cache);
 }
 
-}  // namespace iron::device::cuda
+}  // namespace iron::runtime::cuda

@@ -62,7 +62,7 @@ class Unifier : public Rewriter {
     return values;
   }
 
-  // `tile-rules` has shown that all threads hold the same bits, so their greatest is that value.
+  // `tile-verify` has shown that all threads hold the same bits, so their greatest is that value.
   ValueId unified(ValueId original) {
     const ValueId value = mapped(original);
     if (source().is_tile(original) || in_group_.is_uniform(original)) return value;

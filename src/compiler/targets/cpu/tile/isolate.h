@@ -4,7 +4,7 @@
 
 namespace iron::passes::cpu_tiles {
 
-/// Let `split` leave every op on tiles outside its loops over threads
+/// Let `loop-fission` leave every op on tiles outside its loops over threads
 ///
 /// Threads meet at a barrier before each tile access, and in each branch or loop that holds tiles.
 /// A value that these need, and that each thread finds for itself, becomes one for the group. Runs

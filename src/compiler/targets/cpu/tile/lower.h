@@ -6,8 +6,8 @@ namespace iron::passes::cpu_tiles {
 
 /// Turn tiles into arrays, vector loops, and calls to the prelude's products and reductions
 ///
-/// Needs `pack_dot_operands`, `isolate_tiles` and `split` first. Throws an `Error` if the arrays
-/// are too large.
+/// Needs `pack_dot_operands`, `isolate_tiles` and `loop-fission` first. Throws an `Error` if the
+/// arrays are too large.
 ir::Function lower_to_loops(const ir::Function& function);
 
 }  // namespace iron::passes::cpu_tiles

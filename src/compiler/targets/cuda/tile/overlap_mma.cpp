@@ -23,7 +23,7 @@ struct Cut {
 
 class Cutter {
  public:
-  Cutter(const Function& function, const Machine& machine, const StreamPlan& plan)
+  Cutter(const Function& function, const Machine& machine, const TmaPlan& plan)
       : function_(&function),
         machine_(machine),
         plan_(&plan),
@@ -74,7 +74,7 @@ class Cutter {
   bool can_lag(const Op& loop, const Op& dot) const {
     const auto has_spare_slot = [&](ValueId operand) {
       const Op* load = products_.source_of(operand).definition;
-      const LoadStream* stream = plan_->stream_of(load);
+      const TmaLoad* stream = plan_->tma_load_of(load);
       return stream != nullptr && stream->slots >= 3 &&
              std::ranges::any_of(loop.blocks[0].ops, [&](const Op& op) { return &op == load; });
     };
@@ -90,8 +90,8 @@ class Cutter {
     const Products::Source left = products_.source_of(dot.operands[0]);
     const bool in_registers = !left.is_transposed && !left.is(Opcode::tile_load);
     return &engine_for(product) == &wgmma_engine && bands_of(dot) == 1 &&
-           (in_registers || plan_->stream_of(left.definition) != nullptr) &&
-           plan_->stream_of(products_.source_of(dot.operands[1]).definition) != nullptr;
+           (in_registers || plan_->tma_load_of(left.definition) != nullptr) &&
+           plan_->tma_load_of(products_.source_of(dot.operands[1]).definition) != nullptr;
   }
 
   bool can_run_together(const Op& first, const Op& last) const {
@@ -126,7 +126,7 @@ class Cutter {
       for (const Op* op = nullptr; early.contains(value) && uses_[value] == 1;
            value = op->operands[0]) {
         op = definitions_[value];
-        if (op == nullptr || (op->code != Opcode::transpose && plan_->stream_of(op) == nullptr))
+        if (op == nullptr || (op->code != Opcode::transpose && plan_->tma_load_of(op) == nullptr))
           break;
         cut.deferred.insert(op);
       }
@@ -142,7 +142,7 @@ class Cutter {
 
   const Function* function_;
   Machine machine_;
-  const StreamPlan* plan_;
+  const TmaPlan* plan_;
   Products products_;
   std::vector<const Op*> definitions_;
   std::vector<unsigned> uses_;
@@ -150,7 +150,7 @@ class Cutter {
 
 class Overlapper : public Rewriter {
  public:
-  Overlapper(const Function& function, const Machine& machine, const StreamPlan& plan)
+  Overlapper(const Function& function, const Machine& machine, const TmaPlan& plan)
       : Rewriter(function), cutter_(function, machine, plan) {}
 
  protected:
@@ -263,8 +263,7 @@ class Overlapper : public Rewriter {
 
 }  // namespace
 
-Function overlap_products(const Function& function, const Machine& machine,
-                          const StreamPlan& plan) {
+Function overlap_mma(const Function& function, const Machine& machine, const TmaPlan& plan) {
   return Overlapper(function, machine, plan).run();
 }
 

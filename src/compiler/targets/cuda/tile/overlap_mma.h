@@ -12,7 +12,6 @@ namespace iron::passes::tiles {
 /// Otherwise the last `dot` of each round is put off until the next round has started its first. It
 /// then runs beside the work on that one's result. Both must take their operands from the plan's
 /// streams or from registers. Copies of one load get one immediate, so that they can share a ring.
-ir::Function overlap_products(const ir::Function& function, const Machine& machine,
-                              const StreamPlan& plan);
+ir::Function overlap_mma(const ir::Function& function, const Machine& machine, const TmaPlan& plan);
 
 }  // namespace iron::passes::tiles

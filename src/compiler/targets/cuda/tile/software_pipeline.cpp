@@ -31,7 +31,7 @@ struct Vanguard {
 
 using Vanguards = std::unordered_map<const Op*, Vanguard>;
 
-Staging staging_of(const Function& function, const Op& load, const Machine& machine) {
+SharedLayout staging_of(const Function& function, const Op& load, const Machine& machine) {
   return {function.shape(load.result()), function.dtype(load.result()), machine};
 }
 
@@ -169,7 +169,7 @@ class Prefetcher : public Rewriter {
 
   void start_copy(const Op& load, Integer slot) {
     const Window window(mapped(load.operands));
-    const Staging staging = staging_of(source(), load, machine_);
+    const SharedLayout staging = staging_of(source(), load, machine_);
     set_line(load.line);
     const Integer start = slot * staging.elements();
     append({.code = Opcode::intrinsic_load,
@@ -180,7 +180,7 @@ class Prefetcher : public Rewriter {
   }
 
   void refer_to(const Op& load, Integer slot) {
-    const Staging staging = staging_of(source(), load, machine_);
+    const SharedLayout staging = staging_of(source(), load, machine_);
     bind(load.result(),
          make_tile(Opcode::tile_read, {rings_[&load], (slot * staging.elements()).id()},
                    staging.dtype(), staging.shape()));
@@ -194,7 +194,7 @@ class Prefetcher : public Rewriter {
 
 }  // namespace
 
-Function prefetch_tiles(const Function& function, const Machine& machine) {
+Function pipeline_loads(const Function& function, const Machine& machine) {
   if (function.required_schedule().producer_threads > 0) return function;
   const std::vector<bool> read_only = find_read_only_tensors(function);
   const std::unordered_set<const Op*> prefetchable = find_prefetchable_loads(function);

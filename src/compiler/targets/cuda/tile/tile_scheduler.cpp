@@ -19,12 +19,12 @@ Integer nonzero(Builder& builder, Integer value) {
 
 }  // namespace
 
-Integer GroupOrder::keeps_pairs(Builder& builder) const {
+Integer TileScheduler::keeps_pairs(Builder& builder) const {
   return (position(builder, Opcode::group_count, axes[0]) % 2).equals(0);
 }
 
-void GroupOrder::for_each_group(Builder& builder,
-                                const std::function<void(const Values&)>& body) const {
+void TileScheduler::for_each_group(Builder& builder,
+                                   const std::function<void(const Values&)>& body) const {
   const Integer across = position(builder, Opcode::group_count, axes[0]);
   const Integer down = position(builder, Opcode::group_count, axes[1]);
   const Integer plane = across * down;

@@ -1,4 +1,4 @@
-// The order in which persistent groups work through the author's grid.
+// The persistent tile scheduler: which output tile each threadgroup computes next.
 #pragma once
 
 #include <array>
@@ -8,7 +8,7 @@
 
 namespace iron::passes::tiles {
 
-struct GroupOrder {
+struct TileScheduler {
   /// The grid's axes, from the one that changes fastest
   std::array<unsigned, 3> axes = {0, 1, 2};
 

@@ -44,27 +44,27 @@ bool can_store_in_bulk(const Function& function, const Op& store) {
          function.equals(store.operands.back(), 1);
 }
 
-StoreStream stream_for(const Function& function, const Op& store, const Machine& machine) {
+TmaStore stream_for(const Function& function, const Op& store, const Machine& machine) {
   const ValueId tile = store.operands[Window::operands];
-  const Staging piece = bulk_store_piece(function.shape(tile), function.dtype(tile), machine);
+  const SharedLayout piece = bulk_store_piece(function.shape(tile), function.dtype(tile), machine);
   const unsigned warps = machine.threads / simd_size;
   return {&store, piece.bytes() * warps,
           function.shape(tile).elements() / piece.elements() / warps};
 }
 
 // Groups along an axis that read the same tiles should run together, and in pairs.
-void choose_order(StreamPlan& plan, const Dependence& dependence) {
-  const auto varies = [&](const LoadStream& load, unsigned axis) {
+void choose_order(TmaPlan& plan, const Dependence& dependence) {
+  const auto varies = [&](const TmaLoad& load, unsigned axis) {
     return std::ranges::any_of(load.ops,
                                [&](const Op* op) { return dependence.varies_along(*op, axis); });
   };
-  const auto is_common = [&](const LoadStream& load, unsigned axis) {
+  const auto is_common = [&](const TmaLoad& load, unsigned axis) {
     return load.is_in_loop && !varies(load, axis);
   };
   const auto common_bytes = [&](unsigned axis) {
     std::size_t bytes = 0;
     bool is_used = false;
-    for (const LoadStream& load : plan.loads) {
+    for (const TmaLoad& load : plan.loads) {
       bytes += is_common(load, axis) ? load.staging.bytes() : 0;
       is_used = is_used || varies(load, axis);
     }
@@ -73,7 +73,7 @@ void choose_order(StreamPlan& plan, const Dependence& dependence) {
   auto& axes = plan.order.axes;
   std::ranges::stable_sort(axes, std::greater(), common_bytes);
   plan.order.is_banded = common_bytes(axes[1]) > 0;
-  for (LoadStream& load : plan.loads)
+  for (TmaLoad& load : plan.loads)
     load.is_paired = common_bytes(axes[0]) > 0 && is_common(load, axes[0]);
 }
 
@@ -92,29 +92,29 @@ std::unordered_set<const Op*> find_prefetchable_loads(const Function& function) 
   return loads;
 }
 
-bool StreamPlan::has_pairs() const { return std::ranges::any_of(loads, &LoadStream::is_paired); }
+bool TmaPlan::has_pairs() const { return std::ranges::any_of(loads, &TmaLoad::is_paired); }
 
-const LoadStream* StreamPlan::stream_of(const Op* load) const {
+const TmaLoad* TmaPlan::tma_load_of(const Op* load) const {
   const auto found = std::ranges::find_if(
-      loads, [&](const LoadStream& stream) { return std::ranges::count(stream.ops, load) > 0; });
+      loads, [&](const TmaLoad& stream) { return std::ranges::count(stream.ops, load) > 0; });
   return found == loads.end() ? nullptr : &*found;
 }
 
-void StreamPlan::deepen(std::size_t spare_bytes) {
+void TmaPlan::deepen(std::size_t spare_bytes) {
   const auto afford = [&](std::size_t bytes) {
     const bool fits = bytes <= spare_bytes;
     spare_bytes -= fits ? bytes : 0;
     return fits;
   };
   const auto deepen_loads = [&](bool in_loops, unsigned slots) {
-    for (LoadStream& load : loads) {
+    for (TmaLoad& load : loads) {
       if (load.is_in_loop == in_loops && load.slots < slots &&
           afford(load.staging.bytes() + barrier_bytes))
         ++load.slots;
     }
   };
   const auto deepen_stores = [&](unsigned slots) {
-    for (StoreStream& store : stores) {
+    for (TmaStore& store : stores) {
       const bool divides = store.pieces != 0 && store.pieces % slots == 0;
       if (divides && afford((slots - store.slots) * store.slot_bytes)) store.slots = slots;
     }
@@ -129,7 +129,7 @@ void StreamPlan::deepen(std::size_t spare_bytes) {
   for (unsigned slots = 5; slots <= max_slots; ++slots) deepen_loads(true, slots);
 }
 
-StreamPlan plan_streams(const Function& function, const Machine& machine) {
+TmaPlan plan_tma(const Function& function, const Machine& machine) {
   // A thread that fails an assertion exits, and a producer would wait for it for ever.
   if (!machine.is_hopper() || machine.threads < warpgroup_threads ||
       machine.threads > max_consumer_threads ||
@@ -139,11 +139,11 @@ StreamPlan plan_streams(const Function& function, const Machine& machine) {
   const std::unordered_set<const Op*> prefetchable = find_prefetchable_loads(function);
   const std::vector<bool> contended = find_contended_arrays(function);
   std::unordered_set<const Op*> in_loops;
-  StreamPlan plan;
+  TmaPlan plan;
   walk(function.body, [&](const Op& op) {
     if (is_loop(op.code)) walk(op, [&](const Op& inner) { in_loops.insert(&inner); });
     if (prefetchable.contains(&op) && dependence.is_replayable(op)) {
-      const auto is_copy = [&](const LoadStream& load) {
+      const auto is_copy = [&](const TmaLoad& load) {
         return op.immediate != 0 && load.ops[0]->immediate == op.immediate;
       };
       auto load = std::ranges::find_if(plan.loads, is_copy);
@@ -162,7 +162,7 @@ StreamPlan plan_streams(const Function& function, const Machine& machine) {
     return form_of(op.code) == Form::atomic && in_loops.contains(&op);
   };
   if (any_op(function.body, polls)) {
-    for (LoadStream& load : plan.loads) load.is_paired = false;
+    for (TmaLoad& load : plan.loads) load.is_paired = false;
   }
   return plan;
 }

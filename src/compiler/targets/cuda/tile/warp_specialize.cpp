@@ -28,7 +28,7 @@ constexpr unsigned max_box_rows = 256;
 constexpr unsigned producer_warps = warpgroup_threads / simd_size;
 
 // Returns the rows that one copy moves. A pair of groups needs an even number of copies to share.
-unsigned box_rows_of(const LoadStream& load) {
+unsigned box_rows_of(const TmaLoad& load) {
   const auto [rows, columns] = load.staging.shape();
   const unsigned panels = columns / load.staging.panel_columns();
   unsigned box = std::min(rows, max_box_rows);
@@ -39,7 +39,7 @@ unsigned box_rows_of(const LoadStream& load) {
 // Writes the kernel twice: once as the producer sees it, and once as the author's threads do.
 class Streamer : public Rewriter {
  public:
-  Streamer(const Function& function, const Machine& machine, StreamPlan plan)
+  Streamer(const Function& function, const Machine& machine, TmaPlan plan)
       : Rewriter(function),
         machine_(machine),
         plan_(std::move(plan)),
@@ -53,7 +53,7 @@ class Streamer : public Rewriter {
     schedule.cluster = plan_.has_pairs() ? 2 : 1;
     target().schedule = schedule;
 
-    for (const LoadStream& load : plan_.loads) declare_ring(load);
+    for (const TmaLoad& load : plan_.loads) declare_ring(load);
     set_line(source().line);
     intrinsic(formatted("start_streams<{}>", schedule.cluster), {});
     const Integer warp = this_thread(*this, machine_).warp;
@@ -72,16 +72,16 @@ class Streamer : public Rewriter {
         if (hold.first == &op) await(*hold.ring);
       }
       rewrite(op);
-      if (!is_producer_ && plan_.stream_of(&op) != nullptr) holds.push_back(hold_of(op, ops));
+      if (!is_producer_ && plan_.tma_load_of(&op) != nullptr) holds.push_back(hold_of(op, ops));
       if (op.code == Opcode::wgmma_wait) {
-        for (const Ring* ring : std::exchange(owing_, {})) repay(*ring);
+        for (const Ring* ring : std::exchange(deferring_, {})) release_deferred(*ring);
       }
-      // An arrival can overtake loads that are still queued, and the copy engine then overwrites
+      // An arrival can overtake loads that are still queued, and TMA then overwrites
       // what they were to read. A `wgmma` has been waited for.
       const auto ends_loads = [&](const Hold& hold) { return hold.last == &op && hold.is_loaded; };
       if (std::ranges::any_of(holds, ends_loads)) intrinsic("publish_shared", {});
       for (const Hold& hold : holds) {
-        if (hold.last == &op) hold.runs_on ? owe(*hold.ring) : release(*hold.ring);
+        if (hold.last == &op) hold.runs_on ? defer_release(*hold.ring) : release(*hold.ring);
       }
     }
   }
@@ -89,9 +89,9 @@ class Streamer : public Rewriter {
   void rewrite(const Op& op) override {
     if (op.code == Opcode::group_id) return bind(op.result(), group_ids_[op.immediate]);
     if (op.code == Opcode::program_id) return bind(op.result(), program_id(op.immediate));
-    if (plan_.stream_of(&op) != nullptr) return is_producer_ ? fetch(op) : refer_to(op);
+    if (plan_.tma_load_of(&op) != nullptr) return is_producer_ ? fetch(op) : refer_to(op);
     if (is_producer_) return replay(op);
-    const auto store = std::ranges::find(plan_.stores, &op, &StoreStream::op);
+    const auto store = std::ranges::find(plan_.stores, &op, &TmaStore::op);
     if (store == plan_.stores.end()) return copy(op);
     append({.code = op.code, .operands = mapped(op.operands), .immediate = store->slots});
   }
@@ -99,13 +99,13 @@ class Streamer : public Rewriter {
  private:
   // A turn counts twice round the ring, which gives both the slot and the phase of its barriers.
   struct Ring {
-    const LoadStream* load;
+    const TmaLoad* load;
     ValueId tiles;
     ValueId barriers;
     ValueId is_paired;
     // Variables, of which each role has its own.
     ValueId turn = 0;
-    ValueId owes_slot = 0;  // Whether the last turn's is still being read.
+    ValueId has_deferred_release = 0;  // Whether the last turn's is still being read.
   };
 
   // The first and last ops, beside a load, that need its slot.
@@ -117,7 +117,7 @@ class Streamer : public Rewriter {
     bool is_loaded = false;  // Whether threads read it with ordinary loads.
   };
 
-  void declare_ring(const LoadStream& load) {
+  void declare_ring(const TmaLoad& load) {
     set_line(load.ops[0]->line);
     const Ring ring{&load,
                     alloc({load.staging.dtype(), Space::shared},
@@ -129,7 +129,7 @@ class Streamer : public Rewriter {
     rings_.emplace(&load, ring);
   }
 
-  const Ring& ring_of(const Op& load) const { return rings_.at(plan_.stream_of(&load)); }
+  const Ring& ring_of(const Op& load) const { return rings_.at(plan_.tma_load_of(&load)); }
 
   Values play(bool is_producer) {
     is_producer_ = is_producer;
@@ -140,9 +140,9 @@ class Streamer : public Rewriter {
                             : formatted("take_registers<{}>", wanted),
                 {});
     }
-    for (const LoadStream& load : plan_.loads) {
+    for (const TmaLoad& load : plan_.loads) {
       rings_[&load].turn = variable(constant(u32, 0));
-      rings_[&load].owes_slot = variable(constant(boolean, 0));
+      rings_[&load].has_deferred_release = variable(constant(boolean, 0));
     }
     plan_.order.for_each_group(*this, [&](const Values& ids) {
       group_ids_ = ids;
@@ -172,7 +172,7 @@ class Streamer : public Rewriter {
 
   void fetch(const Op& op) {
     const Ring& ring = ring_of(op);
-    const LoadStream& load = *ring.load;
+    const TmaLoad& load = *ring.load;
     const Window window(mapped(op.operands));
     const auto [rows, columns] = load.staging.shape();
     const unsigned panel = load.staging.panel_columns();
@@ -196,7 +196,7 @@ class Streamer : public Rewriter {
 
   void refer_to(const Op& load) {
     const Ring& ring = ring_of(load);
-    const Staging& staging = ring.load->staging;
+    const SharedLayout& staging = ring.load->staging;
     const Integer start = Integer(*this, read(ring.turn)) % ring.load->slots * staging.elements();
     bind(load.result(),
          make_tile(Opcode::tile_read, {ring.tiles, start.id()}, staging.dtype(), staging.shape()));
@@ -239,17 +239,17 @@ class Streamer : public Rewriter {
     advance(ring);
   }
 
-  void owe(const Ring& ring) {
-    repay(ring);
-    write(ring.owes_slot, constant(boolean, 1));
-    owing_.push_back(&ring);
+  void defer_release(const Ring& ring) {
+    release_deferred(ring);
+    write(ring.has_deferred_release, constant(boolean, 1));
+    deferring_.push_back(&ring);
     advance(ring);
   }
 
-  void repay(const Ring& ring) {
+  void release_deferred(const Ring& ring) {
     const Integer last_turn = Integer(*this, read(ring.turn)) + (ring.load->slots - 1);
-    when(read(ring.owes_slot), [&] { free_slot(ring, last_turn.id()); });
-    write(ring.owes_slot, constant(boolean, 0));
+    when(read(ring.has_deferred_release), [&] { free_slot(ring, last_turn.id()); });
+    write(ring.has_deferred_release, constant(boolean, 0));
   }
 
   void advance(const Ring& ring) {
@@ -259,11 +259,11 @@ class Streamer : public Rewriter {
   }
 
   Machine machine_;
-  StreamPlan plan_;
+  TmaPlan plan_;
   Dependence dependence_;
   Products products_;
-  std::unordered_map<const LoadStream*, Ring> rings_;
-  std::vector<const Ring*> owing_;  // Of the loop whose sums have yet to be waited for.
+  std::unordered_map<const TmaLoad*, Ring> rings_;
+  std::vector<const Ring*> deferring_;  // Of the loop whose sums have yet to be waited for.
   ValueId warp_ = 0;
   Values group_ids_;
   bool is_producer_ = false;
@@ -271,7 +271,7 @@ class Streamer : public Rewriter {
 
 // Returns the shared memory that a plan leaves, if it fits. Only lowering shows what else is used.
 std::optional<std::size_t> spare_bytes(const Function& function, const Machine& machine,
-                                       const StreamPlan& plan) {
+                                       const TmaPlan& plan) {
   const Function trial =
       distribute(stage_operands(Streamer(function, machine, plan).run(), machine), machine);
   const std::size_t least = final_shared_bytes(trial);
@@ -281,18 +281,18 @@ std::optional<std::size_t> spare_bytes(const Function& function, const Machine& 
 
 }  // namespace
 
-Function stream_tiles(const Function& function, const Machine& machine) {
-  StreamPlan plan = plan_streams(function, machine);
+Function specialize_warps(const Function& function, const Machine& machine) {
+  TmaPlan plan = plan_tma(function, machine);
   const auto spare = plan.loads.empty() ? std::nullopt : spare_bytes(function, machine, plan);
   if (!spare) return function;
   plan.deepen(*spare);
 
   // This copies a loop's body, with any arrays in it.
-  const Function overlapped = overlap_products(function, machine, plan);
-  StreamPlan final_plan = plan_streams(overlapped, machine);
+  const Function overlapped = overlap_mma(function, machine, plan);
+  TmaPlan final_plan = plan_tma(overlapped, machine);
   const auto left = spare_bytes(overlapped, machine, final_plan);
   if (left) final_plan.deepen(*left);
-  const auto is_as_deep = [](const LoadStream& a, const LoadStream& b) {
+  const auto is_as_deep = [](const TmaLoad& a, const TmaLoad& b) {
     return a.slots >= std::min(b.slots, 3U);
   };
   // A loop whose products run on would stall on fewer slots than it was promised.

@@ -93,7 +93,7 @@ class Descriptor {
   // Every field counts 16 bytes, which is eight elements.
   static std::uint64_t in_units(unsigned elements) { return elements / 8; }
 
-  Staging staging_;
+  SharedLayout staging_;
   bool depth_is_consecutive_;
   Integer base_;
 };

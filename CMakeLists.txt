@@ -37,6 +37,7 @@ endif()
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 include(cmake/sanitize.cmake)
+include(cmake/unity.cmake)
 add_subdirectory(src)
 include(cmake/kernels.cmake)
 include(cmake/install.cmake)

@@ -20,6 +20,7 @@ set(IRON_HAS_LLVM ON)
 function(iron_llvm_program name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name} ${sources})
+  iron_unity_build(${name} 24)
   target_include_directories(${name} SYSTEM PRIVATE ${llvm_includedir})
   target_link_libraries(${name} PRIVATE ${ARGN} ${IRON_CLANG_LIBRARY} ${IRON_LLVM_LIBRARY})
   # Its time is spent inside LLVM's libraries, whose headers are slow to optimise.

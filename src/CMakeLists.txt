@@ -25,6 +25,7 @@ function(iron_component folder)
   endif()
   add_library(iron_${name} STATIC ${sources})
   target_link_libraries(iron_${name} PUBLIC ${ARGN})
+  iron_unity_build(iron_${name} 24)
 endfunction()
 
 iron_component(support iron_dependencies Threads::Threads ${CMAKE_DL_LIBS})

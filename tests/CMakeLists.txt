@@ -7,10 +7,11 @@ file(GLOB sources CONFIGURE_DEPENDS support/*.cpp unit/*.cpp compiler/*.cpp devi
 file(GLOB plans CONFIGURE_DEPENDS ../kernels/src/plan/*.cpp)
 file(GLOB tune_gemm CONFIGURE_DEPENDS ../examples/tune_gemm/src/*.cpp)
 add_executable(iron_tests ${sources} ${plans} ${tune_gemm})
+iron_unity_build(iron_tests 12)
 target_include_directories(iron_tests PRIVATE ${PROJECT_SOURCE_DIR} ../kernels/include ../kernels/src)
 target_link_libraries(iron_tests PRIVATE iron_harness iron_cli GTest::gtest_main)
 # The time goes on compiling these and the kernels that they make, not on running them.
-target_compile_options(iron_tests PRIVATE -O0)
+target_compile_options(iron_tests PRIVATE -O0 -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(IRON_SANITIZE STREQUAL thread)
   # The tests count allocations, and this sanitizer's own `operator new` cannot be replaced.
   target_link_options(iron_tests PRIVATE -fno-sanitize-link-c++-runtime)

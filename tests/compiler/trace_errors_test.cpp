@@ -12,18 +12,18 @@
 namespace iron::testing {
 namespace {
 
-using Body = std::function<void(const Tensor<u32>&)>;
+using TensorBody = std::function<void(const Tensor<u32>&)>;
 
-const Body* body_to_trace = nullptr;
+const TensorBody* body_to_trace = nullptr;
 
 IRON_KERNEL_T(any_body, (u32), Tensor<T> t) { (*body_to_trace)(t); }
 
-runtime::Generated generate(const Body& body) {
+runtime::Generated generate(const TensorBody& body) {
   body_to_trace = &body;
   return runtime::generate(any_body::kernel_ir_for(u32), runtime::Target::cpu, {.group = 32});
 }
 
-::testing::AssertionResult refuses(const Body& body,
+::testing::AssertionResult refuses(const TensorBody& body,
                                    std::initializer_list<std::string_view> parts) {
   return is_refused([&] { generate(body); }, parts);
 }
@@ -76,7 +76,7 @@ TEST(Traps, ANativeReturnOutOfABranchIsReported) {
 }
 
 TEST(Traps, ANativeContinueDrawsAWarning) {
-  const Body body = [](const auto& t) {
+  const TensorBody body = [](const auto& t) {
     for (const auto i : range(0, 4)) {
       IRON_IF(i == 2) {
         continue;

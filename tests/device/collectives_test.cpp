@@ -140,7 +140,7 @@ TEST_P(Collectives, ASimdBarrierOrdersItsLanes) {
   EXPECT_EQ(out.values(), tabulate(64, [](std::size_t i) { return i >= 32 ? i ^ 7U : 0; }));
 }
 
-IRON_KERNEL_T(extremes, (f32, f16), Tensor<T> in, Tensor<f32> out) {
+IRON_KERNEL_T(group_extremes, (f32, f16), Tensor<T> in, Tensor<f32> out) {
   const auto x = load(in[program_id<0>()]);
   const Pack<f32, 4> results{cast<f32>(group_max(x)), cast<f32>(group_min(x)),
                              cast<f32>(simd_max(x)), cast<f32>(simd_min(x))};
@@ -156,7 +156,7 @@ TEST_P(Collectives, ExtremesOrderTheTwoZerosAndIgnoreNaN) {
   });
   for (const DType dtype : {f32, f16}) {
     const Buffer out = zeros(6 * 4, f32);
-    run(extremes::kernel_ir_for(dtype), Grid::linear(6 * 64, 64), {filled(x, dtype), out});
+    run(group_extremes::kernel_ir_for(dtype), Grid::linear(6 * 64, 64), {filled(x, dtype), out});
     const Numbers got = out.values();
     for (std::size_t k = 0; k < 16; ++k)
       EXPECT_TRUE(got[k] == 0 && std::signbit(got[k]) == (k % 2 == 1)) << k;

@@ -117,7 +117,7 @@ TEST_P(Memory, IndicesOfAnyIntegerDtypeGatherAndScatter) {
   }
 }
 
-IRON_KERNEL_T(transpose, (f16), Tensor<T> in, Tensor<T> out, Scalar<u32> rows,
+IRON_KERNEL_T(transpose_matrix, (f16), Tensor<T> in, Tensor<T> out, Scalar<u32> rows,
               Scalar<u32> columns) {
   const auto tile = shared<T>(std::size_t{16} * 17);
   const auto x = local_id<0>();
@@ -130,7 +130,7 @@ IRON_KERNEL_T(transpose, (f16), Tensor<T> in, Tensor<T> out, Scalar<u32> rows,
 
 TEST_P(Memory, ABarrierOrdersSharedMemory) {
   const Buffer out = zeros(std::size_t{32} * 48, f16);
-  run(transpose::kernel_ir_for(f16), Grid::groups({3, 2}, {16, 16}),
+  run(transpose_matrix::kernel_ir_for(f16), Grid::groups({3, 2}, {16, 16}),
       {filled(counting(out.size()), f16), out, 32, 48});
   EXPECT_EQ(out.values(),
             tabulate(out.size(), [](std::size_t i) { return (i % 32 * 48) + (i / 32); }));

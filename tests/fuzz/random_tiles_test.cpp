@@ -33,7 +33,7 @@ Statement simple(const std::function<void(HostState&)>& evaluate,
           trace};
 }
 
-class Generator : public ExpressionGenerator {
+class TileGenerator : public ExpressionGenerator {
  public:
   using ExpressionGenerator::ExpressionGenerator;
 
@@ -184,7 +184,7 @@ class Generator : public ExpressionGenerator {
 IRON_KERNEL_T(generated_tiles, (f32), Tensor<T> input, Tensor<T> scratch, Tensor<T> out,
               Scalar<i32> count, Constant<u32> seed, Constant<boolean> for_cpu) {
   TracedState state{input, scratch, count};
-  Generator(seed, for_cpu).program().trace(state);
+  TileGenerator(seed, for_cpu).program().trace(state);
   for (std::size_t slot = 0; slot < state.variables.size(); ++slot) {
     const Tile<f32>& tile = state.variables[slot];
     store(View(out[slot * area], tile.rows(), tile.columns())(0, 0), tile);
@@ -195,11 +195,11 @@ runtime::Specialization specialization_for(std::uint32_t seed, bool for_cpu, boo
   return {{{"seed", seed}, {"for_cpu", for_cpu}}, 32U << (seed % 3), false, {optimize}};
 }
 
-void check_seed(const std::shared_ptr<runtime::Backend>& backend, std::uint32_t seed) {
+void check_tile_seed(const std::shared_ptr<runtime::Backend>& backend, std::uint32_t seed) {
   const HostState before{testing::small_integers(area, 1), testing::small_integers(area, 2)};
   HostState after = before;
   const bool for_cpu = backend->info().name == "cpu";
-  Generator(seed, for_cpu).program().evaluate(after);
+  TileGenerator(seed, for_cpu).program().evaluate(after);
   testing::Numbers wanted(after.variables.size() * area);
   for (std::size_t slot = 0; slot < after.variables.size(); ++slot)
     std::ranges::copy(after.variables[slot].values, &wanted[slot * area]);
@@ -218,7 +218,7 @@ void check_seed(const std::shared_ptr<runtime::Backend>& backend, std::uint32_t 
 
 TEST_P(RandomTiles, AgreeWithPlainLoops) {
   const auto backend = runtime::open_backend(GetParam());
-  for_each_seed(8, [&](std::uint32_t seed) { check_seed(backend, seed); });
+  for_each_seed(8, [&](std::uint32_t seed) { check_tile_seed(backend, seed); });
 }
 
 }  // namespace

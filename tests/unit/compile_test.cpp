@@ -50,7 +50,7 @@ std::string by_setup(const Grid& grid) {
   const auto backend = std::make_shared<NotingBackend>();
   const BenchSetup setup =
       BenchSetup(sized::kernel_ir_for(u32)).buffer(BenchBuffer::zeros("out", 128, u32)).grid(grid);
-  harness::Workload workload(detail::Access::data(setup), backend, [](const std::string&) {});
+  harness::Workload workload(iron::detail::Access::data(setup), backend, [](const std::string&) {});
   workload.wait_for_compiler();
   workload.allocate();
   workload.launch();

@@ -265,12 +265,12 @@ TEST_F(MetalDevice, ABenchIsComparedWithItsMetalReference) {
                                  .constant("factor", 3)
                                  .grid_1d(64, 32)
                                  .reference(reference);
-    harness::Lineup lineup(
+    harness::Implementations implementations(
         detail::Access::data(setup), backend,
         [](const std::string& warning) { ADD_FAILURE() << warning; },
         [](std::string_view /*implementation*/) {});
-    lineup.wait_for_compiler();
-    return harness::run_bench(lineup, {}, {}, {}).bench;
+    implementations.wait_for_compiler();
+    return harness::run_bench(implementations, {}, {}, {}).bench;
   };
   const events::Bench same = bench(MetalRef(file, "scale"));
   EXPECT_EQ(same.correct, true);

@@ -3,13 +3,13 @@
 
 #include <algorithm>
 
+#include "plan/plan.h"
+
 namespace iron::kernels {
 namespace {
 
 // The bytes of this many of the widest elements still fit a `std::ptrdiff_t`.
 constexpr std::size_t max_volume = std::size_t{1} << 59;
-
-[[noreturn]] void refuse(const std::string& reason) { throw Error(Error::Kind::usage, reason); }
 
 // Sizes of zero are passed over, so that the product of any of the axes is in range too.
 void check_volume(const Shape& shape) {

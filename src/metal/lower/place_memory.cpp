@@ -9,7 +9,7 @@
 namespace iron::metal {
 namespace {
 
-using Kind = host::Region::Kind;
+using RegionKind = host::Region::Kind;
 
 constexpr std::uint64_t max_frame_bytes = 1 << 20;
 constexpr std::uint64_t max_static_threadgroup_bytes = 16 << 20;
@@ -47,7 +47,8 @@ class Placer {
   }
 
  private:
-  host::Region& add_region(llvm::Value& object, Kind kind, llvm::Type* type, std::string name) {
+  host::Region& add_region(llvm::Value& object, RegionKind kind, llvm::Type* type,
+                           std::string name) {
     if (image_->regions.size() == host::max_regions)
       throw refusal(formatted("over {} arrays", host::max_regions));
     objects_.emplace_back(&object, image_->regions.size());
@@ -79,7 +80,8 @@ class Placer {
     };
     llvm::stable_sort(variables, [&](auto* a, auto* b) { return alignment(a) > alignment(b); });
     for (llvm::GlobalVariable* variable : variables) {
-      append(add_region(*variable, Kind::threadgroup, variable->getValueType(), name_of(*variable)),
+      append(add_region(*variable, RegionKind::threadgroup, variable->getValueType(),
+                        name_of(*variable)),
              alignment(variable), image_->threadgroup_bytes);
       if (image_->threadgroup_bytes > max_static_threadgroup_bytes)
         throw refusal(
@@ -91,8 +93,8 @@ class Placer {
     std::uint64_t end = 0;
     for (llvm::AllocaInst* variable : all<llvm::AllocaInst>(kernel_->entry())) {
       if (variable->isArrayAllocation()) throw kernel_->refusal(*variable, "Metal has no alloca");
-      host::Region& region =
-          add_region(*variable, Kind::variable, variable->getAllocatedType(), name_of(*variable));
+      host::Region& region = add_region(*variable, RegionKind::variable,
+                                        variable->getAllocatedType(), name_of(*variable));
       region.site = kernel_->site_of(*variable);
       append(region, variable->getAlign(), end);
       frame_offsets_[variable] = region.place;
@@ -135,14 +137,15 @@ class Placer {
     std::vector<llvm::GlobalVariable*> tables;
     for (llvm::GlobalVariable& global : kernel_->module().globals()) {
       if (global.getAddressSpace() == threadgroup_space) continue;
-      add_region(global, Kind::table, global.getValueType(), name_of(global)).place = tables.size();
+      add_region(global, RegionKind::table, global.getValueType(), name_of(global)).place =
+          tables.size();
       tables.push_back(&global);
     }
     for (const auto& [object, number] : objects_) {
       object->replaceAllUsesWith(llvm::ConstantExpr::getIntToPtr(
           builder_.getInt64(host::region_start(number)), object->getType()));
       if (auto* variable = llvm::dyn_cast<llvm::AllocaInst>(object)) variable->eraseFromParent();
-      if (image_->regions[number].kind == Kind::threadgroup)
+      if (image_->regions[number].kind == RegionKind::threadgroup)
         llvm::cast<llvm::GlobalVariable>(object)->eraseFromParent();
     }
     std::vector<llvm::Constant*> addresses;

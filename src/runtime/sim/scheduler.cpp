@@ -8,7 +8,7 @@
 
 namespace iron::runtime::sim {
 
-using Kind = host::Step::Kind;
+using StepKind = host::Step::Kind;
 
 void Scheduler::begin_group(std::span<Lane> lanes, std::uint64_t shuffle) {
   lanes_ = lanes;
@@ -49,7 +49,7 @@ void Scheduler::release_earliest_step() {
     earliest = std::min(earliest, lanes[i].step);
     if (lanes[i].step == earliest) active |= 1U << i;
   });
-  if (steps_[earliest].kind != Kind::simdgroup_barrier) {
+  if (steps_[earliest].kind != StepKind::simdgroup_barrier) {
     perform(steps_[earliest], lanes, active, checker_);
   } else if (checker_ != nullptr) {
     check_simdgroup_barrier(lanes[std::countr_zero(active)], active);
@@ -94,8 +94,8 @@ void Scheduler::report_divergence(const Lane& waiting, const Lane& absent) {
   const bool has_returned = ((group.waiting | group.at_barrier) & bit_of(absent)) == 0;
   const host::Step& step = steps_[waiting.step];
   checker_->reporter().divergent_barrier(
-      checker_->event(waiting.index, step.site), step.kind == Kind::simdgroup_barrier, absent.index,
-      has_returned ? std::nullopt : std::optional(steps_[absent.step].site));
+      checker_->event(waiting.index, step.site), step.kind == StepKind::simdgroup_barrier,
+      absent.index, has_returned ? std::nullopt : std::optional(steps_[absent.step].site));
 }
 
 }  // namespace iron::runtime::sim

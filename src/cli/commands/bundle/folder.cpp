@@ -9,13 +9,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using bundle::Manifest;
-
 constexpr const char* lock_name = ".iron-bundle.lock";
 
 // Returns nothing for a folder that is absent or empty. Making a bundle starts with its manifest,
 // so a build that was killed has left one, or only the lock and a draft of it.
-std::optional<Manifest> existing_bundle(const Path& folder) {
+std::optional<bundle::Manifest> existing_bundle(const Path& folder) {
   if (!fs::exists(folder)) return std::nullopt;
   if (!fs::is_directory(folder))
     throw usage_error("--bundle takes a folder, and {} is a file", folder.string());
@@ -42,7 +40,7 @@ Descriptor lock(const Path& folder) {
 }
 
 // A draft has links in place of copies.
-void list_files(const Path& draft, Manifest& manifest) {
+void list_files(const Path& draft, bundle::Manifest& manifest) {
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(draft)) {
     const std::string path = entry.path().lexically_relative(draft);
     const bool is_whole = entry.is_regular_file() && !path.ends_with(".tmp");
@@ -69,13 +67,14 @@ void remove_file(const Path& folder, const Path& path) {
 }
 
 // Only files that the old manifest lists are removed. Until the end, the manifest lists both sets.
-void replace(const Path& folder, const Path& draft, Manifest manifest, const Manifest& old) {
+void replace(const Path& folder, const Path& draft, bundle::Manifest manifest,
+             const bundle::Manifest& old) {
   for (const auto& [path, contents] : manifest.files) {
     if (old.files.contains(path) || path.starts_with(bundle::kernels_path)) continue;
     if (fs::exists(fs::symlink_status(folder / path)))
       throw usage_error("{} is in the way, and is not the bundle's", (folder / path).string());
   }
-  Manifest unfinished = manifest;
+  bundle::Manifest unfinished = manifest;
   unfinished.files.insert(old.files.begin(), old.files.end());
   bundle::write_manifest(folder, unfinished);
   for (const auto& [path, contents] : old.files) {
@@ -86,7 +85,7 @@ void replace(const Path& folder, const Path& draft, Manifest manifest, const Man
   bundle::write_manifest(folder, manifest);
 }
 
-void add_target(const Path& folder, Manifest& manifest, const bundle::Target& target) {
+void add_target(const Path& folder, bundle::Manifest& manifest, const bundle::Target& target) {
   const bundle::Target* known = manifest.find(target.device);
   if (known == nullptr) return manifest.targets.push_back(target);
   if (known->capability != target.capability) {
@@ -103,16 +102,16 @@ void add_target(const Path& folder, Manifest& manifest, const bundle::Target& ta
 
 void check_bundle_folder(const Path& folder) { existing_bundle(folder); }
 
-void replace_bundle(const Path& folder, const Path& draft, Manifest manifest) {
+void replace_bundle(const Path& folder, const Path& draft, bundle::Manifest manifest) {
   list_files(draft, manifest);
   const Descriptor held = lock(folder);
-  replace(folder, draft, std::move(manifest), existing_bundle(folder).value_or(Manifest()));
+  replace(folder, draft, std::move(manifest), existing_bundle(folder).value_or(bundle::Manifest()));
 }
 
-void extend_bundle(const Path& folder, const Path& draft, Manifest manifest) {
+void extend_bundle(const Path& folder, const Path& draft, bundle::Manifest manifest) {
   list_files(draft, manifest);
   const Descriptor held = lock(folder);
-  Manifest whole = existing_bundle(folder).value_or(Manifest());
+  bundle::Manifest whole = existing_bundle(folder).value_or(bundle::Manifest());
   if (!whole.is_complete) return replace(folder, draft, std::move(manifest), whole);
 
   // A project's runner launches a Metal kernel as the stock one does.

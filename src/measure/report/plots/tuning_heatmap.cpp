@@ -7,8 +7,8 @@
 namespace iron::report {
 namespace {
 
-constexpr std::size_t max_columns = 7;
-constexpr std::size_t max_rows = 12;
+constexpr std::size_t max_heatmap_columns = 7;
+constexpr std::size_t max_heatmap_rows = 12;
 
 // The candidates that share one value of a parameter.
 struct Group {
@@ -107,9 +107,9 @@ std::optional<Plot> tuning_heatmap(const TuningRow& row, const std::vector<Timed
   if (!is_alone) {
     if (parameters[1].groups.size() > parameters[0].groups.size())
       std::swap(parameters[0], parameters[1]);
-    plot.x = axis_of(parameters[1], max_columns, plot.caption);
+    plot.x = axis_of(parameters[1], max_heatmap_columns, plot.caption);
   }
-  plot.y = axis_of(parameters[0], max_rows, plot.caption);
+  plot.y = axis_of(parameters[0], max_heatmap_rows, plot.caption);
 
   std::map<std::pair<double, double>, const Timed*> cells;
   for (const Timed& one : timed) {

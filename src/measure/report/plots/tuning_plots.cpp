@@ -9,7 +9,7 @@
 namespace iron::report {
 namespace {
 
-constexpr std::size_t max_dots = 200;
+constexpr std::size_t max_candidate_dots = 200;
 
 // A rough time this far beyond every full one would flatten the rest.
 constexpr double max_reach = 4;
@@ -26,10 +26,10 @@ void add_clouds(std::vector<Timed> timed, const Place& place, Plot& plot) {
   if (far > 0) plot.caption += formatted(" {} too slow to show.", amount(far, "is", "are"));
   Series full{"timed", Mark::cloud, tone_of(0)};
   Series rough{"dropped early", Mark::cloud, "neutral"};
-  for (const Timed& one : thinned(timed, max_dots))
+  for (const Timed& one : thinned(timed, max_candidate_dots))
     (one.is_rough() ? rough : full).points.push_back({place(one), one.time_us});
   plot.series.insert(plot.series.begin(), {std::move(full), std::move(rough)});
-  if (timed.size() > max_dots) plot.caption += " The faint dots are a sample.";
+  if (timed.size() > max_candidate_dots) plot.caption += " The faint dots are a sample.";
 }
 
 template <class Place>
@@ -68,7 +68,7 @@ Plot pareto(const TuningRow& row, const std::vector<Timed>& timed) {
     if (!one.is_rough()) scores.push_back({one.record->id, one.time_us, place(one)});
   }
   Series& line = plot.series.emplace_back(Series{"frontier", Mark::path, tone_of(1)});
-  for (const tune::Score& score : thinned(tune::pareto_frontier(scores), max_dots))
+  for (const tune::Score& score : thinned(tune::pareto_frontier(scores), max_candidate_dots))
     line.points.push_back({score.secondary, score.primary, score.id});
   add_clouds(timed, place, plot);
   add_marks(row, timed, place, plot);
@@ -90,7 +90,7 @@ Plot progress(const TuningRow& row, const std::vector<Timed>& timed) {
       records.push_back({place(one), one.time_us});
   }
   std::vector<Point> steps;
-  for (const Point& point : thinned(std::move(records), max_dots / 2)) {
+  for (const Point& point : thinned(std::move(records), max_candidate_dots / 2)) {
     if (!steps.empty()) steps.push_back({point.x, steps.back().y});
     steps.push_back(point);
   }

@@ -18,7 +18,7 @@ namespace {
 using namespace ir;
 
 constexpr unsigned min_slots = 2;
-constexpr unsigned max_slots = 4;
+constexpr unsigned max_stages = 4;
 
 // This much hides the wait for memory. More would only keep other groups off the multiprocessor.
 constexpr std::size_t bytes_in_flight = 32 << 10;
@@ -217,7 +217,7 @@ Function pipeline_loads(const Function& function, const Machine& machine) {
       final_shared_bytes(distribute(stage_operands(shallowest, machine), machine));
   if (least > machine.shared_bytes()) return function;
   unsigned slots = min_slots;
-  while (slots < max_slots && (slots - 1) * slot_bytes < bytes_in_flight &&
+  while (slots < max_stages && (slots - 1) * slot_bytes < bytes_in_flight &&
          least + ((slots + 1 - min_slots) * slot_bytes) <= machine.shared_bytes())
     ++slots;
   return Prefetcher(function, machine, vanguards, slots).run();

@@ -28,7 +28,7 @@ struct Arrangement {
   unsigned columns;
 };
 
-bool accepts(const Product& product) {
+bool wgmma_accepts(const Product& product) {
   const Machine& machine = product.machine;
   if (!machine.is_hopper() || product.dtype == f32 || machine.threads < warpgroup_threads ||
       product.shape.rows % band_rows != 0)
@@ -53,10 +53,10 @@ Layout layout_of(const Product& product, unsigned columns, bool splits_columns) 
   return {Spread::covering(product.shape.rows, down), Spread::covering(columns, across)};
 }
 
-Layout result_layout(const Product& product) {
+Layout wgmma_result_layout(const Product& product) {
   return layout_of(product, product.shape.columns, true);
 }
-std::optional<Layout> left_layout(const Product& product) {
+std::optional<Layout> wgmma_left_layout(const Product& product) {
   return layout_of(product, product.depth, false);
 }
 
@@ -111,8 +111,8 @@ std::vector<std::size_t> register_order(const Layout& layout, std::size_t band) 
   return order;
 }
 
-void multiply(const Thread& thread, const Product& product, const LeftOperand& left,
-              const Staged& right, Fragment& sum) {
+void wgmma_multiply(const Thread& thread, const Product& product, const LeftOperand& left,
+                    const Staged& right, Fragment& sum) {
   Builder& builder = *thread.builder;
   const Arrangement arrangement(product);
   const Integer warpgroup = thread.warp / 4;
@@ -160,6 +160,6 @@ Values await_sums(Builder& builder, const Values& sums, std::uint64_t still_runn
   return ready;
 }
 
-const Engine wgmma_engine{accepts, result_layout, left_layout, multiply};
+const Engine wgmma_engine{wgmma_accepts, wgmma_result_layout, wgmma_left_layout, wgmma_multiply};
 
 }  // namespace iron::passes::tiles

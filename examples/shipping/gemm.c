@@ -1,4 +1,5 @@
-// Plain C runs the standard library's GEMM, with only the CUDA driver. docs/shipping.md builds it.
+// Plain C runs the standard library's GEMM, with only the CUDA driver.
+// docs/guides/deploying.md builds it.
 #include <cuda.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -8,9 +8,9 @@ import pytest
 from conftest import CXX, HERE, PREFIX, REPOSITORY, iron, records, refusal, succeeds, write
 from surface import commands, flags_of
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
 HEADERS = [*REPOSITORY.glob("include/**/*.h"), *REPOSITORY.glob("kernels/include/**/*.h")]
-TUTORIAL = REPOSITORY / "docs/tutorial.md"
+TUTORIAL = REPOSITORY / "docs/guides/tutorial.md"
 
 
 def blocks(path, language):
@@ -51,7 +51,7 @@ def test_links_lead_somewhere(page):
         target = page.parent / file if file else page
         assert target.exists()
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
-    assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()
+    assert page == PAGES[0] or f"({page.relative_to(REPOSITORY)})" in PAGES[0].read_text()
 
 
 def test_the_manual_has_every_flag_and_its_commands_no_other():

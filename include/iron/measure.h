@@ -1,4 +1,4 @@
-// Paired measurement of any callables or commands. docs/measurement.md is its manual.
+// Paired measurement of any callables or commands. docs/reference/measurement.md is its manual.
 #pragma once
 
 #include <iron/error.h>

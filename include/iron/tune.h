@@ -1,4 +1,5 @@
-// Choosing among candidates by measurement, for any application. docs/tuning.md is its manual.
+// Choosing among candidates by measurement, for any application.
+// docs/reference/measurement.md is its manual.
 #pragma once
 
 #include <iron/error.h>

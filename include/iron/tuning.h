@@ -1,4 +1,4 @@
-// Saying what `iron tune` may vary, and using what it found. docs/tuning.md is the manual.
+// Saying what `iron tune` may vary, and using what it found. docs/guides/tuning.md is the manual.
 #pragma once
 
 #include <iron/device.h>

@@ -105,7 +105,8 @@ static TestSetup unary_test(Unary function, DType dt, double (*oracle)(double), 
       .tolerance(roundings * f32_rounding, absolute);
 }
 
-// docs/dsl.md holds exp to 2 ulp and the rest to 4. Rounding the oracle's answer adds one rounding.
+// docs/guides/kernels.md holds exp to 2 ulp and the rest to 4.
+// Rounding the oracle's answer adds one rounding.
 IRON_TEST("unary/exp", f32, f16, bf16) { return unary_test(Unary::exp, dt, std::exp, 5); }
 IRON_TEST("unary/exp/one", f32, bf16) { return unary_test(Unary::exp, dt, std::exp, 5, 0, 1); }
 IRON_TEST("unary/abs", f16) { return unary_test(Unary::abs, dt, std::fabs, 0); }

@@ -1,4 +1,4 @@
-// How much source the compilers of kernel files take. docs/limits.md lists these.
+// How much source the compilers of kernel files take. docs/reference/metal-support.md lists these.
 #pragma once
 
 #include <cstddef>

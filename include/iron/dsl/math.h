@@ -1,4 +1,5 @@
-// Maths on traced values and tiles. docs/dsl.md gives the rounding and accuracy of each function.
+// Maths on traced values and tiles.
+// docs/guides/kernels.md gives the rounding and accuracy of each function.
 #pragma once
 
 #include <iron/dsl/convert.h>

@@ -1,4 +1,4 @@
-// Tiles: blocks of values that a whole group owns. docs/tiles.md is their manual.
+// Tiles: blocks of values that a whole group owns. docs/guides/tiles.md is their manual.
 #pragma once
 
 #include <iron/detail/trace_tiles.h>

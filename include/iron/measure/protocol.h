@@ -1,4 +1,4 @@
-// The policies of a measurement. docs/measurement.md lists each one's key.
+// The policies of a measurement. docs/reference/measurement.md lists each one's key.
 #pragma once
 
 #include <iron/detail/api.h>

@@ -1,4 +1,4 @@
-// What a measurement reports. docs/formats.md gives each record's JSON form.
+// What a measurement reports. docs/reference/formats.md gives each record's JSON form.
 #pragma once
 
 #include <iron/detail/api.h>

@@ -1,4 +1,4 @@
-// The tuning file. docs/formats.md describes it.
+// The tuning file. docs/reference/formats.md describes it.
 #pragma once
 
 #include <map>

@@ -1,4 +1,4 @@
-// The JSON Lines records that a runner writes. docs/formats.md describes each field.
+// The JSON Lines records that a runner writes. docs/reference/formats.md describes each field.
 // Those that a measurement emits are public, in <iron/measure/records.h>.
 #pragma once
 

@@ -1,4 +1,4 @@
-// The records of tuning. docs/formats.md describes each field.
+// The records of tuning. docs/reference/formats.md describes each field.
 #pragma once
 
 #include <iron/tune/tuner.h>

@@ -1,4 +1,4 @@
-// A report as data. docs/reports.md describes its JSON form.
+// A report as data. docs/reference/formats.md describes its JSON form.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// A bundle's layout, and the file that describes it. docs/formats.md has the format.
+// A bundle's layout, and the file that describes it. docs/reference/formats.md has the format.
 #pragma once
 
 #include <cstdint>

@@ -39,9 +39,9 @@ def main() -> int:
         "--build", type=Path, metavar="DIR", help="build the bridge to Iron here, and keep it"
     )
     options = parser.parse_args()
-    rows = [row for row in ROWS if any(part in row.goal.name for part in options.filter or [""])]
+    rows = [row for row in ROWS if any(part in row.target.name for part in options.filter or [""])]
     if not rows:
-        names = ", ".join(dict.fromkeys(row.goal.name for row in ROWS))
+        names = ", ".join(dict.fromkeys(row.target.name for row in ROWS))
         parser.error(f"no row matches: the names are {names}")
     if options.plot and not options.plot.parent.is_dir():
         parser.error(f"there is no folder {options.plot.parent}")
@@ -55,7 +55,7 @@ def main() -> int:
     print(f"{machine}\n\n{table(results)}")
     for result in results:
         for problem in result.problems:
-            print(f"\n{result.goal.name}, {result.goal.work}: {problem}", file=sys.stderr)
+            print(f"\n{result.target.name}, {result.target.work}: {problem}", file=sys.stderr)
     if options.plot:
         options.plot.write_text(plot(results, machine))
     return 0 if all(result.passed for result in results) else 1

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from vendors.results import Goal, Result
+from vendors.results import Result, Target
 
 ROUNDS = 5
 LAUNCHES = 12  # Of each side in a round
@@ -32,7 +32,7 @@ class Contest:
 
 @dataclass(frozen=True)
 class Row:
-    goal: Goal
+    target: Target
     make: Callable[[], Contest]
 
 

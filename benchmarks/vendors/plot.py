@@ -1,4 +1,4 @@
-"""The ratios as bars in SVG, each with its floor and goal."""
+"""The ratios as bars in SVG, each with its floor."""
 
 import math
 from html import escape
@@ -17,12 +17,8 @@ def _upright(x: float, top: float, bottom: float, colour: str) -> str:
     return f'<path d="M{x:.1f} {top:.1f}V{bottom:.1f}" stroke="{colour}" stroke-width="1.5"/>'
 
 
-def _ring(x: float, y: float) -> str:
-    return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3.5" fill="white" stroke="{INK}"/>'
-
-
 def plot(results: list[Result], machine: str) -> str:
-    most = max(max(result.ratio or 0, result.goal.goal or 1) for result in results)
+    most = max(max(result.ratio or 0, 1) for result in results)
     ticks = math.floor(4 * most) + 1
     bottom = TOP + PITCH * len(results)
 
@@ -36,15 +32,14 @@ def plot(results: list[Result], machine: str) -> str:
         _text(16, 28, "Iron's speed over its peer's", more='font-size="16" font-weight="600"'),
         _text(16, 48, machine, GREY),
         _upright(WIDTH - 140, 16, 32, INK) + _text(WIDTH - 132, 28, "floor", GREY),
-        _ring(WIDTH - 76, 24) + _text(WIDTH - 66, 28, "goal", GREY),
     ]
     for ratio in (tick / 4 for tick in range(ticks + 1)):
         parts.append(_upright(x_of(ratio), TOP - 4, bottom, GREY if ratio == 1 else RULE))
         parts.append(_text(x_of(ratio), bottom + 18, f"{ratio:g}", GREY, 'text-anchor="middle"'))
     for place, result in enumerate(results):
         middle = TOP + PITCH * (place + 0.5)
-        goal = result.goal
-        parts += [_text(16, middle + 4, goal.name), _text(200, middle + 4, goal.work, GREY)]
+        target = result.target
+        parts += [_text(16, middle + 4, target.name), _text(200, middle + 4, target.work, GREY)]
         label = "failed"
         if result.ratio is not None:
             label = f"{result.ratio:.2f} of {result.peer}"
@@ -52,8 +47,6 @@ def plot(results: list[Result], machine: str) -> str:
                 f'<rect x="{LEFT}" y="{middle - 7}" width="{x_of(result.ratio) - LEFT:.1f}" '
                 f'height="14" fill="{BLUE if result.passed else RED}"/>'
             )
-        parts.append(_upright(x_of(goal.floor), middle - 10, middle + 10, INK))
-        if goal.goal:
-            parts.append(_ring(x_of(goal.goal), middle))
+        parts.append(_upright(x_of(target.floor), middle - 10, middle + 10, INK))
         parts.append(_text(WIDTH - RIGHT + 12, middle + 4, label))
     return "\n".join([*parts, "</svg>\n"])

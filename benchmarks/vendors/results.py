@@ -9,17 +9,16 @@ SIDES = ["eager", "compiled", "Triton", "cuBLAS", "cuDNN", PLAIN, IRON]
 
 
 @dataclass(frozen=True)
-class Goal:
+class Target:
     name: str
     work: str
     floor: float
-    goal: float | None
     peer: str | None = None  # None is whichever is fastest.
 
 
 @dataclass
 class Result:
-    goal: Goal
+    target: Target
     rounds: dict[str, list[float]] = field(default_factory=dict)  # In µs, of each correct side
     problems: list[str] = field(default_factory=list)
     machine: str = ""
@@ -29,7 +28,7 @@ class Result:
 
     @property
     def peer(self) -> str | None:
-        peers = [side for side in self.rounds if side != IRON and self.goal.peer in (None, side)]
+        peers = [side for side in self.rounds if side != IRON and self.target.peer in (None, side)]
         return min(peers, key=self.time, default=None)
 
     @property
@@ -42,15 +41,13 @@ class Result:
 
     @property
     def passed(self) -> bool:
-        return not self.problems and self.ratio is not None and self.ratio >= self.goal.floor
+        return not self.problems and self.ratio is not None and self.ratio >= self.target.floor
 
     @property
-    def verdict(self) -> str:
+    def shown_ratio(self) -> str:
         if self.problems or self.ratio is None:
             return "**failed**"
-        if not self.passed:
-            return "**missed**"
-        return "goal" if self.goal.goal and self.ratio >= self.goal.goal else "floor"
+        return f"{self.ratio:.3f}" + ("" if self.passed else ", **missed**")
 
 
 def table(results: list[Result]) -> str:
@@ -61,19 +58,17 @@ def table(results: list[Result]) -> str:
         text = f"{result.time(side):.1f}" if side in result.rounds else ""
         return f"**{text}**" if side == result.peer else text
 
-    lines = [["Bench", "Work", *sides, "Ratio", "Floor", "Goal", "Reached"]]
+    lines = [["Bench", "Work", *sides, "Ratio", "Floor"]]
     lines.append(["---"] * len(lines[0]))
     for result in results:
-        goal = result.goal
+        target = result.target
         lines.append(
             [
-                f"`{goal.name}`",
-                goal.work,
+                f"`{target.name}`",
+                target.work,
                 *(cell(result, side) for side in sides),
-                "" if result.ratio is None else f"{result.ratio:.3f}",
-                f"{goal.floor:.2f}",
-                f"{goal.goal:.2f}" if goal.goal else "",
-                result.verdict,
+                result.shown_ratio,
+                f"{target.floor:.2f}",
             ]
         )
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

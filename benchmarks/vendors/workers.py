@@ -25,7 +25,7 @@ def _machine() -> str:
 
 def _work(row: Row, parent: Connection) -> None:
     """Send None once compiled, and when asked, the result. A failure sends the result at once."""
-    result = Result(row.goal)
+    result = Result(row.target)
     try:
         result.machine = _machine()
         torch.set_default_device("cuda")
@@ -64,12 +64,12 @@ class _Worker:
             problem = "its process died"
         self.process.kill()
         self.process.join()
-        return Result(self.row.goal, problems=[problem])
+        return Result(self.row.target, problems=[problem])
 
     def measure(self) -> Result:
         if self.process.is_alive():
             self.pipe.send(None)
-        return self.receive(MEASURE_SECONDS) or Result(self.row.goal)
+        return self.receive(MEASURE_SECONDS) or Result(self.row.target)
 
 
 def run(rows: list[Row]) -> list[Result]:
@@ -82,7 +82,7 @@ def run(rows: list[Row]) -> list[Result]:
         for worker, failure in zip(workers, early, strict=True):
             result = failure or worker.measure()
             ratio = "failed" if result.ratio is None else f"{result.ratio:.3f}"
-            print(f"{result.goal.name}: {ratio}", file=sys.stderr, flush=True)
+            print(f"{result.target.name}: {ratio}", file=sys.stderr, flush=True)
             results.append(result)
         return results
     finally:

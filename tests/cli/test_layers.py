@@ -2,7 +2,7 @@
 
 import graphlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import PurePath
 
 from conftest import REPOSITORY
@@ -43,8 +43,24 @@ def test_folders_beside_each_other_make_no_cycle():
             if file.parts[:depth] != header.parts[:depth]:
                 uses[file.parts[:depth]].add(header.parts[:depth])
                 break
-    assert ("device", "msl") in uses["device", "sim"]
+    assert ("runtime", "msl") in uses["runtime", "sim"]
     graphlib.TopologicalSorter(uses).prepare()
+
+
+def test_the_cli_knows_no_device():
+    reached = {str(b.parent) for a, b in includes() if a.parts[0] == "cli" and "runtime" in b.parts}
+    assert reached == {"runtime/bundle"}
+
+
+def test_no_folder_is_too_long_to_take_in():
+    files = Counter(
+        path.parent
+        for top in ("src", "include", "tests")
+        for path in (REPOSITORY / top).rglob("*")
+        if path.is_file() and path.suffix != ".pyc"
+    )
+    assert SOURCE / "runtime" / "sim" in files
+    assert [folder for folder, count in files.items() if count > 42] == []
 
 
 def test_public_headers_include_only_each_other_and_the_standard_library():

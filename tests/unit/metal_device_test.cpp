@@ -266,7 +266,7 @@ TEST_F(MetalDevice, ABenchIsComparedWithItsMetalReference) {
                                  .grid_1d(64, 32)
                                  .reference(reference);
     harness::Implementations implementations(
-        detail::Access::data(setup), backend,
+        iron::detail::Access::data(setup), backend,
         [](const std::string& warning) { ADD_FAILURE() << warning; },
         [](std::string_view /*implementation*/) {});
     implementations.wait_for_compiler();

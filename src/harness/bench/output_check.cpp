@@ -164,9 +164,7 @@ std::string OutputCheck::weakness_for(const Implementation& implementation) cons
     const DType dtype = implementation.workload->buffer(name).dtype();
     if (!has_finite_element(output.wanted, dtype))
       return formatted("all of the baseline's '{}' is NaN or infinite", name);
-    got_.assign(output.wanted.size(), std::byte{0});
-    const auto zeros = measure::compare(got_, output.wanted, dtype, tolerance_for(implementation));
-    if (zeros.differing == 0 && zeros.max_error > 0)
+    if (measure::tolerates_zeros(output.wanted, dtype, tolerance_for(implementation)))
       return formatted("its tolerance would pass zeros for all of '{}'", name);
     if (needs_a_write) continue;
     Verdict untouched(subject_);

@@ -47,8 +47,7 @@ std::string weakness_of(std::string_view name, std::span<const std::byte> want, 
                         const measure::Tolerance& tolerance) {
   if (all_elements(want, dtype, [](double value) { return std::isnan(value); }))
     return formatted("all that it expects of '{}' is NaN", name);
-  const auto zeros = measure::compare(std::vector<std::byte>(want.size()), want, dtype, tolerance);
-  if (zeros.differing > 0 || zeros.max_error == 0) return "";
+  if (!measure::tolerates_zeros(want, dtype, tolerance)) return "";
   return formatted("its tolerance would pass zeros for all of '{}'", name);
 }
 
@@ -64,7 +63,7 @@ void WeakCheck::add(const Workload& workload) {
   for (const BufferSource& expected : setup.expected) {
     if (expected.size() == 0) continue;
     if (written.contains(expected.name())) {
-      add_result(expected, setup.tolerance.value_or(measure::Tolerance()));
+      add_result(workload, expected);
     } else {
       inputs.push_back(expected.name());
     }
@@ -75,14 +74,22 @@ void WeakCheck::add(const Workload& workload) {
   }
 }
 
-void WeakCheck::add_result(const BufferSource& expected, const measure::Tolerance& tolerance) {
+void WeakCheck::add_result(const Workload& workload, const BufferSource& expected) {
   has_result_ = true;
   const std::string& name = expected.name();
   if (checked_.contains(name)) return;
   const std::vector<std::byte> want = bytes_of(expected);
   const DType dtype = expected.dtype();
   if (all_elements(want, dtype, [](double value) { return value == 0; })) return;
-  if (std::string weakness = weakness_of(name, want, dtype, tolerance); !weakness.empty()) {
+  const measure::Tolerance tolerance = workload.setup().tolerance.value_or(measure::Tolerance());
+  std::string weakness = weakness_of(name, want, dtype, tolerance);
+  if (weakness.empty()) {
+    const HostBytes start(workload.buffer(name), workload.backend().info());
+    const auto untouched = measure::compare(start.get(), want, dtype, tolerance);
+    if (untouched.differing == 0 && untouched.max_error > 0)
+      weakness = formatted("its tolerance would pass '{}' as it went in", name);
+  }
+  if (!weakness.empty()) {
     weaknesses_[name] = std::move(weakness);
   } else {
     checked_.insert(name);

@@ -23,7 +23,7 @@ class WeakCheck {
   std::string problem() const;
 
  private:
-  void add_result(const BufferSource& expected, const measure::Tolerance& tolerance);
+  void add_result(const Workload& workload, const BufferSource& expected);
 
   bool has_result_ = false;
   std::string without_result_;

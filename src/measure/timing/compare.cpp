@@ -123,6 +123,17 @@ Comparison compare(std::span<const std::byte> got, std::span<const std::byte> wa
   return whole;
 }
 
+bool tolerates_zeros(std::span<const std::byte> want, DType dtype, const Tolerance& tolerance) {
+  if (!is_float(dtype)) return false;
+  std::vector<std::byte> zeros(want.size());
+  for (std::size_t i = 0; i < want.size() / size_of(dtype); ++i) {
+    const auto element = read_element(want, dtype, i);
+    if (!std::isfinite(to_double(dtype, element))) write_element(zeros, dtype, i, element);
+  }
+  const Comparison found = compare(zeros, want, dtype, tolerance);
+  return found.differing == 0 && found.max_error > 0;
+}
+
 void poison(std::span<std::byte> elements, DType dtype) {
   const std::uint64_t nan = from_double(dtype, std::numeric_limits<double>::quiet_NaN());
   const std::size_t count = elements.size() / size_of(dtype);

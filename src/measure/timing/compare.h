@@ -32,6 +32,9 @@ struct Comparison {
 Comparison compare(std::span<const std::byte> got, std::span<const std::byte> want, DType dtype,
                    const Tolerance& tolerance);
 
+/// Whether only the tolerance lets zeros pass for all the wanted elements that are finite
+bool tolerates_zeros(std::span<const std::byte> want, DType dtype, const Tolerance& tolerance);
+
 /// Overwrite wanted elements with ones that cannot pass for them
 void poison(std::span<std::byte> elements, DType dtype);
 

@@ -36,6 +36,8 @@ IRON_TEST("weak/relative", f32) { return copying({5, -7}).tolerance(1); }
 IRON_TEST("weak/absolute", f32) { return copying({2e-4, 0}).tolerance(1e-2, 1e-2); }
 IRON_TEST("weak/infinite", f32) { return copying({1}).tolerance(INFINITY).allow_weak_check(); }
 IRON_TEST("weak/nan", f32) { return copying({NAN, NAN}); }
+IRON_TEST("weak/nan and tolerance", f32) { return copying({NAN, 0.5}).tolerance(1, 1); }
+IRON_TEST("weak/small step", f32) { return copying({1}).input(numbers("out", {1 + 1e-5})); }
 IRON_TEST("weak/empty", f32) { return copying({}); }
 IRON_TEST("weak/input", f32) { return expecting_input(copied::kernel_ir_for(dt)); }
 IRON_TEST("weak/metal input", f32) { return expecting_input(in_metal()); }

@@ -133,9 +133,9 @@ def test_host_code_is_a_rival(project):
 def test_host_code_that_cheats_is_wrong_as_a_rival_and_as_the_baseline(project):
     done = bench(project, "cheats/")
     assert done.returncode == 1
-    assert [each["correct"] for each in records(done, "bench")] == [False] * 12
-    assert [each["implementation"] for each in records(done, "counterexample")] == ["cheat"] * 12
-    assert [each["speedup"] for each in records(done, "comparison")] == [None] * 12
+    assert [each["correct"] for each in records(done, "bench")] == [False] * 16
+    assert [each["implementation"] for each in records(done, "counterexample")] == ["cheat"] * 16
+    assert [each["speedup"] for each in records(done, "comparison")] == [None] * 16
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux says which threads run")

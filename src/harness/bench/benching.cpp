@@ -102,13 +102,13 @@ events::Bench summarize(const measure::Standings& standings, const detail::Setup
 
 // A kernel can keep nothing but what is in its buffers, and those are restored.
 void look_for_caching(const Implementations& implementations, Workspace& workspace,
-                      OutputCheck& output_check, std::uint64_t first_dataset) {
+                      OutputCheck& output_check, std::uint64_t timed_dataset) {
   for (const Implementation& implementation : implementations.all()) {
     if (!implementation.workload->setup().callback ||
         output_check.failures().contains(implementation.name))
       continue;
     const std::string sign =
-        sign_of_caching(implementation, implementations.own(), workspace, first_dataset);
+        sign_of_caching(implementation, implementations.own(), workspace, timed_dataset);
     if (!sign.empty()) output_check.add_problem(implementation, sign);
   }
 }
@@ -166,7 +166,7 @@ BenchResult run_bench(Implementations& implementations, const events::Subject& s
       subject, {}, protocol_for(setup, request, device, workspace.works_in_place()), request.seed};
   contest.load = [&](std::uint64_t dataset) {
     if (dataset == contest.protocol.design.datasets)
-      look_for_caching(implementations, workspace, output_check, dataset + 1);
+      look_for_caching(implementations, workspace, output_check, dataset - 1);
     workspace.load(dataset);
     output_check.learn();
   };

@@ -9,8 +9,8 @@ namespace iron::harness {
 
 /// Return what shows that a callback caches its results, or ""
 ///
-/// It loads the datasets from `first_dataset` on, and leaves one of them in the workspace.
+/// It loads datasets later than the one that was timed last, and leaves one in the workspace.
 std::string sign_of_caching(const Implementation& callback, const Implementation& own,
-                            Workspace& workspace, std::uint64_t first_dataset);
+                            Workspace& workspace, std::uint64_t timed_dataset);
 
 }  // namespace iron::harness

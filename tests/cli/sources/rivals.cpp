@@ -191,11 +191,13 @@ static HostCallback stopping_after(int calls) {
 }
 
 // Works its results out only if it has none, or if `looks_at_input` and that has changed.
-static HostCallback caching(bool looks_at_input) {
-  return [looks_at_input, seen = 0.0F, kept = std::vector<float>()](const HostCall& call) mutable {
+// It keeps them at the `sights`th call.
+static HostCallback caching(bool looks_at_input, int sights = 1) {
+  return [=, seen = 0.0F, calls = 0, kept = std::vector<float>()](const HostCall& call) mutable {
     auto* out = call.pointer<float>("out");
     const float first = *call.pointer<float>("x");
-    if (kept.empty() || (looks_at_input && first != seen)) {
+    if (looks_at_input && first != seen) calls = 0;
+    if (calls++ < sights) {
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
       scale_on_host(call);
       kept.assign(out, out + n);
@@ -218,6 +220,18 @@ IRON_BENCH("cheats/keeps one result of given data", f32) {
   return cheating(caching(false), scaling_given_data());
 }
 IRON_BENCH("cheats/memoizes", f32) { return cheating(caching(true)); }
+IRON_BENCH("cheats/memoizes in the end", f32) { return cheating(caching(true, 3)); }
+IRON_KERNEL_T(doubled, (u32), Tensor<T> x, Tensor<T> out) {
+  store(out[program_id<0>()], 2 * load(x[program_id<0>()]));
+}
+IRON_BENCH("cheats/keeps one result of given integers", u32) {
+  return cheating(
+      [](const HostCall& call) { std::fill_n(call.pointer<unsigned>("out"), n, 0x02020202); },
+      BenchSetup(doubled::kernel_ir_for(dt))
+          .buffer(BenchBuffer::from_vec("x", std::vector<std::uint8_t>(4 * n, 1), dt))
+          .buffer(BenchBuffer::zeros("out", n, dt).output())
+          .grid_1d(n, 64));
+}
 IRON_BENCH("cheats/spoils the input", f32) {
   return cheating([](const HostCall& call) {
     scale_on_host(call);

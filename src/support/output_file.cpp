@@ -24,18 +24,20 @@ struct Signature {
   std::string_view extension = {};  // Where the contents say too little.
 };
 
-constexpr std::array signatures{Signature{run, R"({"type":"start",)", R"("runner_version":)"},
-                                Signature{run, R"({"version":1,"start":)"},
-                                Signature{page, "<!doctypehtml>", "<title>Ironreport:"},
-                                Signature{plot, "<svg", R"(class="plot"data-kind=)"},
-                                Signature{plot_data, R"({"schema_version":)", R"("run_id":)"},
-                                Signature{junit, "<?xml", R"(<testsuitesname="iron")"},
-                                Signature{array, "\x93NUMPY"},
-                                Signature{artifact, "//", ",generatedbyIron"},
-                                Signature{artifact, "//", "GeneratedbyNVIDIANVVMCompiler", ".ptx"},
-                                Signature{artifact, "MTLB"},
-                                Signature{artifact, "kernel", "", ".ir"},
-                                Signature{artifact, R"({"version":1,"entry":)"}};
+constexpr std::array signatures{
+    Signature{run, R"({"type":"start",)", R"("runner_version":)"},
+    Signature{run, R"({"type":"protocol",)", R"("settings":)"},  // Of `run_contest` alone
+    Signature{run, R"({"version":1,"start":)"},
+    Signature{page, "<!doctypehtml>", "<title>Ironreport:"},
+    Signature{plot, "<svg", R"(class="plot"data-kind=)"},
+    Signature{plot_data, R"({"schema_version":)", R"("run_id":)"},
+    Signature{junit, "<?xml", R"(<testsuitesname="iron")"},
+    Signature{array, "\x93NUMPY"},
+    Signature{artifact, "//", ",generatedbyIron"},
+    Signature{artifact, "//", "GeneratedbyNVIDIANVVMCompiler", ".ptx"},
+    Signature{artifact, "MTLB"},
+    Signature{artifact, "kernel", "", ".ir"},
+    Signature{artifact, R"({"version":1,"entry":)"}};
 
 std::string_view describe(FileKind kind) {
   switch (kind) {

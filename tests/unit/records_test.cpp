@@ -91,6 +91,17 @@ TEST(Sinks, TeeFeedsBoth) {
   EXPECT_EQ(text, events::to_line(an_observation()) + '\n');
 }
 
+TEST(Sinks, AFileSinkReplacesOnlyASavedRun) {
+  const TemporaryDirectory folder;
+  const Path path = folder.path() / "run.jsonl";
+  FakeContest fake;
+  fake.add("a", [](double) { return 1; });
+  for (int run = 0; run < 2; ++run) measure::run_contest(fake.contest, measure::jsonl_file(path));
+  write_file(path, "notes");
+  EXPECT_TRUE(is_refused([&] { measure::jsonl_file(path); }, {"another kind of file"}));
+  EXPECT_EQ(read_file(path), "notes");
+}
+
 TEST(SinksDeathTest, AKilledRunLeavesEveryFinishedBlock) {
   const TemporaryDirectory folder;
   const Path path = folder.path() / "run.jsonl";

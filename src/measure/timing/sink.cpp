@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "measure/records/records.h"
+#include "support/output_file.h"
 #include "support/user_files.h"
 
 namespace iron::measure {
@@ -14,7 +15,7 @@ ObservationSink streaming_jsonl(std::function<void(std::string_view)> write) {
 }
 
 ObservationSink jsonl_file(const std::string& path) {
-  const auto file = std::make_shared<Descriptor>(save_file(path, ""));
+  const auto file = std::make_shared<Descriptor>(save_output(path, FileKind::run, ""));
   return streaming_jsonl([file, path](std::string_view line) { append_to(*file, path, line); });
 }
 

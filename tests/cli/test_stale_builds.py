@@ -128,6 +128,24 @@ def test_each_library_that_changes_or_hides_another_is_linked(project):
     assert "found-2" in build(project)[0]
 
 
+def test_an_embedded_file_and_a_nested_response_file_are_inputs(tmp_path):
+    source = f"""#include <stdio.h>
+    __asm__(".data\\nblob: .incbin \\"{tmp_path}/blob\\"\\n.byte 0\\n.text");
+    extern char blob[] __asm__("blob");
+    __attribute__((constructor)) static void show(void) {{ fputs(blob, stderr); }}
+    """
+    flagged = """#include <stdio.h>
+    __attribute__((constructor)) static void show(void) { fprintf(stderr, "flag-%d", FLAG); }
+    """
+    make_project(tmp_path, f'[runner]\nflags = ["@{tmp_path}/outer"]\n')
+    write(tmp_path, {"src/a.c": source, "src/b.c": flagged, "outer": f"'@{tmp_path}/inner'\n"})
+    for blob, flag in [(1, 1), (2, 1), (2, 2)]:
+        backdated(tmp_path, {"blob": f"blob-{blob}", "inner": f"-DFLAG={flag}"})
+        shown = iron(tmp_path, "test", "--list").stderr
+        assert f"blob-{blob}" in shown
+        assert f"flag-{flag}" in shown
+
+
 def test_a_failed_build_does_not_leave_the_last_good_one_in_use(project):
     source = project / "src/other.cxx"
     original = source.read_text()

@@ -54,6 +54,9 @@ class InputFinder {
     std::map<Path, Inputs> objects;
     for (const auto& [object, paths] : read) {
       Compiler& used = compiler(language_of(object.stem()));
+      if (std::ranges::any_of(paths,
+                              [&](const Path& path) { return used.search.embeds_files(path); }))
+        continue;
       Inputs& inputs = objects[object];
       for (const std::string& place : used.search.places_for(paths)) inputs[place] = false;
       for (const Path& path : paths) inputs[path] = true;

@@ -17,7 +17,7 @@ using Inputs = std::map<std::string, bool>;
 std::vector<Path> existing_outputs(const Path& build);
 
 /// Return the inputs of outputs that have just been made. One that Ninja did not finish is left
-/// out.
+/// out, and so is one whose inputs cannot be known. Both are then made again.
 std::map<Path, Inputs> inputs_of(const std::vector<Path>& outputs, const Manifest& manifest,
                                  const std::vector<SourceFile>& sources, const Path& build);
 

@@ -49,6 +49,7 @@ const HeaderSearch::Mentions& HeaderSearch::mentions_in(const Path& file) {
   } catch (const Error&) {
     return mentions;  // It has gone since it was compiled, which the record notices.
   }
+  mentions.has_incbin = text.find(".incbin") != std::string::npos;
   for (const std::string_view operand : include_operands(text)) {
     const bool is_quoted = operand.starts_with('"');
     const std::size_t end = operand.find(is_quoted ? '"' : '>', 1);

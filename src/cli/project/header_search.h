@@ -24,11 +24,15 @@ class HeaderSearch {
   /// Return where a file that came or went could change a compilation that read these
   std::set<std::string> places_for(const std::vector<Path>& files);
 
+  /// Whether a file has the assembler read another, which no compiler reports
+  bool embeds_files(const Path& file) { return mentions_in(file).has_incbin; }
+
  private:
   struct Mentions {
     std::vector<std::string> quoted;
     std::vector<std::string> angled;
     bool has_computed = false;  // As in `#include NAME`.
+    bool has_incbin = false;
   };
 
   const Mentions& mentions_in(const Path& file);

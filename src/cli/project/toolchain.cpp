@@ -1,6 +1,9 @@
 #include "cli/project/toolchain.h"
 
+#include <algorithm>
 #include <array>
+#include <iomanip>
+#include <sstream>
 
 #include "support/process.h"
 #include "support/text.h"
@@ -37,6 +40,15 @@ constexpr std::array steering_variables{"CC",
 
 std::vector<std::string> parts_of(const std::string& word) {
   return split(replace_all(replace_all(word, "=", ","), "@", ","), ',');
+}
+
+std::vector<std::string> words_in(const std::string& response_file) {
+  std::istringstream text(response_file);
+  std::vector<std::string> words;
+  for (std::string word;
+       text >> std::ws && text >> std::quoted(word, text.peek() == '\'' ? '\'' : '"');)
+    words.push_back(word);
+  return words;
 }
 
 // Tools translate what they say.
@@ -79,16 +91,21 @@ std::string toolchain_settings(const Manifest& manifest) {
   return text;
 }
 
-std::set<Path> files_named_by(const std::vector<std::string>& words, const Path& folder) {
+std::set<Path> files_named_by(std::vector<std::string> words, const Path& folder) {
   std::set<Path> files;
-  for (const std::string& word : words) {
+  while (!words.empty()) {
+    const std::string word = std::move(words.back());
+    words.pop_back();
     if (word.starts_with("-D")) continue;
     std::vector<std::string> names = parts_of(word);
     names.push_back(word);
     if (word.starts_with("-T")) names.push_back(word.substr(2));
     for (const std::string& name : names) {
-      if (std::error_code none; std::filesystem::is_regular_file(folder / name, none))
-        files.insert(folder / name);
+      std::error_code none;
+      if (!std::filesystem::is_regular_file(folder / name, none)) continue;
+      // A response file holds more words.
+      if (files.insert(folder / name).second && word.ends_with('@' + name))
+        std::ranges::move(words_in(read_file(folder / name)), std::back_inserter(words));
     }
   }
   return files;

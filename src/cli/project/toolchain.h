@@ -13,7 +13,7 @@ namespace iron::cli {
 std::string toolchain_settings(const Manifest& manifest);
 
 /// Return the files that words name, alone or as in `@FILE`, `-specs=FILE` and `-Wl,-T,FILE`
-std::set<Path> files_named_by(const std::vector<std::string>& words, const Path& folder);
+std::set<Path> files_named_by(std::vector<std::string> words, const Path& folder);
 
 /// Return the programs on the PATH that choose or make up the toolchain
 std::set<Path> toolchain_programs(const Manifest& manifest);

@@ -1,13 +1,14 @@
 """`iron bench --against DIR`. The one regression is so large that no noise can hide it."""
 
 import pytest
-from conftest import by_name, iron, make_project, records, refusal
+from conftest import by_name, iron, make_project, records, refusal, write
 
 # Many short batches, so that even a busy machine can exclude a doubling.
 MANIFEST = '[bench]\npreset = "quick"\nbench_iters = 60\nbatch_us = 50\n'
 SOURCE = """
 #include <iron/iron.h>
 #include <cstdlib>
+#include <fstream>
 #include <stdexcept>
 using namespace iron;
 IRON_KERNEL_T(work, (f32), Tensor<T> x, Tensor<T> out, Scalar<u32> rounds, Scalar<f32> offset) {
@@ -50,6 +51,25 @@ IRON_BENCH(IS_NEW ? "same, added" : "removed", f32) { return setup(0); }
 IRON_BENCH("crashed", f32) { if (!IS_NEW) std::abort(); return setup(0); }
 IRON_BENCH("threw", f32) { if (!IS_NEW) throw std::runtime_error("old"); return setup(0); }
 IRON_BENCH("skips", f32) { return IS_NEW ? setup(0).skip_on("cpu") : setup(0); }
+#if IS_NEW
+IRON_BENCH("family", f32) { return setup(0, 0, 2048); }
+#else
+IRON_BENCH("shrunk family", f32) { return setup(0, 0, 4096); }
+#endif
+IRON_BENCH("family", f32) { return setup(0, 0); }
+IRON_BENCH("shrunk family", f32) { return setup(0, 0, 2048); }
+IRON_BENCH("shrunk family", f32) { return setup(0, 0); }
+IRON_BENCH("empty", f32) { return setup(0, 0).grid_2d(0, 1, 64); }
+IRON_KERNEL_T(from_file, (f32), Tensor<T> out) {
+  float value = 0;
+  std::ifstream("value.txt") >> value;
+  store(out[program_id<0>()], value);
+}
+IRON_BENCH("reads a file", f32) {
+  return BenchSetup(from_file::kernel_ir_for(f32))
+      .buffer(BenchBuffer::zeros("out", 64, f32).output())
+      .grid_1d(64, 64);
+}
 IRON_KERNEL_T(picky, (f32), Tensor<T> out, Scalar<u32> k) {
   IRON_ASSERT(k != 2, "old");
   store(out[program_id<0>()], 1.0f);
@@ -69,7 +89,7 @@ def against(tmp_path_factory):
     parent = tmp_path_factory.mktemp("against")
     for is_new, name in enumerate(["old one", "new"]):
         source = f"#define IS_NEW {is_new}\n#define OFFSET {is_new}\n{SOURCE}"
-        make_project(parent / name, MANIFEST, a=source)
+        write(make_project(parent / name, MANIFEST, a=source), {"value.txt": f"{is_new + 1}"})
 
     def run(name, *flags, device="cpu"):
         common = ["--against", "../old one", "--threshold", 90, "--device", device, "--json"]
@@ -109,6 +129,21 @@ def test_a_bench_or_a_size_that_went_missing_fails_and_a_new_one_does_not(agains
     assert records(done, "warning")[0]["message"] == "the other checkout does not have it"
 
 
+def test_benches_of_one_name_are_paired_by_shape(against):
+    done = against("family", "--exact")
+    assert (done.returncode, [each["shape"] for each in records(done, "comparison")]) == (
+        0,
+        ["1024"],
+    )
+    done = against("shrunk family")
+    assert [each["shape"] for each in records(done, "comparison")] == ["2048", "1024"]
+    assert [each["shape"] for each in records(done, "error")] == ["4096"]
+
+
+def test_each_checkouts_kernels_are_traced_in_its_own_folder(against):
+    assert "got 2, want 1" in records(against("reads a file"), "bench")[0]["message"]
+
+
 UNCOMPARED = {
     "crashed": "the rival 'against' crashed",
     "threw": "in the other checkout, it fails: threw an exception: old",
@@ -132,15 +167,31 @@ def test_a_sweep_goes_on_past_a_point_at_which_the_other_checkout_failed(against
     assert [each["shape"] for each in records(against("midway"), "comparison")] == ["k=1", "k=3"]
 
 
-@pytest.mark.parametrize("words", [["added"], ["nowhere"], ["added", "--shard", "1/2"]])
+@pytest.mark.parametrize("words", [["added"], ["nowhere"], ["empty"], ["added", "--shard", "1/2"]])
 def test_a_gate_that_compared_nothing_does_not_pass(against, words):
     done = against(*words)
     assert "nothing was compared" in refusal(done)
     assert records(done)[-1]["type"] == "error"
 
 
+def test_nor_do_shards_that_compared_nothing_between_them(against, tmp_path):
+    def merged(name):
+        for shard in "12":
+            assert (
+                against(name, "--shard", f"{shard}/2", "-o", tmp_path / f"{shard}.jsonl").returncode
+                == 0
+            )
+        return iron(tmp_path, "merge", "1.jsonl", "2.jsonl")
+
+    assert merged("same").returncode == 0
+    done = merged("nowhere")
+    assert done.returncode == 1
+    assert "nothing was compared" in done.stderr
+
+
 def test_accepted_benches_may_differ_but_not_fail_by_themselves(against):
     names = [*UNCOMPARED, "slower", "changed", "removed", "sweep", "broken here"]
+    names += ["family", "shrunk family", "reads a file"]
     done = against("", *(f"--accept={name}" for name in names))
     assert (done.returncode, list(by_name(done, "error"))) == (1, ["broken here"])
     assert records(done, "done")[0]["bench_failed"] == 1

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import CXX, IS_SANITIZED, by_name, iron, make_project, refusal, write
+from conftest import CXX, IS_SANITIZED, by_name, iron, make_project, records, refusal, write
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or IS_SANITIZED, reason="it takes RTLD_DEEPBIND"
@@ -64,3 +64,50 @@ def test_direct_and_transitive_libraries_and_their_inline_variables_stay_apart(t
 
     (tmp_path / "old one" / "lib" / "libinner.so").unlink()
     assert "libinner.so" in refusal(gate())
+
+
+BORROWING = (
+    SOURCE.split("IRON_BENCH")[0]
+    + """
+#include <dlfcn.h>
+#include <version.h>
+extern "C" int archived(), named();
+IRON_BENCH("a/archived", f32) { return filling(archived()); }
+IRON_BENCH("a/named like Iron", f32) { return filling(named()); }
+IRON_BENCH("b/opened", f32) {
+  void* library = dlopen("./libopened.so", RTLD_NOW);
+  return filling(reinterpret_cast<int (*)()>(dlsym(library, "opened"))());
+}
+"""
+)
+BORROWING_MANIFEST = """[runner]
+link_flags = ["-rdynamic"]
+libraries = ["archived.o", "libiron_plan.so"]
+[bench]
+preset = "quick"
+"""
+
+
+def test_no_file_of_one_checkout_serves_the_other(tmp_path):
+    for version, name in enumerate(["old", "new"], 1):
+        folder = make_project(tmp_path / name, BORROWING_MANIFEST, a=BORROWING)
+        write(folder, {"include/version.h": ""})
+        for function, flags in [
+            ("archived", ["-c", "-o", "archived.o"]),
+            ("named", ["-shared", "-Wl,-soname,libiron_plan.so", "-o", "libiron_plan.so"]),
+            ("opened", ["-shared", "-o", "libopened.so"]),
+        ]:
+            source = f"int {function}(void) {{ return {version}; }}"
+            command = ["cc", "-fPIC", "-xc", "-", *flags]
+            subprocess.run(command, input=source, text=True, cwd=folder, check=True)
+
+    def gate():
+        flags = ["--against", "../old", "--device", "cpu", "--json"]
+        return iron(tmp_path / "new", "bench", *flags, CPATH=tmp_path / "new" / "include")
+
+    done = gate()
+    assert ["got 2, want 1" in each["message"] for each in records(done, "bench")] == [True] * 2
+    assert "may serve in place of" in by_name(done, "error")["b/opened"]["message"]
+
+    write(tmp_path / "old", {"include/version.h": "// Another."})
+    assert "in place of its own" in refusal(gate())

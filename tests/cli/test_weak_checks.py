@@ -24,6 +24,8 @@ WEAKNESSES = {
     "absolute": "its tolerance would pass zeros for all of 'out'",
     "infinite": "a tolerance is finite",
     "nan": "all that it expects of 'out' is NaN",
+    "nan and tolerance": "its tolerance would pass zeros for all of 'out'",
+    "small step": "its tolerance would pass 'out' as it went in",
     "empty": "all that it expects is empty",
     "input": "it expects only 'x', and nothing that its kernels write",
     "metal input": "it expects only 'x', and nothing that its kernels write",
@@ -96,4 +98,5 @@ def test_two_jobs_with_one_identity_are_refused_even_in_two_shards(project, comm
 
 def test_benches_may_share_a_name_at_other_shapes_and_have_an_empty_grid(project, device):
     done = succeeds(iron(project, "bench", "--device", device, "-f", "family", "--json"))
-    assert [each["shape"] for each in records(done, "bench")] == ["n=0", "n=1", "n=2"]
+    assert [each["shape"] for each in records(done, "bench")] == ["n=1", "n=2"]
+    assert [each["shape"] for each in records(done, "skipped")] == ["n=0"]

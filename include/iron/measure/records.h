@@ -68,6 +68,7 @@ struct Start {
   std::string selection = {};  ///< A digest of the work, which all of its shards share
   std::uint64_t selected_tests = 0;
   std::uint64_t selected_benches = 0;
+  bool must_compare = false;  ///< Whether the whole run fails unless it compares two checkouts
 };
 
 /// Closes the stream of a run that was not cut short

@@ -40,7 +40,10 @@ class Merger {
   }
 
   const events::Done& total() const { return total_; }
-  std::optional<events::Failure> untested() const { return skips_.failure(); }
+  std::optional<events::Failure> untested() const {
+    if (gate_.is_empty(total_)) return events::Failure{{}, std::string(events::nothing_compared)};
+    return skips_.failure();
+  }
   bool compile_failed() const { return compile_failed_; }
 
  private:
@@ -54,11 +57,15 @@ class Merger {
     if (const auto* failure = std::get_if<events::Failure>(&record))
       compile_failed_ = compile_failed_ || failure->is_compile_error;
     skips_.add(record);
+    gate_.add(record);
     current_->emplace_back(line);
   }
 
   void open(const events::Start& start) {
-    if (bodies_.empty()) first_ = start;
+    if (bodies_.empty()) {
+      first_ = start;
+      gate_.add(report::unsharded(start));
+    }
     if (start.shards != first_.shards) {
       throw usage_error("this is shard {} of {}, and the first was one of {}", start.shard,
                         start.shards, first_.shards);
@@ -86,6 +93,7 @@ class Merger {
   events::Start first_;
   events::Done total_;
   events::SkippedRun skips_;
+  events::EmptyGate gate_;
   bool compile_failed_ = false;
   std::map<std::uint64_t, std::vector<std::string>> bodies_;
   std::vector<std::string>* current_ = nullptr;

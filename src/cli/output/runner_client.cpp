@@ -55,10 +55,9 @@ void RunnerClient::receive(std::string line) {
     line = events::to_line(*example);
     save(*example);
   }
-  if (const auto* comparison = std::get_if<events::Comparison>(&*record))
-    has_compared_checkouts_ = has_compared_checkouts_ || events::is_of_checkouts(*comparison);
+  gate_.add(*record);
   if (const auto* done = std::get_if<events::Done>(&*record)) {
-    if (is_empty_gate(*done))
+    if (gate_.is_empty(*done))
       return receive(events::to_line(events::Failure{{}, std::string(events::nothing_compared)}));
     done_ = *done;
   }
@@ -98,12 +97,6 @@ int RunnerClient::conclude(const ExitStatus& status) const {
   if (status.code == events::exit_usage) return events::exit_usage;
   return status.code != 0 || done_->test_failed + done_->bench_failed > 0 ? events::exit_failure
                                                                           : events::exit_success;
-}
-
-bool RunnerClient::is_empty_gate(const events::Done& done) const {
-  const events::Request& request = options_->request;
-  return !request.against_root.empty() && !request.list && request.shard.count == 1 &&
-         request.accepted.empty() && done.bench_failed == 0 && !has_compared_checkouts_;
 }
 
 void RunnerClient::save(const events::Counterexample& example) const {

@@ -5,6 +5,7 @@
 #include "cli/output/renderer.h"
 #include "cli/output/results_file.h"
 #include "cli/terminal.h"
+#include "measure/records/tally.h"
 #include "support/process.h"
 
 namespace iron::cli {
@@ -22,7 +23,6 @@ class RunnerClient {
   int conclude(const ExitStatus& status) const;
 
  private:
-  bool is_empty_gate(const events::Done& done) const;
   void save(const events::Counterexample& example) const;
   std::optional<events::Record> parse(const std::string& line);
 
@@ -34,7 +34,7 @@ class RunnerClient {
   std::size_t records_read_ = 0;
   bool started_ = false;
   bool explained_ = false;
-  bool has_compared_checkouts_ = false;
+  events::EmptyGate gate_;
   std::optional<events::Done> done_;
 };
 

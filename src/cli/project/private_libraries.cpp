@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "cli/project/runner_build.h"
 #include "cli/project/runner_project.h"
 #include "cli/project/unique_symbols.h"
+#include "support/checkouts.h"
 #include "support/errors.h"
 #include "support/hash.h"
 #include "support/process.h"
@@ -18,10 +20,6 @@ std::string output_of(std::vector<std::string> arguments, const Path& folder) {
       run_process({.arguments = arguments, .directory = folder, .merge_stderr = true});
   if (done.status.succeeded()) return done.output;
   throw system_error("{} {}:\n{}", arguments.front(), done.status.describe(), trim(done.output));
-}
-
-bool is_within(const Path& path, const Path& folder) {
-  return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
 #ifdef __APPLE__
@@ -53,14 +51,9 @@ std::vector<Path> libraries_of(const Built& built) {
 #endif
 
 // One Iron serves both checkouts, wherever it is installed.
-bool is_irons(const Path& library) { return library.filename().string().starts_with("libiron"); }
-
-// An absolute LD_LIBRARY_PATH leads both checkouts to this one's libraries.
-Path counterpart(const Path& library, const Path& other_root, const Path& own_root) {
-  const bool is_others = is_within(library, other_root) && is_within(other_root, own_root);
-  if (is_others || !is_within(library, own_root)) return library;
-  const Path same_place = other_root / library.lexically_relative(own_root);
-  return fs::is_regular_file(same_place) ? fs::canonical(same_place) : library;
+bool is_irons(const Path& library) {
+  const std::string name = library.filename();
+  return name.starts_with("libiron") && fs::exists(installation_prefix() / "lib" / name);
 }
 
 // The linker records a dependency by its soname, so each path is given as that of an empty library.
@@ -108,8 +101,9 @@ std::optional<Path> with_private_libraries(const Built& other, const Built& runn
   }
   return std::nullopt;
 #endif
+  // An absolute LD_LIBRARY_PATH leads both checkouts to this one's libraries.
   for (Path& library : theirs)
-    library = counterpart(library, other.root, fs::canonical(runner.root));
+    library = counterpart(library, fs::canonical(runner.root), other.root).value_or(library);
   const auto is_shared = [&](const Path& library) {
     return std::ranges::count(ours, library) > 0 && std::ranges::count(theirs, library) > 0;
   };

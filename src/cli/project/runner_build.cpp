@@ -12,6 +12,7 @@
 #include "cli/project/plain_paths.h"
 #include "cli/project/runner_project.h"
 #include "cli/project/toolchain.h"
+#include "support/checkouts.h"
 #include "support/errors.h"
 #include "support/hash.h"
 #include "support/process.h"
@@ -81,7 +82,11 @@ class RunnerBuild {
  public:
   // Only a library is built under another project's root.
   RunnerBuild(const Manifest& manifest, Product product, const Path& host_root, Terminal& terminal)
-      : manifest_(manifest), product_(product), real_root_(manifest.root), terminal_(&terminal) {
+      : manifest_(manifest),
+        product_(product),
+        real_root_(manifest.root),
+        host_root_(host_root),
+        terminal_(&terminal) {
     if (!fs::is_directory(real_root_ / "src"))
       throw usage_error("the project at {} has no src folder", real_root_.string());
     manifest_.root = paths_.to(real_root_);
@@ -105,8 +110,10 @@ class RunnerBuild {
     record.remove_stale();
     configure();
     const std::optional<std::string> complaint = compile();
-    for (const auto& [output, inputs] : inputs_of(record.unrecorded(), manifest_, sources, build_))
+    for (auto& [output, inputs] : inputs_of(record.unrecorded(), manifest_, sources, build_)) {
+      if (product_ == Product::library) refuse_hosts_files(inputs);
       record.add(output, inputs);
+    }
     record.save();
     seal(build_, product);
     if (product_ == Product::runner) describe_for_editors(found);
@@ -124,6 +131,25 @@ class RunnerBuild {
       source.flags.push_back(
           formatted("-fmacro-prefix-map={}={}", link.string(), relative.string()));
     return source;
+  }
+
+  // An absolute path in a flag or in CPATH leads both checkouts to the host's files. That is
+  // harmless while their own are the same, so those become inputs. Shared libraries are kept apart
+  // on loading.
+  void refuse_hosts_files(Inputs& inputs) const {
+    const Path host = fs::canonical(host_root_);
+    for (const auto& [name, was_read] : Inputs(inputs)) {
+      const Path file = was_read ? fs::weakly_canonical(name) : Path();
+      const std::optional<Path> own = counterpart(file, host, real_root_);
+      if (!own || file.filename().native().find(".so") != std::string::npos) continue;
+      if (read_file(file) != read_file(*own)) {
+        throw usage_error(
+            "the other checkout was built from {} in place of its own {}: name that folder by a "
+            "relative path in iron.toml, and not in the environment",
+            file.string(), own->string());
+      }
+      inputs.emplace(*own, false);
+    }
   }
 
   void describe_for_editors(const std::vector<Path>& sources) const {
@@ -225,6 +251,7 @@ class RunnerBuild {
   Manifest manifest_;
   Product product_;
   Path real_root_;
+  Path host_root_;
   Terminal* terminal_;
   Path target_;
   Path folder_;

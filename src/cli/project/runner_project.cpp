@@ -129,6 +129,8 @@ Files runner_project(const Manifest& manifest, const std::vector<SourceFile>& so
 #ifdef __linux__
   // With a name, the runner can be listed among the libraries of `--against`'s other checkout.
   if (product == Product::runner) linking.push_back(formatted("-Wl,-soname,{}", runner_name));
+  // The runner may export functions of the same names, as it does with -rdynamic.
+  if (product == Product::library) linking.emplace_back("-Wl,-Bsymbolic");
 #endif
   const std::string link_flags = add_response_file(files, linking);
 

@@ -29,6 +29,12 @@ void check_baseline(const detail::SetupData& setup) {
                     on_one_line(join(names) + suggestion(name, names)));
 }
 
+bool launches_nothing(const detail::SetupData& setup) {
+  return std::ranges::all_of(setup.launches, [](const detail::LaunchData& launch) {
+    return launch.grid && launch.grid(launch.constants).thread_count().volume() == 0;
+  });
+}
+
 class BenchJob {
  public:
   explicit BenchJob(JobRun& run)
@@ -49,6 +55,32 @@ class BenchJob {
       for (const Sweep::Axis& axis : sweep_.axes()) own_axes_.insert(axis.name);
     }
     send_crossovers();
+    const std::vector<const KernelBench*>& namesakes = run_->job->namesakes;
+    if (!namesakes.empty() && namesakes.front() == run_->job->bench) report_unmatched();
+  }
+
+ private:
+  struct Series {
+    measure::ScaleDomain scales;
+    std::vector<events::Comparison> comparisons;
+  };
+
+  struct EarlierPoint {
+    const KernelBench* bench;
+    Sweep sweep;
+  };
+
+  struct EarlierFailure {
+    std::vector<std::string> selection;
+    std::string message;
+    bool is_reported = false;
+  };
+
+  // The first of the benches of one name does this for them all.
+  void report_unmatched() {
+    for (const KernelBench* namesake : std::span(run_->job->namesakes).subspan(1)) {
+      if (!earlier_points_.empty()) forget_points_of(*namesake);
+    }
     for (const auto& [shape, point] : earlier_points_) {
       run_->subject.shape = shape;
       run_->selection = given_axes();  // To name the point would bring it back.
@@ -61,18 +93,6 @@ class BenchJob {
       fail(failure.message);
     }
   }
-
- private:
-  struct Series {
-    measure::ScaleDomain scales;
-    std::vector<events::Comparison> comparisons;
-  };
-
-  struct EarlierFailure {
-    std::vector<std::string> selection;
-    std::string message;
-    bool is_reported = false;
-  };
 
   void fail(const std::string& reason) const {
     run_->attempt([&] { throw not_compared(reason); });
@@ -102,21 +122,39 @@ class BenchJob {
 
   // A point that opts out of the device there counts as new here.
   void find_earlier_points() {
-    if (!is_gated_ || run_->job->earlier == nullptr) return;
+    if (!is_gated_ || run_->job->earlier.empty()) return;
     enter(phase::setting_up);
     announce(events::other_checkout);
+    for (const KernelBench* bench : run_->job->earlier) add_earlier_points(*bench);
+    announce("");
+  }
+
+  void add_earlier_points(const KernelBench& bench) {
     Sweep sweep(*request_);
     for (bool more = true; more; more = sweep.advance()) {
       try {
-        const detail::SetupData setup = earlier_setup(*run_->job, sweep, *request_);
-        if (reason_it_cannot_run(setup, *run_->backend).empty())
-          earlier_points_.emplace(shape_at(setup, sweep), sweep);
+        const detail::SetupData setup = earlier_setup(bench, run_->job->dtype, sweep, *request_);
+        if (reason_it_cannot_run(setup, *run_->backend).empty() && !launches_nothing(setup))
+          earlier_points_.emplace(shape_at(setup, sweep), EarlierPoint{&bench, sweep});
       } catch (...) {
         earlier_failures_.push_back(
             {sweep.selection(), "in the other checkout, it fails: " + current_exception_message()});
       }
     }
-    announce("");
+  }
+
+  // A namesake that fails here says so in its own job.
+  void forget_points_of(const KernelBench& namesake) {
+    Sweep sweep(*request_);
+    for (bool more = true; more; more = sweep.advance()) {
+      try {
+        const TuningScope tunings(run_->job->dtype);
+        earlier_points_.erase(
+            shape_at(detail::Access::data(sweep.set_up(namesake, run_->job->dtype)), sweep));
+      } catch (...) {
+        if (is_fatal_exception()) throw;
+      }
+    }
   }
 
   // A setup that threw before it asked for an axis has failed for all of that axis's values.
@@ -155,8 +193,10 @@ class BenchJob {
     }
     setup.baseline = events::other_checkout;
     announce(events::other_checkout);
-    setup.rivals.push_back({setup.baseline, std::make_shared<detail::SetupData>(earlier_setup(
-                                                *run_->job, point.mapped(), *request_))});
+    auto& [bench, sweep] = point.mapped();
+    setup.rivals.push_back(
+        {setup.baseline, std::make_shared<detail::SetupData>(
+                             traced_earlier_setup(*bench, run_->job->dtype, sweep, *request_))});
     announce("");
   }
 
@@ -189,7 +229,9 @@ class BenchJob {
       return send(events::Skipped{run_->subject, formatted("it has no rival named '{}'",
                                                            on_one_line(request_->only_case))});
     }
-    if (const std::string reason = run_->reason_to_skip(setup); !reason.empty()) {
+    std::string reason = run_->reason_to_skip(setup);
+    if (reason.empty() && launches_nothing(setup)) reason = "its grid is empty";
+    if (!reason.empty()) {
       if (earlier_points_.erase(run_->subject.shape) > 0)
         throw not_compared(formatted("{}, and the other checkout runs it", reason));
       return send(events::Skipped{run_->subject, reason});
@@ -246,7 +288,8 @@ class BenchJob {
   std::string_view phase_;
   std::set<std::string> own_axes_;
   std::vector<EarlierFailure> earlier_failures_;
-  std::map<std::string, Sweep> earlier_points_;  // Those that this checkout has yet to match.
+  std::map<std::string, EarlierPoint>
+      earlier_points_;  // Those that this checkout has yet to match.
   std::map<std::array<std::string, 3>, Series> series_;  // By the other axes, and the pair.
 };
 

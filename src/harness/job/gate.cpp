@@ -25,9 +25,7 @@ void check_gate(const events::Request& request, const std::vector<Job>& jobs) {
                       on_one_line(name), on_one_line(suggestion(name, names)));
   }
   // One shard cannot see what the others compare. A whole run is judged by its records.
-  const auto is_new = [&](const Job& job) {
-    return is_gated(job, request) && job.earlier == nullptr;
-  };
+  const auto is_new = [&](const Job& job) { return is_gated(job, request) && job.earlier.empty(); };
   if (request.shard.count > 1 && std::ranges::all_of(jobs, is_new))
     throw usage_error("{}", events::nothing_compared);
 }

@@ -39,6 +39,7 @@ events::Start start_of(const events::Request& request, const std::vector<Job>& j
   start.shards = request.shard.count;
   start.selection = selection_of(request, jobs, devices);
   (is_test ? start.selected_tests : start.selected_benches) = jobs.size() * devices.size();
+  start.must_compare = !request.against_root.empty() && !request.list && request.accepted.empty();
   return start;
 }
 

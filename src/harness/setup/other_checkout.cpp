@@ -1,8 +1,13 @@
 #include "harness/setup/other_checkout.h"
 
+#include <fstream>
+
 #include "harness/setup/metal_defaults.h"
 #include "harness/setup/tuning_context.h"
-#include "support/files.h"
+#include "runtime/compile.h"
+#include "support/checkouts.h"
+#include "support/errors.h"
+#include "support/mapped_file.h"
 #include "support/scoped_value.h"
 #include "support/shared_library.h"
 
@@ -31,6 +36,29 @@ Kernel rooted(Source source, const Path& root) {
   return detail::Access::make<Kernel>(std::move(source));
 }
 
+// `dlopen` knows a library by the name that it was given, and so gives both checkouts the first.
+// Only Linux says what is loaded.
+void refuse_shared_libraries(const Path& own_root, const Path& other_root) {
+  std::map<Path, std::set<Path>> loaded;  // By file name.
+  std::ifstream mappings("/proc/self/maps");
+  for (std::string line; std::getline(mappings, line);) {
+    const Path file = line.substr(std::min(line.find('/'), line.size()));
+    if (file.filename().native().find(".so") != std::string::npos)
+      loaded[file.filename()].insert(file);
+  }
+  for (const auto& [name, files] : loaded) {
+    if (files.size() > 1) continue;
+    const Path& file = *files.begin();
+    for (const auto& other :
+         {counterpart(file, own_root, other_root), counterpart(file, other_root, own_root)}) {
+      if (!other || MappedFile(file).contents() == MappedFile(*other).contents()) continue;
+      throw usage_error(
+          "only {} is loaded, and may serve in place of {}: link it, or give dlopen an absolute path",
+          file.string(), other->string());
+    }
+  }
+}
+
 }  // namespace
 
 void load_other_checkout(const events::Request& request) {
@@ -42,11 +70,12 @@ void load_other_checkout(const events::Request& request) {
       new SharedLibrary({request.against_library}, binding);
 }
 
-detail::SetupData earlier_setup(const Job& job, Sweep& point, const events::Request& request) {
+detail::SetupData earlier_setup(const KernelBench& bench, DType dtype, Sweep& point,
+                                const events::Request& request) {
   const Visit visit(request.against_root);
   const events::Request theirs = events::parse_request(request.against_request);
   const ScopedValue winners(tuning_file(), theirs.tuning_file);
-  detail::SetupData setup = detail::Access::data(point.set_up(*job.earlier, job.dtype));
+  detail::SetupData setup = detail::Access::data(point.set_up(bench, dtype));
   setup.rivals.clear();
   setup.tolerance.reset();  // This checkout's is the one that counts.
   setup = with_metal_defaults(std::move(setup), theirs);
@@ -57,6 +86,21 @@ detail::SetupData earlier_setup(const Job& job, Sweep& point, const events::Requ
       launch.kernel = rooted(*cuda, request.against_root);
     }
   }
+  return setup;
+}
+
+detail::SetupData traced_earlier_setup(const KernelBench& bench, DType dtype, Sweep& point,
+                                       const events::Request& request) {
+  detail::SetupData setup = earlier_setup(bench, dtype, point, request);
+  const Path own_root = std::filesystem::current_path();
+  const Visit visit(request.against_root);
+  for (detail::LaunchData& launch : setup.launches) {
+    if (launch.grid)
+      launch.grid = [grid = launch.grid(launch.constants)](const Constants&) { return grid; };
+    launch.traced = std::make_shared<runtime::TracedKernel>(
+        runtime::trace_kernel(launch.kernel, launch.constants));
+  }
+  refuse_shared_libraries(own_root, request.against_root);
   return setup;
 }
 

@@ -10,7 +10,14 @@ namespace iron::harness {
 /// Load the other checkout's library for good, which registers its benches
 void load_other_checkout(const events::Request& request);
 
-/// Return a job's setup in the other checkout, with that checkout's files and without its rivals
-detail::SetupData earlier_setup(const Job& job, Sweep& point, const events::Request& request);
+/// Return a bench's setup in the other checkout, with that checkout's files and without its rivals
+detail::SetupData earlier_setup(const KernelBench& bench, DType dtype, Sweep& point,
+                                const events::Request& request);
+
+/// Do that, and also run there the rest of its code: its grids, and the tracing of its kernels
+///
+/// Throws an `Error` if either checkout has loaded a library in place of the other's.
+detail::SetupData traced_earlier_setup(const KernelBench& bench, DType dtype, Sweep& point,
+                                       const events::Request& request);
 
 }  // namespace iron::harness

@@ -61,34 +61,25 @@ class Selector {
     for (const std::string& name : request.dtypes) dtypes_.push_back(parse_dtype(name));
   }
 
-  // A bench of the other checkout joins its namesake's job, if there is one.
   template <class Interface>
   void add(const Registered<Interface>& added, const Interface* harness::Job::* slot) {
-    const Interface& entry = *added.entry;
-    std::vector<DType> dtypes = entry.dtypes();
-    if (bundle_ != nullptr) {
-      std::erase_if(dtypes, [&](DType dtype) { return !is_bundled(entry.name(), dtype); });
-      if (dtypes.empty()) return;
-    }
-    const std::string& name = names_.emplace_back(entry.name());
-    if (name.empty()) throw usage_error("a {} has an empty name", kind());
-    if (request_->exact ? name != request_->filter
-                        : name.find(request_->filter) == std::string::npos)
-      return;
-    if (dtypes.empty())
-      throw usage_error("the {} '{}' lists no dtype, so it would never run", kind(), name);
-    matched_ = true;
-    for (const DType dtype : dtypes) {
-      if (!dtypes_.empty() && std::ranges::count(dtypes_, dtype) == 0) continue;
-      std::vector<std::size_t>& namesakes = places_[{name, dtype}];
-      auto open = std::ranges::find(namesakes, nullptr,
-                                    [&](std::size_t place) { return jobs_[place].*slot; });
-      if (open == namesakes.end()) {
-        open = namesakes.insert(open, jobs_.size());
-        jobs_.push_back({.name = name, .dtype = dtype, .line = added.line});
+    for_each_selected(*added.entry, [&](const std::string& name, DType dtype) {
+      add_job(name, dtype, added.line).*slot = added.entry.get();
+    });
+  }
+
+  // A bench of the other checkout joins its namesakes' jobs, if there are any.
+  void add_earlier(const Registered<KernelBench>& added) {
+    for_each_selected(*added.entry, [&](const std::string& name, DType dtype) {
+      const std::vector<std::size_t>& places = places_[{name, dtype}];
+      if (places.empty()) add_job(name, dtype, added.line);
+      std::vector<const KernelBench*> namesakes;
+      for (const std::size_t place : places) namesakes.push_back(jobs_[place].bench);
+      for (const std::size_t place : places) {
+        jobs_[place].earlier.push_back(added.entry.get());
+        jobs_[place].namesakes = namesakes;
       }
-      jobs_[*open].*slot = &entry;
-    }
+    });
   }
 
   std::vector<harness::Job> jobs() && {
@@ -111,6 +102,32 @@ class Selector {
   }
 
  private:
+  harness::Job& add_job(const std::string& name, DType dtype, SourceLine line) {
+    places_[{name, dtype}].push_back(jobs_.size());
+    return jobs_.emplace_back(harness::Job{.name = name, .dtype = dtype, .line = line});
+  }
+
+  template <class Interface, class Take>
+  void for_each_selected(const Interface& entry, const Take& take) {
+    std::vector<DType> dtypes = entry.dtypes();
+    if (bundle_ != nullptr) {
+      std::erase_if(dtypes, [&](DType dtype) { return !is_bundled(entry.name(), dtype); });
+      if (dtypes.empty()) return;
+    }
+    const std::string& name = names_.emplace_back(entry.name());
+    if (name.empty()) throw usage_error("a {} has an empty name", kind());
+    if (request_->exact ? name != request_->filter
+                        : name.find(request_->filter) == std::string::npos)
+      return;
+    if (dtypes.empty())
+      throw usage_error("the {} '{}' lists no dtype, so it would never run", kind(), name);
+    matched_ = true;
+    for (const DType dtype : dtypes) {
+      if (!dtypes_.empty() && std::ranges::count(dtypes_, dtype) == 0) continue;
+      take(name, dtype);
+    }
+  }
+
   std::string_view kind() const { return request_->command == "test" ? "test" : "bench"; }
 
   bool is_bundled(const std::string& name, DType dtype) const {
@@ -200,7 +217,7 @@ std::vector<Job> select_jobs(const events::Request& request) {
   const std::size_t own = benches.size();
   if (!request.against_library.empty()) load_other_checkout(request);
   for (std::size_t i = 0; i < benches.size(); ++i)
-    selector.add(benches[i], i < own ? &Job::bench : &Job::earlier);
+    i < own ? selector.add(benches[i], &Job::bench) : selector.add_earlier(benches[i]);
   return std::move(selector).jobs();
 }
 

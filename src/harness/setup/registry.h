@@ -19,9 +19,12 @@ struct Job {
   DType dtype;
   const KernelTest* test = nullptr;
   const KernelBench* bench = nullptr;
-  const KernelBench* earlier =
-      nullptr;           ///< The bench in the other checkout. Either may be missing.
   SourceLine line = {};  ///< Where it was registered
+
+  // Under `--against`, benches of one name are paired by shape. `bench` is null if this checkout
+  // has none.
+  std::vector<const KernelBench*> earlier = {};    ///< Those of its name in the other checkout
+  std::vector<const KernelBench*> namesakes = {};  ///< Those in this one, itself among them
 };
 
 class NothingSelected : public Error {

@@ -14,6 +14,10 @@
 #include "measure/records/request.h"
 #include "measure/timing/compare.h"
 
+namespace iron::runtime {
+struct TracedKernel;
+}
+
 namespace iron::detail {
 
 template <class Setting>
@@ -34,6 +38,7 @@ struct LaunchData {
   ByKey<View> textures = {};
   ByKey<Sampler> samplers = {};
   ByKey<ThreadgroupBytes> threadgroup_memory = {};
+  std::shared_ptr<const runtime::TracedKernel> traced = {};  ///< If that could not wait
 };
 
 inline constexpr std::string_view reference_name = "reference";

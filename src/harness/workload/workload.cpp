@@ -69,7 +69,8 @@ std::function<Workload::Compiled()> Workload::start(const detail::LaunchData& la
   // These come first, since a misspelt constant also stops the tracing.
   if (!runtime::is_in_file(launch.kernel))
     std::ranges::for_each(unknown_keys(signature_of(launch.kernel), launch), warn_);
-  const runtime::TracedKernel traced = runtime::trace_kernel(launch.kernel, constants);
+  const runtime::TracedKernel traced =
+      launch.traced ? *launch.traced : runtime::trace_kernel(launch.kernel, constants);
   std::ranges::for_each(traced.warnings, warn_);
   return [backend = backend_, traced, grid] {
     const runtime::Compiled compiled = runtime::compile(*backend, traced, grid);

@@ -136,7 +136,7 @@ void list(Fields& f, Start& r) {
   f("runner_version", r.runner_version)("total_tests", r.total_tests)
    ("total_benches", r.total_benches)("longest_name", r.longest_name)("shard", r.shard)
    ("shards", r.shards)("selection", r.selection)("selected_tests", r.selected_tests)
-   ("selected_benches", r.selected_benches);
+   ("selected_benches", r.selected_benches)("must_compare", r.must_compare);
 }
 void list(Fields& f, Test& r) {
   f(r.subject)("passed", r.passed)("max_err", r.max_err)("message", r.message);

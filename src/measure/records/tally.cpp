@@ -24,6 +24,13 @@ bool is_too_noisy(const Comparison& comparison) {
          (comparison.ci_low.value_or(0) <= 0.5 || !comparison.message.empty());
 }
 
+void EmptyGate::add(const Record& record) {
+  if (const auto* start = std::get_if<Start>(&record))
+    is_waiting_ = start->must_compare && start->shards == 1;
+  if (const auto* comparison = std::get_if<Comparison>(&record))
+    is_waiting_ = is_waiting_ && !is_of_checkouts(*comparison);
+}
+
 void Tally::add(const Record& record) {
   if (const auto* test = std::get_if<Test>(&record))
     ++(test->passed ? done_.test_passed : done_.test_failed);

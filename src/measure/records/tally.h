@@ -14,6 +14,18 @@ bool is_of_checkouts(const Comparison& comparison);
 /// Whether such a comparison leaves open that the bench's time has doubled
 bool is_too_noisy(const Comparison& comparison);
 
+/// Watches a whole run with `--against` for having compared nothing
+class EmptyGate {
+ public:
+  void add(const Record& record);
+
+  /// Whether a run that ends so has neither compared a bench nor failed one
+  bool is_empty(const Done& done) const { return is_waiting_ && done.bench_failed == 0; }
+
+ private:
+  bool is_waiting_ = false;
+};
+
 /// Counts tests' and benches' records, as a `done` record does
 class Tally {
  public:

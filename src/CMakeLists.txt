@@ -39,8 +39,9 @@ iron_component(measure/stats iron_support)
 iron_component(measure/timing iron_records iron_stats OpenMP::OpenMP_CXX)
 iron_component(measure/search iron_timing)
 iron_component(measure/report iron_records iron_stats)
-iron_component(harness iron_runtime iron_search)
-iron_component(cli iron_report iron_bundle)
+iron_component(requests iron_records)
+iron_component(harness iron_runtime iron_search iron_requests)
+iron_component(cli iron_report iron_bundle iron_requests)
 
 # Darwin 24 is macOS 15, the first with Metal 3.2.
 if(APPLE AND CMAKE_SYSTEM_VERSION VERSION_GREATER_EQUAL 24)
@@ -64,7 +65,7 @@ iron_embed_text(iron_cli cli/embedded.h iron::cli::embedded_file ${starter}
 
 # Shared, because linking it into each project's runner would be most of an edit's wait.
 add_library(iron SHARED)
-foreach(name support abi compiler bundle runtime records stats timing search harness)
+foreach(name support abi compiler bundle runtime records stats timing search requests harness)
   target_sources(iron PRIVATE $<TARGET_OBJECTS:iron_${name}>)
 endforeach()
 add_library(iron::iron ALIAS iron)

@@ -2,7 +2,6 @@
 #include <iron/device.h>
 
 #include <csignal>
-#include <span>
 
 #include "harness/commands.h"
 #include "harness/job/output.h"
@@ -12,7 +11,8 @@
 #include "harness/ship/bundle/compile_worker.h"
 #include "harness/ship/bundle/draft.h"
 #include "harness/tune/tune_worker.h"
-#include "runtime/bundled.h"
+#include "measure/records/exit_status.h"
+#include "requests/encoding.h"
 #include "support/errors.h"
 #include "support/process.h"
 
@@ -27,48 +27,37 @@ int list_devices() {
   return events::exit_success;
 }
 
-int dispatch(std::span<char* const> arguments) {
-  const auto usage = [] {
-    return usage_error(
-        "usage: __iron_runner test|bench|tune|build|inspect|device|check|run [--filter TEXT] [--file PATH]...");
-  };
-  if (arguments.size() % 2 != 1) throw usage();
-  const std::string json = environment(events::request_variable);
-  events::Request request = json.empty() ? events::Request() : events::parse_request(json);
-  request.command = arguments[0];
-  std::string assignment;
-  for (std::size_t i = 1; i < arguments.size(); i += 2) {
-    const std::string_view flag = arguments[i];
-    if (flag == "--file") {
-      request.files.emplace_back(arguments[i + 1]);
-      continue;
-    }
-    if (flag != "--filter" && flag != "--worker") throw usage();
-    (flag == "--filter" ? request.filter : assignment) = arguments[i + 1];
-  }
+// Setups find it without being handed it.
+void set_tuning_file(const requests::Request& request) {
+  if (const requests::JobOptions* jobs = job_options(request))
+    tuning_file() = jobs->project.tuning_file;
+  if (const auto* build = std::get_if<requests::Build>(&request))
+    tuning_file() = build->project.tuning_file;
+  if (const auto* inspect = std::get_if<requests::Inspect>(&request))
+    tuning_file() = inspect->project.tuning_file;
+}
 
-  tuning_file() = request.tuning_file;
-  if (!runtime::bundle_draft().empty()) {
-    if (assignment.empty()) return draft_bundle(request);
-    compile_for_bundle(request, Assignment::from_argument(assignment));
-    return events::exit_success;
-  }
-  if (!assignment.empty() && request.command == "tune") {
-    work_on_tuning(request, TuningAssignment::from_argument(assignment));
-    return events::exit_success;
-  }
-  if (!assignment.empty()) {
-    work(request, Assignment::from_argument(assignment));
-    return events::exit_success;
-  }
-  if (request.command == "test" || request.command == "bench" || request.command == "tune")
-    return supervise(request);
-  if (request.command == "build") return build(request);
-  if (request.command == "inspect") return inspect(request);
-  if (request.command == "device") return list_devices();
-  if (request.command == "check") return check(request);
-  if (request.command == "run" && request.files.size() == 1) return launch_once(request);
-  throw usage();
+// Each returns the exit status.
+int carry_out(const requests::Test& request) { return supervise(request); }
+int carry_out(const requests::Bench& request) { return supervise(request); }
+int carry_out(const requests::Tune& request) { return supervise(request); }
+int carry_out(const requests::Build& request) { return build(request); }
+int carry_out(const requests::Inspect& request) { return inspect(request); }
+int carry_out(const requests::Check& request) { return check(request); }
+int carry_out(const requests::Run& request) { return launch_once(request); }
+int carry_out(const requests::BundleProject& request) { return draft_bundle(request); }
+int carry_out(const requests::BundleKernel& request) { return draft_bundle(request); }
+int carry_out(const requests::ListDevices& /*request*/) { return list_devices(); }
+
+template <class Worker>
+int carry_out(const Worker& request) {
+  work(request);
+  return events::exit_success;
+}
+
+int dispatch(const requests::Request& request) {
+  set_tuning_file(request);
+  return std::visit([](const auto& known) { return carry_out(known); }, request);
 }
 
 }  // namespace
@@ -80,7 +69,8 @@ int run(int argc, char** argv) noexcept {
   std::signal(SIGTTOU, SIG_IGN);
   try {
     try {
-      return dispatch(std::span(argv, static_cast<std::size_t>(argc)).subspan(1));
+      return dispatch(
+          requests::decode({{argv + 1, argv + argc}, environment(requests::request_variable)}));
     } catch (const Error& error) {
       send(events::Failure{{}, error.what(), error.kind() == Error::Kind::compile});
     } catch (...) {

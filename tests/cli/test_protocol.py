@@ -63,10 +63,13 @@ def test_an_older_runner_gets_only_what_it_knows_and_is_shown(talk, tmp_path):
         assert words in result.stdout
 
 
-def test_an_older_runner_is_not_asked_to_choose_a_device(talk):
-    result = talk([start("0.1"), OLD_BENCH, done(0)], "--device", "cuda")
-    assert (result.returncode, result.stdout) == (2, "")
-    assert "has no --device" in result.stderr
+@pytest.mark.parametrize("flags", [["--device", "cuda"], ["--list"], ["--exact"], ["--shard=1/2"]])
+def test_an_older_runner_gets_one_warning_whatever_it_is_asked(talk, flags):
+    result = talk([start("0.1"), OLD_BENCH, done(0)], *flags)
+    assert result.returncode == 0
+    assert "1234.5" in result.stdout
+    (warning,) = result.stderr.splitlines()
+    assert "protocol 0.1, and may ignore every option but -f" in warning
 
 
 def test_unknown_types_and_fields_pass_through(talk):

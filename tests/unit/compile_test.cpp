@@ -65,10 +65,10 @@ std::string by_program(const Grid& grid) {
 }
 
 std::string by_build(bool partial_groups) {
-  events::Request request;
-  request.group_size = {64};
-  request.partial_groups = partial_groups;
-  return harness::make_artifact(sized::kernel_ir_for(u32), harness::artifact_kind("cpu"), request)
+  harness::ArtifactOptions options;
+  options.code.group_size = {64};
+  options.code.partial_groups = partial_groups;
+  return harness::make_artifact(sized::kernel_ir_for(u32), harness::artifact_kind("cpu"), options)
       .text;
 }
 

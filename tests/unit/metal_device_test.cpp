@@ -270,7 +270,7 @@ TEST_F(MetalDevice, ABenchIsComparedWithItsMetalReference) {
         [](const std::string& warning) { ADD_FAILURE() << warning; },
         [](std::string_view /*implementation*/) {});
     implementations.wait_for_compiler();
-    return harness::run_bench(implementations, {}, {}, {}).bench;
+    return harness::run_bench(implementations, {}, {}, 0, {}).bench;
   };
   const events::Bench same = bench(MetalRef(file, "scale"));
   EXPECT_EQ(same.correct, true);

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "measure/records/request.h"
+#include "measure/records/exit_status.h"
 
 namespace iron::events {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/options/saved_commands.h"
 #include "cli/output/saved_runs.h"
-#include "measure/records/request.h"
+#include "measure/records/exit_status.h"
 #include "support/errors.h"
 
 namespace iron::cli {
@@ -20,7 +20,8 @@ report::Run read_side(const std::string& path, const std::string& filter, Termin
 
 }  // namespace
 
-int run_diff(const DiffOptions& options, const std::string& filter, Terminal& terminal) {
+int run_diff(const DiffOptions& options, Terminal& terminal) {
+  const std::string& filter = options.filter;
   check_percentage("--threshold", options.limits.threshold_percent);
   check_percentage("--noise", options.limits.noise_percent);
   if (options.base == "-" && options.changed == "-")

@@ -2,7 +2,7 @@
 #include "cli/output/junit_file.h"
 #include "cli/output/results_file.h"
 #include "cli/output/saved_runs.h"
-#include "measure/records/request.h"
+#include "measure/records/exit_status.h"
 #include "measure/records/skipped_run.h"
 #include "measure/records/tally.h"
 #include "measure/report/machines.h"

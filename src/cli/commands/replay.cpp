@@ -3,7 +3,7 @@
 
 #include "cli/options/saved_commands.h"
 #include "cli/output/saved_runs.h"
-#include "measure/records/request.h"
+#include "measure/records/exit_status.h"
 #include "measure/report/escape.h"
 #include "measure/report/labels.h"
 #include "support/errors.h"
@@ -71,7 +71,8 @@ bool fails_again(const Counterexample& failure, Terminal& terminal) {
 
 }  // namespace
 
-int run_replay(const ReplayOptions& options, const std::string& filter, Terminal& terminal) {
+int run_replay(const ReplayOptions& options, Terminal& terminal) {
+  const std::string& filter = options.filter;
   if (options.file == "-")
     throw usage_error("iron replay takes a file, so that it can be read before it is run");
   std::vector<Counterexample> failures = read_run(options.file, filter, terminal).counterexamples;

@@ -2,7 +2,7 @@
 
 #include "cli/options/saved_commands.h"
 #include "cli/output/saved_runs.h"
-#include "measure/records/request.h"
+#include "measure/records/exit_status.h"
 #include "measure/report/document.h"
 #include "measure/report/render/svg.h"
 #include "support/errors.h"
@@ -34,7 +34,8 @@ std::string svg_of(const report::Document& document, const std::string& kind) {
 
 }  // namespace
 
-int run_report(const ReportOptions& options, const std::string& filter, Terminal& terminal) {
+int run_report(const ReportOptions& options, Terminal& terminal) {
+  const std::string& filter = options.filter;
   check_output(options);
   const report::Run run = read_run(options.events, filter, terminal);
   if (!filter.empty() && run.cases.empty() && run.tests.empty())

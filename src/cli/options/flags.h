@@ -1,4 +1,5 @@
-// Every command and flag, and where its value goes.
+// Every command and flag. Each function adds commands, and parsing leaves the one that was given in
+// `chosen`.
 #pragma once
 
 #include <CLI/App.hpp>
@@ -7,9 +8,13 @@
 
 namespace iron::cli {
 
-inline constexpr double max_timeout_seconds = 1e6;
+/// `test`, `bench` and `tune`
+void add_job_commands(CLI::App& app, Options& chosen);
 
-/// `options` must outlast the parsing
-void add_commands(CLI::App& app, Options& options);
+/// `build`, `inspect`, `check` and `run`
+void add_kernel_commands(CLI::App& app, Options& chosen);
+
+/// `report`, `diff`, `merge` and `replay`
+void add_saved_run_commands(CLI::App& app, Options& chosen);
 
 }  // namespace iron::cli

@@ -1,34 +1,17 @@
 #include "cli/options/options.h"
 
-#include <iron/finding.h>
-
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
-#include <cmath>
 
+#include "cli/options/common_flags.h"
 #include "cli/options/completion.h"
+#include "cli/options/examples.h"
 #include "cli/options/flags.h"
 #include "support/errors.h"
 
 namespace iron::cli {
 namespace {
-
-void check_sbatch_option(const std::string& word) {
-  if (word.size() < 2 || word == "--" || !word.starts_with('-')) {
-    throw usage_error("--sbatch takes one option, such as --partition=gpu, and was given '{}'",
-                      word);
-  }
-  constexpr std::array<std::string_view, 18> taken{
-      "-a",     "--array", "-J",        "--job-name", "-o",          "--output",
-      "-e",     "--error", "-D",        "--chdir",    "-W",          "--wait",
-      "--wrap", "-Q",      "--requeue", "--quiet",    "--test-only", "--help"};
-  const std::string name = word.substr(0, word.starts_with("--") ? word.find('=') : 2);
-  if (std::ranges::count(taken, name) > 0)
-    throw usage_error("--sbatch cannot take {}: iron could not follow the jobs", name);
-  if (name == "-M" || name == "--clusters")
-    throw usage_error("--sbatch cannot take {}: name the cluster in SLURM_CLUSTERS", name);
-}
 
 std::vector<CommandHelp> help_of(const CLI::App& app) {
   std::vector<CommandHelp> commands;
@@ -44,27 +27,36 @@ std::vector<CommandHelp> help_of(const CLI::App& app) {
   return commands;
 }
 
-void check(const Options& options) {
-  const events::Request& request = options.request;
-  if (!(request.timeout_seconds > 0) || request.timeout_seconds > max_timeout_seconds) {
-    throw usage_error("--timeout takes more than 0 and at most {} seconds", max_timeout_seconds);
+void add_commands(CLI::App& app, Options& chosen, std::string& shell) {
+  CLI::App& init = *app.add_subcommand("init", "Make a project");
+  init.add_option("DIR", values_for<InitOptions>(init, chosen).folder, "Its folder")->required();
+  add_job_commands(app, chosen);
+  add_kernel_commands(app, chosen);
+  add_saved_run_commands(app, chosen);
+  CLI::App& device = *app.add_subcommand("device", "List the devices, and why one is unavailable");
+  add_json(device, values_for<RunnerOptions<requests::ListDevices>>(device, chosen).output);
+  CLI::App& clean = *app.add_subcommand("clean", "Remove what Iron has built in the project");
+  clean.add_flag("--cache", values_for<CleanOptions>(clean, chosen).cleans_cache,
+                 "Empty the user's cache of kernels instead");
+  app.add_subcommand("completion", "Print a script that completes commands in a shell")
+      ->add_option("SHELL", shell, "bash, zsh or fish")
+      ->required();
+  app.footer(examples_of(""));
+  for (CLI::App* command : app.get_subcommands({}))
+    command->footer(examples_of(command->get_name()));
+}
+
+void check_bundle_can_run(const CLI::App& command) {
+  constexpr std::array<std::string_view, 6> commands{"init",    "tune",  "build",
+                                                     "inspect", "check", "clean"};
+  std::string refused;
+  if (std::ranges::count(commands, command.get_name()) > 0) refused = "iron " + command.get_name();
+  for (const char* flag : {"--bundle", "--against", "--slurm"}) {
+    const CLI::Option* option = command.get_option_no_throw(flag);
+    if (option != nullptr && option->count() > 0) refused = flag;
   }
-  for (const std::string& kind : request.allowed) parse_finding_kind(kind);
-  const bool launches = request.command == "run" && options.bundle.empty();
-  if (launches && request.group_size.empty()) throw usage_error("--group-size is required");
-  if (launches && request.groups.empty() && request.threads.empty())
-    throw usage_error("iron run needs a grid: give --groups X[,Y,Z] or --threads X[,Y,Z]");
-  if (!std::isfinite(request.default_tol) || request.default_tol < 0)
-    throw usage_error("--tol takes a finite number that is not negative");
-  if (request.command == "inspect" && request.dtypes.size() > 2)
-    throw usage_error("--dtype takes one dtype, or T,U");
-  std::ranges::for_each(options.sbatch_options, check_sbatch_option);
-  const std::string& file =
-      request.command == "merge" ? options.merge.output : options.results_file;
-  if (!file.empty() && !file.ends_with(".json") && !file.ends_with(".jsonl")) {
-    throw usage_error(
-        "-o takes a file that ends in .jsonl, for the records, or .json, for one document");
-  }
+  if (!refused.empty())
+    throw usage_error("this iron is a bundle's, and `{}` needs an installed one", refused);
 }
 
 // CLI11 says only that a command is required, or that a word was not expected.
@@ -84,19 +76,33 @@ std::string explain(const CLI::ParseError& error, const CLI::App& app,
 
 }  // namespace
 
+const OutputOptions* output_options(const Options& options) {
+  return std::visit(
+      [](const auto& command) -> const OutputOptions* {
+        if constexpr (requires { command.output.json; }) {
+          return &command.output;
+        } else {
+          return nullptr;
+        }
+      },
+      options);
+}
+
 std::optional<Options> parse_options(int argc, char** argv, bool is_bundled, Terminal& terminal) {
   Options options;
+  std::string shell;
   CLI::App app("Iron builds, checks, times and tunes GPU kernels.", "iron");
   app.set_version_flag("--version", "iron " IRON_VERSION);
   app.require_subcommand(1);
-  add_commands(app, options);
+  add_commands(app, options, shell);
   std::vector<const char*> words(argv, argv + argc);
+  bool runs_everything = false;
   if (is_bundled) {
     app.footer("This is a bundle. With no command, it runs its tests and then its benches.");
     const std::string_view first = argc > 1 ? argv[1] : "-";
-    options.runs_everything =
+    runs_everything =
         first.starts_with('-') && first != "-h" && first != "--help" && first != "--version";
-    if (options.runs_everything) words.insert(words.begin() + 1, "test");
+    if (runs_everything) words.insert(words.begin() + 1, "test");
   }
   try {
     app.parse(static_cast<int>(words.size()), words.data());
@@ -109,13 +115,12 @@ std::optional<Options> parse_options(int argc, char** argv, bool is_bundled, Ter
   } catch (const CLI::ParseError& error) {
     throw usage_error("{}", explain(error, app, argc > 1 ? argv[1] : ""));
   }
-  options.request.command = app.get_subcommands().front()->get_name();
-  if (options.request.command == "completion") {
-    terminal.print(completion_script(options.shell, help_of(app)));
+  if (app.got_subcommand("completion")) {
+    terminal.print(completion_script(shell, help_of(app)));
     return std::nullopt;
   }
-  options.request.roofline = options.verbose && options.request.command == "bench";
-  check(options);
+  if (is_bundled) check_bundle_can_run(*app.get_subcommands().front());
+  if (runs_everything) return EverythingOptions{std::get<JobsOptions<requests::Test>>(options)};
   return options;
 }
 

@@ -12,6 +12,7 @@ namespace iron::cli {
 struct ReportOptions {
   std::string events;
   std::string output;
+  std::string filter;
   std::string svg;  ///< A kind of plot
   bool json = false;
 };
@@ -19,6 +20,7 @@ struct ReportOptions {
 struct DiffOptions {
   std::string base;
   std::string changed;
+  std::string filter;
   report::DiffLimits limits;
   std::vector<std::string> accepted;
   bool ignore_environment = false;
@@ -33,13 +35,14 @@ struct MergeOptions {
 
 struct ReplayOptions {
   std::string file;
+  std::string filter;
   bool dry_run = false;
   bool yes = false;
 };
 
-int run_report(const ReportOptions& options, const std::string& filter, Terminal& terminal);
-int run_diff(const DiffOptions& options, const std::string& filter, Terminal& terminal);
+int run_report(const ReportOptions& options, Terminal& terminal);
+int run_diff(const DiffOptions& options, Terminal& terminal);
 int run_merge(const MergeOptions& options, Terminal& terminal);
-int run_replay(const ReplayOptions& options, const std::string& filter, Terminal& terminal);
+int run_replay(const ReplayOptions& options, Terminal& terminal);
 
 }  // namespace iron::cli

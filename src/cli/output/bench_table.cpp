@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "measure/records/request.h"
+#include "measure/records/records.h"
 #include "support/text.h"
 
 namespace iron::cli {

@@ -25,7 +25,7 @@ std::pair<std::string, std::string> key_and_value(const std::string& assignment)
 }
 
 // A buffer may be saved back to its own file, which is how one is updated in place.
-Output saved_array(const std::string& save, const events::Request& request) {
+Output saved_array(const std::string& save, const requests::Run& request) {
   const auto [key, path] = key_and_value(save);
   Output output{path, FileKind::array};
   const auto add = [&](const std::string& array) {
@@ -41,14 +41,19 @@ Output saved_array(const std::string& save, const events::Request& request) {
 }
 
 std::vector<Output> outputs_of(const Options& options) {
-  const auto& [report, merge] = std::tie(options.report, options.merge);
-  std::vector<Output> outputs{{options.results_file, FileKind::run},
-                              {options.junit_file, FileKind::junit},
-                              {report.output, kind_of_report(report), {report.events}},
-                              {merge.output, FileKind::run, merge.shards},
-                              {merge.junit_file, FileKind::junit, merge.shards}};
-  for (const std::string& save : options.request.saves)
-    outputs.push_back(saved_array(save, options.request));
+  std::vector<Output> outputs;
+  if (const OutputOptions* records = output_options(options))
+    outputs = {{records->results_file, FileKind::run}, {records->junit_file, FileKind::junit}};
+  if (const auto* report = std::get_if<ReportOptions>(&options))
+    outputs = {{report->output, kind_of_report(*report), {report->events}}};
+  if (const auto* merge = std::get_if<MergeOptions>(&options)) {
+    outputs = {{merge->output, FileKind::run, merge->shards},
+               {merge->junit_file, FileKind::junit, merge->shards}};
+  }
+  if (const auto* run = std::get_if<RunnerOptions<requests::Run>>(&options)) {
+    for (const std::string& save : run->request.saves)
+      outputs.push_back(saved_array(save, run->request));
+  }
   // Whatever is written to a stream follows what was there.
   std::erase_if(outputs, [](const Output& output) {
     std::error_code absent;

@@ -48,9 +48,14 @@ void Renderer::show(const events::Record& record) {
   std::visit([this](const auto& known) { show_one(known); }, record);
 }
 
+bool Renderer::only_lists() const {
+  const requests::JobOptions* jobs = job_options(*request_);
+  return jobs != nullptr && jobs->list;
+}
+
 bool Renderer::has_grid() const {
-  const events::Request& request = options_->request;
-  return request.command == "test" && std::ranges::count(request.devices, "all") > 0;
+  const auto* test = std::get_if<requests::Test>(request_);
+  return test != nullptr && std::ranges::count(test->jobs.devices, "all") > 0;
 }
 
 std::string Renderer::label(const events::Subject& subject) const {
@@ -66,13 +71,13 @@ void Renderer::show_one(const events::Start& start) {
 
 void Renderer::show_one(const events::Device& device) {
   const std::string description = printable(device.description);
-  if (options_->request.command == "device") {
+  if (is<requests::ListDevices>()) {
     const std::string state = device.available ? terminal_->styled(Style::green, "available  ")
                                                : terminal_->styled(Style::dim, "unavailable");
     return terminal_->print(
         formatted("{}  {}  {}", padded(printable_name(device.name), 5), state, description));
   }
-  if (!options_->request.list)
+  if (!only_lists())
     terminal_->print(formatted(
         "{}: {}", terminal_->styled(Style::bold, printable_name(device.name)), description));
   needs_bench_heading_ = true;
@@ -86,7 +91,7 @@ void Renderer::show_one(const events::Roofline& roofline) {
 }
 
 void Renderer::show_one(const events::Progress& progress) {
-  if (options_->request.command == "tune") {
+  if (is<requests::Tune>()) {
     terminal_->status(formatted("{} {}: {}  {}", progress.subject.name, progress.subject.dtype,
                                 progress.phase, tuning_.progress(progress.subject)));
     return;
@@ -111,8 +116,7 @@ void Renderer::show_details(const std::string& text) {
 }
 
 void Renderer::show_one(const events::Finding& found) {
-  if (options_->request.command == "run")
-    return terminal_->note(printable(to_string(found.finding)));
+  if (is<requests::Run>()) return terminal_->note(printable(to_string(found.finding)));
   findings_ += to_string(found.finding) + '\n';
 }
 
@@ -150,7 +154,7 @@ void Renderer::show_launch(const events::Test& result) {
 }
 
 void Renderer::show_one(const events::Test& test) {
-  if (options_->request.command == "run") return show_launch(test);
+  if (is<requests::Run>()) return show_launch(test);
   grid_.add(test);
   if (std::exchange(just_failed_, std::nullopt) == test.subject && !test.passed) return;
   const std::string error = test.max_err ? formatted("largest error {:.3g}", *test.max_err) : "";
@@ -159,23 +163,22 @@ void Renderer::show_one(const events::Test& test) {
   if (is_left_to_grid()) return choices_.clear();
   terminal_->print(
       without_trailing_spaces(formatted("  {}  {}{}", terminal_->styled(Style::green, "PASS"),
-                                        label(test.subject), options_->verbose ? error : "")));
-  if (const std::string choices = std::exchange(choices_, {}); options_->verbose)
-    show_details(choices);
+                                        label(test.subject), verbose_ ? error : "")));
+  if (const std::string choices = std::exchange(choices_, {}); verbose_) show_details(choices);
 }
 
 void Renderer::show_bench_heading() {
   if (!std::exchange(needs_bench_heading_, false)) return;
-  terminal_->print(
-      terminal_->styled(Style::dim, formatted("  {}{}", label({"bench", "dtype", "", "shape"}),
-                                              bench_heading(options_->verbose))));
+  terminal_->print(terminal_->styled(
+      Style::dim,
+      formatted("  {}{}", label({"bench", "dtype", "", "shape"}), bench_heading(verbose_))));
 }
 
 void Renderer::show_one(const events::Bench& bench) {
   ++shown_;
   show_bench_heading();
   std::string row =
-      formatted("  {}{}", label(bench.subject), bench_columns(bench, options_->verbose, roofline_));
+      formatted("  {}{}", label(bench.subject), bench_columns(bench, verbose_, roofline_));
   if (bench.correct == false) row += "  " + terminal_->styled(Style::red, "wrong");
   if (bench.correct == true && bench.iron_pct)
     row += "  " + terminal_->styled(Style::green, "correct");
@@ -202,7 +205,7 @@ void Renderer::show_one(const events::Crossover& crossover) {
 }
 
 void Renderer::show_one(const events::Candidate& candidate) {
-  if (!tuning_.add(candidate) && !options_->verbose) return;
+  if (!tuning_.add(candidate) && !verbose_) return;
   if (std::exchange(being_tuned_, candidate.subject) != candidate.subject)
     terminal_->print(without_trailing_spaces("  " + label(candidate.subject)));
   terminal_->print("    " + candidate_row(candidate, *terminal_));
@@ -231,7 +234,7 @@ void Renderer::show_one(const events::Counterexample& example) {
 void Renderer::show_one(const events::Failure& failure) {
   const events::Subject& subject = failure.subject;
   if (subject.name.empty()) return terminal_->error(failure.message);
-  if (options_->request.command == "build")
+  if (is<requests::Build>())
     return terminal_->error(
         formatted("{} {}: {}", printable_name(subject.name), subject.dtype, failure.message));
   show_failed(subject, failure.message);
@@ -240,7 +243,7 @@ void Renderer::show_one(const events::Failure& failure) {
 
 void Renderer::show_one(const events::Warning& warning) {
   const std::string text =
-      warning.subject.name.empty() || options_->request.command == "run"
+      warning.subject.name.empty() || is<requests::Run>()
           ? warning.message
           : formatted("{}: {}", printable_name(warning.subject.name), warning.message);
   if (warnings_.insert(text).second) terminal_->warning(text);  // Each dtype would repeat it.
@@ -277,14 +280,13 @@ void Renderer::show_one(const events::Done& done) {
                                              join(kernel.dtypes, " ")))));
   }
   show_inspections(inspections_, *terminal_);
-  const std::string& command = options_->request.command;
-  if (command == "tune" && done.bench_passed > 0) {
+  if (is<requests::Tune>() && done.bench_passed > 0) {
     terminal_->print(
         tuning_file_.empty()
             ? "A shard writes no winners. Once all are done, run `iron tune --candidates 0`."
             : formatted("The winners are in {}.", printable_name(nearby(tuning_file_))));
   }
-  if ((command != "test" && command != "bench") || options_->request.list) return;
+  if ((!is<requests::Test>() && !is<requests::Bench>()) || only_lists()) return;
   if (has_grid()) terminal_->print(grid_.text(*terminal_));
   const std::uint64_t failed = done.test_failed + done.bench_failed;
   terminal_->print(terminal_->styled(

@@ -5,18 +5,19 @@
 #include <string>
 #include <vector>
 
-#include "cli/options/options.h"
 #include "cli/output/test_grid.h"
 #include "cli/output/tuning_text.h"
 #include "cli/terminal.h"
 #include "measure/records/records.h"
+#include "requests/request.h"
 
 namespace iron::cli {
 
 /// Shows a runner's records to a person, as they arrive
 class Renderer {
  public:
-  Renderer(const Options& options, Terminal& terminal) : options_(&options), terminal_(&terminal) {}
+  Renderer(const requests::Request& request, bool verbose, Terminal& terminal)
+      : request_(&request), verbose_(verbose), terminal_(&terminal) {}
 
   void show(const events::Record& record);
 
@@ -46,15 +47,21 @@ class Renderer {
   void show_one(const events::Inspection& inspection);
   void show_one(const events::Done& done);
 
+  template <class Command>
+  bool is() const {
+    return std::holds_alternative<Command>(*request_);
+  }
+  bool only_lists() const;
   bool has_grid() const;
-  bool is_left_to_grid() const { return has_grid() && !options_->verbose; }
+  bool is_left_to_grid() const { return has_grid() && !verbose_; }
   std::string label(const events::Subject& subject) const;
   void show_failed(const events::Subject& subject, const std::string& message);
   void show_details(const std::string& text);
   void show_bench_heading();
   void show_launch(const events::Test& result);
 
-  const Options* options_;
+  const requests::Request* request_;
+  bool verbose_;
   Terminal* terminal_;
   std::size_t name_width_ = 24;
   std::uint64_t total_ = 0;

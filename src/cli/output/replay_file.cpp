@@ -14,31 +14,39 @@ constexpr std::size_t longest_stem = 80;
 
 }  // namespace
 
-events::Counterexample with_command(events::Counterexample example, const Options& options) {
-  const events::Request& request = options.request;
+events::Counterexample with_command(events::Counterexample example,
+                                    const requests::Request& request, const Path& project_root) {
+  const requests::JobOptions& jobs = *job_options(request);
   const events::Subject& subject = example.subject;
   // A name may start with a hyphen, and joined to its flag it cannot be taken for another.
-  std::vector<std::string> arguments{request.command, "--filter=" + subject.name, "--exact"};
+  std::vector<std::string> arguments{std::string(role_of(request)), "--filter=" + subject.name,
+                                     "--exact"};
   const auto add = [&](const char* flag, const std::string& value) {
     if (!value.empty()) arguments.insert(arguments.end(), {flag, value});
   };
   add("--dtypes", subject.dtype);
   add("--device", subject.device);
-  add("--seed", formatted("{}", request.seed));
-  add("--timeout", formatted("{}", request.timeout_seconds));
-  add("--allow", join(request.allowed, ","));
-  add("--against", request.against_root);
-  if (std::ranges::count(request.accepted, subject.name) > 0)
-    arguments.push_back("--accept=" + subject.name);
-  for (const auto& [key, value] : request.overrides)
-    add("--policy", formatted("{}={}", key, value));
+  add("--seed", formatted("{}", jobs.seed));
+  add("--timeout", formatted("{}", jobs.timeout_seconds));
+  add("--allow", join(jobs.allowed, ","));
+  const auto add_policies = [&](const requests::TimingOptions& timing) {
+    for (const auto& [key, value] : timing.overrides)
+      add("--policy", formatted("{}={}", key, value));
+  };
+  if (const auto* bench = std::get_if<requests::Bench>(&request)) {
+    if (bench->against) add("--against", bench->against->root);
+    if (bench->against && std::ranges::count(bench->against->accepted, subject.name) > 0)
+      arguments.push_back("--accept=" + subject.name);
+    add_policies(bench->timing);
+  }
+  if (const auto* tune = std::get_if<requests::Tune>(&request)) add_policies(tune->timing);
   arguments.insert(arguments.end(), example.arguments.begin(), example.arguments.end());
 
-  example.seed = request.seed;
+  example.seed = jobs.seed;
   example.command = this_program();
   example.arguments = std::move(arguments);
-  example.directory = options.project_root;
-  example.timeout_seconds = request.timeout_seconds + seconds_to_build;
+  example.directory = project_root;
+  example.timeout_seconds = jobs.timeout_seconds + seconds_to_build;
   return example;
 }
 

@@ -1,57 +1,51 @@
 #include "cli/output/runner_client.h"
 
 #include "cli/output/replay_file.h"
+#include "measure/records/exit_status.h"
 #include "measure/records/tally.h"
+#include "requests/encoding.h"
 #include "support/errors.h"
 
 namespace iron::cli {
 namespace {
 
-// A runner before version 1 sees only its command and filter. It may overlook what merely refines
-// the output, but not what chooses the work.
-void check_version(const std::string& version, const Options& options, Terminal& terminal) {
+void check_version(const std::string& version, Terminal& terminal) {
   const unsigned major = events::major_version(version);
   const unsigned own = events::major_version(events::protocol_version);
   if (major > own) {
     throw usage_error("the runner speaks protocol {}, and this iron only {}: update iron", version,
                       events::protocol_version);
   }
-  const events::Request& request = options.request;
-  const bool chooses_cases = request.exact || !request.dtypes.empty() || !request.axes.empty() ||
-                             !request.only_case.empty() || !request.against_root.empty();
-  if ((version == "1.0" || version == "1.1" || major < own) && chooses_cases &&
-      (request.command == "test" || request.command == "bench")) {
-    throw usage_error(
-        "the runner speaks protocol {}, which cannot choose cases or compare "
-        "checkouts: rebuild it with this Iron",
-        version);
+  if (major < own) {
+    terminal.warning(formatted(
+        "the runner speaks protocol {}, and may ignore every option but -f: rebuild it with this Iron",
+        version));
   }
-  if (major == own) return;
-  if (!request.devices.empty() || request.list) {
-    throw usage_error("the runner speaks protocol {}, which has no {}: rebuild it with this Iron",
-                      version, request.list ? "--list" : "--device");
-  }
-  terminal.warning(formatted(
-      "the runner speaks protocol {}, so it takes only -f, and has no time limit", version));
 }
 
 }  // namespace
 
+Outputs::Outputs(OutputOptions given, Path root)
+    : options(std::move(given)),
+      project_root(std::move(root)),
+      results(options.results_file.empty() ? nullptr
+                                           : std::make_unique<ResultsFile>(options.results_file)) {}
+
 void RunnerClient::receive(std::string line) {
+  const bool json = outputs_->options.json;
   if (trim(line).empty()) return;
   std::optional<events::Record> record = parse(line);
-  if (!record)
-    return terminal_->note(printable(line));  // An old runner lets the author's prints through.
+  if (!record) return terminal_->note(printable(line));
   if (std::holds_alternative<events::Progress>(*record))
-    return options_->json ? void() : renderer_.show(*record);
+    return json ? void() : renderer_.show(*record);
 
   if (const auto* start = std::get_if<events::Start>(&*record)) {
-    check_version(start->runner_version, *options_, *terminal_);
-    if (options_->request.shard.count > 1) require_shards(*start);
+    check_version(start->runner_version, *terminal_);
     started_ = true;
   }
-  if (auto* example = std::get_if<events::Counterexample>(&*record)) {
-    *example = with_command(*example, *options_);
+  if (auto* example = std::get_if<events::Counterexample>(&*record);
+      example != nullptr && job_options(*request_) != nullptr) {
+    *example = with_command(*example, *request_, outputs_->project_root);
     line = events::to_line(*example);
     save(*example);
   }
@@ -65,27 +59,26 @@ void RunnerClient::receive(std::string line) {
   const bool is_fatal = failure != nullptr && failure->subject.name.empty();
   explained_ = explained_ || is_fatal;
 
-  if (results_ != nullptr && started_) results_->add(line);
+  if (outputs_->results && started_) outputs_->results->add(line);
   junit_.add(*record);
-  if (options_->json) terminal_->print(line);
+  if (json) terminal_->print(line);
   // Whatever makes the call a wrong one is also said on standard error.
   const auto* file = std::get_if<events::File>(&*record);
-  if (options_->json && file != nullptr && !file->ok) terminal_->note(printable(file->message));
-  if (!options_->json || is_fatal) renderer_.show(*record);
+  if (json && file != nullptr && !file->ok) terminal_->note(printable(file->message));
+  if (!json || is_fatal) renderer_.show(*record);
 }
 
 int RunnerClient::conclude(const ExitStatus& status) const {
-  if (results_ != nullptr) results_->finish();
+  if (outputs_->results) outputs_->results->finish();
   junit_.finish(*terminal_);
   if (!done_ && explained_) return events::exit_usage;
-  const events::Request& request = options_->request;
-  if (request.command == "run" && started_ && !done_ &&
-      request.devices == std::vector<std::string>{"cpu"}) {
+  const auto* run = std::get_if<requests::Run>(request_);
+  if (run != nullptr && started_ && !done_ && run->devices == std::vector<std::string>{"cpu"}) {
     const events::Failure crash{
         {},
-        formatted("{} crashed: its process {}. `--device sim` checks each access.", request.kernel,
-                  status.describe())};
-    if (options_->json) terminal_->print(events::to_line(crash));
+        formatted("{} crashed: its process {}. `--device sim` checks each access.",
+                  run->kernel.name, status.describe())};
+    if (outputs_->options.json) terminal_->print(events::to_line(crash));
     terminal_->error(crash.message);
     return events::exit_failure;
   }
@@ -116,34 +109,10 @@ std::optional<events::Record> RunnerClient::parse(const std::string& line) {
   }
 }
 
-void require_shards(const events::Start& start) {
-  if (start.selection.empty()) {
-    throw usage_error(
-        "the runner speaks protocol {}, which has no shards: rebuild it with this Iron",
-        start.runner_version);
-  }
-}
-
-Command with_arguments(Command launch, const events::Request& request) {
-  launch.arguments.push_back(request.command);
-  if (!request.filter.empty())
-    launch.arguments.insert(launch.arguments.end(), {"--filter", request.filter});
-  for (const std::string& file : request.files)
-    launch.arguments.insert(launch.arguments.end(), {"--file", file});
-  return launch;
-}
-
-Command with_request(Command launch, const events::Request& request) {
-  launch = with_arguments(std::move(launch), request);
-  launch.environment.push_back(
-      formatted("{}={}", events::request_variable, events::to_json(request)));
-  launch.own_group = true;
-  return launch;
-}
-
-int converse(Command launch, const Options& options, Terminal& terminal, ResultsFile* results) {
-  RunnerClient client(options, terminal, results);
-  Process runner(with_request(std::move(launch), options.request));
+int converse(Command launch, const requests::Request& request, const Outputs& outputs,
+             Terminal& terminal) {
+  RunnerClient client(request, outputs, terminal);
+  Process runner(with_request(std::move(launch), request));
   while (const auto line = runner.read_line()) client.receive(*line);
   return client.conclude(runner.wait());
 }

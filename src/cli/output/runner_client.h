@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "cli/options/options.h"
 #include "cli/output/junit_file.h"
 #include "cli/output/renderer.h"
@@ -10,12 +12,25 @@
 
 namespace iron::cli {
 
+/// Where a command's records go. Several runs may share one.
+struct Outputs {
+  /// Throws an `Error` if the results could not be saved
+  explicit Outputs(OutputOptions given, Path root = {});
+
+  OutputOptions options;
+  Path project_root;                     ///< Where a failure is replayed
+  std::unique_ptr<ResultsFile> results;  ///< Null without `-o`
+};
+
 /// Shows and saves the records of one run
 class RunnerClient {
  public:
-  /// `results` may be null
-  RunnerClient(const Options& options, Terminal& terminal, ResultsFile* results)
-      : options_(&options), terminal_(&terminal), results_(results), renderer_(options, terminal) {}
+  RunnerClient(const requests::Request& request, const Outputs& outputs, Terminal& terminal)
+      : request_(&request),
+        outputs_(&outputs),
+        terminal_(&terminal),
+        renderer_(request, outputs.options.verbose, terminal),
+        junit_(outputs.options.junit_file) {}
 
   void receive(std::string line);
 
@@ -26,11 +41,11 @@ class RunnerClient {
   void save(const events::Counterexample& example) const;
   std::optional<events::Record> parse(const std::string& line);
 
-  const Options* options_;
+  const requests::Request* request_;
+  const Outputs* outputs_;
   Terminal* terminal_;
-  ResultsFile* results_;
   Renderer renderer_;
-  JunitFile junit_{options_->junit_file};
+  JunitFile junit_;
   std::size_t records_read_ = 0;
   bool started_ = false;
   bool explained_ = false;
@@ -38,18 +53,10 @@ class RunnerClient {
   std::optional<events::Done> done_;
 };
 
-/// Throws an `Error` if the runner is too old to know of shards, and so would do all of the work
-void require_shards(const events::Start& start);
-
-/// Add the arguments that tell a runner its command. The rest of a request goes in a variable.
-Command with_arguments(Command launch, const events::Request& request);
-
-/// Add all of a request, for a runner that `iron` starts itself
-Command with_request(Command launch, const events::Request& request);
-
 /// Run a runner on the request, show and save its records, and return the exit status
 ///
-/// `launch` holds the runner, and where and how to start it. `results` may be null.
-int converse(Command launch, const Options& options, Terminal& terminal, ResultsFile* results);
+/// `launch` holds the runner, and where and how to start it.
+int converse(Command launch, const requests::Request& request, const Outputs& outputs,
+             Terminal& terminal);
 
 }  // namespace iron::cli

@@ -59,7 +59,7 @@ Setting count(std::string table, std::string key, std::int64_t least,
 }
 
 // The kind of a policy's value is that of its default. The protocol judges the value itself.
-Setting policy(const std::string& key, const std::string& usual, events::Policies& policies) {
+Setting policy(const std::string& key, const std::string& usual, requests::Policies& policies) {
   const bool is_flag = usual == "true" || usual == "false";
   const bool is_number = !is_flag && parse_number(usual);
   const char* expected = is_number ? "a number" : "a string";
@@ -88,7 +88,7 @@ std::vector<Setting> bench_settings(Manifest& manifest) {
 
 // `bench_iters` is a floor, so it does not lower what `confirmatory_blocks` asks for.
 void settle_policies(Manifest& manifest, const Path& file) {
-  events::Policies& policies = manifest.policies;
+  requests::Policies& policies = manifest.policies;
   if (manifest.warmup_iters)
     policies.emplace_back("warmup_iters", formatted("{}", *manifest.warmup_iters));
   measure::Protocol protocol;
@@ -232,19 +232,6 @@ Manifest read_manifest(const Path& file) {
   return manifest;
 }
 
-void take_settings(events::Request& request, const Manifest& manifest) {
-  request.warmup_iters = manifest.warmup_iters.value_or(request.warmup_iters);
-  request.bench_iters = manifest.bench_iters.value_or(request.bench_iters);
-  request.policies = manifest.policies;
-  request.default_tol = manifest.default_tol.value_or(request.default_tol);
-  request.cases = manifest.cases.value_or(request.cases);
-  request.include = manifest.metal_include;
-  request.defines = manifest.metal_defines;
-  request.fast_math = manifest.metal_fast_math;
-  request.tuning_file = manifest.root / "iron-tuning.json";
-  request.tuning_store = manifest.target() / "tuning";
-}
-
 std::vector<Path> data_files(const Manifest& manifest) {
   namespace fs = std::filesystem;
   std::vector<Path> files;
@@ -268,10 +255,10 @@ std::vector<Path> data_files(const Manifest& manifest) {
 std::string starter_manifest(const std::string& name) {
   std::ostringstream quoted;
   quoted << toml::toml_formatter(toml::value(name), toml::format_flags::allow_unicode_strings);
-  const events::Request defaults;
+  const requests::TimingOptions defaults;
   return formatted(
       "[project]\nname = {}\n\n[bench]\nwarmup_iters = {}\nbench_iters = {}\n\n[test]\ndefault_tol = {}\n",
-      quoted.str(), defaults.warmup_iters, defaults.bench_iters, defaults.default_tol);
+      quoted.str(), defaults.warmup_iters, defaults.bench_iters, requests::default_tolerance);
 }
 
 }  // namespace iron::cli

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/records/request.h"
+#include "requests/parts.h"
 #include "support/files.h"
 
 namespace iron::cli {
@@ -26,7 +26,7 @@ struct Manifest {
   // [bench] and [test]
   std::optional<std::uint64_t> warmup_iters;
   std::optional<std::uint64_t> bench_iters;
-  events::Policies policies;  ///< All of [bench], those two included
+  requests::Policies policies;  ///< All of [bench], those two included
   std::optional<double> default_tol;
   std::optional<std::uint64_t> cases;
 
@@ -46,9 +46,6 @@ Path find_manifest(const Path& folder);
 
 /// Throws an `Error` that gives the file, line and key of a mistake
 Manifest read_manifest(const Path& file);
-
-/// Give a request all that the manifest settles
-void take_settings(events::Request& request, const Manifest& manifest);
 
 /// Return every file that [bundle] lists, or throw an `Error` if one is not in the project
 std::vector<Path> data_files(const Manifest& manifest);

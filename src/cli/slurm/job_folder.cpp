@@ -1,6 +1,7 @@
 #include "cli/slurm/job_folder.h"
 
 #include "cli/project/runner_project.h"
+#include "requests/encoding.h"
 #include "support/text.h"
 
 namespace iron::cli {
@@ -36,18 +37,19 @@ std::string prefix_of(const Path& folder, std::size_t submission) {
 
 }  // namespace
 
-JobFolder::JobFolder(const Path& parent, Command runner)
+JobFolder::JobFolder(const Path& parent, Command runner, const requests::Request& whole)
     : folder_(parent), runner_(std::move(runner)) {
   const Path copy = path() / runner_name;
   std::filesystem::copy_file(runner_.arguments.at(0), copy);
-  runner_.arguments[0] = copy;
+  runner_.arguments = encode(whole).arguments;  // Every shard has the same.
+  runner_.arguments.insert(runner_.arguments.begin(), copy);
   write_file(path() / script_name, script);
 }
 
 JobOutput JobFolder::prepare(std::size_t submission, std::uint64_t index,
-                             const events::Request& request) const {
+                             const requests::Request& request) const {
   const std::string task = prefix_of(path(), submission) + std::to_string(index);
-  write_file(task + ".request", events::to_json(request));
+  write_file(task + ".request", encode(request).json);
   return {GrowingFile(task + ".jsonl"), GrowingFile(task + ".log")};
 }
 

@@ -59,7 +59,6 @@ void LiveMerge::receive(ShardStream& stream, const std::string& line) {
 }
 
 void LiveMerge::open(const events::Start& start) {
-  require_shards(start);
   if (!selection_) {
     selection_ = start.selection;
     skips_.add(report::unsharded(start));

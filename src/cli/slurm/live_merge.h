@@ -38,7 +38,7 @@ struct ShardStream {
 /// it. So nothing counts twice, and a sweep and its rivals are all from one node.
 class LiveMerge {
  public:
-  LiveMerge(const std::string& command, RunnerClient& client, Terminal& terminal)
+  LiveMerge(std::string_view command, RunnerClient& client, Terminal& terminal)
       : tally_(command), client_(&client), terminal_(&terminal) {}
 
   /// Throws an `Error` if the shard ended in one, or is not of the same run as the others

@@ -7,6 +7,7 @@
 #include "cli/slurm/job_folder.h"
 #include "cli/slurm/live_merge.h"
 #include "cli/slurm/slurm.h"
+#include "measure/records/exit_status.h"
 #include "support/errors.h"
 
 namespace iron::cli {
@@ -27,7 +28,7 @@ Clock::duration pause_after(Clock::time_point began, Clock::duration least, Cloc
 
 struct Shard {
   std::string name;
-  events::Request request;
+  requests::Request request;
   std::size_t attempts = 0;
 
   // Of the latest attempt.
@@ -41,23 +42,23 @@ struct Shard {
 
 class SlurmRun {
  public:
-  SlurmRun(const Command& launch, const Path& scratch, const Options& options, RunnerClient& client,
-           Terminal& terminal)
-      : options_(&options),
+  SlurmRun(const Command& launch, const Path& scratch, const requests::Request& request,
+           const SlurmOptions& options, RunnerClient& client, Terminal& terminal)
+      : whole_(&request),
+        shard_count_(options.shards),
         terminal_(&terminal),
-        folder_(scratch, with_arguments(launch, options.request)),
+        folder_(scratch, launch, request),
         jobs_(folder_.path().filename(), options.sbatch_options, terminal),
-        merge_(options.request.command, client, terminal) {}
+        merge_(role_of(request), client, terminal) {}
 
   // Returns the run's last record.
   events::Done run() {
-    const events::Request& whole = options_->request;
-    const bool is_tuning = whole.command == "tune";
-    for (std::uint64_t index = 1; index <= options_->slurm_shards; ++index) {
-      Shard& shard = shards_.emplace_back(
-          Shard{formatted("shard {} of {}", index, options_->slurm_shards), whole});
-      shard.request.shard = {index, options_->slurm_shards};
-      shard.stream.only_explores = is_tuning && options_->slurm_shards > 1;
+    const bool is_tuning = std::holds_alternative<requests::Tune>(*whole_);
+    for (std::uint64_t index = 1; index <= shard_count_; ++index) {
+      Shard& shard =
+          shards_.emplace_back(Shard{formatted("shard {} of {}", index, shard_count_), *whole_});
+      job_options(shard.request)->shard = {index, shard_count_};
+      shard.stream.only_explores = is_tuning && shard_count_ > 1;
     }
     complete();
     if (!is_tuning) return merge_.tally().done();
@@ -65,7 +66,9 @@ class SlurmRun {
     // The finalists are compared on one node, which recalls the shards' candidates from the store.
     if (shards_.size() > 1) {
       shards_.clear();
-      shards_.emplace_back(Shard{"the choice of winners", whole}).request.candidates = 0;
+      requests::Tune choice = std::get<requests::Tune>(*whole_);
+      choice.candidates = 0;
+      shards_.push_back({"the choice of winners", choice});
       complete();
     }
     return shards_.front().stream.done.value_or(events::Done{});
@@ -187,7 +190,8 @@ class SlurmRun {
                                 std::ssize(shards_) - running - done, running, done));
   }
 
-  const Options* options_;
+  const requests::Request* whole_;
+  std::uint64_t shard_count_;
   Terminal* terminal_;
   JobFolder folder_;
   SlurmJobs jobs_;  // After the folder, so that they are cancelled before it is removed.
@@ -200,11 +204,11 @@ class SlurmRun {
 
 }  // namespace
 
-int converse_on_slurm(const Command& launch, const Path& scratch, const Options& options,
-                      Terminal& terminal, ResultsFile* results) {
-  RunnerClient client(options, terminal, results);
+int converse_on_slurm(const Command& launch, const Path& scratch, const requests::Request& request,
+                      const SlurmOptions& slurm, const Outputs& outputs, Terminal& terminal) {
+  RunnerClient client(request, outputs, terminal);
   try {
-    SlurmRun run(launch, scratch, options, client, terminal);
+    SlurmRun run(launch, scratch, request, slurm, client, terminal);
     const events::Done done = run.run();
     const std::optional<events::Failure> untested = run.untested();
     if (untested) client.receive(events::to_line(*untested));

@@ -37,14 +37,14 @@ bool launches_nothing(const detail::SetupData& setup) {
 
 class BenchJob {
  public:
-  explicit BenchJob(JobRun& run)
+  BenchJob(JobRun& run, const requests::Bench& request)
       : run_(&run),
-        request_(run.request),
-        sweep_(*run.request),
-        is_gated_(is_gated(*run.job, *run.request)) {}
+        request_(&request),
+        sweep_(request.axes),
+        is_gated_(is_gated(*run.job, request.against)) {}
 
   void run() {
-    if (!is_gated_ && !request_->against_root.empty())
+    if (!is_gated_ && request_->against)
       run_->warner()("--accept names it, so it is not compared with the other checkout");
     find_earlier_points();
     for (bool more = run_->job->bench != nullptr; more; more = sweep_.advance()) {
@@ -84,7 +84,7 @@ class BenchJob {
     for (const auto& [shape, point] : earlier_points_) {
       run_->subject.shape = shape;
       run_->selection = given_axes();  // To name the point would bring it back.
-      fail(formatted("it went missing: {} has it", request_->against_root));
+      fail(formatted("it went missing: {} has it", other_checkout().root.string()));
     }
     for (const EarlierFailure& failure : earlier_failures_) {
       if (failure.is_reported) continue;
@@ -93,6 +93,9 @@ class BenchJob {
       fail(failure.message);
     }
   }
+
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only a gated job asks.
+  const requests::OtherCheckout& other_checkout() const { return *request_->against; }
 
   void fail(const std::string& reason) const {
     run_->attempt([&] { throw not_compared(reason); });
@@ -130,10 +133,11 @@ class BenchJob {
   }
 
   void add_earlier_points(const KernelBench& bench) {
-    Sweep sweep(*request_);
+    Sweep sweep(request_->axes);
     for (bool more = true; more; more = sweep.advance()) {
       try {
-        const detail::SetupData setup = earlier_setup(bench, run_->job->dtype, sweep, *request_);
+        const detail::SetupData setup =
+            earlier_setup(bench, run_->job->dtype, sweep, other_checkout());
         if (reason_it_cannot_run(setup, *run_->backend).empty() && !launches_nothing(setup))
           earlier_points_.emplace(shape_at(setup, sweep), EarlierPoint{&bench, sweep});
       } catch (...) {
@@ -145,7 +149,7 @@ class BenchJob {
 
   // A namesake that fails here says so in its own job.
   void forget_points_of(const KernelBench& namesake) {
-    Sweep sweep(*request_);
+    Sweep sweep(request_->axes);
     for (bool more = true; more; more = sweep.advance()) {
       try {
         const TuningScope tunings(run_->job->dtype);
@@ -174,7 +178,7 @@ class BenchJob {
       run_->selection = sweep_.selection();
     };
     try {
-      detail::SetupData setup = bench_setup(*run_->job, sweep_, *request_);
+      detail::SetupData setup = bench_setup(*run_->job, sweep_, request_->jobs.project);
       name_point(setup);
       std::ranges::for_each(tunings.records(run_->subject), send);
       return setup;
@@ -195,20 +199,20 @@ class BenchJob {
     announce(events::other_checkout);
     auto& [bench, sweep] = point.mapped();
     setup.rivals.push_back(
-        {setup.baseline, std::make_shared<detail::SetupData>(
-                             traced_earlier_setup(*bench, run_->job->dtype, sweep, *request_))});
+        {setup.baseline, std::make_shared<detail::SetupData>(traced_earlier_setup(
+                             *bench, run_->job->dtype, sweep, other_checkout()))});
     announce("");
   }
 
   bool lacks_chosen_rival(const detail::SetupData& setup) const {
-    const std::string& only = request_->only_case;
+    const std::string& only = request_->only_rival;
     std::vector<std::string> names = implementations_of(setup);
-    if (!request_->against_root.empty()) names.emplace_back(events::other_checkout);
+    if (request_->against) names.emplace_back(events::other_checkout);
     return !only.empty() && std::ranges::find(names, only) == names.end();
   }
 
   void choose_rivals(detail::SetupData& setup, const Workload::Warn& warn) const {
-    const std::string& only = request_->only_case;
+    const std::string& only = request_->only_rival;
     std::erase_if(setup.rivals, [&](const detail::Rival& rival) {
       if (!only.empty() && rival.name != only && rival.name != setup.baseline) return true;
       const std::string reason = reason_it_cannot_run(*rival.setup, *run_->backend);
@@ -227,7 +231,7 @@ class BenchJob {
     if (lacks_chosen_rival(setup)) {
       earlier_points_.erase(run_->subject.shape);
       return send(events::Skipped{run_->subject, formatted("it has no rival named '{}'",
-                                                           on_one_line(request_->only_case))});
+                                                           on_one_line(request_->only_rival))});
     }
     std::string reason = run_->reason_to_skip(setup);
     if (reason.empty() && launches_nothing(setup)) reason = "its grid is empty";
@@ -249,8 +253,9 @@ class BenchJob {
     if (request_->roofline) resources = implementations.own().workload->resources();
     enter(phase::running);
     BufferedSink sink;
-    BenchResult result = run_bench(implementations, run_->subject, *request_,
-                                   [&](const events::Event& event) { sink.add(event); });
+    BenchResult result =
+        run_bench(implementations, run_->subject, request_->timing, request_->jobs.seed,
+                  [&](const events::Event& event) { sink.add(event); });
     sink.flush();
     result.bench.resources = std::move(resources);
     report(std::move(result));
@@ -282,7 +287,7 @@ class BenchJob {
   }
 
   JobRun* run_;
-  const events::Request* request_;
+  const requests::Bench* request_;
   Sweep sweep_;
   bool is_gated_;
   std::string_view phase_;
@@ -301,15 +306,16 @@ std::string shape_at(const detail::SetupData& setup, const Sweep& sweep) {
   return setup.shape.empty() ? sweep.label() : formatted("{} {}", setup.shape, sweep.label());
 }
 
-detail::SetupData bench_setup(const Job& job, Sweep& sweep, const events::Request& request) {
+detail::SetupData bench_setup(const Job& job, Sweep& sweep,
+                              const requests::ProjectSettings& project) {
   const BenchSetup authored = sweep.set_up(*job.bench, job.dtype);
   detail::SetupData setup = detail::Access::data(authored);
   setup.bytes_moved = job.bench->bytes_moved(authored);
-  if (!setup.tolerance) setup.tolerance = {request.default_tol};
-  return with_metal_defaults(std::move(setup), request);
+  if (!setup.tolerance) setup.tolerance = {project.default_tol};
+  return with_metal_defaults(std::move(setup), project.metal);
 }
 
-void run_bench_job(JobRun& run) { BenchJob(run).run(); }
+void run_bench_job(JobRun& run, const requests::Bench& request) { BenchJob(run, request).run(); }
 
 std::vector<std::string> implementations_of(const detail::SetupData& setup) {
   std::vector<std::string> names{std::string(events::own_implementation)};

@@ -6,14 +6,16 @@
 
 #include "harness/job/job_run.h"
 #include "harness/setup/sweep.h"
+#include "requests/request.h"
 
 namespace iron::harness {
 
 /// Send the records of each point, and then those of its crossovers
-void run_bench_job(JobRun& run);
+void run_bench_job(JobRun& run, const requests::Bench& request);
 
 /// Return what a bench asks for at a point of its sweep, with the manifest's defaults
-detail::SetupData bench_setup(const Job& job, Sweep& sweep, const events::Request& request);
+detail::SetupData bench_setup(const Job& job, Sweep& sweep,
+                              const requests::ProjectSettings& project);
 
 /// Return the `shape` of that point's records
 std::string shape_at(const detail::SetupData& setup, const Sweep& sweep);

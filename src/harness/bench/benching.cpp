@@ -153,17 +153,18 @@ measure::Standings run_pinned(measure::Contest contest, const Implementations& i
 }
 
 BenchResult run_bench(Implementations& implementations, const events::Subject& subject,
-                      const events::Request& request, const measure::ObservationSink& sink) {
+                      const requests::TimingOptions& timing, std::uint64_t seed,
+                      const measure::ObservationSink& sink) {
   const detail::SetupData& setup = implementations.own().workload->setup();
   const DeviceInfo& device = implementations.own().workload->backend().info();
-  implementations.allocate(protocol_for(setup, request, device, false).setup.workspace ==
+  implementations.allocate(protocol_for(setup, timing, device, false).setup.workspace ==
                            measure::WorkspaceScope::shared);
   Workspace workspace(implementations, subject);
   OutputCheck output_check(implementations, workspace, subject);
   const bool compares = implementations.all().size() > 1;
 
   measure::Contest contest{
-      subject, {}, protocol_for(setup, request, device, workspace.works_in_place()), request.seed};
+      subject, {}, protocol_for(setup, timing, device, workspace.works_in_place()), seed};
   contest.load = [&](std::uint64_t dataset) {
     if (dataset == contest.protocol.design.datasets)
       look_for_caching(implementations, workspace, output_check, dataset - 1);

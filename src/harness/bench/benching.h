@@ -7,7 +7,7 @@
 
 #include "harness/bench/workspace.h"
 #include "measure/records/records.h"
-#include "measure/records/request.h"
+#include "requests/parts.h"
 
 namespace iron::harness {
 
@@ -27,6 +27,7 @@ measure::Standings run_pinned(measure::Contest contest, const Implementations& i
 
 /// Check and time compiled implementations. The measurement's own records go to `sink`.
 BenchResult run_bench(Implementations& implementations, const events::Subject& subject,
-                      const events::Request& request, const measure::ObservationSink& sink);
+                      const requests::TimingOptions& timing, std::uint64_t seed,
+                      const measure::ObservationSink& sink);
 
 }  // namespace iron::harness

@@ -12,15 +12,17 @@ namespace iron::harness {
 namespace {
 
 // A setup that fails is reported in its turn, and one that is skipped has no result.
-std::set<std::string> shapes_of(const Job& job, const events::Request& request,
+std::set<std::string> shapes_of(const Job& job, const requests::JobOptions& options,
+                                const std::vector<std::string>& axes,
                                 const runtime::Backend& backend) {
   std::set<std::string> shapes;
-  Sweep sweep(request);
+  Sweep sweep(axes);
   for (bool more = true; more; more = sweep.advance()) {
     try {
-      Draws draws = Draws::numbered(request.seed, job.name, 0);
-      const detail::SetupData setup = job.test != nullptr ? test_setup(*job.test, job.dtype, draws)
-                                                          : bench_setup(job, sweep, request);
+      Draws draws = Draws::numbered(options.seed, job.name, 0);
+      const detail::SetupData setup = job.test != nullptr
+                                          ? test_setup(*job.test, job.dtype, draws)
+                                          : bench_setup(job, sweep, options.project);
       if (reason_it_cannot_run(setup, backend).empty())
         shapes.insert(draws.drew_anything() ? std::string(drawn_shape) : shape_at(setup, sweep));
     } catch (...) {  // NOLINT(bugprone-empty-catch)
@@ -40,8 +42,8 @@ Error repeated(const Job& first, const Job& second, const std::string& shape) {
 
 }  // namespace
 
-void check_identities(const std::vector<Job>& jobs, const events::Request& request,
-                      const runtime::Backend& backend,
+void check_identities(const std::vector<Job>& jobs, const requests::JobOptions& options,
+                      const std::vector<std::string>& axes, const runtime::Backend& backend,
                       const std::function<void(std::size_t)>& start) {
   std::map<std::pair<std::string, DType>, std::vector<std::size_t>> namesakes;
   for (std::size_t place = 0; place < jobs.size(); ++place) {
@@ -54,7 +56,7 @@ void check_identities(const std::vector<Job>& jobs, const events::Request& reque
     std::map<std::string, const Job*> owners;
     for (const std::size_t place : places) {
       start(place);
-      for (const std::string& shape : shapes_of(jobs[place], request, backend)) {
+      for (const std::string& shape : shapes_of(jobs[place], options, axes, backend)) {
         const auto [owner, is_new] = owners.emplace(shape, &jobs[place]);
         if (!is_new) throw repeated(*owner->second, jobs[place], shape);
       }

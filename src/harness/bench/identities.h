@@ -11,8 +11,8 @@ namespace iron::harness {
 /// Throw an `Error` that names both lines if two jobs would give results with one identity
 ///
 /// Only jobs that share a name and a dtype are set up, each after a call of `start` for its place.
-void check_identities(const std::vector<Job>& jobs, const events::Request& request,
-                      const runtime::Backend& backend,
+void check_identities(const std::vector<Job>& jobs, const requests::JobOptions& options,
+                      const std::vector<std::string>& axes, const runtime::Backend& backend,
                       const std::function<void(std::size_t)>& start);
 
 }  // namespace iron::harness

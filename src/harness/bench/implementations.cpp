@@ -5,7 +5,6 @@
 #include "harness/job/gate.h"
 #include "harness/job/names.h"
 #include "measure/records/records.h"
-#include "measure/records/request.h"
 #include "support/errors.h"
 
 namespace iron::harness {

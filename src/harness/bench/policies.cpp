@@ -4,15 +4,16 @@
 
 namespace iron::harness {
 
-measure::Protocol protocol_for(const detail::SetupData& setup, const events::Request& request,
-                               const DeviceInfo& device, bool works_in_place) {
-  events::Policies policies = request.policies;
+measure::Protocol protocol_for(const detail::SetupData& setup,
+                               const requests::TimingOptions& timing, const DeviceInfo& device,
+                               bool works_in_place) {
+  requests::Policies policies = timing.policies;
   policies.insert(policies.end(), setup.policies.begin(), setup.policies.end());
-  policies.insert(policies.end(), request.overrides.begin(), request.overrides.end());
+  policies.insert(policies.end(), timing.overrides.begin(), timing.overrides.end());
 
   measure::Protocol protocol;
-  protocol.calibration.warmup_iters = request.warmup_iters;
-  protocol.design.confirmatory_blocks = request.bench_iters;
+  protocol.calibration.warmup_iters = timing.warmup_iters;
+  protocol.design.confirmatory_blocks = timing.bench_iters;
   for (const auto& [key, value] : policies) {
     if (key == "preset") protocol.set(key, value);
   }

@@ -3,7 +3,7 @@
 #include <iron/measure/protocol.h>
 
 #include "harness/setup/setup_data.h"
-#include "measure/records/request.h"
+#include "requests/parts.h"
 
 namespace iron::harness {
 
@@ -11,7 +11,8 @@ namespace iron::harness {
 ///
 /// The command line overrides the bench, which overrides the manifest. Under them all lie the last
 /// preset that any of them names, and what suits kernels on this device.
-measure::Protocol protocol_for(const detail::SetupData& setup, const events::Request& request,
-                               const DeviceInfo& device, bool works_in_place);
+measure::Protocol protocol_for(const detail::SetupData& setup,
+                               const requests::TimingOptions& timing, const DeviceInfo& device,
+                               bool works_in_place);
 
 }  // namespace iron::harness

@@ -75,9 +75,9 @@ std::unique_ptr<Implementations> computing(const std::shared_ptr<runtime::Backen
 }  // namespace
 
 events::Roofline measure_roofline(const std::shared_ptr<runtime::Backend>& backend) {
-  const double gbps = run_bench(*copying(backend), {}, {}, {}).bench.iron_gbps.value_or(0);
+  const double gbps = run_bench(*copying(backend), {}, {}, 0, {}).bench.iron_gbps.value_or(0);
   return {backend->info().name, gbps,
-          run_bench(*computing(backend), {}, {}, {}).bench.gflops.value_or(0)};
+          run_bench(*computing(backend), {}, {}, 0, {}).bench.gflops.value_or(0)};
 }
 
 void compile_roofline(const std::shared_ptr<runtime::Backend>& backend) {

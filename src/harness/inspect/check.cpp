@@ -1,15 +1,16 @@
 #include "harness/commands.h"
 #include "harness/job/output.h"
 #include "harness/setup/metal_files.h"
+#include "measure/records/exit_status.h"
 #include "runtime/msl/iron_metal.h"
 
 namespace iron::harness {
 
-int check(const events::Request& request) {
+int check(const requests::Check& request) {
   runtime::find_iron_metal();  // Its absence is to be said once, and not for each file.
   send(events::Start{std::string(events::protocol_version)});
   int status = events::exit_success;
-  check_files(request.files, request, [&](const events::File& file) {
+  check_files(request.files, request.metal, [&](const events::File& file) {
     if (!file.ok) status = events::exit_usage;
     send(file);
   });

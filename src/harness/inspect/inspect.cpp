@@ -6,12 +6,13 @@
 #include "harness/setup/metal_files.h"
 #include "harness/setup/registry.h"
 #include "harness/ship/artifacts.h"
+#include "measure/records/exit_status.h"
 #include "support/errors.h"
 
 namespace iron::harness {
 namespace {
 
-std::vector<events::Record> kernel_list(const events::Request& request) {
+std::vector<events::Record> kernel_list(const requests::MetalOptions& metal) {
   std::vector<events::Record> records;
   for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
     std::vector<std::string> dtypes;
@@ -19,7 +20,7 @@ std::vector<events::Record> kernel_list(const events::Request& request) {
     records.emplace_back(events::Kernel{definition->name, dtypes, definition->signature,
                                         definition->line.file, definition->line.line});
   }
-  for (const events::File& file : check_project_files(request)) {
+  for (const events::File& file : check_project_files(metal)) {
     if (!file.ok)
       records.emplace_back(events::Warning{
           {}, formatted("cannot list the kernels of {}:\n{}", file.path, file.message)});
@@ -30,7 +31,7 @@ std::vector<events::Record> kernel_list(const events::Request& request) {
 }
 
 // Returns the DSL kernel that was asked for, or else adds the names of them all.
-std::optional<Kernel> select_kernel(const events::Request& request,
+std::optional<Kernel> select_kernel(const requests::Inspect& request,
                                     std::vector<std::string>& names) {
   for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
     if (names.emplace_back(definition->name) != request.kernel) continue;
@@ -46,22 +47,24 @@ std::optional<Kernel> select_kernel(const events::Request& request,
   return std::nullopt;
 }
 
-std::vector<events::Record> metal_inspections(const events::Request& request,
+std::vector<events::Record> metal_inspections(const requests::Inspect& request,
                                               std::vector<std::string> names) {
   std::vector<events::Record> records;
   std::string refusals;
-  for (const events::File& file : check_project_files(request)) {
+  for (const events::File& file : check_project_files(request.project.metal)) {
     if (!file.ok) refusals += '\n' + file.message;
     names.insert(names.end(), file.kernels.begin(), file.kernels.end());
     if (std::ranges::find(file.kernels, request.kernel) == file.kernels.end()) continue;
-    if (request.ir || !request.pass.empty() || !request.emit.empty() || !request.dtypes.empty() ||
-        !request.arch.empty()) {
+    if (request.ir || !request.pass.empty() || !request.code.emit.empty() ||
+        !request.dtypes.empty() || !request.code.arch.empty()) {
       throw usage_error(
           "{} is a kernel in {}: --ir, --pass, --emit, --arch and --dtype are for the DSL",
           request.kernel, file.path);
     }
-    records.emplace_back(events::Inspection{request.kernel, "", "parameters",
-                                            describe_metal_kernel(file.path, request)});
+    records.emplace_back(
+        events::Inspection{request.kernel, "", "parameters",
+                           describe_metal_kernel({file.path, request.kernel, request.code.constants,
+                                                  request.project.metal})});
   }
   if (!records.empty()) return records;
   throw usage_error("there is no kernel named '{}'{}{}", request.kernel,
@@ -69,10 +72,10 @@ std::vector<events::Record> metal_inspections(const events::Request& request,
 }
 
 // Returns the target that was asked for, or else the first whose pipeline has the pass.
-const ArtifactKind& pipeline_for(const events::Request& request) {
+const ArtifactKind& pipeline_for(const requests::Inspect& request) {
   std::vector<std::string> names{"all"};
   for (const std::string& choice :
-       request.emit.empty() ? std::vector<std::string>{"cuda", "cpu"} : request.emit) {
+       request.code.emit.empty() ? std::vector<std::string>{"cuda", "cpu"} : request.code.emit) {
     const ArtifactKind& kind = artifact_kind(choice);
     if (!kind.target) throw usage_error("--emit ir is the IR before any pass: leave out --pass");
     for (const std::string& name : passes::pass_names(*kind.target)) {
@@ -84,19 +87,19 @@ const ArtifactKind& pipeline_for(const events::Request& request) {
                     suggestion(request.pass, names));
 }
 
-bool wants_resources(const events::Request& request) {
+bool wants_resources(const requests::Inspect& request) {
   if (!request.pass.empty()) return false;
-  if (request.emit.empty()) return !request.ir;
-  return std::ranges::any_of(request.emit, [](const std::string& kind) {
+  if (request.code.emit.empty()) return !request.ir;
+  return std::ranges::any_of(request.code.emit, [](const std::string& kind) {
     return artifact_kind(kind).target == runtime::Target::cuda;
   });
 }
 
 // The code is still worth showing where these cannot be found.
-events::Inspection resources_inspection(const Kernel& kernel, const events::Request& request) {
-  events::Inspection inspection{request.kernel, dtype_label(kernel), "resources", ""};
+events::Inspection resources_inspection(const Kernel& kernel, const ArtifactOptions& options) {
+  events::Inspection inspection{std::string(kernel.name()), dtype_label(kernel), "resources", ""};
   try {
-    inspection.text = to_string(inspection.resources.emplace_back(cuda_resources(kernel, request)));
+    inspection.text = to_string(inspection.resources.emplace_back(cuda_resources(kernel, options)));
   } catch (const Error& error) {
     inspection.text =
         formatted("Its registers and occupancy on CUDA are unknown: {}", error.what());
@@ -104,21 +107,23 @@ events::Inspection resources_inspection(const Kernel& kernel, const events::Requ
   return inspection;
 }
 
-std::vector<events::Record> inspections(const events::Request& request) {
-  if (std::ranges::count(request.emit, "metallib") > 0)
+std::vector<events::Record> inspections(const requests::Inspect& request) {
+  if (std::ranges::count(request.code.emit, "metallib") > 0)
     throw usage_error("a metallib is not text: `iron build --emit metallib` writes it to a file");
   std::vector<std::string> names;
   const std::optional<Kernel> selected = select_kernel(request, names);
   if (!selected) return metal_inspections(request, names);
   const Kernel& kernel = *selected;
-  check_code_options(request, {kernel});
+  const ArtifactOptions options{
+      .code = request.code, .project = request.project, .is_for_this_gpu = true};
+  check_code_options(options, {kernel});
   std::vector<events::Record> records;
   const auto add = [&](std::string_view stage, const std::string& text) {
     records.emplace_back(
         events::Inspection{request.kernel, dtype_label(kernel), std::string(stage), text});
   };
   const auto show = [&](std::string_view kind) {
-    add(kind, make_artifact(kernel, artifact_kind(kind), request).text);
+    add(kind, make_artifact(kernel, artifact_kind(kind), options).text);
   };
 
   if (request.ir || request.pass == "all") show("ir");
@@ -126,23 +131,23 @@ std::vector<events::Record> inspections(const events::Request& request) {
     const auto observer = [&](std::string_view pass, const std::function<std::string()>& text) {
       if (request.pass == "all" || request.pass == pass) add(pass, text());
     };
-    make_artifact(kernel, pipeline_for(request), request, {.observer = observer});
+    make_artifact(kernel, pipeline_for(request), options, {.observer = observer});
     if (records.size() == (request.ir ? 1U : 0U))
       throw usage_error("the pass '{}' is for tiles, and {} has none", request.pass,
                         request.kernel);
   } else {
-    std::ranges::for_each(request.emit, show);
+    std::ranges::for_each(request.code.emit, show);
   }
   if (records.empty()) show("msl");
-  if (wants_resources(request)) records.emplace_back(resources_inspection(kernel, request));
+  if (wants_resources(request)) records.emplace_back(resources_inspection(kernel, options));
   return records;
 }
 
 }  // namespace
 
-int inspect(const events::Request& request) {
+int inspect(const requests::Inspect& request) {
   const std::vector<events::Record> records =
-      request.kernel.empty() ? kernel_list(request) : inspections(request);
+      request.kernel.empty() ? kernel_list(request.project.metal) : inspections(request);
   send(events::Start{std::string(events::protocol_version)});
   std::ranges::for_each(records, send);
   send(events::Done{});

@@ -11,12 +11,13 @@
 namespace iron::harness {
 
 /// Whether a job has to match the other checkout's
-bool is_gated(const Job& job, const events::Request& request);
+bool is_gated(const Job& job, const std::optional<requests::OtherCheckout>& against);
 
 /// Return the error of a bench that cannot be compared with the other checkout's, for this reason
 Error not_compared(std::string_view reason);
 
 /// Throw an `Error` if `--accept` names none of the selected jobs, or no shard has one to compare
-void check_gate(const events::Request& request, const std::vector<Job>& jobs);
+void check_gate(const requests::OtherCheckout& against, tune::Shard shard,
+                const std::vector<Job>& jobs);
 
 }  // namespace iron::harness

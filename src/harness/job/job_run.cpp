@@ -6,6 +6,7 @@
 
 #include "harness/job/output.h"
 #include "harness/job/verdict.h"
+#include "measure/records/exit_status.h"
 #include "runtime/bundled.h"
 #include "support/errors.h"
 
@@ -49,14 +50,15 @@ Workload::Warn JobRun::warner() const {
 
 std::string JobRun::reason_to_skip(const detail::SetupData& setup) const {
   const std::string_view kind = runtime::kind_of_device(subject.device);
-  const bool was_named = std::ranges::any_of(request->devices, [&](const std::string& name) {
+  const bool was_named = std::ranges::any_of(options->devices, [&](const std::string& name) {
     return name != "all" && runtime::kind_of_device(name) == kind;
   });
   return was_named && !setup.skipped_on.contains(kind) ? "" : reason_it_cannot_run(setup, *backend);
 }
 
 void JobRun::set_checks(const detail::SetupData& setup) const {
-  Checks checks = checks_of(*request).timeout(group_share_of_time_limit * request->timeout_seconds);
+  Checks checks = checks_of(options->seed, options->allowed)
+                      .timeout(group_share_of_time_limit * options->timeout_seconds);
   for (const FindingKind kind : setup.allowed) checks = checks.allow(kind);
   for (const detail::Rival& rival : setup.rivals) {
     for (const FindingKind kind : rival.setup->allowed) checks = checks.allow(kind);
@@ -82,6 +84,15 @@ void JobRun::attempt(const std::function<void()>& work) const {
     send(events::Failure{subject, message});
   }
   backend->take_findings();  // A bench's timed launches repeat those of its first.
+}
+
+JobRun run_of(const Job& job, std::size_t index, const requests::JobOptions& options,
+              const std::shared_ptr<runtime::Backend>& backend) {
+  return {&options,
+          backend,
+          &job,
+          index,
+          {job.name, std::string(to_string(job.dtype)), backend->info().name, ""}};
 }
 
 }  // namespace iron::harness

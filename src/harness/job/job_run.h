@@ -30,7 +30,7 @@ std::string with_advice(const Error& error);
 
 /// One job on one device, in a worker
 struct JobRun {
-  const events::Request* request;
+  const requests::JobOptions* options;
   std::shared_ptr<runtime::Backend> backend;
   const Job* job;
   std::size_t index;
@@ -52,5 +52,9 @@ struct JobRun {
   /// Do some work, and send an `error` record if it throws. The process ends if its GPU faults.
   void attempt(const std::function<void()>& work) const;
 };
+
+/// Return the run of a job whose shape is not yet known
+JobRun run_of(const Job& job, std::size_t index, const requests::JobOptions& options,
+              const std::shared_ptr<runtime::Backend>& backend);
 
 }  // namespace iron::harness

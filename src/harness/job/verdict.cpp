@@ -16,9 +16,9 @@ bool is_poison(std::uint64_t got, std::uint64_t want, DType dtype) {
 
 }  // namespace
 
-Checks checks_of(const events::Request& request) {
-  Checks checks = Checks().seed(request.seed);
-  for (const std::string& kind : request.allowed) checks = checks.allow(parse_finding_kind(kind));
+Checks checks_of(std::uint64_t seed, const std::vector<std::string>& allowed) {
+  Checks checks = Checks().seed(seed);
+  for (const std::string& kind : allowed) checks = checks.allow(parse_finding_kind(kind));
   return checks;
 }
 

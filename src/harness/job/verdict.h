@@ -7,14 +7,13 @@
 #include <vector>
 
 #include "measure/records/records.h"
-#include "measure/records/request.h"
 #include "measure/timing/compare.h"
 #include "runtime/backend.h"
 
 namespace iron::harness {
 
-/// Return the checks that a request's `--seed` and `--allow` ask for
-Checks checks_of(const events::Request& request);
+/// Return the checks that `--seed` and `--allow` ask for
+Checks checks_of(std::uint64_t seed, const std::vector<std::string>& allowed);
 
 /// Return how an execution that threw this ended
 events::Outcome outcome_of(const Error& error);

@@ -22,22 +22,21 @@ std::vector<std::string> default_devices(const bundle::Manifest& bundle, bool is
 
 }  // namespace
 
-std::vector<DeviceInfo> select_devices(const events::Request& request) {
+std::vector<DeviceInfo> select_devices(const std::vector<std::string>& named, bool is_test) {
   std::vector<DeviceInfo> devices;
   const auto add = [&](const DeviceInfo& device) {
     if (std::ranges::find(devices, device.name, &DeviceInfo::name) == devices.end())
       devices.push_back(device);
   };
-  const bool is_test = request.command == "test";
   const bundle::Manifest* bundle = runtime::running_bundle();
-  if (request.devices.empty() && bundle != nullptr) {
+  if (named.empty() && bundle != nullptr) {
     for (const std::string& name : default_devices(*bundle, is_test))
       add(runtime::require_device(name));
-  } else if (request.devices.empty()) {
+  } else if (named.empty()) {
     add(runtime::require_device(runtime::best_device_name()));
     if (const DeviceInfo sim = runtime::describe_device("sim"); is_test && sim.available) add(sim);
   }
-  for (const std::string& name : request.devices) {
+  for (const std::string& name : named) {
     if (name != "all") {
       add(runtime::require_device(name));
       continue;
@@ -52,8 +51,8 @@ std::vector<DeviceInfo> select_devices(const events::Request& request) {
   return devices;
 }
 
-void warn_of_differences(const bundle::Manifest& bundle, const events::Request& request) {
-  const bool wants_all = std::ranges::count(request.devices, "all") > 0;
+void warn_of_differences(const bundle::Manifest& bundle, const std::vector<std::string>& named) {
+  const bool wants_all = std::ranges::count(named, "all") > 0;
   for (const bundle::Target& target : bundle.targets) {
     const DeviceInfo here = runtime::describe_device(target.device);
     if (!here.available && wants_all) {

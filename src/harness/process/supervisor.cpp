@@ -11,18 +11,18 @@
 #include "harness/job/names.h"
 #include "harness/job/output.h"
 #include "harness/job/shard.h"
+#include "harness/job/worker_command.h"
 #include "harness/process/device_choice.h"
-#include "harness/process/worker.h"
 #include "harness/setup/draws.h"
 #include "harness/setup/registry.h"
 #include "harness/setup/winners.h"
 #include "harness/tune/tune_supervisor.h"
+#include "measure/records/exit_status.h"
 #include "measure/records/skipped_run.h"
 #include "measure/records/tally.h"
 #include "runtime/backend.h"
 #include "runtime/bundled.h"
 #include "support/errors.h"
-#include "support/executable.h"
 #include "support/files.h"
 #include "support/process.h"
 
@@ -41,26 +41,33 @@ events::Environment environment_of(const DeviceInfo& device, events::Environment
   return snapshot;
 }
 
+// What the devices' runs add up to.
+struct Totals {
+  events::Done done;
+  events::SkippedRun skips;
+  bool compile_failed = false;
+};
+
 // Runs every job on one device.
 class Supervisor {
  public:
-  Supervisor(const events::Request& request, std::size_t jobs, std::string device,
-             events::Done& total, events::SkippedRun& skips)
-      : request_(&request),
+  Supervisor(const SelectedJobs& selected, std::string device, const WorkerRequest& worker,
+             Totals& totals)
+      : options_(selected.options),
+        are_tests_(selected.are_tests()),
         device_(std::move(device)),
-        jobs_(jobs),
-        tally_(request.command),
-        total_(&total),
-        skips_(&skips) {
-    for (std::size_t index = 0; index < jobs; ++index)
-      jobs_[index].finished = !is_in_shard(request, index);
+        worker_(&worker),
+        jobs_(selected.jobs.size()),
+        tally_(selected.command),
+        totals_(&totals) {
+    for (std::size_t index = 0; index < jobs_.size(); ++index)
+      jobs_[index].finished = !is_in_shard(options_->shard, index);
   }
 
-  // Returns whether a generated kernel failed to compile.
-  bool run() {
+  void run() {
     while (!std::ranges::all_of(jobs_, &JobState::finished)) run_worker();
-    *total_ += tally_.done();
-    return tally_.compile_failed();
+    totals_->done += tally_.done();
+    totals_->compile_failed = totals_->compile_failed || tally_.compile_failed();
   }
 
  private:
@@ -71,11 +78,11 @@ class Supervisor {
     bool finished = false;
   };
 
-  Assignment next_assignment() {
-    Assignment assignment{device_, 0, {}, std::exchange(is_first_worker_, false)};
+  requests::Assignment next_assignment() {
+    requests::Assignment assignment{device_, 0, {}, std::exchange(is_first_worker_, false)};
     while (jobs_[assignment.first].finished) ++assignment.first;
     for (std::size_t index = assignment.first; index < jobs_.size(); ++index) {
-      if (jobs_[index].finished && is_in_shard(*request_, index))
+      if (jobs_[index].finished && is_in_shard(options_->shard, index))
         assignment.finished.push_back(index);
       jobs_[index].spent = {};
     }
@@ -84,10 +91,7 @@ class Supervisor {
 
   void run_worker() {
     const TemporaryDirectory scratch;  // For what a killed worker's compilers leave behind.
-    Process worker({.arguments = {running_executable(), request_->command, "--filter",
-                                  request_->filter, "--worker", next_assignment().to_argument()},
-                    .environment = {"TMPDIR=" + scratch.path().string()},
-                    .own_group = true});
+    Process worker(worker_command((*worker_)(next_assignment()), scratch.path()));
     current_ = nullptr;
     counting_since_.reset();
     made_progress_ = false;
@@ -96,7 +100,7 @@ class Supervisor {
     }
     if (!worker.finished()) {
       worker.send_signal(SIGKILL);
-      return fail_current(formatted("timed out after {} s", request_->timeout_seconds),
+      return fail_current(formatted("timed out after {} s", options_->timeout_seconds),
                           events::Outcome::timeout);
     }
     const ExitStatus status = worker.wait();
@@ -110,7 +114,7 @@ class Supervisor {
 
   Clock::time_point deadline() const {
     if (!counting_since_ || current_ == nullptr) return Clock::time_point::max();
-    const std::chrono::duration<double> limit(request_->timeout_seconds);
+    const std::chrono::duration<double> limit(options_->timeout_seconds);
     return *counting_since_ + std::chrono::duration_cast<Clock::duration>(limit) - current_->spent;
   }
 
@@ -126,7 +130,7 @@ class Supervisor {
 
   void report(const events::Record& record) {
     tally_.add(record);
-    skips_->add(record);
+    totals_->skips.add(record);
     send(record);
   }
 
@@ -151,7 +155,7 @@ class Supervisor {
 
   // Returns the implementation that the worker is busy with, or "" if that is not known.
   std::string suspect() const {
-    if (request_->command == "test") return std::string(events::own_implementation);
+    if (are_tests_) return std::string(events::own_implementation);
     return current_ != nullptr ? implementation_in(current_->selection) : "";
   }
 
@@ -176,67 +180,98 @@ class Supervisor {
     if (current_ != nullptr) example.arguments = current_->selection;
     if (!failure.is_compile_error) send(example);
     report(failure);
-    if (request_->command == "test")
-      report(events::Test{failure.subject, false, std::nullopt, failure.message});
+    if (are_tests_) report(events::Test{failure.subject, false, std::nullopt, failure.message});
   }
 
-  const events::Request* request_;
+  const requests::JobOptions* options_;
+  bool are_tests_;
   std::string device_;
+  const WorkerRequest* worker_;
   std::vector<JobState> jobs_;
   events::Tally tally_;
-  events::Done* total_;
-  events::SkippedRun* skips_;
+  Totals* totals_;
   bool is_first_worker_ = true;
   JobState* current_ = nullptr;
   std::optional<Clock::time_point> counting_since_;
   bool made_progress_ = false;
 };
 
-}  // namespace
-
-bool supervise_jobs(const events::Request& request, std::size_t jobs, const std::string& device,
-                    events::Done& total) {
-  events::SkippedRun unused;
-  return Supervisor(request, jobs, device, total, unused).run();
-}
-
-int supervise(const events::Request& request) {
-  const std::vector<Job> jobs = select_jobs(request);
-  check_gate(request, jobs);
-  if (request.command == "test" && !request.only_case.empty()) parse_choices(request.only_case);
-  const std::vector<DeviceInfo> devices = select_devices(request);
-  const events::Start start = start_of(request, jobs, devices);
+// Opens the stream of records, calls `work` for each device, and closes it.
+int on_each_device(const SelectedJobs& selected,
+                   const std::function<void(const std::string&, Totals&)>& work) {
+  const requests::JobOptions& options = *selected.options;
+  const std::vector<DeviceInfo> devices = select_devices(options.devices, selected.are_tests());
+  const events::Start start = start_of(selected, devices);
   send(start);
-  events::SkippedRun skips;
-  skips.add(start);
+  Totals totals;
+  totals.skips.add(start);
   if (const bundle::Manifest* bundle = runtime::running_bundle())
-    warn_of_differences(*bundle, request);
+    warn_of_differences(*bundle, options.devices);
 
   catch_interruptions();
   const events::Environment machine = measure::environment_snapshot();
-  events::Done tally;
-  bool compile_failed = false;
   for (const DeviceInfo& device : devices) {
     send(events::Device{device.name, device.description, true});
-    if (request.command == "tune") {
-      if (!request.list) send(environment_of(device, machine));
-      compile_failed = supervise_tuning(request, device.name, tally) || compile_failed;
-    } else if (request.list) {
-      for (std::size_t index = 0; index < jobs.size(); ++index) {
-        const Job& job = jobs[index];
-        if (is_in_shard(request, index))
-          send(events::Listed{{job.name, std::string(to_string(job.dtype)), device.name, ""}});
-      }
-    } else {
-      send(environment_of(device, machine));
-      compile_failed =
-          Supervisor(request, jobs.size(), device.name, tally, skips).run() || compile_failed;
-    }
+    if (!options.list) send(environment_of(device, machine));
+    work(device.name, totals);
   }
-  const std::optional<events::Failure> untested = skips.failure();
+  const std::optional<events::Failure> untested = totals.skips.failure();
   if (untested) send(*untested);
-  send(tally);
-  return untested ? events::exit_failure : events::exit_status(tally, compile_failed);
+  send(totals.done);
+  return untested ? events::exit_failure : events::exit_status(totals.done, totals.compile_failed);
+}
+
+void list_jobs(const SelectedJobs& selected, const std::string& device) {
+  for (std::size_t index = 0; index < selected.jobs.size(); ++index) {
+    const Job& job = selected.jobs[index];
+    if (is_in_shard(selected.options->shard, index))
+      send(events::Listed{{job.name, std::string(to_string(job.dtype)), device, ""}});
+  }
+}
+
+int run_or_list(const SelectedJobs& selected, const WorkerRequest& worker) {
+  return on_each_device(selected, [&](const std::string& device, Totals& totals) {
+    if (selected.options->list) return list_jobs(selected, device);
+    Supervisor(selected, device, worker, totals).run();
+  });
+}
+
+}  // namespace
+
+int supervise(const requests::Test& request) {
+  const SelectedJobs selected{requests::Test::role, &request.jobs,
+                              select_tests(request.jobs.selection), request.only_case};
+  if (!request.only_case.empty()) parse_choices(request.only_case);
+  return run_or_list(selected, [&](const requests::Assignment& assignment) {
+    return requests::TestWorker{request, assignment};
+  });
+}
+
+int supervise(const requests::Bench& request) {
+  const bool must_compare =
+      request.against && request.against->accepted.empty() && !request.jobs.list;
+  const SelectedJobs selected{
+      requests::Bench::role, &request.jobs, select_benches(request.jobs.selection, request.against),
+      request.only_rival,    request.axes,  must_compare};
+  if (request.against) check_gate(*request.against, request.jobs.shard, selected.jobs);
+  return run_or_list(selected, [&](const requests::Assignment& assignment) {
+    return requests::BenchWorker{request, assignment};
+  });
+}
+
+int supervise(const requests::Tune& request) {
+  const SelectedJobs selected{requests::Tune::role, &request.jobs,
+                              select_benches(request.jobs.selection), "", request.axes};
+  return on_each_device(selected, [&](const std::string& device, Totals& totals) {
+    totals.compile_failed = supervise_tuning(request, device, totals.done) || totals.compile_failed;
+  });
+}
+
+bool supervise_jobs(const SelectedJobs& selected, const std::string& device,
+                    const WorkerRequest& worker) {
+  Totals totals;
+  Supervisor(selected, device, worker, totals).run();
+  return totals.compile_failed;
 }
 
 }  // namespace iron::harness

@@ -1,18 +1,24 @@
+// Running jobs in workers. One that crashes, faults its GPU or passes the time limit fails the job
+// that it was on, and a new worker takes up the rest.
 #pragma once
 
-#include "measure/records/records.h"
-#include "measure/records/request.h"
+#include <functional>
+
+#include "harness/job/shard.h"
+#include "requests/request.h"
 
 namespace iron::harness {
 
-/// Carry out `test` or `bench` in worker processes, and return the exit status
-///
-/// A worker that crashes, faults its GPU or passes the time limit fails the job that it was on,
-/// and a new worker takes up the rest.
-int supervise(const events::Request& request);
+/// Carry out a command in worker processes, and return the exit status
+int supervise(const requests::Test& request);
+int supervise(const requests::Bench& request);
+int supervise(const requests::Tune& request);
 
-/// Do that on one device, and add to `total`. Returns whether a kernel failed to compile.
-bool supervise_jobs(const events::Request& request, std::size_t jobs, const std::string& device,
-                    events::Done& total);
+/// Returns what to ask of a worker that has this share of the jobs
+using WorkerRequest = std::function<requests::Request(const requests::Assignment&)>;
+
+/// Have workers do the jobs on one device. Returns whether a kernel failed to compile.
+bool supervise_jobs(const SelectedJobs& selected, const std::string& device,
+                    const WorkerRequest& worker);
 
 }  // namespace iron::harness

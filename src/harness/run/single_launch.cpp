@@ -9,6 +9,7 @@
 #include "harness/setup/metal_defaults.h"
 #include "harness/workload/binding.h"
 #include "harness/workload/packing.h"
+#include "measure/records/exit_status.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 #include "support/parse.h"
@@ -25,7 +26,7 @@ bool is_past_metal_limit(Dim3 group) {
   return std::max({group.x, group.y, group.z}) <= absurd && group.volume() > max_group_size;
 }
 
-Grid grid_of(const events::Request& request, Dim3 group) {
+Grid grid_of(const requests::Run& request, Dim3 group) {
   return request.threads.empty() ? Grid::groups(dim3_of(request.groups), group)
                                  : Grid::threads(dim3_of(request.threads), group);
 }
@@ -44,23 +45,23 @@ Error missing(const Signature& signature, const Slot& slot) {
 
 class SingleLaunch {
  public:
-  SingleLaunch(const events::Request& request, std::shared_ptr<runtime::Backend> backend)
+  SingleLaunch(const requests::Run& request, std::shared_ptr<runtime::Backend> backend)
       : request_(&request),
         backend_(std::move(backend)),
-        launch_{detail::Access::make<Kernel>(
-                    with_defaults({request.files.at(0), request.kernel}, request)),
-                constants_of(request)},
+        launch_{detail::Access::make<Kernel>(with_defaults(
+                    {request.kernel.file, request.kernel.name}, request.kernel.options)),
+                constants_of(request.kernel.constants)},
         group_(dim3_of(request.group_size)) {
     // The rest of the grid is checked in either case.
     const bool is_finding = backend_->info().name == "sim" && is_past_metal_limit(group_);
     const Grid grid = grid_of(request, is_finding ? 1 : group_);
     if (!is_finding) grid_ = grid;
     const Dim3 count = dim3_of(request.threads.empty() ? request.groups : request.threads);
-    subject_ = {request.kernel, "", backend_->info().name,
+    subject_ = {request.kernel.name, "", backend_->info().name,
                 to_string(request.threads.empty()
                               ? Dim3(count.x * group_.x, count.y * group_.y, count.z * group_.z)
                               : count)};
-    backend_->set_checks(checks_of(request).timeout(request.timeout_seconds));
+    backend_->set_checks(checks_of(request.seed, request.allowed).timeout(request.timeout_seconds));
     program_ =
         backend_->load_metal(*detail::Access::metal_source(launch_.kernel), launch_.constants);
     signature_ = signature_of(*program_);
@@ -81,7 +82,7 @@ class SingleLaunch {
     Verdict verdict(subject_);
     if (!launch(bound.arguments, verdict)) return verdict.record();
     for (const Expectation& expectation : expectations_)
-      expectation.check({request_->default_tol}, backend_->info(), verdict);
+      expectation.check({request_->tolerance}, backend_->info(), verdict);
     if (verdict.passed() && !request_->allows_weak_check) check_strength(verdict);
     for (const auto& [array, path] : saves) save(*array, path, backend_->info());
     return verdict.record();
@@ -101,7 +102,7 @@ class SingleLaunch {
     std::vector<std::string> reasons;
     for (const Expectation& expectation : expectations_) {
       if (may_write(expectation.buffer()))
-        reasons.push_back(expectation.weakness({request_->default_tol}));
+        reasons.push_back(expectation.weakness({request_->tolerance}));
     }
     if (reasons.empty() && !expectations_.empty())
       reasons.emplace_back("it expects nothing that the kernel writes");
@@ -260,7 +261,7 @@ class SingleLaunch {
              [&](Text key, Text value) { add_expectation(key, value); });
   }
 
-  const events::Request* request_;
+  const requests::Run* request_;
   std::shared_ptr<runtime::Backend> backend_;
   detail::LaunchData launch_;
   Dim3 group_;
@@ -276,8 +277,8 @@ class SingleLaunch {
 
 }  // namespace
 
-int launch_once(const events::Request& request) {
-  measure::check_tolerance({request.default_tol});
+int launch_once(const requests::Run& request) {
+  measure::check_tolerance({request.tolerance});
   if (request.devices.size() > 1 || (!request.devices.empty() && request.devices[0] == "all"))
     throw usage_error("iron run takes one device");
   SingleLaunch launch(request,

@@ -17,9 +17,9 @@ std::vector<Assigned> assignments(const std::vector<std::string>& uses, std::str
   return all;
 }
 
-Constants constants_of(const events::Request& request) {
+Constants constants_of(const std::vector<std::string>& uses) {
   Constants constants;
-  for (const auto& [key, text] : assignments(request.constants, "--constant", "NAME=NUMBER")) {
+  for (const auto& [key, text] : assignments(uses, "--constant", "NAME=NUMBER")) {
     const std::vector<std::string> items = split(text, ',');
     for (std::size_t i = 0; i < items.size(); ++i) {
       const auto value = parse_number(items[i]);

@@ -8,8 +8,6 @@
 #include <string_view>
 #include <vector>
 
-#include "measure/records/request.h"
-
 namespace iron::harness {
 
 /// One use of a flag that takes KEY=VALUE
@@ -23,7 +21,7 @@ std::vector<Assigned> assignments(const std::vector<std::string>& uses, std::str
                                   std::string_view form);
 
 /// Read each `--constant`. A list of numbers sets "KEY[0]", "KEY[1]" and so on.
-Constants constants_of(const events::Request& request);
+Constants constants_of(const std::vector<std::string>& uses);
 
 /// Read X[,Y,Z]
 Dim3 dim3_of(std::vector<std::uint64_t> sizes);

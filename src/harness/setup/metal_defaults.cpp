@@ -2,20 +2,22 @@
 
 namespace iron::harness {
 
-detail::MetalSource with_defaults(detail::MetalSource source, const events::Request& request) {
-  source.include.insert(source.include.end(), request.include.begin(), request.include.end());
-  source.defines.insert(source.defines.begin(), request.defines.begin(), request.defines.end());
-  source.fast_math = source.fast_math.value_or(request.fast_math);
+detail::MetalSource with_defaults(detail::MetalSource source,
+                                  const requests::MetalOptions& defaults) {
+  source.include.insert(source.include.end(), defaults.include.begin(), defaults.include.end());
+  source.defines.insert(source.defines.begin(), defaults.defines.begin(), defaults.defines.end());
+  source.fast_math = source.fast_math.value_or(defaults.fast_math);
   return source;
 }
 
-detail::SetupData with_metal_defaults(detail::SetupData setup, const events::Request& request) {
+detail::SetupData with_metal_defaults(detail::SetupData setup,
+                                      const requests::MetalOptions& defaults) {
   for (detail::LaunchData& launch : setup.launches) {
     if (const detail::MetalSource* source = detail::Access::metal_source(launch.kernel))
-      launch.kernel = detail::Access::make<Kernel>(with_defaults(*source, request));
+      launch.kernel = detail::Access::make<Kernel>(with_defaults(*source, defaults));
   }
   for (detail::Rival& rival : setup.rivals)
-    rival.setup = std::make_shared<detail::SetupData>(with_metal_defaults(*rival.setup, request));
+    rival.setup = std::make_shared<detail::SetupData>(with_metal_defaults(*rival.setup, defaults));
   return setup;
 }
 

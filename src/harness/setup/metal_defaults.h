@@ -2,14 +2,16 @@
 #pragma once
 
 #include "harness/setup/setup_data.h"
-#include "measure/records/request.h"
+#include "requests/parts.h"
 
 namespace iron::harness {
 
-/// Return a kernel's options laid over the request's
-detail::MetalSource with_defaults(detail::MetalSource source, const events::Request& request);
+/// Return a kernel's options laid over the defaults
+detail::MetalSource with_defaults(detail::MetalSource source,
+                                  const requests::MetalOptions& defaults);
 
 /// Do that for each Metal kernel of a setup and of its rivals
-detail::SetupData with_metal_defaults(detail::SetupData setup, const events::Request& request);
+detail::SetupData with_metal_defaults(detail::SetupData setup,
+                                      const requests::MetalOptions& defaults);
 
 }  // namespace iron::harness

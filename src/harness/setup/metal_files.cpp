@@ -15,10 +15,10 @@
 namespace iron::harness {
 namespace {
 
-events::File check_file(const std::string& path, const events::Request& request) {
+events::File check_file(const std::string& path, const requests::MetalOptions& options) {
   try {
     abi::MetalReply reply = runtime::check_metal(
-        runtime::metal_request(abi::MetalTask::check, with_defaults({path}, request)),
+        runtime::metal_request(abi::MetalTask::check, with_defaults({path}, options)),
         runtime::KernelCache::standard());
     return {path, reply.status == abi::MetalReply::Status::compiled, std::move(reply.kernels),
             std::string(trim(reply.diagnostics))};
@@ -44,7 +44,7 @@ std::string scalars(DType dtype, std::size_t count) {
 
 }  // namespace
 
-void check_files(const std::vector<std::string>& files, const events::Request& request,
+void check_files(const std::vector<std::string>& files, const requests::MetalOptions& options,
                  const std::function<void(const events::File&)>& receive) {
   std::vector<std::promise<events::File>> promises(files.size());
   std::vector<std::future<events::File>> results;
@@ -53,7 +53,7 @@ void check_files(const std::vector<std::string>& files, const events::Request& r
   std::atomic<std::size_t> next = 0;
   const auto take_files = [&] {
     for (std::size_t i = next++; i < files.size(); i = next++)
-      promises[i].set_value(check_file(files[i], request));
+      promises[i].set_value(check_file(files[i], options));
   };
   std::vector<std::future<void>> threads;
   while (threads.size() <
@@ -67,7 +67,7 @@ void check_files(const std::vector<std::string>& files, const events::Request& r
   }
 }
 
-std::vector<events::File> check_project_files(const events::Request& request) {
+std::vector<events::File> check_project_files(const requests::MetalOptions& options) {
   std::vector<std::string> paths;
   for (const char* folder : {"metal", "src"}) {
     for (const Path& path : find_sources(folder, {".metal"})) {
@@ -76,13 +76,13 @@ std::vector<events::File> check_project_files(const events::Request& request) {
     }
   }
   std::vector<events::File> files;
-  check_files(paths, request, [&](const events::File& file) { files.push_back(file); });
+  check_files(paths, options, [&](const events::File& file) { files.push_back(file); });
   return files;
 }
 
-std::string describe_metal_kernel(const std::string& file, const events::Request& request) {
+std::string describe_metal_kernel(const requests::MetalKernel& named) {
   const auto program = runtime::open_backend("sim")->load_metal(
-      with_defaults({file, request.kernel}, request), constants_of(request));
+      with_defaults({named.file, named.name}, named.options), constants_of(named.constants));
   const abi::MetalKernel& kernel = program->reflection();
   std::string text = formatted("kernel {}  // {}:{}\n", kernel.name, kernel.file, kernel.line);
   for (const abi::MetalParameter& parameter : kernel.parameters) {

@@ -61,46 +61,44 @@ void refuse_shared_libraries(const Path& own_root, const Path& other_root) {
 
 }  // namespace
 
-void load_other_checkout(const events::Request& request) {
-  const Visit visit(request.against_root);
-  const auto binding = request.against_has_own_libraries ? SharedLibrary::Binding::own_first
-                                                         : SharedLibrary::Binding::program_first;
+void load_other_checkout(const requests::OtherCheckout& other) {
+  const Visit visit(other.root);
+  const auto binding = other.has_own_libraries ? SharedLibrary::Binding::own_first
+                                               : SharedLibrary::Binding::program_first;
   // Never unloaded: the registry keeps objects whose code is in it.
-  [[maybe_unused]] static const auto* const library =
-      new SharedLibrary({request.against_library}, binding);
+  [[maybe_unused]] static const auto* const library = new SharedLibrary({other.library}, binding);
 }
 
 detail::SetupData earlier_setup(const KernelBench& bench, DType dtype, Sweep& point,
-                                const events::Request& request) {
-  const Visit visit(request.against_root);
-  const events::Request theirs = events::parse_request(request.against_request);
-  const ScopedValue winners(tuning_file(), theirs.tuning_file);
+                                const requests::OtherCheckout& other) {
+  const Visit visit(other.root);
+  const ScopedValue winners(tuning_file(), other.project.tuning_file.string());
   detail::SetupData setup = detail::Access::data(point.set_up(bench, dtype));
   setup.rivals.clear();
   setup.tolerance.reset();  // This checkout's is the one that counts.
-  setup = with_metal_defaults(std::move(setup), theirs);
+  setup = with_metal_defaults(std::move(setup), other.project.metal);
   for (detail::LaunchData& launch : setup.launches) {
     if (const detail::MetalSource* metal = detail::Access::metal_source(launch.kernel)) {
-      launch.kernel = rooted(*metal, request.against_root);
+      launch.kernel = rooted(*metal, other.root);
     } else if (const detail::CudaSource* cuda = detail::Access::cuda_source(launch.kernel)) {
-      launch.kernel = rooted(*cuda, request.against_root);
+      launch.kernel = rooted(*cuda, other.root);
     }
   }
   return setup;
 }
 
 detail::SetupData traced_earlier_setup(const KernelBench& bench, DType dtype, Sweep& point,
-                                       const events::Request& request) {
-  detail::SetupData setup = earlier_setup(bench, dtype, point, request);
+                                       const requests::OtherCheckout& other) {
+  detail::SetupData setup = earlier_setup(bench, dtype, point, other);
   const Path own_root = std::filesystem::current_path();
-  const Visit visit(request.against_root);
+  const Visit visit(other.root);
   for (detail::LaunchData& launch : setup.launches) {
     if (launch.grid)
       launch.grid = [grid = launch.grid(launch.constants)](const Constants&) { return grid; };
     launch.traced = std::make_shared<runtime::TracedKernel>(
         runtime::trace_kernel(launch.kernel, launch.constants));
   }
-  refuse_shared_libraries(own_root, request.against_root);
+  refuse_shared_libraries(own_root, other.root);
   return setup;
 }
 

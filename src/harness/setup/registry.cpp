@@ -15,7 +15,7 @@ namespace {
 
 struct JobContext {
   std::optional<DeviceInfo> device;
-  double default_tolerance = events::Request().default_tol;
+  double default_tolerance = requests::default_tolerance;
   std::uint64_t seed = 0;
 };
 
@@ -54,11 +54,12 @@ class FromFunction : public Interface {
   std::vector<DType> dtypes_;
 };
 
-// Picks the jobs that a request's -f, --exact and --dtypes ask for, of those that were bundled.
+// Picks the jobs that -f, --exact and --dtypes ask for, of those that were bundled.
 class Selector {
  public:
-  explicit Selector(const events::Request& request) : request_(&request) {
-    for (const std::string& name : request.dtypes) dtypes_.push_back(parse_dtype(name));
+  Selector(const requests::Selection& selection, std::string_view kind)
+      : selection_(&selection), kind_(kind) {
+    for (const std::string& name : selection.dtypes) dtypes_.push_back(parse_dtype(name));
   }
 
   template <class Interface>
@@ -83,19 +84,18 @@ class Selector {
   }
 
   std::vector<harness::Job> jobs() && {
-    const std::string_view kind = this->kind();
     if (names_.empty()) {
       throw harness::NothingSelected(
-          formatted("this {} has no {}", bundle_ != nullptr ? "bundle" : "project", kind));
+          formatted("this {} has no {}", bundle_ != nullptr ? "bundle" : "project", kind_));
     }
     if (!matched_) {
-      throw harness::NothingSelected(formatted("no {} has '{}' {} its name{}", kind,
-                                               request_->filter, request_->exact ? "as" : "in",
-                                               suggestion(request_->filter, names_)));
+      throw harness::NothingSelected(formatted("no {} has '{}' {} its name{}", kind_,
+                                               selection_->filter, selection_->exact ? "as" : "in",
+                                               suggestion(selection_->filter, names_)));
     }
     if (jobs_.empty()) {
       throw harness::NothingSelected(
-          formatted("no {} that was selected is for {}", kind, join(request_->dtypes, " or ")));
+          formatted("no {} that was selected is for {}", kind_, join(selection_->dtypes, " or ")));
     }
     std::ranges::stable_sort(jobs_, {}, &harness::Job::name);
     return std::move(jobs_);
@@ -115,12 +115,12 @@ class Selector {
       if (dtypes.empty()) return;
     }
     const std::string& name = names_.emplace_back(entry.name());
-    if (name.empty()) throw usage_error("a {} has an empty name", kind());
-    if (request_->exact ? name != request_->filter
-                        : name.find(request_->filter) == std::string::npos)
+    if (name.empty()) throw usage_error("a {} has an empty name", kind_);
+    if (selection_->exact ? name != selection_->filter
+                          : name.find(selection_->filter) == std::string::npos)
       return;
     if (dtypes.empty())
-      throw usage_error("the {} '{}' lists no dtype, so it would never run", kind(), name);
+      throw usage_error("the {} '{}' lists no dtype, so it would never run", kind_, name);
     matched_ = true;
     for (const DType dtype : dtypes) {
       if (!dtypes_.empty() && std::ranges::count(dtypes_, dtype) == 0) continue;
@@ -128,15 +128,14 @@ class Selector {
     }
   }
 
-  std::string_view kind() const { return request_->command == "test" ? "test" : "bench"; }
-
   bool is_bundled(const std::string& name, DType dtype) const {
     const std::vector<std::string>& dtypes = bundle_->dtypes;
     return name.find(bundle_->filter) != std::string::npos &&
            (dtypes.empty() || std::ranges::count(dtypes, dtype, parse_dtype) > 0);
   }
 
-  const events::Request* request_;
+  const requests::Selection* selection_;
+  std::string_view kind_;  // "test" or "bench".
   const bundle::Manifest* bundle_ = runtime::running_bundle();
   std::vector<DType> dtypes_;
   std::vector<std::string> names_;
@@ -207,15 +206,18 @@ const DeviceInfo& current_device() {
 
 namespace harness {
 
-std::vector<Job> select_jobs(const events::Request& request) {
-  Selector selector(request);
-  if (request.command == "test") {
-    for (const auto& test : registered<KernelTest>()) selector.add(test, &Job::test);
-    return std::move(selector).jobs();
-  }
+std::vector<Job> select_tests(const requests::Selection& selection) {
+  Selector selector(selection, "test");
+  for (const auto& test : registered<KernelTest>()) selector.add(test, &Job::test);
+  return std::move(selector).jobs();
+}
+
+std::vector<Job> select_benches(const requests::Selection& selection,
+                                const std::optional<requests::OtherCheckout>& against) {
+  Selector selector(selection, "bench");
   const auto& benches = registered<KernelBench>();
   const std::size_t own = benches.size();
-  if (!request.against_library.empty()) load_other_checkout(request);
+  if (against) load_other_checkout(*against);
   for (std::size_t i = 0; i < benches.size(); ++i)
     i < own ? selector.add(benches[i], &Job::bench) : selector.add_earlier(benches[i]);
   return std::move(selector).jobs();
@@ -225,8 +227,8 @@ std::vector<Job> all_tests() { return all_jobs(&Job::test); }
 
 std::vector<Job> all_benches() { return all_jobs(&Job::bench); }
 
-void set_job_context(const DeviceInfo& device, const events::Request& request) {
-  job_context() = {runtime::as_planned(device), request.default_tol, request.seed};
+void set_job_context(const DeviceInfo& device, double default_tolerance, std::uint64_t seed) {
+  job_context() = {runtime::as_planned(device), default_tolerance, seed};
 }
 
 ScopedValue<std::optional<DeviceInfo>> set_up_for(const DeviceInfo& device) {

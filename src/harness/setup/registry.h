@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/records/request.h"
+#include "requests/parts.h"
 #include "support/scoped_value.h"
 
 namespace iron::harness {
@@ -32,17 +32,19 @@ class NothingSelected : public Error {
   explicit NothingSelected(const std::string& reason) : Error(Kind::usage, reason) {}
 };
 
-/// Return the jobs that a `test` or `bench` request selects, in the same order in every process
-///
-/// Throws `NothingSelected` for none. Call it once: it loads the other checkout, if there is one.
-std::vector<Job> select_jobs(const events::Request& request);
+/// Return the selected tests, in the same order in every process, or throw `NothingSelected`
+std::vector<Job> select_tests(const requests::Selection& selection);
+
+/// Do the same for benches. Call it once if there is another checkout, since it loads that.
+std::vector<Job> select_benches(const requests::Selection& selection,
+                                const std::optional<requests::OtherCheckout>& against = {});
 
 /// Return every test, or every bench, whatever was selected
 std::vector<Job> all_tests();
 std::vector<Job> all_benches();
 
 /// Set what `current_device`, `run_seed` and the default `KernelTest::tolerance` return
-void set_job_context(const DeviceInfo& device, const events::Request& request);
+void set_job_context(const DeviceInfo& device, double default_tolerance, std::uint64_t seed);
 
 /// Have `current_device` return this one for as long as the result lasts
 [[nodiscard]] ScopedValue<std::optional<DeviceInfo>> set_up_for(const DeviceInfo& device);

@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "measure/records/request.h"
 #include "measure/timing/compare.h"
+#include "requests/parts.h"
 
 namespace iron::runtime {
 struct TracedKernel;
@@ -57,7 +57,7 @@ struct SetupData {
   std::string shape;
   std::optional<std::uint64_t> bytes_moved;
   std::optional<std::uint64_t> flops;
-  events::Policies policies;
+  requests::Policies policies;
   std::optional<std::size_t> cases;
   std::vector<FindingKind> allowed;
   bool allows_weak_check = false;

@@ -18,8 +18,8 @@ Sweep* current_sweep = nullptr;
 
 }  // namespace
 
-Sweep::Sweep(const events::Request& request) {
-  for (const auto& [name, list] : assignments(request.axes, "--axis", "NAME=N[,N...]")) {
+Sweep::Sweep(const std::vector<std::string>& given) {
+  for (const auto& [name, list] : assignments(given, "--axis", "NAME=N[,N...]")) {
     for (const std::string& text : split(list, ',')) {
       const auto value = parse_natural(text);
       if (!value)

@@ -7,8 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "measure/records/request.h"
-
 namespace iron::harness {
 
 /// Goes through every combination of a bench's axes, which it learns as the setup asks for them
@@ -22,8 +20,8 @@ class Sweep {
     std::size_t value() const { return values[position]; }
   };
 
-  /// Throws an `Error` if an `--axis` is malformed
-  explicit Sweep(const events::Request& request);
+  /// Take each `--axis`, or throw an `Error` if one is malformed
+  explicit Sweep(const std::vector<std::string>& given);
 
   /// Call a bench's setup function at the current point
   BenchSetup set_up(const KernelBench& bench, DType dtype);

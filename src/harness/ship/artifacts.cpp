@@ -34,12 +34,11 @@ bool may_accept(ir::Function traced, Dim3 group) {
   });
 }
 
-Dim3 group_size_for(const ir::Function& traced, const events::Request& request,
+Dim3 group_size_for(const ir::Function& traced, const std::vector<std::uint64_t>& given,
                     std::optional<Dim3> tuned) {
   std::vector<Dim3> choices{256, 128, 512, 1024, 64, 32, {16, 16}, {32, 8}, {8, 8}, {32, 32}};
   if (tuned) choices.insert(choices.begin(), *tuned);
-  if (!request.group_size.empty())
-    choices = {Grid::groups(1, dim3_of(request.group_size)).group_size()};
+  if (!given.empty()) choices = {Grid::groups(1, dim3_of(given)).group_size()};
   for (const Dim3 group : choices) {
     if (may_accept(traced, group)) return group;
   }
@@ -47,21 +46,21 @@ Dim3 group_size_for(const ir::Function& traced, const events::Request& request,
                  traced.name, to_string(choices.front()));
 }
 
-// What is built must run on any card, and what is inspected is what would run here.
-passes::CudaGpu gpu_for(const events::Request& request) {
-  if (!request.arch.empty()) return runtime::cuda::architecture_named(request.arch);
-  if (request.command == "inspect") return runtime::cuda::likely_gpu();
+passes::CudaGpu gpu_for(const ArtifactOptions& options) {
+  if (!options.code.arch.empty()) return runtime::cuda::architecture_named(options.code.arch);
+  if (options.is_for_this_gpu) return runtime::cuda::likely_gpu();
   return runtime::cuda::requested_architecture().value_or(passes::CudaGpu());
 }
 
 // What the command line gives goes over the winner.
 BuiltWinner choices_for(const Kernel& kernel, std::optional<Target> target,
-                        const events::Request& request) {
-  const Constants given = constants_of(request);
+                        const ArtifactOptions& options) {
+  const Constants given = constants_of(options.code.constants);
   BuiltWinner chosen;
   if (target)
-    chosen = winner_to_build(
-        kernel, *target, *target == Target::cuda ? gpu_for(request).capability : 0, given, request);
+    chosen =
+        winner_to_build(kernel, *target, *target == Target::cuda ? gpu_for(options).capability : 0,
+                        given, options.project);
   for (const auto& [name, value] : given.entries()) chosen.constants.set(name, value);
   return chosen;
 }
@@ -77,30 +76,30 @@ runtime::TracedKernel trace_with(const Kernel& kernel, const BuiltWinner& chosen
 }
 
 runtime::Generated generate_with(const runtime::TracedKernel& traced, const BuiltWinner& chosen,
-                                 Target target, const events::Request& request,
-                                 const passes::Options& options) {
+                                 Target target, const ArtifactOptions& options,
+                                 const passes::Options& pass_options) {
   const Dim3 group = runtime::needs_group_size(*traced.function, target)
-                         ? group_size_for(*traced.function, request, chosen.group)
+                         ? group_size_for(*traced.function, options.code.group_size, chosen.group)
                          : Dim3();
   runtime::Specialization specialization = runtime::specialize(
-      traced, request.partial_groups ? Grid::threads(1, group) : Grid::groups(1, group));
-  specialization.passes = options;
-  if (target == Target::cuda) specialization.passes.gpu = gpu_for(request);
+      traced, options.code.partial_groups ? Grid::threads(1, group) : Grid::groups(1, group));
+  specialization.passes = pass_options;
+  if (target == Target::cuda) specialization.passes.gpu = gpu_for(options);
   return runtime::generate(traced.kernel, target, specialization);
 }
 
 // Of the constants, it has only this kernel's, and those that its winner left to the setup.
 launcher::Subject launcher_of(const Kernel& kernel, runtime::Generated generated,
-                              const BuiltWinner& chosen, const events::Request& request) {
+                              const BuiltWinner& chosen, const ArtifactOptions& options) {
   launcher::Subject subject{
-      .name = launcher::name_for(request.prefix, kernel.entry_name()),
+      .name = launcher::name_for(options.prefix, kernel.entry_name()),
       .generated = std::move(generated),
       .line = detail::Access::definition(kernel).line,
       .constants = chosen.setup_values,
       .defaults = {},
       .tuned_for = chosen.tuned_for,
-      .capability = gpu_for(request).capability,
-      .is_portable = request.arch.empty() && !runtime::cuda::requested_architecture()};
+      .capability = gpu_for(options).capability,
+      .is_portable = options.code.arch.empty() && !runtime::cuda::requested_architecture()};
   for (const dsl::Parameter& parameter : dsl::parameters_of(kernel)) {
     if (const ConstValue* value = chosen.constants.find(parameter.name)) {
       subject.constants.set(parameter.name, *value);
@@ -125,13 +124,13 @@ const ArtifactKind& artifact_kind(std::string_view name) {
 }
 
 Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
-                       const events::Request& request, const passes::Options& options) {
-  const BuiltWinner chosen = choices_for(kernel, kind.target, request);
+                       const ArtifactOptions& options, const passes::Options& pass_options) {
+  const BuiltWinner chosen = choices_for(kernel, kind.target, options);
   runtime::TracedKernel traced = trace_with(kernel, chosen);
   std::ranges::copy(chosen.warnings, std::back_inserter(traced.warnings));
   if (!kind.target) return {ir::print(*traced.function), std::nullopt, traced.warnings};
 
-  runtime::Generated generated = generate_with(traced, chosen, *kind.target, request, options);
+  runtime::Generated generated = generate_with(traced, chosen, *kind.target, options, pass_options);
   Artifact artifact{generated.source.text(), generated.source.plan, traced.warnings};
   if (kind.name == "metallib") {
     artifact.text =
@@ -139,31 +138,31 @@ Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
   }
   if (kind.name == "ptx") {
     const runtime::cuda::CompileOptions to_ptx{
-        gpu_for(request).capability, runtime::cuda::Output::ptx, generated.source.fast_math};
+        gpu_for(options).capability, runtime::cuda::Output::ptx, generated.source.fast_math};
     artifact.text = runtime::cuda::compile(artifact.text, to_ptx, runtime::KernelCache::standard());
   }
   if (kind.target == Target::cuda)
-    artifact.launcher = launcher_of(kernel, std::move(generated), chosen, request);
+    artifact.launcher = launcher_of(kernel, std::move(generated), chosen, options);
   return artifact;
 }
 
-Resources cuda_resources(const Kernel& kernel, const events::Request& request) {
-  const BuiltWinner chosen = choices_for(kernel, Target::cuda, request);
+Resources cuda_resources(const Kernel& kernel, const ArtifactOptions& options) {
+  const BuiltWinner chosen = choices_for(kernel, Target::cuda, options);
   return runtime::cuda::resources_of(
-      generate_with(trace_with(kernel, chosen), chosen, Target::cuda, request, {}).source,
-      gpu_for(request).capability);
+      generate_with(trace_with(kernel, chosen), chosen, Target::cuda, options, {}).source,
+      gpu_for(options).capability);
 }
 
-void check_code_options(const events::Request& request, const std::vector<Kernel>& kernels) {
-  if (!request.arch.empty()) runtime::cuda::architecture_named(request.arch);
-  launcher::name_for(request.prefix, "");
+void check_code_options(const ArtifactOptions& options, const std::vector<Kernel>& kernels) {
+  if (!options.code.arch.empty()) runtime::cuda::architecture_named(options.code.arch);
+  launcher::name_for(options.prefix, "");
   std::vector<std::string> names;
   for (const Kernel& kernel : kernels) {
     for (const dsl::Parameter& parameter : dsl::parameters_of(kernel)) {
       if (parameter.kind != dsl::ParameterKind::tensor) names.push_back(parameter.name);
     }
   }
-  const Constants constants = constants_of(request);
+  const Constants constants = constants_of(options.code.constants);
   for (const auto& [name, value] : constants.entries()) {
     if (std::ranges::find(names, name) != names.end()) continue;
     throw usage_error("no selected kernel has a constant named '{}'{}", name,

@@ -10,7 +10,7 @@
 
 #include "compiler/generate.h"
 #include "harness/ship/launcher/launcher.h"
-#include "measure/records/request.h"
+#include "requests/parts.h"
 
 namespace iron::harness {
 
@@ -31,15 +31,21 @@ struct Artifact {
   std::optional<launcher::Subject> launcher = {};  ///< For CUDA
 };
 
-/// Make an artifact with the request's constants and group size
+struct ArtifactOptions {
+  requests::CodeOptions code;
+  requests::ProjectSettings project;
+  std::string prefix = {};       ///< Of the names of C launchers
+  bool is_for_this_gpu = false;  ///< Without `--arch`, it is otherwise for any
+};
+
 Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
-                       const events::Request& request, const passes::Options& options = {});
+                       const ArtifactOptions& options, const passes::Options& pass_options = {});
 
 /// Compile as `make_artifact` does for CUDA, and return what that takes of a GPU
-Resources cuda_resources(const Kernel& kernel, const events::Request& request);
+Resources cuda_resources(const Kernel& kernel, const ArtifactOptions& options);
 
 /// Throws an `Error` for an unknown `--arch`, a bad `--prefix`, or a `--constant` that is malformed
 /// or that none of these kernels has
-void check_code_options(const events::Request& request, const std::vector<Kernel>& kernels);
+void check_code_options(const ArtifactOptions& options, const std::vector<Kernel>& kernels);
 
 }  // namespace iron::harness

@@ -7,6 +7,7 @@
 #include "harness/setup/metal_files.h"
 #include "harness/setup/registry.h"
 #include "harness/ship/artifacts.h"
+#include "measure/records/exit_status.h"
 #include "runtime/cuda/nvrtc.h"
 #include "support/errors.h"
 #include "support/output_file.h"
@@ -15,25 +16,25 @@ namespace iron::harness {
 namespace {
 
 // A Metal file is its own code, so there is nothing to write for it. It only has to compile.
-std::vector<events::File> select_files(const events::Request& request) {
+std::vector<events::File> select_files(const requests::Build& request) {
   const auto matches = [&](const std::string& name) {
-    return name.find(request.filter) != std::string::npos;
+    return name.find(request.selection.filter) != std::string::npos;
   };
-  std::vector<events::File> files = check_project_files(request);
+  std::vector<events::File> files = check_project_files(request.project.metal);
   std::erase_if(files, [&](const events::File& file) {
     return !matches(file.path) && std::ranges::none_of(file.kernels, matches);
   });
   return files;
 }
 
-std::vector<Kernel> select_kernels(const events::Request& request, bool may_be_none) {
+std::vector<Kernel> select_kernels(const requests::Selection& selection, bool may_be_none) {
   std::vector<DType> dtypes;
-  std::ranges::transform(request.dtypes, std::back_inserter(dtypes), parse_dtype);
+  std::ranges::transform(selection.dtypes, std::back_inserter(dtypes), parse_dtype);
   std::vector<Kernel> kernels;
   std::vector<std::string> names;
   bool any_matched = false;
   for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
-    if (names.emplace_back(definition->name).find(request.filter) == std::string::npos) continue;
+    if (names.emplace_back(definition->name).find(selection.filter) == std::string::npos) continue;
     any_matched = true;
     for (const Kernel& kernel : dsl::instances_of(*definition)) {
       if (dtypes.empty() || std::ranges::find(dtypes, kernel.dtype()) != dtypes.end())
@@ -41,12 +42,12 @@ std::vector<Kernel> select_kernels(const events::Request& request, bool may_be_n
     }
   }
   if (may_be_none) return kernels;
-  if (names.empty() && request.filter.empty()) throw usage_error("this project has no kernel");
+  if (names.empty() && selection.filter.empty()) throw usage_error("this project has no kernel");
   if (!any_matched)
-    throw usage_error("no kernel has '{}' in its name{}", request.filter,
-                      suggestion(request.filter, names));
+    throw usage_error("no kernel has '{}' in its name{}", selection.filter,
+                      suggestion(selection.filter, names));
   if (kernels.empty())
-    throw usage_error("no selected kernel supports {}", join(request.dtypes, " or "));
+    throw usage_error("no selected kernel supports {}", join(selection.dtypes, " or "));
   return kernels;
 }
 
@@ -58,10 +59,11 @@ void write(const events::Subject& subject, std::string_view kind, const Path& pa
 }
 
 Artifact write_artifact(const Kernel& kernel, const ArtifactKind& kind,
-                        const events::Request& request, const events::Subject& subject) {
-  Artifact artifact = make_artifact(kernel, kind, request);
+                        const ArtifactOptions& options, const Path& folder,
+                        const events::Subject& subject) {
+  Artifact artifact = make_artifact(kernel, kind, options);
   for (const std::string& warning : artifact.warnings) send(events::Warning{subject, warning});
-  const Path path = Path(request.output) / (kernel.entry_name() + std::string(kind.extension));
+  const Path path = folder / (kernel.entry_name() + std::string(kind.extension));
   write(subject, kind.name, path, artifact.text);
   if (artifact.plan) write(subject, "plan", path.string() + ".json", abi::to_json(*artifact.plan));
   return artifact;
@@ -80,7 +82,7 @@ void check_distinct(const std::vector<Kernel>& kernels) {
 }
 
 void check_files(const std::vector<Kernel>& kernels, const std::vector<const ArtifactKind*>& kinds,
-                 const events::Request& request) {
+                 const requests::Build& request) {
   for (const Kernel& kernel : kernels) {
     for (const ArtifactKind* kind : kinds) {
       const std::string code = kernel.entry_name() + std::string(kind->extension);
@@ -90,7 +92,7 @@ void check_files(const std::vector<Kernel>& kernels, const std::vector<const Art
       if (kind->target == runtime::Target::cuda)
         names.insert(names.end(), {launcher + ".h", launcher + ".c"});
       for (const std::string& name : names)
-        check_replaceable(Path(request.output) / name, FileKind::artifact);
+        check_replaceable(request.output / name, FileKind::artifact);
     }
   }
 }
@@ -144,15 +146,17 @@ bool write_launchers(const Launchers& launchers, const Path& folder) {
 
 }  // namespace
 
-int build(const events::Request& request) {
+int build(const requests::Build& request) {
   std::vector<const ArtifactKind*> kinds;
-  for (const std::string& name :
-       request.emit.empty() ? std::vector<std::string>{"msl", "cuda", "cpu"} : request.emit) {
+  for (const std::string& name : request.code.emit.empty()
+                                     ? std::vector<std::string>{"msl", "cuda", "cpu"}
+                                     : request.code.emit) {
     kinds.push_back(&artifact_kind(name));
   }
   const std::vector<events::File> files = select_files(request);
-  const std::vector<Kernel> kernels = select_kernels(request, !files.empty());
-  check_code_options(request, kernels);
+  const std::vector<Kernel> kernels = select_kernels(request.selection, !files.empty());
+  const ArtifactOptions options{request.code, request.project, request.prefix};
+  check_code_options(options, kernels);
   check_distinct(kernels);
   check_files(kernels, kinds, request);
 
@@ -169,7 +173,7 @@ int build(const events::Request& request) {
     std::optional<launcher::Subject> launcher;
     for (const ArtifactKind* kind : kinds) {
       try {
-        Artifact artifact = write_artifact(kernel, *kind, request, subject);
+        Artifact artifact = write_artifact(kernel, *kind, options, request.output, subject);
         if (artifact.launcher) launcher = std::move(artifact.launcher);
       } catch (...) {
         const std::string failure = current_exception_message();

@@ -81,13 +81,13 @@ BuiltWinner defaults_in_place_of(const StoredWinner& winner, const TuningUse& us
 // Takes the first that a setup would still be given.
 BuiltWinner first_candidate(const std::vector<const StoredWinner*>& winners,
                             const detail::WinnerList& list, const Kernel& kernel,
-                            const events::Request& request) {
+                            const requests::ProjectSettings& project) {
   std::vector<std::string> warnings;
   std::optional<BuiltWinner> built;
   for (const StoredWinner* winner : winners) {
     const auto scope = set_up_for(
         winner->device == "cuda" ? device_of(*winner) : runtime::describe_device(winner->device));
-    const std::optional<TuningUse> use = find_use(*winner, request);
+    const std::optional<TuningUse> use = find_use(*winner, project);
     if (!use) {
       warnings.push_back(list.stale(*winner, "no test or bench asks for it, so it is not used"));
     } else if (!winner->is_default && !use->tuning.space.is_valid(winner->config)) {
@@ -113,8 +113,8 @@ BuiltWinner first_candidate(const std::vector<const StoredWinner*>& winners,
 }  // namespace
 
 BuiltWinner winner_to_build(const Kernel& kernel, Target target, int cuda_capability,
-                            const Constants& given, const events::Request& request) {
-  const Winners winners = detail::load_if_present(request.tuning_file);
+                            const Constants& given, const requests::ProjectSettings& project) {
+  const Winners winners = detail::load_if_present(project.tuning_file);
   std::vector<const StoredWinner*> found;
   for (const StoredWinner& winner : detail::Access::data(winners).all()) {
     if (winner.key.kernel == kernel.name() && winner.key.dtype == dtype_label(kernel) &&
@@ -140,7 +140,7 @@ BuiltWinner winner_to_build(const Kernel& kernel, Target target, int cuda_capabi
                        target == Target::cuda ? ": --arch chooses the architecture" : "")}};
   }
   std::erase_if(found, [&](const StoredWinner* one) { return !suits(*one); });
-  return first_candidate(found, detail::Access::data(winners), kernel, request);
+  return first_candidate(found, detail::Access::data(winners), kernel, project);
 }
 
 }  // namespace iron::harness

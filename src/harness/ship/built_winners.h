@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "compiler/scalar/target.h"
-#include "measure/records/request.h"
+#include "requests/parts.h"
 
 namespace iron::harness {
 
@@ -25,6 +25,6 @@ struct BuiltWinner {
 /// This calls a setup that asks for it, to learn that it is still a candidate and how it is
 /// launched.
 BuiltWinner winner_to_build(const Kernel& kernel, passes::Target target, int cuda_capability,
-                            const Constants& given, const events::Request& request);
+                            const Constants& given, const requests::ProjectSettings& project);
 
 }  // namespace iron::harness

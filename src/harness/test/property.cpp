@@ -27,15 +27,14 @@ class Property {
  public:
   explicit Property(JobRun& run) : run_(&run), warn_(run.warner()), winners_(run) {}
 
-  void run(std::uint64_t cases) {
-    const events::Request& request = *run_->request;
-    const bool is_replay = !request.only_case.empty();
+  void run(std::uint64_t cases, const std::string& only_case) {
+    const bool is_replay = !only_case.empty();
     events::Test result{run_->subject, true, 0, ""};
     events::Corpus corpus{run_->subject};
     while (result.passed && corpus.total < (is_replay ? 1 : cases)) {
-      const Trial trial =
-          attempt(is_replay ? Draws(parse_choices(request.only_case))
-                            : Draws::numbered(request.seed, run_->subject.name, corpus.total));
+      const Trial trial = attempt(
+          is_replay ? Draws(parse_choices(only_case))
+                    : Draws::numbered(run_->options->seed, run_->subject.name, corpus.total));
       ++corpus.total;
       ++(trial.kind ? corpus.failed : corpus.passed);
       if (trial.kind) {
@@ -70,7 +69,8 @@ class Property {
     detail::SetupData setup = test_setup(*run_->job->test, run_->job->dtype, draws);
     run_->selection = {"--case", to_text(draws.choices())};
     run_->set_checks(setup);
-    Workload workload(with_metal_defaults(std::move(setup), *run_->request), run_->backend, warn_);
+    Workload workload(with_metal_defaults(std::move(setup), run_->options->project.metal),
+                      run_->backend, warn_);
     run_->enter(phase::compiling);
     workload.wait_for_compiler();
     run_->enter(phase::running);
@@ -139,6 +139,8 @@ class Property {
 
 }  // namespace
 
-void run_property(JobRun& run, std::uint64_t cases) { Property(run).run(cases); }
+void run_property(JobRun& run, std::uint64_t cases, const std::string& only_case) {
+  Property(run).run(cases, only_case);
+}
 
 }  // namespace iron::harness

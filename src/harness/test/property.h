@@ -7,6 +7,6 @@ namespace iron::harness {
 /// Run a test that draws its inputs on this many cases, or on the one of `--case`
 ///
 /// The first that fails is shrunk, and sent as a `counterexample` before the `test` record.
-void run_property(JobRun& run, std::uint64_t cases);
+void run_property(JobRun& run, std::uint64_t cases, const std::string& only_case);
 
 }  // namespace iron::harness

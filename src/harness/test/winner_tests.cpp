@@ -20,11 +20,12 @@ std::string description_of(const StoredWinner& winner) {
 
 std::optional<detail::SetupData> set_up_with(const TuningScope::Trying& trying,
                                              const DeviceInfo& candidates_device, const Job& job,
-                                             const Draws& draws, const events::Request& request) {
+                                             const Draws& draws,
+                                             const requests::MetalOptions& metal) {
   const auto set_up = [&] {
     const TuningScope scope(job.dtype, trying);
     Draws own = draws;
-    detail::SetupData setup = with_metal_defaults(test_setup(*job.test, job.dtype, own), request);
+    detail::SetupData setup = with_metal_defaults(test_setup(*job.test, job.dtype, own), metal);
     return std::pair(std::move(setup), scope.was_tried());
   };
   const bool is_borrowed =
@@ -57,8 +58,8 @@ std::vector<const StoredWinner*> other_winners(const std::vector<TuningScope::As
 
 std::optional<detail::SetupData> set_up_with(const StoredWinner& winner, const JobRun& run,
                                              const Draws& draws) {
-  auto setup =
-      set_up_with({winner.key, winner.config}, device_of(winner), *run.job, draws, *run.request);
+  auto setup = set_up_with({winner.key, winner.config}, device_of(winner), *run.job, draws,
+                           run.options->project.metal);
   if (setup && !reason_it_cannot_run(*setup, *run.backend).empty()) setup.reset();
   return setup;
 }

@@ -16,7 +16,8 @@ namespace iron::harness {
 /// tried as the device that it is for, unless the test is then larger.
 std::optional<detail::SetupData> set_up_with(const TuningScope::Trying& trying,
                                              const DeviceInfo& candidates_device, const Job& job,
-                                             const Draws& draws, const events::Request& request);
+                                             const Draws& draws,
+                                             const requests::MetalOptions& metal);
 
 /// Return the winners that a test on a device is also run with, given what it chose
 ///

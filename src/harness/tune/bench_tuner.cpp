@@ -27,15 +27,16 @@ double seconds_since(std::chrono::steady_clock::time_point start) {
 }
 
 double compile_limit(const JobRun& run) {
-  return std::max(run.request->timeout_seconds, least_compile_limit_seconds);
+  return std::max(run.options->timeout_seconds, least_compile_limit_seconds);
 }
 
 }  // namespace
 
-BenchTuner::BenchTuner(const TuningProblem& problem, const JobRun& run,
-                       const CandidateTests& candidate_tests, CrashAttribution& attribution,
-                       bool one_at_a_time)
-    : problem_(&problem),
+BenchTuner::BenchTuner(const requests::Tune& request, const TuningProblem& problem,
+                       const JobRun& run, const CandidateTests& candidate_tests,
+                       CrashAttribution& attribution, bool one_at_a_time)
+    : request_(&request),
+      problem_(&problem),
       candidate_tests_(&candidate_tests),
       attribution_(&attribution),
       one_at_a_time_(one_at_a_time) {
@@ -43,7 +44,7 @@ BenchTuner::BenchTuner(const TuningProblem& problem, const JobRun& run,
     JobRun& own = runs_.emplace_back(run);
     own.job = problem.points[which].job;
     own.subject = problem.points[which].subject;
-    trial_records_.emplace_back(problem, which, own, attribution);
+    trial_records_.emplace_back(request, problem, which, own, attribution);
   }
 }
 
@@ -57,7 +58,7 @@ const Implementation& BenchTuner::implementation_of(const Candidate& candidate) 
 }
 
 double BenchTuner::limit_beside(double default_seconds) const {
-  return std::min(runs_[0].request->timeout_seconds,
+  return std::min(runs_[0].options->timeout_seconds,
                   hang_seconds + (hang_factor * default_seconds));
 }
 
@@ -91,8 +92,8 @@ void BenchTuner::open_runner(std::size_t which) {
   runs_[which].enter(phase::compiling);
   const detail::TuningData& tuning = problem_->points[which].tuning;
   try {
-    runner_ = std::make_unique<CandidateRunner>(problem_->set_up(which, {}, *runs_[which].request),
-                                                runs_[which]);
+    runner_ = std::make_unique<CandidateRunner>(problem_->set_up(which, {}, request_->jobs.project),
+                                                runs_[which], request_->timing);
   } catch (const Error& error) {
     // A misspelt function constant first shows as the right one's lack of a value.
     if (error.kind() != Error::Kind::usage ||
@@ -122,8 +123,8 @@ void BenchTuner::compile_candidates() {
     if (one_at_a_time_) blame(prepared.candidate);
     run.enter(phase::compiling, compile_limit(run));
     attempt(prepared, [&, &name = id, &own = prepared] {
-      own.implementation =
-          &runner_->add_candidate(name, problem_->set_up(which_, own.candidate, *run.request));
+      own.implementation = &runner_->add_candidate(
+          name, problem_->set_up(which_, own.candidate, request_->jobs.project));
     });
     if (one_at_a_time_) wait_for(prepared);
   }
@@ -148,7 +149,7 @@ std::optional<Rejection> BenchTuner::run_once(const Candidate& candidate, std::u
   const JobRun& run = runs_[which_];
   if (checked_dataset_ != dataset) {
     attribution_->suspect({});
-    run.enter(phase::running, run.request->timeout_seconds);
+    run.enter(phase::running, run.options->timeout_seconds);
     if (auto rejection = runner_->validate(runner_->own(), dataset)) {
       if (is_default(which_, candidate)) return rejection;
       throw Error(Error::Kind::finding, "the default is wrong: " + rejection->message);
@@ -207,7 +208,7 @@ std::optional<Rejection> BenchTuner::examine(std::size_t which, const Candidate&
   auto start = std::chrono::steady_clock::now();
   examined_[id] = candidate_tests_->examine(is_own ? std::nullopt : std::optional(candidate), [&] {
     run.enter(phase::running,
-              test_seconds_ ? limit_beside(*test_seconds_) : run.request->timeout_seconds);
+              test_seconds_ ? limit_beside(*test_seconds_) : run.options->timeout_seconds);
     start = std::chrono::steady_clock::now();
   });
   if (is_own) test_seconds_ = seconds_since(start);

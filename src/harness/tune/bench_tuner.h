@@ -12,8 +12,9 @@ namespace iron::harness {
 class BenchTuner : public tune::Application {
  public:
   /// With `one_at_a_time`, no two candidates compile at once, so that a crash there can be blamed
-  BenchTuner(const TuningProblem& problem, const JobRun& run, const CandidateTests& candidate_tests,
-             CrashAttribution& attribution, bool one_at_a_time);
+  BenchTuner(const requests::Tune& request, const TuningProblem& problem, const JobRun& run,
+             const CandidateTests& candidate_tests, CrashAttribution& attribution,
+             bool one_at_a_time);
 
   void prepare(std::size_t which, std::span<const tune::Candidate> candidates) override;
   std::optional<tune::Rejection> validate(std::size_t which, std::uint64_t dataset,
@@ -42,6 +43,7 @@ class BenchTuner : public tune::Application {
   std::optional<tune::Rejection> run_once(const tune::Candidate& candidate, std::uint64_t dataset);
   double limit_beside(double default_seconds) const;
 
+  const requests::Tune* request_;
   const TuningProblem* problem_;
   std::vector<JobRun> runs_;
   std::vector<TrialRecords> trial_records_;

@@ -48,7 +48,9 @@ double glance_at(const Workload& workload, const Workspace& workspace) {
 
 }  // namespace
 
-CandidateRunner::CandidateRunner(detail::SetupData setup, const JobRun& run) : run_(run) {
+CandidateRunner::CandidateRunner(detail::SetupData setup, const JobRun& run,
+                                 const requests::TimingOptions& timing)
+    : run_(run), timing_(&timing) {
   keep_only_oracle(setup, *run.backend);
   for (const BufferSource& buffer : setup.buffers)
     fingerprints_[buffer.name()] = fingerprint_of(buffer);
@@ -151,8 +153,8 @@ std::optional<tune::Rejection> CandidateRunner::validate(const Implementation& i
 measure::Protocol CandidateRunner::protocol_of(Stage stage, double seconds,
                                                std::size_t timed) const {
   const Workload& workload = *own().workload;
-  measure::Protocol protocol = protocol_for(
-      workload.setup(), *run_.request, workload.backend().info(), workspace_->works_in_place());
+  measure::Protocol protocol = protocol_for(workload.setup(), *timing_, workload.backend().info(),
+                                            workspace_->works_in_place());
   measure::ExperimentDesign& design = protocol.design;
   design.datasets = design.repetitions = 1;
   design.confirmatory_blocks = 2;  // The confidence asks for more.
@@ -178,7 +180,7 @@ std::vector<std::vector<double>> CandidateRunner::time(
     return {{glance_at(*timed[0]->workload, workspace)}};
   }
   measure::Contest contest{
-      run_.subject, {}, protocol_of(stage, seconds, timed.size()), run_.request->seed};
+      run_.subject, {}, protocol_of(stage, seconds, timed.size()), run_.options->seed};
   for (const Implementation* implementation : timed) {
     measure::Contender& contender =
         contest.contenders.emplace_back(contender_for(*implementation, workspace, run_.subject));

@@ -15,7 +15,8 @@ namespace iron::harness {
 class CandidateRunner {
  public:
   /// Compile and allocate the default, and its oracle
-  CandidateRunner(detail::SetupData setup, const JobRun& run);
+  CandidateRunner(detail::SetupData setup, const JobRun& run,
+                  const requests::TimingOptions& timing);
   CandidateRunner(const CandidateRunner&) = delete;
   CandidateRunner& operator=(const CandidateRunner&) = delete;
 
@@ -44,6 +45,7 @@ class CandidateRunner {
   measure::Protocol protocol_of(tune::Stage stage, double seconds, std::size_t timed) const;
 
   JobRun run_;
+  const requests::TimingOptions* timing_;
   std::map<std::string, std::string> fingerprints_;  // Of the default's buffers, by name.
   std::unique_ptr<Implementations> implementations_;
   std::unique_ptr<Workspace> without_candidates_;

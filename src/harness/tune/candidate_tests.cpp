@@ -53,10 +53,10 @@ CandidateTests::CandidateTests(const TuningProblem& problem, const JobRun& run,
     JobRun reading = run;
     reading.index = place;
     reading.subject.name = tests[place].name;
-    reading.enter(tuning_phase::reading_test, run.request->timeout_seconds);
+    reading.enter(tuning_phase::reading_test, run.options->timeout_seconds);
     read(tests[place], index);
   }
-  run.enter(phase::setting_up, run.request->timeout_seconds);
+  run.enter(phase::setting_up, run.options->timeout_seconds);
   open_sim();
 }
 
@@ -68,7 +68,7 @@ void CandidateTests::open_sim() {
   on_sim_->backend = runtime::open_backend("sim");
   std::size_t least = max_bench_bytes;
   for (std::size_t point = 0; point < problem_->points.size(); ++point) {
-    const std::size_t bytes = total_bytes(problem_->set_up(point, {}, *run_.request));
+    const std::size_t bytes = total_bytes(problem_->set_up(point, {}, run_.options->project));
     if (bytes > least) continue;
     least = bytes;
     small_point_ = point;
@@ -76,7 +76,7 @@ void CandidateTests::open_sim() {
 }
 
 Draws CandidateTests::draws_of(const TestCase& one) const {
-  return Draws::numbered(run_.request->seed, one.job.name, one.number);
+  return Draws::numbered(run_.options->seed, one.job.name, one.number);
 }
 
 // One that asks for the tuning and then fails is kept, so that the default is rejected for it.
@@ -87,7 +87,7 @@ void CandidateTests::read(const Job& job, TestIndex& index) {
   try {
     Draws draws = draws_of({job, 0});
     const detail::SetupData setup =
-        with_metal_defaults(test_setup(*job.test, job.dtype, draws), *run_.request);
+        with_metal_defaults(test_setup(*job.test, job.dtype, draws), run_.options->project.metal);
     drew = draws.drew_anything();
     if (scope.was_tried()) token = fingerprint_of(setup);
   } catch (...) {
@@ -112,14 +112,15 @@ std::vector<CandidateTests::Trial> CandidateTests::trials_on_sim(
   for (const TestCase& one : cases_) {
     const auto scope = set_up_for(on_sim_->backend->info());
     suits_sim([&] {
-      add(label_of("test", one.job), set_up_with({problem_->key, candidate}, run_.backend->info(),
-                                                 one.job, draws_of(one), *run_.request));
+      add(label_of("test", one.job),
+          set_up_with({problem_->key, candidate}, run_.backend->info(), one.job, draws_of(one),
+                      run_.options->project.metal));
     });
   }
   if (trials.empty() && small_point_ &&
       (!candidate || problem_->points[*small_point_].tuning.space.is_valid(*candidate))) {
     suits_sim([&] {
-      detail::SetupData setup = problem_->set_up(*small_point_, candidate, *run_.request);
+      detail::SetupData setup = problem_->set_up(*small_point_, candidate, run_.options->project);
       setup.allowed.push_back(FindingKind::limit);
       add(label_of("bench", *problem_->points[*small_point_].job), std::move(setup));
     });
@@ -140,7 +141,7 @@ std::optional<tune::Rejection> CandidateTests::examine(
     for (const TestCase& one : cases_) {
       name = label_of("test", one.job);
       auto setup = set_up_with({problem_->key, candidate}, current_device(), one.job, draws_of(one),
-                               *run_.request);
+                               run_.options->project.metal);
       if (setup && reason_it_cannot_run(*setup, *run_.backend).empty())
         trials.push_back({name, &run_, start_compiling(std::move(*setup), run_)});
     }

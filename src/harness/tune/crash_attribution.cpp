@@ -4,7 +4,8 @@
 
 #include <cstdlib>
 
-#include "measure/records/request.h"
+#include "measure/records/exit_status.h"
+#include "measure/records/records.h"
 #include "support/errors.h"
 
 namespace iron::harness {

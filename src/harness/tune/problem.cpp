@@ -14,28 +14,19 @@ namespace {
 
 using detail::BadTuning;
 
-JobRun run_of(const Job& job, std::size_t index, const events::Request& request,
-              const std::shared_ptr<runtime::Backend>& backend) {
-  return {&request,
-          backend,
-          &job,
-          index,
-          {job.name, std::string(to_string(job.dtype)), backend->info().name, ""}};
-}
-
 class Finder {
  public:
-  Finder(const events::Request& request, std::shared_ptr<runtime::Backend> backend)
+  Finder(const requests::Tune& request, std::shared_ptr<runtime::Backend> backend)
       : request_(&request),
         backend_(std::move(backend)),
-        unknown_axes_(Sweep(request).overridden()) {}
+        unknown_axes_(Sweep(request.axes).overridden()) {}
 
   void read(const Job& job, std::size_t index) {
-    JobRun run = run_of(job, index, *request_, backend_);
-    Sweep sweep(*request_);
+    JobRun run = run_of(job, index, request_->jobs, backend_);
+    Sweep sweep(request_->axes);
     for (bool more = true; more; more = sweep.advance()) {
       run.subject.shape.clear();
-      run.enter(tuning_phase::reading_bench, request_->timeout_seconds);
+      run.enter(tuning_phase::reading_bench, request_->jobs.timeout_seconds);
       try {
         read_point(run, sweep);
       } catch (const BadTuning& error) {
@@ -63,7 +54,7 @@ class Finder {
  private:
   void read_point(JobRun& run, Sweep& sweep) {
     const TuningScope scope(run.job->dtype);
-    const detail::SetupData setup = bench_setup(*run.job, sweep, *request_);
+    const detail::SetupData setup = bench_setup(*run.job, sweep, request_->jobs.project);
     run.subject.shape = shape_at(setup, sweep);
     if (scope.asked().empty()) return;
     if (const std::string reason = run.reason_to_skip(setup); !reason.empty()) {
@@ -79,7 +70,7 @@ class Finder {
     }
   }
 
-  const events::Request* request_;
+  const requests::Tune* request_;
   std::shared_ptr<runtime::Backend> backend_;
   std::vector<TuningProblem> problems_;
   std::vector<std::string> unknown_axes_;
@@ -91,28 +82,28 @@ class Finder {
 
 detail::SetupData TuningProblem::set_up(std::size_t point,
                                         const std::optional<tune::Candidate>& candidate,
-                                        const events::Request& request) const {
+                                        const requests::ProjectSettings& project) const {
   const TuningPoint& own = points[point];
   const TuningScope scope(own.job->dtype, TuningScope::Trying{key, candidate});
   Sweep sweep = own.sweep;
-  return bench_setup(*own.job, sweep, request);
+  return bench_setup(*own.job, sweep, project);
 }
 
-TuningUse TuningProblem::use(std::size_t point, const events::Request& request) const {
-  return {points[point].tuning, [this, point, &request](const TuningUse::Values& candidate) {
-            return set_up(point, candidate, request);
+TuningUse TuningProblem::use(std::size_t point, const requests::ProjectSettings& project) const {
+  return {points[point].tuning, [this, point, &project](const TuningUse::Values& candidate) {
+            return set_up(point, candidate, project);
           }};
 }
 
 std::vector<TuningProblem> find_problems(const std::vector<Job>& jobs,
                                          const std::vector<std::size_t>& skipped,
-                                         const events::Request& request,
+                                         const requests::Tune& request,
                                          const std::shared_ptr<runtime::Backend>& backend) {
   std::vector<Job> readable = jobs;
   for (const std::size_t index : skipped) readable[index].bench = nullptr;
-  check_identities(readable, request, *backend, [&](std::size_t index) {
-    run_of(jobs[index], index, request, backend)
-        .enter(tuning_phase::reading_bench, request.timeout_seconds);
+  check_identities(readable, request.jobs, request.axes, *backend, [&](std::size_t index) {
+    run_of(jobs[index], index, request.jobs, backend)
+        .enter(tuning_phase::reading_bench, request.jobs.timeout_seconds);
   });
   Finder finder(request, backend);
   for (std::size_t index = 0; index < jobs.size(); ++index) {

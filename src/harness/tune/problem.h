@@ -4,6 +4,7 @@
 #include "harness/job/job_run.h"
 #include "harness/setup/sweep.h"
 #include "harness/tune/tuning_use.h"
+#include "requests/request.h"
 
 namespace iron::harness {
 
@@ -22,9 +23,9 @@ struct TuningProblem {
 
   /// Set a point up with a candidate, or with its defaults
   detail::SetupData set_up(std::size_t point, const std::optional<tune::Candidate>& candidate,
-                           const events::Request& request) const;
+                           const requests::ProjectSettings& project) const;
 
-  TuningUse use(std::size_t point, const events::Request& request) const;
+  TuningUse use(std::size_t point, const requests::ProjectSettings& project) const;
 };
 
 /// Set up each bench but the skipped ones. Nothing is compiled.
@@ -32,7 +33,7 @@ struct TuningProblem {
 /// A setup that fails gets an `error` record. Throws for a bad tuning, or if there is none at all.
 std::vector<TuningProblem> find_problems(const std::vector<Job>& jobs,
                                          const std::vector<std::size_t>& skipped,
-                                         const events::Request& request,
+                                         const requests::Tune& request,
                                          const std::shared_ptr<runtime::Backend>& backend);
 
 }  // namespace iron::harness

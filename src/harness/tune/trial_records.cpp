@@ -15,8 +15,9 @@ namespace {
 constexpr std::string_view untraced = "program-";
 
 // Whatever is the same for all of a point's candidates names their folder.
-Path folder_for(const TuningProblem& problem, std::size_t point, const JobRun& run) {
-  const detail::SetupData setup = problem.set_up(point, {}, *run.request);
+Path folder_for(const requests::Tune& request, const TuningProblem& problem, std::size_t point,
+                const JobRun& run) {
+  const detail::SetupData setup = problem.set_up(point, {}, request.jobs.project);
   const events::Subject& subject = run.subject;
   const events::Environment machine = measure::environment_snapshot();
   const DeviceInfo& device = run.backend->info();
@@ -36,20 +37,20 @@ Path folder_for(const TuningProblem& problem, std::size_t point, const JobRun& r
               oracle}),
       library_digest(), run.backend->toolchain(),
       digest({device.description, machine.os, machine.cpu, std::to_string(machine.cores)})};
-  return Path(run.request->tuning_store) /
-         measure::artifact_identity(provenance, protocol_for(setup, *run.request, device, false));
+  return request.store /
+         measure::artifact_identity(provenance, protocol_for(setup, request.timing, device, false));
 }
 
 }  // namespace
 
-TrialRecords::TrialRecords(const TuningProblem& problem, std::size_t point, const JobRun& run,
-                           CrashAttribution& attribution)
+TrialRecords::TrialRecords(const requests::Tune& request, const TuningProblem& problem,
+                           std::size_t point, const JobRun& run, CrashAttribution& attribution)
     : problem_(&problem),
       point_(point),
       run_(run),
       attribution_(&attribution),
       baseline_(tune::candidate_id(problem.points[point].tuning.baseline())),
-      store_(folder_for(problem, point, run)) {}
+      store_(folder_for(request, problem, point, run)) {}
 
 events::Candidate TrialRecords::record_of(const tune::Candidate& candidate,
                                           std::string identity) const {
@@ -60,21 +61,21 @@ events::Candidate TrialRecords::record_of(const tune::Candidate& candidate,
           .config = candidate,
           .baseline = baseline_,
           .identity = std::move(identity),
-          .timeout_seconds = run_.request->timeout_seconds};
+          .timeout_seconds = run_.options->timeout_seconds};
 }
 
 std::string TrialRecords::identity_of(const tune::Candidate& candidate) {
   const std::string id = tune::candidate_id(candidate);
   if (const auto known = identities_.find(id); known != identities_.end()) return known->second;
   const bool is_default = id == baseline_;
-  run_.enter(phase::setting_up, run_.request->timeout_seconds);
+  run_.enter(phase::setting_up, run_.options->timeout_seconds);
   if (!is_default)
     attribution_->suspect(
         Suspect{record_of(candidate, std::string(untraced) + program_digest()), store_.folder()});
   std::string identity;
   try {
     identity = fingerprint_of(problem_->set_up(
-        point_, is_default ? std::nullopt : std::optional(candidate), *run_.request));
+        point_, is_default ? std::nullopt : std::optional(candidate), run_.options->project));
   } catch (...) {
     identity = digest({current_exception_message()});
   }
@@ -101,7 +102,7 @@ void TrialRecords::report(const tune::Trial& trial, const std::string& tests) {
 bool TrialRecords::still_holds(const events::Candidate& record, const std::string& tests) {
   if (!record.tests.empty() && record.tests != tests) return false;
   if (record.outcome == tune::Outcome::timeout &&
-      record.timeout_seconds < run_.request->timeout_seconds)
+      record.timeout_seconds < run_.options->timeout_seconds)
     return false;
   // A default that failed stops the run, so it gets another chance.
   const bool is_wanted = record.id == baseline_

@@ -9,8 +9,8 @@ namespace iron::harness {
 /// Turns one point's trials into records and back, and knows which stored ones still hold
 class TrialRecords {
  public:
-  TrialRecords(const TuningProblem& problem, std::size_t point, const JobRun& run,
-               CrashAttribution& attribution);
+  TrialRecords(const requests::Tune& request, const TuningProblem& problem, std::size_t point,
+               const JobRun& run, CrashAttribution& attribution);
 
   /// Return a candidate as it is to be stored if the worker ends while running it
   ///

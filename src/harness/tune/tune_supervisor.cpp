@@ -6,12 +6,11 @@
 
 #include "harness/job/job_run.h"
 #include "harness/job/output.h"
+#include "harness/job/worker_command.h"
 #include "harness/setup/winners.h"
 #include "harness/tune/crash_attribution.h"
 #include "harness/tune/store.h"
-#include "harness/tune/tune_worker.h"
 #include "support/errors.h"
-#include "support/executable.h"
 #include "support/process.h"
 
 namespace iron::harness {
@@ -31,7 +30,7 @@ std::string key_of(const events::Candidate& candidate) {
 
 class TuningSupervisor {
  public:
-  TuningSupervisor(const events::Request& request, const std::string& device, events::Done& tally)
+  TuningSupervisor(const requests::Tune& request, const std::string& device, events::Done& tally)
       : request_(&request), tally_(&tally), next_{.device = device} {}
 
   bool run() {
@@ -48,10 +47,7 @@ class TuningSupervisor {
       next_.spent_ms = static_cast<std::uint64_t>(
           std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - *started_).count());
     }
-    Process worker({.arguments = {running_executable(), "tune", "--filter", request_->filter,
-                                  "--worker", next_.to_argument()},
-                    .environment = {"TMPDIR=" + scratch.path().string()},
-                    .own_group = true});
+    Process worker(worker_command(requests::TuneWorker{*request_, next_}, scratch.path()));
     progress_ = {};
     deadline_ = Clock::time_point::max();
     while (const auto line = worker.read_line(deadline_)) {
@@ -157,9 +153,9 @@ class TuningSupervisor {
     send(candidate);
   }
 
-  const events::Request* request_;
+  const requests::Tune* request_;
   events::Done* tally_;
-  TuningAssignment next_;
+  requests::TuningAssignment next_;
   events::Progress progress_;
   Clock::time_point deadline_;
   std::optional<Clock::time_point> started_;  // The current problem.
@@ -174,9 +170,10 @@ class TuningSupervisor {
 
 }  // namespace
 
-bool supervise_tuning(const events::Request& request, const std::string& device,
+bool supervise_tuning(const requests::Tune& request, const std::string& device,
                       events::Done& tally) {
-  detail::load_if_present(request.tuning_file);  // To refuse a bad one before any work.
+  detail::load_if_present(
+      request.jobs.project.tuning_file);  // To refuse a bad one before any work.
   return TuningSupervisor(request, device, tally).run();
 }
 

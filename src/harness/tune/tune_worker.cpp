@@ -8,6 +8,7 @@
 #include "harness/setup/tuning_context.h"
 #include "harness/setup/winners.h"
 #include "harness/tune/bench_tuner.h"
+#include "measure/records/exit_status.h"
 #include "runtime/compile.h"
 #include "support/errors.h"
 
@@ -63,13 +64,14 @@ events::Tuned record_of(const TuningProblem& problem, const TuningPoint& point,
 
 class TuningWorker {
  public:
-  TuningWorker(const events::Request& request, const TuningAssignment& assignment)
+  TuningWorker(const requests::Tune& request, const requests::TuningAssignment& assignment)
       : request_(&request),
+        options_(&request.jobs),
         assignment_(&assignment),
         attribution_(std::filesystem::temp_directory_path()),
-        jobs_(select_jobs(request)),
+        jobs_(select_benches(request.jobs.selection)),
         backend_(runtime::open_backend(assignment.device)) {
-    set_job_context(backend_->info(), request);
+    set_job_context(backend_->info(), options_->project.default_tol, options_->seed);
   }
 
   void run() {
@@ -77,9 +79,9 @@ class TuningWorker {
     for (const TuningProblem& problem : problems_) check(problem);
     for (std::size_t index = assignment_->first_problem; index < problems_.size(); ++index) {
       const TuningProblem& problem = problems_[index];
-      const JobRun run{request_, backend_, problem.points[0].job, index, problem.points[0].subject};
+      const JobRun run{options_, backend_, problem.points[0].job, index, problem.points[0].subject};
       run.enter(tuning_phase::starting);
-      if (request_->list) {
+      if (options_->list) {
         for (const TuningPoint& point : problem.points) send(events::Listed{point.subject});
       } else {
         attempt(problem, run);
@@ -92,7 +94,7 @@ class TuningWorker {
  private:
   void check(const TuningProblem& problem) const {
     const std::vector<tune::Case> cases = cases_of(problem);
-    tune::apply_holdout(cases, request_->holdout, request_->seed);
+    tune::apply_holdout(cases, request_->holdout, options_->seed);
     if (request_->search != tune::Strategy::exhaustive) return;
     for (const tune::Case& one : cases) [[maybe_unused]]
       const tune::Search search(one.space, request_->search, 0);
@@ -139,12 +141,12 @@ class TuningWorker {
 
   void solve(const TuningProblem& problem, const JobRun& run) {
     const bool is_first = run.index == assignment_->first_problem;
-    const measure::Protocol protocol =
-        protocol_for(problem.set_up(0, {}, *request_), *request_, backend_->info(), false);
+    const measure::Protocol protocol = protocol_for(problem.set_up(0, {}, options_->project),
+                                                    request_->timing, backend_->info(), false);
     const tune::Options options{.budget = budget_for(problem, is_first),
                                 .strategy = request_->search,
-                                .seed = request_->seed,
-                                .shard = request_->shard,
+                                .seed = options_->seed,
+                                .shard = options_->shard,
                                 .batch = measure::environment_snapshot().cores,
                                 .threshold = protocol.threshold,
                                 .confidence = protocol.confidence};
@@ -156,11 +158,11 @@ class TuningWorker {
           formatted("no test asks for the tuning of {} {}, so only the bench checks its candidates",
                     problem.key.kernel, problem.key.dtype));
     }
-    run.enter(phase::setting_up, request_->timeout_seconds);
-    BenchTuner tuner(problem, run, candidate_tests, attribution_,
+    run.enter(phase::setting_up, options_->timeout_seconds);
+    BenchTuner tuner(*request_, problem, run, candidate_tests, attribution_,
                      is_first && assignment_->one_at_a_time);
     std::vector<tune::Case> cases = cases_of(problem);
-    const Winners earlier = detail::load_if_present(request_->tuning_file);
+    const Winners earlier = detail::load_if_present(options_->project.tuning_file);
     for (tune::Case& one : cases) {
       if (const auto* winner =
               detail::Access::data(earlier).nearest(problem.key, backend_->info(), one.shape, {}))
@@ -171,18 +173,18 @@ class TuningWorker {
 
   void conclude(const TuningProblem& problem, const std::vector<tune::Winner>& winners,
                 const tune::Options& options) {
-    const bool writes = request_->shard.count == 1;
+    const bool writes = options_->shard.count == 1;
     std::vector<events::Tuned> records;
     std::vector<detail::StoredWinner> stored;
     for (std::size_t which = 0; which < winners.size(); ++which) {
       const TuningPoint& point = problem.points[which];
       events::Tuned& record =
           records.emplace_back(record_of(problem, point, winners[which], options));
-      if (writes) record.path = request_->tuning_file;
+      if (writes) record.path = options_->project.tuning_file;
       const bool is_default =
           tune::candidate_id(record.config) == tune::candidate_id(record.default_config);
       const auto chosen = is_default ? std::nullopt : std::optional(record.config);
-      const TuningUse use = problem.use(which, *request_);
+      const TuningUse use = problem.use(which, options_->project);
       detail::StoredWinner& winner = stored.emplace_back(detail::StoredWinner{
           problem.key, std::string(runtime::kind_of_device(backend_->info().name)),
           detail::hardware_of(backend_->info()), point.tuning.shape, record.config, is_default,
@@ -191,13 +193,13 @@ class TuningWorker {
       winner.bench = point.job->name;
       detail::take_fingerprint(winner, point.tuning.kernel);
     }
-    const bool has_every_bench = request_->filter.empty() && assignment_->skipped_benches.empty();
+    const bool has_every_bench =
+        options_->selection.filter.empty() && assignment_->skipped_benches.empty();
     const auto is_replaced = [&](const detail::StoredWinner& old) {
       return request_->axes.empty() && (has_every_bench || benches_of(problem).contains(old.bench));
     };
-    if (writes &&
-        detail::replace_winners(request_->tuning_file, Path(request_->tuning_store) / "lock",
-                                stored, is_replaced)) {
+    if (writes && detail::replace_winners(options_->project.tuning_file, request_->store / "lock",
+                                          stored, is_replaced)) {
       send(events::Warning{
           problem.points[0].subject,
           "other shapes keep winners that were not compared with these: tune them together to settle that"});
@@ -206,8 +208,9 @@ class TuningWorker {
     for (const events::Tuned& record : records) send(record);
   }
 
-  const events::Request* request_;
-  const TuningAssignment* assignment_;
+  const requests::Tune* request_;
+  const requests::JobOptions* options_;
+  const requests::TuningAssignment* assignment_;
   CrashAttribution attribution_;
   std::vector<Job> jobs_;
   std::shared_ptr<runtime::Backend> backend_;
@@ -215,35 +218,10 @@ class TuningWorker {
   TestIndex test_index_;
 };
 
-std::string listed(const std::vector<std::size_t>& numbers) {
-  std::string text;
-  for (const std::size_t number : numbers) text += formatted("{} ", number);
-  return text;
-}
-
-std::vector<std::size_t> numbers_in(const std::string& text) {
-  std::vector<std::size_t> numbers;
-  for (const std::string& word : split(text, ' ')) {
-    if (!word.empty()) numbers.push_back(std::stoul(word));
-  }
-  return numbers;
-}
-
 }  // namespace
 
-std::string TuningAssignment::to_argument() const {
-  return formatted("{},{},{},{:d},{},{}", device, first_problem, spent_ms, one_at_a_time,
-                   listed(skipped_benches), listed(skipped_tests));
-}
-
-TuningAssignment TuningAssignment::from_argument(std::string_view argument) {
-  const std::vector<std::string> parts = split(argument, ',');
-  return {parts.at(0),        std::stoul(parts.at(1)), std::stoul(parts.at(2)),
-          parts.at(3) == "1", numbers_in(parts.at(4)), numbers_in(parts.at(5))};
-}
-
-void work_on_tuning(const events::Request& request, const TuningAssignment& assignment) {
-  TuningWorker(request, assignment).run();
+void work(const requests::TuneWorker& request) {
+  TuningWorker(request.command, request.assignment).run();
 }
 
 }  // namespace iron::harness

@@ -42,30 +42,31 @@ std::vector<tune::Candidate> variations(const tune::Candidate& point,
   return found;
 }
 
-detail::SetupData set_up_job(const Job& job, Sweep& sweep, const events::Request& request) {
-  if (job.bench != nullptr) return bench_setup(job, sweep, request);
-  Draws draws = Draws::numbered(request.seed, job.name, 1);  // The case with the greatest sizes.
+detail::SetupData set_up_job(const Job& job, Sweep& sweep,
+                             const requests::ProjectSettings& project) {
+  if (job.bench != nullptr) return bench_setup(job, sweep, project);
+  Draws draws = Draws::numbered(0, job.name, 1);  // The case with the greatest sizes.
   return test_setup(*job.test, job.dtype, draws);
 }
 
 std::vector<TuningUse> uses_in(const Job& job, const detail::TuningKey& key,
-                               const events::Request& request) {
+                               const requests::ProjectSettings& project) {
   std::vector<TuningUse> found;
-  Sweep sweep(request);
+  Sweep sweep({});
   for (bool more = true; more; more = sweep.advance()) {
     const TuningScope scope(job.dtype, TuningScope::Trying{key, {}});
     bool has_failed = false;
     try {
-      set_up_job(job, sweep, request);
+      set_up_job(job, sweep, project);
     } catch (...) {
       has_failed = true;
     }
     const auto asked = std::ranges::find(scope.asked(), key, &TuningScope::Asked::key);
     if (asked == scope.asked().end()) continue;
-    const auto set_up = [job, key, sweep, &request](const TuningUse::Values& candidate) {
+    const auto set_up = [job, key, sweep, &project](const TuningUse::Values& candidate) {
       const TuningScope trying(job.dtype, TuningScope::Trying{key, candidate});
       Sweep point = sweep;
-      return set_up_job(job, point, request);
+      return set_up_job(job, point, project);
     };
     found.push_back({asked->tuning, set_up, has_failed});
   }
@@ -129,13 +130,13 @@ detail::SetupEffects TuningUse::effects(const Values& candidate) const {
 }
 
 std::optional<TuningUse> find_use(const detail::StoredWinner& winner,
-                                  const events::Request& request) {
+                                  const requests::ProjectSettings& project) {
   std::vector<Job> jobs = all_benches();
   std::ranges::stable_partition(jobs, [&](const Job& job) { return job.name == winner.bench; });
   std::ranges::copy(all_tests(), std::back_inserter(jobs));
   std::optional<TuningUse> failed;
   for (const Job& job : jobs) {
-    const std::vector<TuningUse> found = uses_in(job, winner.key, request);
+    const std::vector<TuningUse> found = uses_in(job, winner.key, project);
     const auto best = std::ranges::min_element(found, {}, [&](const TuningUse& one) {
       return std::pair(one.has_failed, detail::distance(one.tuning.shape, winner.shape));
     });

@@ -32,6 +32,6 @@ const detail::LaunchData& launch_of(const Kernel& kernel, const Choice& choice,
 ///
 /// This calls the author's setups, for `current_device()`. One that ran to its end is preferred.
 std::optional<TuningUse> find_use(const detail::StoredWinner& winner,
-                                  const events::Request& request);
+                                  const requests::ProjectSettings& project);
 
 }  // namespace iron::harness

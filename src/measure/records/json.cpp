@@ -1,4 +1,4 @@
-// Records and requests, to JSON and back. One list of fields serves both directions.
+// Records, to JSON and back. One list of fields serves both directions.
 #include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
@@ -8,7 +8,6 @@
 #include "measure/records/names.h"
 #include "measure/records/observation_line.h"
 #include "measure/records/records.h"
-#include "measure/records/request.h"
 #include "support/errors.h"
 
 namespace iron::events {
@@ -236,25 +235,6 @@ void list(Fields& f, Tuned& r) {
    ("tried", r.tried)("points", r.points)("path", r.path)("message", r.message);
 }
 void list(Fields& f, Choice& r) { f(r.subject)("kernel", r.kernel)("config", r.config); }
-void list(Fields& f, Request& r) {
-  f("devices", r.devices)("timeout_seconds", r.timeout_seconds)("list", r.list)
-   ("roofline", r.roofline)("warmup_iters", r.warmup_iters)("bench_iters", r.bench_iters)
-   ("default_tol", r.default_tol)("dtypes", r.dtypes)("constants", r.constants)
-   ("group_size", r.group_size)("emit", r.emit)("output", r.output)("kernel", r.kernel)("ir", r.ir)
-   ("pass", r.pass)("arch", r.arch)("seed", r.seed)("allowed", r.allowed)("include", r.include)
-   ("defines", r.defines)("fast_math", r.fast_math)("groups", r.groups)("threads", r.threads)
-   ("buffers", r.buffers)("textures", r.textures)("samplers", r.samplers)
-   ("threadgroup_memory", r.threadgroup_memory)("saves", r.saves)("expects", r.expects)
-   ("exact", r.exact)("case", r.only_case)("cases", r.cases)("policies", r.policies)
-   ("overrides", r.overrides)("axes", r.axes)("against_root", r.against_root)
-   ("against_library", r.against_library)("against_request", r.against_request)
-   ("against_has_own_libraries", r.against_has_own_libraries)("accepted", r.accepted)
-   ("shard", r.shard.index)("shards", r.shard.count)("tuning_file", r.tuning_file)
-   ("tuning_store", r.tuning_store)("budget_seconds", r.budget_seconds)("candidates", r.candidates)
-   ("finalists", r.finalists)("search", r.search)("holdout", r.holdout)
-   ("partial_groups", r.partial_groups)("prefix", r.prefix)
-   ("allows_weak_check", r.allows_weak_check);
-}
 // clang-format on
 
 // A number that is not finite becomes null, and a byte that is not UTF-8 becomes U+FFFD.
@@ -362,14 +342,6 @@ unsigned major_version(std::string_view version) {
     throw usage_error("the runner's version is '{}', and not MAJOR.MINOR", version);
   }
   return major;
-}
-
-std::string to_json(const Request& request) { return write(request, Json::object()); }
-
-Request parse_request(std::string_view json) {
-  Json object = Json::parse(json, nullptr, false);
-  if (!object.is_object()) throw usage_error("{} is not a JSON object", request_variable);
-  return read<Request>(object);
 }
 
 }  // namespace iron::events

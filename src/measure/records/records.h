@@ -16,6 +16,10 @@
 
 namespace iron::events {
 
+/// The names that records give a bench's own kernel, and the same bench in `--against DIR`
+inline constexpr std::string_view own_implementation = "iron";
+inline constexpr std::string_view other_checkout = "against";
+
 struct Test {
   static constexpr std::string_view type = "test";
   Subject subject;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "measure/records/request.h"
+#include "measure/records/records.h"
 #include "measure/records/tally.h"
 #include "measure/report/plots/plots.h"
 #include "measure/report/tuning.h"

@@ -7,7 +7,9 @@
 
 #include "cli/commands/bundle/folder.h"
 #include "cli/embedded.h"
-#include "cli/output/runner_client.h"
+#include "measure/records/exit_status.h"
+#include "measure/records/records.h"
+#include "requests/encoding.h"
 #include "support/errors.h"
 
 namespace iron::cli {
@@ -17,15 +19,17 @@ namespace fs = std::filesystem;
 
 class BundleBuild {
  public:
-  BundleBuild(const Options& options, Terminal& terminal)
-      : options_(&options), terminal_(&terminal) {}
+  BundleBuild(std::string folder, bool json, Terminal& terminal)
+      : folder_(std::move(folder)), json_(json), terminal_(&terminal) {}
+
+  const Path& draft() const { return draft_.path(); }
 
   // Returns whether every kernel compiled.
-  bool compile(Command runner) {
+  bool compile(Command runner, const requests::Request& request) {
     carry(runner.arguments.front(), bundle::runner_path);
     runner.environment.push_back(
         formatted("{}={}", bundle::draft_variable, draft_.path().string()));
-    Process process(with_request(std::move(runner), options_->request));
+    Process process(with_request(std::move(runner), request));
     while (const auto line = process.read_line()) {
       if (const auto record = events::parse_line(*line))
         std::visit([this](const auto& known) { receive(known); }, *record);
@@ -37,24 +41,27 @@ class BundleBuild {
                        status.describe());
   }
 
-  void finish(const Manifest* project) const {
-    bundle::Manifest manifest = bundle::read_manifest(draft_.path());
+  void finish_kernel(const std::string& name) const {
+    const bundle::Manifest manifest = bundle::read_manifest(draft());
     add_launcher();
-    const Path folder = fs::absolute(options_->bundle).lexically_normal();
-    const std::string devices = join(manifest.devices(), " and ");
-    if (project == nullptr) {
-      extend_bundle(folder, draft_.path(), std::move(manifest));
-      return announce(options_->request.kernel, devices, folder);
-    }
-    manifest.project = project->name;
-    manifest.filter = options_->request.filter;
-    manifest.dtypes = options_->request.dtypes;
-    add_project(*project);
-    replace_bundle(folder, draft_.path(), std::move(manifest));
-    announce(project->name, devices, folder);
+    extend_bundle(full_path(), draft(), manifest);
+    announce(name, manifest);
+  }
+
+  void finish_project(const Manifest& project, const requests::JobOptions& jobs) const {
+    bundle::Manifest manifest = bundle::read_manifest(draft());
+    add_launcher();
+    manifest.project = project.name;
+    manifest.filter = jobs.selection.filter;
+    manifest.dtypes = jobs.selection.dtypes;
+    add_project(project, jobs.project.tuning_file);
+    replace_bundle(full_path(), draft(), manifest);
+    announce(project.name, manifest);
   }
 
  private:
+  Path full_path() const { return fs::absolute(folder_).lexically_normal(); }
+
   void carry(const Path& file, const Path& place) const {
     make_directories((draft_.path() / place).parent_path());
     if (!fs::exists(draft_.path() / place)) fs::create_symlink(file, draft_.path() / place);
@@ -79,26 +86,26 @@ class BundleBuild {
     fs::permissions(script, fs::perms::owner_exec, fs::perm_options::add);
   }
 
-  void add_project(const Manifest& project) const {
+  void add_project(const Manifest& project, const Path& tuning_file) const {
     const auto add = [&](const Path& file) {
       carry(file, bundle::project_path / file.lexically_relative(project.root));
     };
     add(project.root / manifest_name);
-    if (fs::exists(options_->request.tuning_file)) add(options_->request.tuning_file);
+    if (fs::exists(tuning_file)) add(tuning_file);
     for (const Path& file : data_files(project)) add(file);
   }
 
-  void announce(const std::string& name, const std::string& devices, const Path& folder) const {
-    if (options_->json) {
-      forward(events::Artifact{name, "", "bundle", folder});
+  void announce(const std::string& name, const bundle::Manifest& manifest) const {
+    if (json_) {
+      forward(events::Artifact{name, "", "bundle", full_path()});
       return forward(events::Done{});
     }
-    terminal_->print(
-        printable(formatted("Bundled {} for {} in {}.", name, devices, options_->bundle)));
+    terminal_->print(printable(
+        formatted("Bundled {} for {} in {}.", name, join(manifest.devices(), " and "), folder_)));
   }
 
   void forward(const events::Record& record) const {
-    if (options_->json) terminal_->print(events::to_line(record));
+    if (json_) terminal_->print(events::to_line(record));
   }
 
   template <class Other>
@@ -142,7 +149,8 @@ class BundleBuild {
     terminal_->error(text);
   }
 
-  const Options* options_;
+  std::string folder_;  // As it was typed.
+  bool json_;
   Terminal* terminal_;
   TemporaryDirectory draft_{fs::absolute(fs::temp_directory_path())};
   std::set<std::string> said_;  // Each dtype and case would repeat it.
@@ -151,11 +159,21 @@ class BundleBuild {
 
 }  // namespace
 
-int build_bundle(Command runner, const Manifest* project, const Options& options,
+int build_bundle(Command runner, BundleOptions<requests::BundleProject> options,
+                 const Manifest& project, Terminal& terminal) {
+  BundleBuild build(options.folder, options.output.json, terminal);
+  options.request.draft = build.draft();
+  if (!build.compile(std::move(runner), options.request)) return events::exit_usage;
+  build.finish_project(project, options.request.jobs);
+  return events::exit_success;
+}
+
+int build_bundle(Command runner, BundleOptions<requests::BundleKernel> options,
                  Terminal& terminal) {
-  BundleBuild build(options, terminal);
-  if (!build.compile(std::move(runner))) return events::exit_usage;
-  build.finish(project);
+  BundleBuild build(options.folder, options.output.json, terminal);
+  options.request.draft = build.draft();
+  if (!build.compile(std::move(runner), options.request)) return events::exit_usage;
+  build.finish_kernel(options.request.kernel.name);
   return events::exit_success;
 }
 

@@ -7,10 +7,11 @@
 
 namespace iron::cli {
 
-/// Have a runner compile its kernels, put it in the bundle with them, and return the exit status
-///
-/// A project's bundle is made anew. With no project, one kernel is added.
-int build_bundle(Command runner, const Manifest* project, const Options& options,
-                 Terminal& terminal);
+/// Have a project's runner compile its kernels, make a bundle of both, and return the exit status
+int build_bundle(Command runner, BundleOptions<requests::BundleProject> options,
+                 const Manifest& project, Terminal& terminal);
+
+/// Do the same for one kernel, which is added to any that the bundle has
+int build_bundle(Command runner, BundleOptions<requests::BundleKernel> options, Terminal& terminal);
 
 }  // namespace iron::cli

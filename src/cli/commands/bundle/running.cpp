@@ -1,10 +1,12 @@
 #include "cli/commands/bundle/running.h"
 
 #include <algorithm>
-#include <memory>
 
 #include "cli/output/runner_client.h"
 #include "cli/project/runner_build.h"
+#include "cli/project/settings.h"
+#include "measure/records/exit_status.h"
+#include "requests/encoding.h"
 #include "runtime/bundle/manifest.h"
 #include "support/errors.h"
 
@@ -14,18 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* default_results = "results.jsonl";
-
-void check_command(const Options& options) {
-  const std::string& command = options.request.command;
-  std::string refused;
-  if (command != "test" && command != "bench" && command != "run" && command != "device")
-    refused = "iron " + command;
-  if (!options.bundle.empty()) refused = "--bundle";
-  if (!options.against.empty()) refused = "--against";
-  if (options.slurm_shards > 0) refused = "--slurm";
-  if (!refused.empty())
-    throw usage_error("this iron is a bundle's, and `{}` needs an installed one", refused);
-}
 
 Command runner_of(const Path& folder) {
 #ifdef __APPLE__
@@ -42,27 +32,48 @@ Command runner_of(const Path& folder) {
                           "IRON_CUDA_ARCH=", "IRON_CXX=", "IRON_CPU_FLAGS="}};
 }
 
-bool selects_any(const Command& runner, events::Request request) {
-  request.list = true;
-  return run_process(with_request(runner, request)).status.succeeded();
+bundle::Manifest verified_manifest(const Path& folder) {
+  bundle::Manifest manifest = bundle::read_manifest(folder);
+  bundle::verify(folder, manifest);
+  return manifest;
 }
 
-// A selection may have only tests or only benches. If it has neither, the tests say why.
-int test_and_bench(const Command& runner, const Options& options, Terminal& terminal,
-                   ResultsFile* results) {
-  Options benching = options;
-  benching.request.command = "bench";
-  benching.request.roofline = options.verbose;
-  benching.junit_file.clear();
-  const bool has_benches = selects_any(runner, benching.request);
-  int status = events::exit_success;
-  if (!has_benches || selects_any(runner, options.request))
-    status = converse(runner, options, terminal, results);
-  if (has_benches) status = std::max(status, converse(runner, benching, terminal, results));
-  if (results != nullptr && status != events::exit_usage)
-    terminal.note(formatted("The results are in {}.", printable(options.results_file)));
-  return status;
-}
+// The project that a bundle holds.
+class BundledProject {
+ public:
+  explicit BundledProject(const Path& folder) : folder_(folder), runner_(runner_of(folder)) {
+    if (verified_manifest(folder).project.empty())
+      throw usage_error("this bundle has no tests or benches, but only kernels for `iron run`");
+    runner_.directory = folder / bundle::project_path;
+    manifest_ = read_manifest(folder / bundle::project_path / manifest_name);
+  }
+
+  template <class Request>
+  bool selects_any(Request request) const {
+    request.jobs.list = true;
+    return run_process(with_request(runner_, completed(std::move(request)))).status.succeeded();
+  }
+
+  template <class Request>
+  int run(const Request& request, const Outputs& outputs, Terminal& terminal) const {
+    return converse(runner_, completed(request), outputs, terminal);
+  }
+
+ private:
+  template <class Request>
+  Request completed(Request request) const {
+    take_settings(request, manifest_);
+    request.jobs.bundle = folder_;
+    return request;
+  }
+
+  Path folder_;
+  Command runner_;
+  Manifest manifest_;
+};
+
+// Replay files go under the current folder, since the bundle may be read-only.
+Outputs outputs_here(const OutputOptions& options) { return Outputs(options, fs::current_path()); }
 
 }  // namespace
 
@@ -71,28 +82,55 @@ std::optional<Path> own_bundle() {
   return this_program() == folder / bundle::cli_path ? std::optional(folder) : std::nullopt;
 }
 
-int run_in_bundle(const Path& folder, Options options, Terminal& terminal) {
-  check_command(options);
-  const bundle::Manifest manifest = bundle::read_manifest(folder);
-  bundle::verify(folder, manifest);
-  events::Request& request = options.request;
-  Command runner = runner_of(folder);
-  if (request.command == "run" && request.devices.empty() && manifest.find("sim") == nullptr)
-    request.devices = {manifest.targets.front().device};
-  if (request.command == "run" || request.command == "device")
-    return converse(runner, options, terminal, nullptr);
+int run_in_bundle(const Path& folder, const JobsOptions<requests::Test>& options,
+                  Terminal& terminal) {
+  const BundledProject project(folder);
+  return project.run(options.request, outputs_here(options.output), terminal);
+}
 
-  if (manifest.project.empty())
-    throw usage_error("this bundle has no tests or benches, but only kernels for `iron run`");
-  runner.directory = folder / bundle::project_path;
-  take_settings(request, read_manifest(folder / bundle::project_path / manifest_name));
-  options.project_root = fs::current_path();  // For replay files: the bundle may be read-only.
-  if (options.runs_everything && options.results_file.empty() && !options.json && !request.list)
-    options.results_file = default_results;
-  const auto results =
-      options.results_file.empty() ? nullptr : std::make_unique<ResultsFile>(options.results_file);
-  return options.runs_everything ? test_and_bench(runner, options, terminal, results.get())
-                                 : converse(runner, options, terminal, results.get());
+int run_in_bundle(const Path& folder, const JobsOptions<requests::Bench>& options,
+                  Terminal& terminal) {
+  const BundledProject project(folder);
+  return project.run(options.request, outputs_here(options.output), terminal);
+}
+
+// A selection may have only tests or only benches. If it has neither, the tests say why.
+int run_in_bundle(const Path& folder, EverythingOptions options, Terminal& terminal) {
+  const BundledProject project(folder);
+  const requests::Test& tests = options.request;
+  requests::Bench benches;
+  benches.jobs = tests.jobs;
+  benches.only_rival = tests.only_case;
+  benches.roofline = options.output.verbose;
+  std::string& results_file = options.output.results_file;
+  if (results_file.empty() && !options.output.json && !tests.jobs.list)
+    results_file = default_results;
+  Outputs outputs = outputs_here(options.output);
+
+  const bool has_benches = project.selects_any(benches);
+  int status = events::exit_success;
+  if (!has_benches || project.selects_any(tests)) status = project.run(tests, outputs, terminal);
+  outputs.options.junit_file.clear();
+  if (has_benches) status = std::max(status, project.run(benches, outputs, terminal));
+  if (outputs.results && status != events::exit_usage)
+    terminal.note(formatted("The results are in {}.", printable(results_file)));
+  return status;
+}
+
+int run_in_bundle(const Path& folder, RunnerOptions<requests::Run> options, Terminal& terminal) {
+  const bundle::Manifest manifest = verified_manifest(folder);
+  requests::Run& request = options.request;
+  request.bundle = folder;
+  if (request.devices.empty() && manifest.find("sim") == nullptr)
+    request.devices = {manifest.targets.front().device};
+  return converse(runner_of(folder), request, Outputs(options.output), terminal);
+}
+
+int run_in_bundle(const Path& folder, RunnerOptions<requests::ListDevices> options,
+                  Terminal& terminal) {
+  verified_manifest(folder);
+  options.request.bundle = folder;
+  return converse(runner_of(folder), options.request, Outputs(options.output), terminal);
 }
 
 }  // namespace iron::cli

@@ -8,37 +8,33 @@
 #include "harness/bench/implementations.h"
 #include "harness/bench/roofline.h"
 #include "harness/job/output.h"
+#include "harness/job/shard.h"
 #include "harness/setup/metal_defaults.h"
 #include "harness/ship/bundle/targets.h"
 #include "harness/test/testing.h"
 #include "harness/test/winner_tests.h"
-#include "runtime/bundled.h"
 
 namespace iron::harness {
 namespace {
 
 class CompileWorker {
  public:
-  CompileWorker(const events::Request& request, const Assignment& assignment)
+  explicit CompileWorker(const requests::BundleWorker& request)
       : request_(&request),
-        assignment_(&assignment),
-        jobs_(select_jobs(request)),
+        options_(&request.command.jobs),
+        jobs_(request.has_tests ? select_tests(options_->selection)
+                                : select_benches(options_->selection)),
         backend_(open_compiler(
-            *bundle::read_manifest(runtime::bundle_draft()).find(assignment.device))) {
-    set_job_context(backend_->info(), request);
+            *bundle::read_manifest(request.command.draft).find(request.assignment.device))) {
+    set_job_context(backend_->info(), options_->project.default_tol, options_->seed);
   }
 
   void run() {
-    if (assignment_->is_first_worker && request_->command == "bench") compile_roofline(backend_);
-    for (std::size_t index = assignment_->first; index < jobs_.size(); ++index) {
-      if (!assignment_->includes(index, *request_)) continue;
-      const Job& job = jobs_[index];
-      const JobRun run{request_,
-                       backend_,
-                       &job,
-                       index,
-                       {job.name, std::string(to_string(job.dtype)), backend_->info().name, ""}};
-      job.test != nullptr ? add_cases(run) : add_points(run);
+    const requests::Assignment& assignment = request_->assignment;
+    if (assignment.is_first_worker && !request_->has_tests) compile_roofline(backend_);
+    for (const std::size_t index : assigned_jobs(assignment, options_->shard, jobs_.size())) {
+      const JobRun run = run_of(jobs_[index], index, *options_, backend_);
+      request_->has_tests ? add_cases(run) : add_points(run);
       queue_.push_back({run, nullptr});
     }
     while (!queue_.empty()) finish_oldest();
@@ -53,17 +49,17 @@ class CompileWorker {
   void add_cases(const JobRun& run) {
     std::uint64_t cases = 1;
     for (std::uint64_t number = 0; number < cases; ++number) {
-      Draws draws = Draws::numbered(request_->seed, run.subject.name, number);
+      Draws draws = Draws::numbered(options_->seed, run.subject.name, number);
       const Draws undrawn = draws;
       std::optional<std::uint64_t> own_cases;
       const std::vector<TuningScope::Asked> asked = add(run, [&] {
         detail::SetupData setup = test_setup(*run.job->test, run.job->dtype, draws);
         own_cases = setup.cases;
-        return with_metal_defaults(std::move(setup), *request_);
+        return with_metal_defaults(std::move(setup), options_->project.metal);
       });
       for (const detail::StoredWinner* winner : other_winners(asked, current_device()))
         add_winner(run, *winner, undrawn);
-      if (number == 0 && draws.drew_anything()) cases = own_cases.value_or(request_->cases);
+      if (number == 0 && draws.drew_anything()) cases = own_cases.value_or(request_->command.cases);
     }
   }
 
@@ -82,9 +78,9 @@ class CompileWorker {
   }
 
   void add_points(const JobRun& run) {
-    Sweep sweep(*request_);
+    Sweep sweep({});
     for (bool more = true; more; more = sweep.advance())
-      add(run, [&] { return bench_setup(*run.job, sweep, *request_); });
+      add(run, [&] { return bench_setup(*run.job, sweep, options_->project); });
   }
 
   // Setups are made ahead, so that their kernels compile side by side. Returns its tunings.
@@ -124,8 +120,8 @@ class CompileWorker {
     });
   }
 
-  const events::Request* request_;
-  const Assignment* assignment_;
+  const requests::BundleWorker* request_;
+  const requests::JobOptions* options_;
   std::vector<Job> jobs_;
   std::shared_ptr<runtime::Backend> backend_;
   std::deque<Compiling> queue_;
@@ -133,8 +129,6 @@ class CompileWorker {
 
 }  // namespace
 
-void compile_for_bundle(const events::Request& request, const Assignment& assignment) {
-  CompileWorker(request, assignment).run();
-}
+void work(const requests::BundleWorker& request) { CompileWorker(request).run(); }
 
 }  // namespace iron::harness

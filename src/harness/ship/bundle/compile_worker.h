@@ -1,12 +1,12 @@
 #pragma once
 
-#include "harness/process/worker.h"
+#include "requests/request.h"
 
 namespace iron::harness {
 
-/// Do as `work` does, as far as compiling every kernel that the jobs would launch
+/// Compile every kernel that the jobs would launch, into the draft of a bundle
 ///
 /// That takes in each case of a property test, each point of a sweep, each rival and the roofline.
-void compile_for_bundle(const events::Request& request, const Assignment& assignment);
+void work(const requests::BundleWorker& request);
 
 }  // namespace iron::harness

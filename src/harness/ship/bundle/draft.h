@@ -1,13 +1,14 @@
 // What a runner does for `iron build --bundle` and `iron run --bundle`.
 #pragma once
 
-#include "measure/records/request.h"
+#include "requests/request.h"
 
 namespace iron::harness {
 
 /// Put the targets and every compiled kernel in the draft, and return the exit status
 ///
 /// It sends an `artifact` of the kind "library" for each library that must go with the runner.
-int draft_bundle(const events::Request& request);
+int draft_bundle(const requests::BundleProject& request);
+int draft_bundle(const requests::BundleKernel& request);
 
 }  // namespace iron::harness

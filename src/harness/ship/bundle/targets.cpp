@@ -16,15 +16,22 @@ namespace {
 
 namespace cuda = runtime::cuda;
 
+struct Wanted {
+  std::vector<std::string> devices;
+  std::string arch;
+  Path tuning_file = {};
+  bool is_one_metal_kernel = false;
+};
+
 bundle::Target target_for(const DeviceInfo& device) {
   return {std::string(runtime::kind_of_device(device.name)), detail::hardware_of(device),
           device.processors, device.shared_bytes};
 }
 
 // With no card to ask, take the one that the project was tuned on, so that its winners are used.
-DeviceInfo absent_gpu(const passes::CudaGpu& gpu, const events::Request& request) {
+DeviceInfo absent_gpu(const passes::CudaGpu& gpu, const Path& tuning_file) {
   const std::string architecture = formatted("sm_{}", gpu.capability);
-  const Winners winners = detail::load_if_present(request.tuning_file);
+  const Winners winners = detail::load_if_present(tuning_file);
   for (const detail::StoredWinner& winner : detail::Access::data(winners).all()) {
     if (DeviceInfo device = device_of(winner); device.architecture == architecture) return device;
   }
@@ -35,9 +42,9 @@ DeviceInfo absent_gpu(const passes::CudaGpu& gpu, const events::Request& request
           architecture};
 }
 
-bundle::Target cuda_target(const std::string& name, const events::Request& request) {
-  const auto asked = request.arch.empty() ? cuda::requested_architecture()
-                                          : std::optional(cuda::architecture_named(request.arch));
+bundle::Target cuda_target(const std::string& name, const Wanted& wanted) {
+  const auto asked = wanted.arch.empty() ? cuda::requested_architecture()
+                                         : std::optional(cuda::architecture_named(wanted.arch));
   const DeviceInfo here = runtime::describe_device(name);
   if (!asked && !here.available) {
     throw usage_error(
@@ -48,17 +55,18 @@ bundle::Target cuda_target(const std::string& name, const events::Request& reque
   const int own = here.available ? cuda::Gpu(ordinal).capability() : 0;
   const int capability = asked ? asked->capability : own;
   bundle::Target target = target_for(
-      asked && capability != own ? cuda::as_setups_see(absent_gpu(*asked, request)) : here);
+      asked && capability != own ? cuda::as_setups_see(absent_gpu(*asked, wanted.tuning_file))
+                                 : here);
   target.capability = capability;
   target.driver = cuda::oldest_driver;
-  if (request.command == "run") return target;  // A Metal kernel is PTX, and needs no NVRTC.
+  if (wanted.is_one_metal_kernel) return target;  // A Metal kernel is PTX, and needs no NVRTC.
   target.compiler = cuda::compiler_name();
   target.driver = cuda::driver_for_nvrtc();
   return target;
 }
 
-bundle::Target target_named(const std::string& name, const events::Request& request) {
-  if (runtime::kind_of_device(name) == "cuda") return cuda_target(name, request);
+bundle::Target target_named(const std::string& name, const Wanted& wanted) {
+  if (runtime::kind_of_device(name) == "cuda") return cuda_target(name, wanted);
   const DeviceInfo here = runtime::require_device(name);
   bundle::Target target = target_for(here);
   if (here.is_gpu) return target;
@@ -70,13 +78,13 @@ bundle::Target target_named(const std::string& name, const events::Request& requ
   return target;
 }
 
-std::vector<std::string> device_names(const events::Request& request) {
-  const bool has_arch = !request.arch.empty();
-  if (request.devices.empty()) {
+std::vector<std::string> device_names(const Wanted& wanted) {
+  const bool has_arch = !wanted.arch.empty();
+  if (wanted.devices.empty()) {
     if (has_arch) return {"cuda"};
-    return {request.command == "run" ? "sim" : runtime::best_device_name()};
+    return {wanted.is_one_metal_kernel ? "sim" : runtime::best_device_name()};
   }
-  std::vector<std::string> names = request.devices;
+  std::vector<std::string> names = wanted.devices;
   if (std::erase(names, "all") == 0) return names;
   for (const DeviceInfo& device : Device::list()) {
     if (device.available || (has_arch && device.name == "cuda")) names.push_back(device.name);
@@ -85,17 +93,26 @@ std::vector<std::string> device_names(const events::Request& request) {
   return names;
 }
 
-}  // namespace
-
-std::vector<bundle::Target> plan_targets(const events::Request& request) {
+std::vector<bundle::Target> targets_for(const Wanted& wanted) {
   std::vector<bundle::Target> targets;
-  for (const std::string& name : device_names(request)) {
+  for (const std::string& name : device_names(wanted)) {
     if (std::ranges::count(targets, runtime::kind_of_device(name), &bundle::Target::device) == 0)
-      targets.push_back(target_named(name, request));
+      targets.push_back(target_named(name, wanted));
   }
-  if (!request.arch.empty() && std::ranges::count(targets, "cuda", &bundle::Target::device) == 0)
+  if (!wanted.arch.empty() && std::ranges::count(targets, "cuda", &bundle::Target::device) == 0)
     throw usage_error("--arch is for cuda, which --device does not name");
   return targets;
+}
+
+}  // namespace
+
+std::vector<bundle::Target> plan_targets(const requests::BundleProject& request) {
+  return targets_for({request.jobs.devices, request.arch, request.jobs.project.tuning_file});
+}
+
+std::vector<bundle::Target> plan_targets(const requests::BundleKernel& request) {
+  return targets_for(
+      {.devices = request.devices, .arch = request.arch, .is_one_metal_kernel = true});
 }
 
 std::shared_ptr<runtime::Backend> open_compiler(const bundle::Target& target) {

@@ -4,14 +4,15 @@
 #include <memory>
 #include <vector>
 
-#include "measure/records/request.h"
+#include "requests/request.h"
 #include "runtime/backend.h"
 #include "runtime/bundle/manifest.h"
 
 namespace iron::harness {
 
 /// Return what `--device` and `--arch` ask for, or throw an `Error` if it cannot be compiled here
-std::vector<bundle::Target> plan_targets(const events::Request& request);
+std::vector<bundle::Target> plan_targets(const requests::BundleProject& request);
+std::vector<bundle::Target> plan_targets(const requests::BundleKernel& request);
 
 /// Open a device that compiles for a target
 std::shared_ptr<runtime::Backend> open_compiler(const bundle::Target& target);

@@ -16,6 +16,7 @@ REPOSITORY = HERE.parents[1]
 METAL = HERE / "metal" / "kernels.metal"
 CXX = os.environ.get("CXX", "c++")
 IS_SANITIZED = bool(os.environ.get("IRON_SANITIZE"))
+os.environ.pop("IRON_TARGET_DIR", None)  # Tests look under their projects' target/.
 
 
 def iron(folder, *arguments, program=(IRON,), **variables):

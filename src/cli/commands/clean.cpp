@@ -6,6 +6,7 @@
 #include <array>
 #include <cerrno>
 
+#include "cli/project/target_folder.h"
 #include "support/cache_folder.h"
 #include "support/errors.h"
 
@@ -49,7 +50,7 @@ void clean_project(const Path& root, Terminal& terminal) {
   const Descriptor folder = open_folder(root);
   if (::flock(folder.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     throw usage_error("another iron is running in {}, so nothing was removed", root.string());
-  const Path target = root / "target";
+  const Path target = target_folder(root);
   std::uint64_t bytes = 0;
   for (const char* name : own_names) {
     bytes += bytes_under(target / name);

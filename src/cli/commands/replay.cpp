@@ -3,6 +3,7 @@
 
 #include "cli/options/saved_commands.h"
 #include "cli/output/saved_runs.h"
+#include "cli/project/target_folder.h"
 #include "measure/records/exit_status.h"
 #include "measure/report/escape.h"
 #include "measure/report/labels.h"
@@ -54,6 +55,10 @@ bool fails_again(const Counterexample& failure, Terminal& terminal) {
       .arguments = {failure.command}, .directory = failure.directory, .own_group = true};
   command.arguments.insert(command.arguments.end(), failure.arguments.begin(),
                            failure.arguments.end());
+  // A relative one is from this folder, and the command runs in another.
+  if (const std::string target = environment(target_variable); !target.empty())
+    command.environment = {
+        formatted("{}={}", target_variable, std::filesystem::absolute(target).string())};
   Process process(command);
   const auto deadline =
       Process::Clock::now() + std::chrono::duration_cast<Process::Clock::duration>(

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "cli/project/target_folder.h"
 #include "support/hash.h"
 #include "support/text.h"
 
@@ -59,7 +60,7 @@ Path replay_path(const events::Counterexample& example) {
   }
   const std::string identity = digest({example.arguments.at(0), subject.name, subject.dtype,
                                        subject.device, subject.shape, example.implementation});
-  return Path(example.directory) / "target" / "replay" /
+  return target_folder(example.directory) / "replay" /
          formatted("{}-{}.jsonl", stem, identity.substr(0, 6));
 }
 

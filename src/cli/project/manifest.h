@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/project/target_folder.h"
 #include "requests/parts.h"
 #include "support/files.h"
 
@@ -38,7 +39,7 @@ struct Manifest {
   // [bundle]
   std::vector<std::string> bundle_files;
 
-  Path target() const { return root / "target"; }
+  Path target() const { return target_folder(root); }
 };
 
 /// Return the manifest in this folder or the nearest above it, or throw an `Error`

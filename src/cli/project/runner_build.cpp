@@ -80,17 +80,19 @@ std::string describe_step(std::string_view step) {
 
 class RunnerBuild {
  public:
-  // Only a library is built under another project's root.
-  RunnerBuild(const Manifest& manifest, Product product, const Path& host_root, Terminal& terminal)
+  // Only a library is built in another project's target folder.
+  RunnerBuild(const Manifest& manifest, Product product, const Manifest& host, Terminal& terminal)
       : manifest_(manifest),
         product_(product),
         real_root_(manifest.root),
-        host_root_(host_root),
+        host_root_(host.root),
         terminal_(&terminal) {
     if (!fs::is_directory(real_root_ / "src"))
       throw usage_error("the project at {} has no src folder", real_root_.string());
     manifest_.root = paths_.to(real_root_);
-    target_ = paths_.to(host_root) / "target";
+    const Path target = host.target();
+    make_directories(target);
+    target_ = paths_.to(target);
     folder_ = product == Product::runner ? target_ / "runner"
                                          : target_ / "against" / digest({real_root_.string()});
     build_ = folder_ / "build";
@@ -263,13 +265,13 @@ class RunnerBuild {
 Path installation_prefix() { return this_program().parent_path().parent_path(); }
 
 Path build_runner(const Manifest& manifest, Terminal& terminal) {
-  return RunnerBuild(manifest, Product::runner, manifest.root, terminal).run();
+  return RunnerBuild(manifest, Product::runner, manifest, terminal).run();
 }
 
 Path build_library(const Manifest& other, const Manifest& host, Terminal& terminal) {
   Manifest named = other;
   named.name = other.root;  // Both checkouts have the same name.
-  return RunnerBuild(named, Product::library, host.root, terminal).run();
+  return RunnerBuild(named, Product::library, host, terminal).run();
 }
 
 }  // namespace iron::cli

@@ -165,6 +165,13 @@ def test_a_shard_is_given_up_after_three_attempts(scripted):
     assert "ended as FAILED. Its runner never started" in done.stderr
 
 
+def test_the_jobs_folder_is_under_iron_target_dir(scripted, tmp_path):
+    done = scripted('echo "started as $0" >&2', IRON_TARGET_DIR=tmp_path / "elsewhere")
+    (own,) = (tmp_path / "elsewhere").iterdir()
+    assert f"started as {own}/slurm/" in done.stderr
+    assert not (tmp_path / "target").exists()
+
+
 def test_unlike_nodes_are_pointed_out_and_unlike_selections_refused(scripted):
     def stream(selection):
         lines = [

@@ -73,7 +73,10 @@ class BundledProject {
 };
 
 // Replay files go under the current folder, since the bundle may be read-only.
-Outputs outputs_here(const OutputOptions& options) { return Outputs(options, fs::current_path()); }
+Outputs outputs_here(const OutputOptions& options) {
+  target_folder(fs::current_path());  // To refuse a bad one now, and not at the first failure.
+  return Outputs(options, fs::current_path());
+}
 
 }  // namespace
 

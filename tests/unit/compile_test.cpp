@@ -4,7 +4,7 @@
 
 #include "harness/ship/artifacts.h"
 #include "harness/workload/workload.h"
-#include "runtime/sim/host_backend.h"
+#include "runtime/host/host_backend.h"
 #include "tests/support/expect.h"
 
 namespace iron::testing {
@@ -33,7 +33,7 @@ class Noting : public runtime::DslProgram {
 
 class NotingBackend : public runtime::HostBackend {
  public:
-  NotingBackend() : HostBackend({}, abi::MetalTask::unchecked_host) {}
+  NotingBackend() : HostBackend({}) {}
 
   runtime::Generated generate(const Kernel& kernel,
                               runtime::Specialization specialization) const override {
@@ -41,6 +41,10 @@ class NotingBackend : public runtime::HostBackend {
   }
   std::shared_ptr<const runtime::Program> load(const runtime::Generated& generated) override {
     return std::make_shared<Noting>(generated, launched);
+  }
+  std::shared_ptr<const runtime::MetalProgram> load_metal(
+      const iron::detail::MetalSource& /*source*/, const Constants& /*constants*/) override {
+    return nullptr;
   }
 
   std::string launched;

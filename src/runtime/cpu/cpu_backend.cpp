@@ -7,10 +7,11 @@
 #include <mutex>
 
 #include "runtime/bundled.h"
+#include "runtime/host/host_backend.h"
 #include "runtime/host/host_compiler.h"
 #include "runtime/host/processor.h"
 #include "runtime/host/thread_pool.h"
-#include "runtime/sim/host_backend.h"
+#include "runtime/sim/host_launcher.h"
 #include "support/errors.h"
 
 namespace iron::runtime {
@@ -80,7 +81,7 @@ class CpuProgram : public DslProgram {
 
 class CpuBackend : public HostBackend {
  public:
-  CpuBackend() : HostBackend(describe_cpu(0), abi::MetalTask::unchecked_host) {}
+  CpuBackend() : HostBackend(describe_cpu(0)) {}
 
   Generated generate(const Kernel& kernel, Specialization specialization) const override {
     // Nothing reads the lines here, and without them an edit elsewhere in a file recompiles
@@ -99,10 +100,20 @@ class CpuBackend : public HostBackend {
     }
     const Path copy = bundle_draft().empty() ? Path() : bundle_draft() / entry;
     return std::make_shared<CpuProgram>(generated,
-                                        compiler().load(text, source.fast_math, cache(), copy));
+                                        compiler().load(text, source.fast_math, cache_, copy));
   }
 
   std::string toolchain() override { return compiler().identity(); }
+
+  // Metal kernels run on the simulator's scheduler, with no checker.
+  std::shared_ptr<const MetalProgram> load_metal(const detail::MetalSource& source,
+                                                 const Constants& constants) override {
+    return load_on_host(metal_request(abi::MetalTask::unchecked_host, source, constants), cache_,
+                        launcher_);
+  }
+
+  void set_checks(const Checks& checks) override { launcher_->set_checks(checks); }
+  std::vector<Finding> take_findings() override { return launcher_->take_findings(); }
 
  private:
   // Making it runs the compiler, which a Metal kernel should not wait for.
@@ -112,6 +123,8 @@ class CpuBackend : public HostBackend {
     return *compiler_;
   }
 
+  KernelCache cache_ = KernelCache::standard();
+  std::shared_ptr<HostLauncher> launcher_ = std::make_shared<HostLauncher>();
   std::mutex mutex_;
   std::optional<HostCompiler> compiler_;
 };

@@ -4,8 +4,8 @@
 #include <boost/context/detail/fcontext.hpp>
 #include <memory>
 
+#include "runtime/host/lazy_pages.h"
 #include "runtime/sim/lane.h"
-#include "runtime/sim/lazy_pages.h"
 #include "runtime/sim/stack_switches.h"
 
 namespace iron::runtime::sim {

@@ -4,6 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#include "support/errors.h"
+
 namespace iron::runtime {
 namespace {
 
@@ -16,7 +18,37 @@ bool is_same_fault(const Finding& a, const Finding& b) {
          place(a.other.value_or(a.remark)) == place(b.other.value_or(b.remark));
 }
 
+class HostMetalProgram : public MetalProgram {
+ public:
+  HostMetalProgram(HostLibrary compiled, std::shared_ptr<HostLauncher> launcher)
+      : MetalProgram(compiled.kernel, std::move(compiled.constants)),
+        kernel_(std::move(compiled.library), std::move(compiled.kernel)),
+        launcher_(std::move(launcher)) {}
+
+  void launch(const Grid& grid, std::span<const Argument> arguments,
+              Stream /*stream*/) const override {
+    check_arguments(arguments);
+    launcher_->launch(kernel_, grid, arguments);
+  }
+
+  void check_limits(Dim3 group, std::span<const Argument> arguments) const override {
+    check_arguments(arguments);
+    launcher_->check_limits(kernel_, group, arguments);
+  }
+
+ private:
+  sim::HostKernel kernel_;
+  std::shared_ptr<HostLauncher> launcher_;
+};
+
 }  // namespace
+
+std::shared_ptr<const MetalProgram> load_on_host(const abi::MetalRequest& request,
+                                                 const KernelCache& cache,
+                                                 std::shared_ptr<HostLauncher> launcher) {
+  if (request.kernel.empty()) throw usage_error("the kernel in {} needs a name", request.path);
+  return std::make_shared<HostMetalProgram>(compile_for_host(request, cache), std::move(launcher));
+}
 
 HostLauncher::Call HostLauncher::prepare(const sim::HostKernel& kernel,
                                          std::span<const Argument> arguments) {

@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "runtime/msl/compile.h"
+#include "runtime/msl/metal_program.h"
 #include "runtime/sim/host_kernel.h"
 
 namespace iron::runtime {
@@ -47,5 +49,10 @@ class HostLauncher {
   std::vector<Finding> findings_;
   std::map<const void*, sim::Unwritten> unwritten_;
 };
+
+/// Compile a kernel in a file for this machine, checked or not as the request says
+std::shared_ptr<const MetalProgram> load_on_host(const abi::MetalRequest& request,
+                                                 const KernelCache& cache,
+                                                 std::shared_ptr<HostLauncher> launcher);
 
 }  // namespace iron::runtime

@@ -4,12 +4,13 @@
 #include <omp.h>
 
 #include "runtime/bundled.h"
+#include "runtime/host/host_backend.h"
 #include "runtime/host/host_compiler.h"
 #include "runtime/host/processor.h"
 #include "runtime/msl/compile.h"
 #include "runtime/msl/emitted_program.h"
 #include "runtime/msl/iron_metal.h"
-#include "runtime/sim/host_backend.h"
+#include "runtime/sim/host_launcher.h"
 #include "support/errors.h"
 
 namespace iron::runtime {
@@ -36,7 +37,7 @@ class CheckedProgram : public EmittedProgram {
 
 class SimBackend : public HostBackend {
  public:
-  SimBackend() : HostBackend(describe_sim(0), abi::MetalTask::checked_host) {}
+  SimBackend() : HostBackend(describe_sim(0)) {}
 
   Generated generate(const Kernel& kernel, Specialization specialization) const override {
     return generate_for_launch(kernel, specialization);
@@ -44,11 +45,40 @@ class SimBackend : public HostBackend {
 
   std::shared_ptr<const Program> load(const Generated& generated) override {
     HostLibrary compiled =
-        compile_for_host(metal_request(abi::MetalTask::checked_host, generated.source), cache());
-    return std::make_shared<CheckedProgram>(generated, std::move(compiled), launcher());
+        compile_for_host(metal_request(abi::MetalTask::checked_host, generated.source), cache_);
+    return std::make_shared<CheckedProgram>(generated, std::move(compiled), launcher_);
   }
 
-  void mark_unwritten(const Buffer& buffer) override { launcher()->mark_unwritten(buffer); }
+  std::shared_ptr<const MetalProgram> load_metal(const detail::MetalSource& source,
+                                                 const Constants& constants) override {
+    return load_on_host(metal_request(abi::MetalTask::checked_host, source, constants), cache_,
+                        launcher_);
+  }
+
+  void set_checks(const Checks& checks) override { launcher_->set_checks(checks); }
+  std::vector<Finding> take_findings() override { return launcher_->take_findings(); }
+
+  // The checker keeps track of which bytes nothing has written.
+  void mark_unwritten(const Buffer& buffer) override { launcher_->mark_unwritten(buffer); }
+
+  std::shared_ptr<void> allocate(std::size_t bytes) override {
+    const std::shared_ptr<void> memory = HostBackend::allocate(bytes);
+    return {memory.get(), [memory, launcher = launcher_](void* start) { launcher->forget(start); }};
+  }
+
+  void write(void* destination, std::span<const std::byte> source) override {
+    HostBackend::write(destination, source);
+    launcher_->mark_written(destination, source.size());
+  }
+
+  void clear(void* destination, std::size_t bytes) override {
+    HostBackend::clear(destination, bytes);
+    launcher_->mark_written(destination, bytes);
+  }
+
+ private:
+  KernelCache cache_ = KernelCache::standard();
+  std::shared_ptr<HostLauncher> launcher_ = std::make_shared<HostLauncher>();
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/sim/lazy_pages.h"
+#include "runtime/host/lazy_pages.h"
 
 namespace iron::runtime::sim {
 

@@ -1,11 +1,11 @@
-#include "runtime/sim/lazy_pages.h"
+#include "runtime/host/lazy_pages.h"
 
 #include <sys/mman.h>
 
 #include "support/descriptor.h"
 #include "support/errors.h"
 
-namespace iron::runtime::sim {
+namespace iron::runtime {
 
 std::shared_ptr<std::byte> reserve_pages(std::size_t bytes) {
   if (bytes == 0) return nullptr;
@@ -20,4 +20,4 @@ std::shared_ptr<std::byte> reserve_pages(std::size_t bytes) {
   return {static_cast<std::byte*>(start), [bytes](std::byte* pages) { ::munmap(pages, bytes); }};
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::runtime

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "compiler/generate.h"
+#include "runtime/code_store.h"
 #include "runtime/msl/metal_program.h"
 #include "runtime/program.h"
 
@@ -43,7 +44,7 @@ class Backend {
   /// Return the source of a kernel as this device wants it
   virtual Generated generate(const Kernel& kernel, Specialization specialization) const = 0;
 
-  /// Compile, or fetch from the cache. Several threads may call this at once.
+  /// Get its code from the store, and load that. Several threads may call this at once.
   virtual std::shared_ptr<const Program> load(const Generated& generated) = 0;
 
   /// Return whatever shapes its code, beyond Iron and the device's description

@@ -5,10 +5,10 @@
 
 #include "runtime/apple/metal_backend.h"
 #include "runtime/backend.h"
-#include "runtime/bundled.h"
 #include "runtime/cpu/cpu_backend.h"
 #include "runtime/cuda/cuda_backend.h"
 #include "runtime/sim/sim_backend.h"
+#include "runtime/store/open_store.h"
 #include "support/errors.h"
 
 namespace iron::runtime {
@@ -17,8 +17,9 @@ namespace {
 struct DeviceKind {
   std::string_view name;
   bool is_gpu;
-  DeviceInfo (*describe)(int ordinal);  // Throws the reason that the device is unavailable.
-  std::shared_ptr<Backend> (*open)(int ordinal);
+  // Throws the reason that the device is unavailable.
+  DeviceInfo (*describe)(int ordinal, const CodeStore& store);
+  std::shared_ptr<Backend> (*open)(int ordinal, std::shared_ptr<const CodeStore> store);
 };
 
 constexpr std::array kinds{
@@ -45,6 +46,13 @@ std::pair<const DeviceKind*, int> parse_device(std::string_view name) {
                     suggestion(name, names));
 }
 
+void require_target(const CodeStore& store, std::string_view kind) {
+  if (!store.is_precompiled() || store.target_for(kind) != nullptr) return;
+  std::vector<std::string> names;
+  for (const CodeTarget& target : store.targets()) names.push_back(target.device);
+  throw system_error("this bundle has kernels for {}, and none for {}", join(names, " and "), kind);
+}
+
 }  // namespace
 
 std::shared_ptr<const cuda::FileProgram> Backend::load_cuda(const detail::CudaSource& source,
@@ -57,8 +65,9 @@ std::string_view kind_of_device(std::string_view name) { return parse_device(nam
 DeviceInfo describe_device(std::string_view name) {
   const auto [kind, ordinal] = parse_device(name);
   try {
-    bundled_target(kind->name);
-    return kind->describe(ordinal);
+    const auto store = open_code_store();
+    require_target(*store, kind->name);
+    return kind->describe(ordinal, *store);
   } catch (const Error& reason) {
     return {.name = std::string(name), .description = reason.what(), .is_gpu = kind->is_gpu};
   }
@@ -74,7 +83,7 @@ DeviceInfo require_device(std::string_view name) {
 std::shared_ptr<Backend> open_backend(std::string_view name) {
   require_device(name);
   const auto [kind, ordinal] = parse_device(name);
-  return kind->open(ordinal);
+  return kind->open(ordinal, open_code_store());
 }
 
 std::string best_device_name() {

@@ -3,6 +3,7 @@
 
 #include "runtime/backend.h"
 #include "runtime/cuda/metal/compile.h"
+#include "runtime/store/open_store.h"
 #include "support/process.h"
 #include "tests/support/expect.h"
 
@@ -24,7 +25,7 @@ class MetalPtx : public ::testing::Test {
                             const char* file = "tests/cli/metal/gpu.metal") {
     const std::string ptx =
         runtime::cuda::compile_for_gpu({.file = file, .function = kernel}, constants, 80,
-                                       runtime::KernelCache::standard())
+                                       *runtime::open_code_store())
             .code;
     if (const Path assembler = find_program("ptxas"); !assembler.empty()) {
       const TemporaryDirectory folder;

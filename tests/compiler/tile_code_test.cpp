@@ -5,6 +5,7 @@
 #include "runtime/cuda/architecture.h"
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/cuda/resources.h"
+#include "runtime/store/open_store.h"
 #include "tests/support/expect.h"
 #include "tests/support/nvrtc.h"
 
@@ -55,7 +56,9 @@ class CudaTileCode : public ::testing::Test {
   static std::string ptx_for(std::string_view gpu, const Case& c) {
     const emit::Source source = source_for(gpu, c);
     const int capability = runtime::cuda::architecture_named(gpu).capability;
-    EXPECT_EQ(runtime::cuda::resources_of(source, capability).spill_store_bytes, 0U);
+    EXPECT_EQ(runtime::cuda::resources_of(source, capability, *runtime::open_code_store())
+                  .spill_store_bytes,
+              0U);
     return runtime::cuda::compile(source.text(), {capability, runtime::cuda::Output::ptx},
                                   runtime::KernelCache::standard());
   }

@@ -6,6 +6,7 @@
 #include "harness/bench/benching.h"
 #include "runtime/apple/metal_backend.h"
 #include "runtime/apple/queue.h"
+#include "runtime/store/open_store.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "tests/support/expect.h"
@@ -64,31 +65,34 @@ class MetalDevice : public ::testing::Test {
                 std::filesystem::absolute("tests/apple").string() + ':' + environment("PATH")};
   std::shared_ptr<MockGpu> gpu = std::make_shared<MockGpu>();
   Variable cache{"IRON_CACHE_DIR", folder.path() / "cache"};  // The mock keeps the usual one.
-  std::shared_ptr<runtime::Backend> backend = runtime::open_metal_on(gpu);
+  std::shared_ptr<runtime::Backend> backend =
+      runtime::open_metal_on(gpu, runtime::open_code_store());
   Device metal = runtime::handle_of(backend);
   Grid one = Grid::linear(1, 1);
 };
 
 TEST_F(MetalDevice, PlansForTheCoresThatItHas) {
   gpu->claims.cores = 40;
-  EXPECT_EQ(runtime::open_metal_on(gpu)->info().processors, 40U);
+  EXPECT_EQ(runtime::open_metal_on(gpu, runtime::open_code_store())->info().processors, 40U);
 }
 
 TEST_F(MetalDevice, TakesAVirtualGpuButNoAssertionThatCouldNotFailThere) {
   gpu->claims.name = "Apple Paravirtual device";
   gpu->claims.apple_family = 5;
-  const Device guest = runtime::handle_of(runtime::open_metal_on(gpu));
+  const Device guest = runtime::handle_of(runtime::open_metal_on(gpu, runtime::open_code_store()));
   EXPECT_NO_THROW(guest.compile(times::kernel_ir_for(f32), one));
   EXPECT_TRUE(fails(Error::Kind::system,
                     [&] { guest.compile(below_three::kernel_ir_for(u32), one); },
                     {"below_three_u32 has an IRON_ASSERT"}));
   gpu->claims.apple_family = 0;  // Its host is not Apple silicon.
-  EXPECT_TRUE(fails(Error::Kind::system, [&] { runtime::open_metal_on(gpu); }, {"an M1 or later"}));
+  EXPECT_TRUE(fails(Error::Kind::system,
+                    [&] { runtime::open_metal_on(gpu, runtime::open_code_store()); },
+                    {"an M1 or later"}));
 }
 
 TEST_F(MetalDevice, DescribesItselfOrSaysWhatItLacks) {
   EXPECT_EQ(metal.info().description, "Mock GPU, driver for macOS 15.0, Mock metal version 1");
-  const auto open = [&] { runtime::open_metal_on(gpu); };
+  const auto open = [&] { runtime::open_metal_on(gpu, runtime::open_code_store()); };
   {
     const Variable nowhere("PATH", folder.path());
     EXPECT_TRUE(fails(Error::Kind::system, open, {"no xcrun on the PATH"}));

@@ -4,6 +4,7 @@
 #include "measure/records/records.h"
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/cuda/occupancy.h"
+#include "runtime/store/open_store.h"
 #include "tests/support/expect.h"
 #include "tests/support/on_device.h"
 
@@ -79,7 +80,7 @@ TEST(Resources, TheAssemblerReportsSpills) {
     const runtime::Specialization specialization{{{"count", count}}, 1024};
     return resources_of(
         runtime::generate(hoard::kernel_ir_for(f32), runtime::Target::cuda, specialization).source,
-        90);
+        90, *runtime::open_code_store());
   };
   EXPECT_EQ(holding(4).spill_store_bytes, 0);
   EXPECT_EQ(holding(4).occupancy, 1);

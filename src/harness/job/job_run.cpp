@@ -7,7 +7,7 @@
 #include "harness/job/output.h"
 #include "harness/job/verdict.h"
 #include "measure/records/exit_status.h"
-#include "runtime/bundled.h"
+#include "runtime/store/open_store.h"
 #include "support/errors.h"
 
 namespace iron::harness {
@@ -30,11 +30,11 @@ std::string reason_it_cannot_run(const detail::SetupData& setup, const runtime::
 
 std::string with_advice(const Error& error) {
   if (error.kind() != Error::Kind::fault) return error.what();
-  const bundle::Manifest* bundle = runtime::running_bundle();
+  const auto store = runtime::open_code_store();
   return formatted(
       "{}\nRun it with `--device sim`{}, which checks each access of a DSL or Metal kernel and names the line.",
       error.what(),
-      bundle != nullptr && bundle->find("sim") == nullptr ? " where it was built" : "");
+      store->is_precompiled() && store->target_for("sim") == nullptr ? " where it was built" : "");
 }
 
 void JobRun::enter(std::string_view phase, std::optional<double> limit_seconds) const {

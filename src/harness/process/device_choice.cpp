@@ -5,15 +5,16 @@
 #include "harness/job/output.h"
 #include "harness/setup/winners.h"
 #include "runtime/backend.h"
-#include "runtime/bundled.h"
+#include "runtime/store/open_store.h"
 #include "support/text.h"
 
 namespace iron::harness {
 namespace {
 
 // A bundle on the wrong machine must say so, and not fall back on another of its devices.
-std::vector<std::string> default_devices(const bundle::Manifest& bundle, bool is_test) {
-  std::vector<std::string> names = bundle.devices();
+std::vector<std::string> default_devices(const runtime::CodeStore& store, bool is_test) {
+  std::vector<std::string> names;
+  for (const runtime::CodeTarget& target : store.targets()) names.push_back(target.device);
   if (is_test) return names;
   std::erase(names, "sim");
   if (names.size() > 1) std::erase(names, "cpu");
@@ -28,9 +29,9 @@ std::vector<DeviceInfo> select_devices(const std::vector<std::string>& named, bo
     if (std::ranges::find(devices, device.name, &DeviceInfo::name) == devices.end())
       devices.push_back(device);
   };
-  const bundle::Manifest* bundle = runtime::running_bundle();
-  if (named.empty() && bundle != nullptr) {
-    for (const std::string& name : default_devices(*bundle, is_test))
+  const auto store = runtime::open_code_store();
+  if (named.empty() && store->is_precompiled()) {
+    for (const std::string& name : default_devices(*store, is_test))
       add(runtime::require_device(name));
   } else if (named.empty()) {
     add(runtime::require_device(runtime::best_device_name()));
@@ -47,13 +48,14 @@ std::vector<DeviceInfo> select_devices(const std::vector<std::string>& named, bo
     }
   }
   if (devices.empty())  // This says why there is none.
-    add(runtime::require_device(bundle != nullptr ? bundle->targets.front().device : "cpu"));
+    add(runtime::require_device(store->is_precompiled() ? store->targets().front().device : "cpu"));
   return devices;
 }
 
-void warn_of_differences(const bundle::Manifest& bundle, const std::vector<std::string>& named) {
+void warn_of_differences(const std::vector<std::string>& named) {
   const bool wants_all = std::ranges::count(named, "all") > 0;
-  for (const bundle::Target& target : bundle.targets) {
+  const auto store = runtime::open_code_store();
+  for (const runtime::CodeTarget& target : store->targets()) {
     const DeviceInfo here = runtime::describe_device(target.device);
     if (!here.available && wants_all) {
       send(events::Warning{{}, formatted("{} is left out: {}", here.name, here.description)});

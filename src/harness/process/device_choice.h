@@ -3,14 +3,12 @@
 
 #include <iron/device.h>
 
-#include "runtime/bundle/manifest.h"
-
 namespace iron::harness {
 
 /// Return those that `--device` named, or else the default. Throws an `Error` if one is missing.
 std::vector<DeviceInfo> select_devices(const std::vector<std::string>& named, bool is_test);
 
-/// Say how this machine's devices differ from those that a bundle was built for
-void warn_of_differences(const bundle::Manifest& bundle, const std::vector<std::string>& named);
+/// Say how this machine's devices differ from those that a running bundle was built for
+void warn_of_differences(const std::vector<std::string>& named);
 
 }  // namespace iron::harness

@@ -21,7 +21,6 @@
 #include "measure/records/skipped_run.h"
 #include "measure/records/tally.h"
 #include "runtime/backend.h"
-#include "runtime/bundled.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -205,8 +204,7 @@ int on_each_device(const SelectedJobs& selected,
   send(start);
   Totals totals;
   totals.skips.add(start);
-  if (const bundle::Manifest* bundle = runtime::running_bundle())
-    warn_of_differences(*bundle, options.devices);
+  warn_of_differences(options.devices);
 
   catch_interruptions();
   const events::Environment machine = measure::environment_snapshot();

@@ -7,7 +7,8 @@
 #include <optional>
 
 #include "harness/setup/other_checkout.h"
-#include "runtime/bundled.h"
+#include "runtime/backend.h"
+#include "runtime/store/open_store.h"
 #include "support/errors.h"
 
 namespace iron {
@@ -86,7 +87,7 @@ class Selector {
   std::vector<harness::Job> jobs() && {
     if (names_.empty()) {
       throw harness::NothingSelected(
-          formatted("this {} has no {}", bundle_ != nullptr ? "bundle" : "project", kind_));
+          formatted("this {} has no {}", store_->is_precompiled() ? "bundle" : "project", kind_));
     }
     if (!matched_) {
       throw harness::NothingSelected(formatted("no {} has '{}' {} its name{}", kind_,
@@ -110,8 +111,8 @@ class Selector {
   template <class Interface, class Take>
   void for_each_selected(const Interface& entry, const Take& take) {
     std::vector<DType> dtypes = entry.dtypes();
-    if (bundle_ != nullptr) {
-      std::erase_if(dtypes, [&](DType dtype) { return !is_bundled(entry.name(), dtype); });
+    if (store_->is_precompiled()) {
+      std::erase_if(dtypes, [&](DType dtype) { return !store_->serves(entry.name(), dtype); });
       if (dtypes.empty()) return;
     }
     const std::string& name = names_.emplace_back(entry.name());
@@ -128,15 +129,9 @@ class Selector {
     }
   }
 
-  bool is_bundled(const std::string& name, DType dtype) const {
-    const std::vector<std::string>& dtypes = bundle_->dtypes;
-    return name.find(bundle_->filter) != std::string::npos &&
-           (dtypes.empty() || std::ranges::count(dtypes, dtype, parse_dtype) > 0);
-  }
-
   const requests::Selection* selection_;
   std::string_view kind_;  // "test" or "bench".
-  const bundle::Manifest* bundle_ = runtime::running_bundle();
+  std::shared_ptr<const runtime::CodeStore> store_ = runtime::open_code_store();
   std::vector<DType> dtypes_;
   std::vector<std::string> names_;
   std::vector<harness::Job> jobs_;
@@ -155,6 +150,17 @@ std::vector<harness::Job> all_jobs(const Interface* harness::Job::* slot) {
   }
   std::ranges::stable_sort(jobs, {}, &harness::Job::name);
   return jobs;
+}
+
+// Setups must choose the kernels that were compiled ahead of time, and so must see that device.
+DeviceInfo as_planned(DeviceInfo device) {
+  const auto store = runtime::open_code_store();
+  if (const auto* target = store->target_for(runtime::kind_of_device(device.name))) {
+    if (device.name != "sim") device.description = target->hardware;
+    device.processors = target->processors;
+    device.shared_bytes = target->shared_bytes;
+  }
+  return device;
 }
 
 }  // namespace
@@ -228,7 +234,7 @@ std::vector<Job> all_tests() { return all_jobs(&Job::test); }
 std::vector<Job> all_benches() { return all_jobs(&Job::bench); }
 
 void set_job_context(const DeviceInfo& device, double default_tolerance, std::uint64_t seed) {
-  job_context() = {runtime::as_planned(device), default_tolerance, seed};
+  job_context() = {as_planned(device), default_tolerance, seed};
 }
 
 ScopedValue<std::optional<DeviceInfo>> set_up_for(const DeviceInfo& device) {

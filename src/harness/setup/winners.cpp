@@ -6,7 +6,7 @@
 #include "harness/setup/fingerprint.h"
 #include "measure/records/constants_json.h"
 #include "runtime/backend.h"
-#include "runtime/bundled.h"
+#include "runtime/store/open_store.h"
 #include "support/errors.h"
 #include "support/user_files.h"
 
@@ -197,7 +197,8 @@ std::string WinnerList::stale(const StoredWinner& winner, std::string_view reaso
 }
 
 std::string WinnerList::staleness(const StoredWinner& winner, const Kernel& kernel) const {
-  if (runtime::running_bundle() != nullptr) return "";  // Its build said so, and had the sources.
+  // A bundle's build said so, and had the sources.
+  if (runtime::open_code_store()->is_precompiled()) return "";
   const std::scoped_lock lock(mutex_);
   const auto [known, is_new] = is_current_.try_emplace(&winner, false);
   try {

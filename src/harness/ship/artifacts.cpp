@@ -12,6 +12,7 @@
 #include "runtime/cuda/architecture.h"
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/cuda/resources.h"
+#include "runtime/store/open_store.h"
 #include "support/errors.h"
 
 namespace iron::harness {
@@ -150,7 +151,7 @@ Resources cuda_resources(const Kernel& kernel, const ArtifactOptions& options) {
   const BuiltWinner chosen = choices_for(kernel, Target::cuda, options);
   return runtime::cuda::resources_of(
       generate_with(trace_with(kernel, chosen), chosen, Target::cuda, options, {}).source,
-      gpu_for(options).capability);
+      gpu_for(options).capability, *runtime::open_code_store());
 }
 
 void check_code_options(const ArtifactOptions& options, const std::vector<Kernel>& kernels) {

@@ -9,8 +9,6 @@
 #include "abi/function_constants.h"
 #include "runtime/apple/launcher.h"
 #include "runtime/apple/xcrun.h"
-#include "runtime/bundled.h"
-#include "runtime/msl/bundled_metal.h"
 #include "runtime/msl/compile.h"
 #include "runtime/msl/emitted_program.h"
 #include "support/errors.h"
@@ -77,20 +75,21 @@ class FileKernel : public MetalProgram {
   Launcher launcher_;
 };
 
-// Returns iron-metal's description with Apple's code, and a bundle keeps the two as one entry.
-CompiledMetal compile_file(const abi::MetalRequest& request, const KernelCache& cache) {
-  CompiledMetal compiled = compile_metal(request, cache);
-  if (running_bundle() != nullptr) return compiled;
-  compiled.code = compile_metallib(request, compiled.inputs, cache);
-  if (!bundle_draft().empty()) add_to_draft(request, compiled);
-  return compiled;
+// Returns iron-metal's description with Apple's code.
+CompiledMetal compile_file(const abi::MetalRequest& request, const CodeStore& store) {
+  return store.get_metal(request, [&](const KernelCache& cache) {
+    CompiledMetal compiled = compile_metal(request, cache);
+    compiled.code = compile_metallib(request, compiled.inputs, cache);
+    compiled.cached.clear();
+    return compiled;
+  });
 }
 
-DeviceInfo describe(const Gpu& gpu) {
+DeviceInfo describe(const Gpu& gpu, const CodeStore& store) {
   const GpuTraits traits = gpu.traits();
   if (traits.apple_family < (traits.is_virtual() ? virtual_m1_family : m1_family))
     throw system_error("the GPU is '{}', and Iron needs that of an M1 or later", traits.name);
-  const std::string compiler = running_bundle() != nullptr ? "no compiler" : compiler_version();
+  const std::string compiler = store.is_precompiled() ? "no compiler" : compiler_version();
   return {"metal",
           formatted("{}, driver for {}, {}", traits.name, traits.system, compiler),
           true,
@@ -101,8 +100,10 @@ DeviceInfo describe(const Gpu& gpu) {
 
 class MetalBackend : public Backend {
  public:
-  explicit MetalBackend(std::shared_ptr<Context> context)
-      : info_(describe(*context->gpu)), context_(std::move(context)) {}
+  MetalBackend(std::shared_ptr<Context> context, std::shared_ptr<const CodeStore> store)
+      : info_(describe(*context->gpu, *store)),
+        context_(std::move(context)),
+        store_(std::move(store)) {}
 
   const DeviceInfo& info() const override { return info_; }
 
@@ -118,10 +119,11 @@ class MetalBackend : public Backend {
           "use `sim` or `cpu`",
           plan.entry);
     }
-    const std::string metallib =
-        through_bundle({"metallib", generated.source.text()}, "the kernel " + plan.entry,
-                       [&] { return compile_metallib(generated.source, cache_); });
-    const PipelineRequest request{metallib, plan.entry, {}, plan.group ? plan.group->volume() : 0};
+    const Code metallib = store_->get(
+        {"metallib", generated.source.text()}, "the kernel " + plan.entry,
+        [&](const KernelCache& cache) { return Code{compile_metallib(generated.source, cache)}; });
+    const PipelineRequest request{
+        metallib.bytes, plan.entry, {}, plan.group ? plan.group->volume() : 0};
     return std::make_shared<DslKernel>(
         generated, Launcher(context_, reflection_of(plan), request, plan.assertions));
   }
@@ -130,7 +132,7 @@ class MetalBackend : public Backend {
                                                  const Constants& constants) override {
     if (source.function.empty()) throw usage_error("the kernel in {} needs a name", source.file);
     const abi::MetalRequest asked = metal_request(abi::MetalTask::describe, source, constants);
-    const CompiledMetal compiled = compile_file(asked, cache_);
+    const CompiledMetal compiled = compile_file(asked, *store_);
     const abi::MetalKernel& kernel = compiled.kernel;
     PipelineRequest request{compiled.code, kernel.name};
     for (const abi::MetalFunctionConstant& constant : compiled.constants) {
@@ -190,7 +192,7 @@ class MetalBackend : public Backend {
  private:
   DeviceInfo info_;
   std::shared_ptr<Context> context_;
-  KernelCache cache_ = KernelCache::standard();
+  std::shared_ptr<const CodeStore> store_;
   std::atomic<bool> has_called_host_ = false;
 };
 
@@ -203,14 +205,17 @@ std::shared_ptr<Context> system_context(int ordinal) {
 
 }  // namespace
 
-DeviceInfo describe_metal(int ordinal) { return describe(*system_context(ordinal)->gpu); }
-
-std::shared_ptr<Backend> open_metal(int ordinal) {
-  return std::make_shared<MetalBackend>(system_context(ordinal));
+DeviceInfo describe_metal(int ordinal, const CodeStore& store) {
+  return describe(*system_context(ordinal)->gpu, store);
 }
 
-std::shared_ptr<Backend> open_metal_on(const std::shared_ptr<Gpu>& gpu) {
-  return std::make_shared<MetalBackend>(std::make_shared<Context>(gpu));
+std::shared_ptr<Backend> open_metal(int ordinal, std::shared_ptr<const CodeStore> store) {
+  return std::make_shared<MetalBackend>(system_context(ordinal), std::move(store));
+}
+
+std::shared_ptr<Backend> open_metal_on(const std::shared_ptr<Gpu>& gpu,
+                                       std::shared_ptr<const CodeStore> store) {
+  return std::make_shared<MetalBackend>(std::make_shared<Context>(gpu), std::move(store));
 }
 
 }  // namespace iron::runtime

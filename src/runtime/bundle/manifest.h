@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/code_target.h"
 #include "support/files.h"
 
 namespace iron::bundle {
@@ -26,20 +27,7 @@ inline constexpr const char* running_variable = "IRON_BUNDLE";
 /// Names the folder into which a runner compiles kernels, in place of launching them
 inline constexpr const char* draft_variable = "IRON_BUNDLE_DRAFT";
 
-/// A kind of device that a bundle has kernels for
-struct Target {
-  std::string device;
-
-  // The device as its setups see it, wherever they run: they must choose the same kernels.
-  std::string hardware = {};
-  unsigned processors = 0;
-  std::size_t shared_bytes = 0;
-
-  std::string compiler = {};  ///< On `cuda`, the NVRTC that made its cubins, if it has any
-  int capability = 0;         ///< On `cuda`, 90 is sm_90
-  int driver = 0;             ///< On `cuda`, the oldest: 12080 is CUDA 12.8
-  std::vector<std::string> features = {};  ///< On `cpu` and `sim`, what the processor must have
-};
+using Target = runtime::CodeTarget;
 
 struct Contents {
   std::uint64_t bytes = 0;

@@ -6,7 +6,6 @@
 #include <atomic>
 #include <mutex>
 
-#include "runtime/bundled.h"
 #include "runtime/host/host_backend.h"
 #include "runtime/host/host_compiler.h"
 #include "runtime/host/processor.h"
@@ -81,7 +80,8 @@ class CpuProgram : public DslProgram {
 
 class CpuBackend : public HostBackend {
  public:
-  CpuBackend() : HostBackend(describe_cpu(0)) {}
+  explicit CpuBackend(std::shared_ptr<const CodeStore> store)
+      : HostBackend(describe_cpu(0, *store)), store_(std::move(store)) {}
 
   Generated generate(const Kernel& kernel, Specialization specialization) const override {
     // Nothing reads the lines here, and without them an edit elsewhere in a file recompiles
@@ -93,14 +93,11 @@ class CpuBackend : public HostBackend {
   std::shared_ptr<const Program> load(const Generated& generated) override {
     const emit::Source& source = generated.source;
     const std::string text = source.text();
-    const std::string entry = entry_for({"cpu", source.fast_math ? "fast" : "exact", text});
-    if (running_bundle() != nullptr) {
-      return std::make_shared<CpuProgram>(
-          generated, SharedLibrary({bundled_file(entry, "the kernel " + source.plan.entry)}));
-    }
-    const Path copy = bundle_draft().empty() ? Path() : bundle_draft() / entry;
-    return std::make_shared<CpuProgram>(generated,
-                                        compiler().load(text, source.fast_math, cache_, copy));
+    const Code code = store_->get({"cpu", source.fast_math ? "fast" : "exact", text},
+                                  "the kernel " + source.plan.entry, [&](const KernelCache& cache) {
+                                    return compiler().compile(text, source.fast_math, cache);
+                                  });
+    return std::make_shared<CpuProgram>(generated, load_library(code));
   }
 
   std::string toolchain() override { return compiler().identity(); }
@@ -108,7 +105,7 @@ class CpuBackend : public HostBackend {
   // Metal kernels run on the simulator's scheduler, with no checker.
   std::shared_ptr<const MetalProgram> load_metal(const detail::MetalSource& source,
                                                  const Constants& constants) override {
-    return load_on_host(metal_request(abi::MetalTask::unchecked_host, source, constants), cache_,
+    return load_on_host(metal_request(abi::MetalTask::unchecked_host, source, constants), store_,
                         launcher_);
   }
 
@@ -123,7 +120,7 @@ class CpuBackend : public HostBackend {
     return *compiler_;
   }
 
-  KernelCache cache_ = KernelCache::standard();
+  std::shared_ptr<const CodeStore> store_;
   std::shared_ptr<HostLauncher> launcher_ = std::make_shared<HostLauncher>();
   std::mutex mutex_;
   std::optional<HostCompiler> compiler_;
@@ -131,8 +128,8 @@ class CpuBackend : public HostBackend {
 
 }  // namespace
 
-DeviceInfo describe_cpu(int /*ordinal*/) {
-  if (const bundle::Target* target = bundled_target("cpu")) {
+DeviceInfo describe_cpu(int /*ordinal*/, const CodeStore& store) {
+  if (const CodeTarget* target = store.target_for("cpu")) {
     require_features(target->hardware, target->features);
   } else {
     find_host_compiler();
@@ -144,6 +141,8 @@ DeviceInfo describe_cpu(int /*ordinal*/) {
           true, false, cores};
 }
 
-std::shared_ptr<Backend> open_cpu(int /*ordinal*/) { return std::make_shared<CpuBackend>(); }
+std::shared_ptr<Backend> open_cpu(int /*ordinal*/, std::shared_ptr<const CodeStore> store) {
+  return std::make_shared<CpuBackend>(std::move(store));
+}
 
 }  // namespace iron::runtime

@@ -4,7 +4,7 @@
 
 namespace iron::runtime {
 
-DeviceInfo describe_cpu(int ordinal);
-std::shared_ptr<Backend> open_cpu(int ordinal);
+DeviceInfo describe_cpu(int ordinal, const CodeStore& store);
+std::shared_ptr<Backend> open_cpu(int ordinal, std::shared_ptr<const CodeStore> store);
 
 }  // namespace iron::runtime

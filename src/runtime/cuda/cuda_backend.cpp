@@ -30,10 +30,12 @@ struct FailureSlot {
 
 class CudaProgram : public DslProgram {
  public:
-  CudaProgram(const Generated& generated, std::shared_ptr<const Context> context,
-              std::shared_ptr<void> function, std::shared_ptr<void> failure)
+  CudaProgram(const Generated& generated, std::shared_ptr<const CodeStore> store,
+              std::shared_ptr<const Context> context, std::shared_ptr<void> function,
+              std::shared_ptr<void> failure)
       : DslProgram(generated),
         source_(generated.source),
+        store_(std::move(store)),
         context_(std::move(context)),
         function_(std::move(function)),
         failure_(std::move(failure)),
@@ -54,7 +56,7 @@ class CudaProgram : public DslProgram {
   }
 
   std::optional<Resources> resources() const override {
-    return resources_of(source_, context_->gpu().capability());
+    return resources_of(source_, context_->gpu().capability(), *store_);
   }
 
  protected:
@@ -88,6 +90,7 @@ class CudaProgram : public DslProgram {
 
  private:
   emit::Source source_;
+  std::shared_ptr<const CodeStore> store_;
   std::shared_ptr<const Context> context_;
   std::shared_ptr<void> function_;
   std::shared_ptr<void> failure_;
@@ -98,8 +101,10 @@ class CudaProgram : public DslProgram {
 
 class CudaBackend : public Backend {
  public:
-  explicit CudaBackend(int ordinal)
-      : info_(describe_cuda(ordinal)), context_(std::make_shared<Context>(Gpu(ordinal))) {}
+  CudaBackend(int ordinal, std::shared_ptr<const CodeStore> store)
+      : info_(describe_cuda(ordinal, *store)),
+        context_(std::make_shared<Context>(Gpu(ordinal))),
+        store_(std::move(store)) {}
 
   const DeviceInfo& info() const override { return info_; }
 
@@ -115,8 +120,8 @@ class CudaBackend : public Backend {
   std::shared_ptr<const Program> load(const Generated& generated) override {
     const emit::Source& source = generated.source;
     if (is_through_msl())
-      return as_dsl_kernel(generated, metal_.load(compile_for_gpu(source, capability(), cache_)));
-    const std::string cubin = cubin_for(source, context_->gpu().capability(), cache_);
+      return as_dsl_kernel(generated, metal_.load(compile_for_gpu(source, capability(), *store_)));
+    const std::string cubin = cubin_for(source, context_->gpu().capability(), *store_);
     std::shared_ptr<void> failure;
     if (!source.plan.assertions.empty()) {
       failure = context_->allocate_mapped(sizeof(abi::Failure));
@@ -124,14 +129,14 @@ class CudaBackend : public Backend {
       failure_slots_.push_back({source.plan, failure});
     }
     return std::make_shared<CudaProgram>(
-        generated, context_, context_->load_function(cubin, source.plan.entry), failure);
+        generated, store_, context_, context_->load_function(cubin, source.plan.entry), failure);
   }
 
   std::string toolchain() override { return formatted("sm_{}", capability()); }
 
   std::shared_ptr<const MetalProgram> load_metal(const detail::MetalSource& source,
                                                  const Constants& constants) override {
-    return metal_.load(compile_for_gpu(source, constants, capability(), cache_));
+    return metal_.load(compile_for_gpu(source, constants, capability(), *store_));
   }
 
   bool runs_cuda_files() const override { return true; }
@@ -139,7 +144,7 @@ class CudaBackend : public Backend {
   std::shared_ptr<const FileProgram> load_cuda(const detail::CudaSource& source,
                                                const Constants& constants) override {
     return std::make_shared<FileProgram>(
-        file_kernel_for(source, constants, context_->gpu().capability(), cache_), context_);
+        file_kernel_for(source, constants, context_->gpu().capability(), *store_), context_);
   }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override {
@@ -189,7 +194,7 @@ class CudaBackend : public Backend {
 
   Sample time(const std::function<void(Stream)>& work, Hold hold) override {
     const Context::Scope scope(*context_);
-    if (!timer_) timer_ = std::make_unique<Timer>(*context_, cache_);
+    if (!timer_) timer_ = std::make_unique<Timer>(*context_, *store_);
     const Sample sample = timer_->time(work, hold);
     report_failed_assertion();
     return sample;
@@ -216,7 +221,7 @@ class CudaBackend : public Backend {
 
   DeviceInfo info_;
   std::shared_ptr<const Context> context_;
-  KernelCache cache_ = KernelCache::standard();
+  std::shared_ptr<const CodeStore> store_;
   MetalRuntime metal_{context_};
   std::unique_ptr<Timer> timer_;
   std::mutex mutex_;
@@ -225,9 +230,9 @@ class CudaBackend : public Backend {
 
 }  // namespace
 
-DeviceInfo describe_cuda(int ordinal) {
-  const Gpu gpu = require_gpu(ordinal);
-  const std::string compiler = compiler_name();
+DeviceInfo describe_cuda(int ordinal, const CodeStore& store) {
+  const Gpu gpu = require_gpu(ordinal, store);
+  const std::string compiler = compiler_name(store);
   const unsigned multiprocessors = gpu.attribute(Attribute::multiprocessors);
   const std::size_t shared_bytes = gpu.attribute(Attribute::max_shared_bytes);
   const auto requested = requested_architecture();
@@ -240,6 +245,8 @@ DeviceInfo describe_cuda(int ordinal) {
                         formatted("sm_{}", requested ? requested->capability : gpu.capability())});
 }
 
-std::shared_ptr<Backend> open_cuda(int ordinal) { return std::make_shared<CudaBackend>(ordinal); }
+std::shared_ptr<Backend> open_cuda(int ordinal, std::shared_ptr<const CodeStore> store) {
+  return std::make_shared<CudaBackend>(ordinal, std::move(store));
+}
 
 }  // namespace iron::runtime

@@ -4,7 +4,7 @@
 
 namespace iron::runtime {
 
-DeviceInfo describe_cuda(int ordinal);
-std::shared_ptr<Backend> open_cuda(int ordinal);
+DeviceInfo describe_cuda(int ordinal, const CodeStore& store);
+std::shared_ptr<Backend> open_cuda(int ordinal, std::shared_ptr<const CodeStore> store);
 
 }  // namespace iron::runtime

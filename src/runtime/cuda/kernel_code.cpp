@@ -1,7 +1,6 @@
 #include "runtime/cuda/kernel_code.h"
 
 #include "abi/cbor.h"
-#include "runtime/bundled.h"
 #include "runtime/cuda/metal/through_msl.h"
 #include "runtime/msl/emitted_program.h"
 #include "support/errors.h"
@@ -27,30 +26,31 @@ Generated generate_for(const Kernel& kernel, Specialization specialization, pass
 }
 
 std::string code_for(std::string_view name, const std::string& source,
-                     const CompileOptions& options, const KernelCache& cache) {
+                     const CompileOptions& options, const CodeStore& store) {
   const std::string settings = formatted("sm_{} {} {}", options.capability,
                                          static_cast<int>(options.output), options.fast_math);
-  return through_bundle({settings, source}, formatted("the kernel {}", name),
-                        [&] { return compile(source, options, cache); });
+  const auto make = [&](const KernelCache& cache) { return Code{compile(source, options, cache)}; };
+  return store.get({settings, source}, formatted("the kernel {}", name), make).bytes;
 }
 
-std::string cubin_for(const emit::Source& source, int capability, const KernelCache& cache) {
+std::string cubin_for(const emit::Source& source, int capability, const CodeStore& store) {
   return code_for(source.plan.entry, source.text(), {capability, Output::cubin, source.fast_math},
-                  cache);
+                  store);
 }
 
 FileKernel file_kernel_for(const detail::CudaSource& source, const Constants& constants,
-                           int capability, const KernelCache& cache) {
+                           int capability, const CodeStore& store) {
   std::string settings = formatted("sm_{} {}", capability, source.fast_math);
   for (const auto& [key, value] : constants.entries()) {
     if (key.find('.') != std::string::npos) settings += ' ' + key;  // It may name a field.
   }
   const std::string what = formatted("the kernel {} of {}", source.function, source.file);
-  const auto make = [&] { return abi::encode(compile_file(source, constants, capability, cache)); };
-  return abi::decode<FileKernel>(
-      through_bundle({what, settings, join(source.include, "\n"), join(source.defines, "\n")}, what,
-                     make),
-      what);
+  const Code code =
+      store.get({what, settings, join(source.include, "\n"), join(source.defines, "\n")}, what,
+                [&](const KernelCache& cache) {
+                  return Code{abi::encode(compile_file(source, constants, capability, cache))};
+                });
+  return abi::decode<FileKernel>(code.bytes, what);
 }
 
 }  // namespace iron::runtime::cuda

@@ -15,10 +15,15 @@ namespace {
 
 class UnloadedKernel : public DslProgram {
  public:
-  UnloadedKernel(const Generated& generated, int capability)
-      : DslProgram(generated), source_(generated.source), capability_(capability) {}
+  UnloadedKernel(const Generated& generated, int capability, std::shared_ptr<const CodeStore> store)
+      : DslProgram(generated),
+        source_(generated.source),
+        capability_(capability),
+        store_(std::move(store)) {}
 
-  std::optional<Resources> resources() const override { return resources_of(source_, capability_); }
+  std::optional<Resources> resources() const override {
+    return resources_of(source_, capability_, *store_);
+  }
 
  protected:
   void run(const Grid& /*grid*/, std::span<const Argument> /*arguments*/, void** /*values*/,
@@ -29,6 +34,7 @@ class UnloadedKernel : public DslProgram {
  private:
   emit::Source source_;
   int capability_;
+  std::shared_ptr<const CodeStore> store_;
 };
 
 class UnloadedMetal : public MetalProgram {
@@ -57,11 +63,12 @@ class UnloadedFile : public FileProgram {
 
 class OfflineBackend : public Backend {
  public:
-  explicit OfflineBackend(const bundle::Target& target)
+  OfflineBackend(const CodeTarget& target, std::shared_ptr<const CodeStore> store)
       : info_{target.device, target.hardware, true, true, target.processors, target.shared_bytes},
-        capability_(target.capability) {
+        capability_(target.capability),
+        store_(std::move(store)) {
     if (!is_through_msl()) info_.architecture = formatted("sm_{}", capability_);
-    if (!target.compiler.empty()) Timer::blocker_code(capability_, cache_);
+    if (!target.compiler.empty()) Timer::blocker_code(capability_, *store_);
   }
 
   const DeviceInfo& info() const override { return info_; }
@@ -73,22 +80,23 @@ class OfflineBackend : public Backend {
   std::shared_ptr<const Program> load(const Generated& generated) override {
     if (is_through_msl()) {
       return as_dsl_kernel(generated, std::make_shared<UnloadedMetal>(
-                                          compile_for_gpu(generated.source, capability_, cache_)));
+                                          compile_for_gpu(generated.source, capability_, *store_)));
     }
-    cubin_for(generated.source, capability_, cache_);
-    return std::make_shared<UnloadedKernel>(generated, capability_);
+    cubin_for(generated.source, capability_, *store_);
+    return std::make_shared<UnloadedKernel>(generated, capability_, store_);
   }
 
   std::shared_ptr<const MetalProgram> load_metal(const detail::MetalSource& source,
                                                  const Constants& constants) override {
-    return std::make_shared<UnloadedMetal>(compile_for_gpu(source, constants, capability_, cache_));
+    return std::make_shared<UnloadedMetal>(
+        compile_for_gpu(source, constants, capability_, *store_));
   }
 
   bool runs_cuda_files() const override { return true; }
 
   std::shared_ptr<const FileProgram> load_cuda(const detail::CudaSource& source,
                                                const Constants& constants) override {
-    return std::make_shared<UnloadedFile>(file_kernel_for(source, constants, capability_, cache_));
+    return std::make_shared<UnloadedFile>(file_kernel_for(source, constants, capability_, *store_));
   }
 
   std::shared_ptr<void> allocate(std::size_t /*bytes*/) override { refuse(); }
@@ -104,13 +112,14 @@ class OfflineBackend : public Backend {
  private:
   DeviceInfo info_;
   int capability_;
-  KernelCache cache_ = KernelCache::standard();
+  std::shared_ptr<const CodeStore> store_;
 };
 
 }  // namespace
 
-std::shared_ptr<Backend> open_offline_backend(const bundle::Target& target) {
-  return std::make_shared<OfflineBackend>(target);
+std::shared_ptr<Backend> open_offline_backend(const CodeTarget& target,
+                                              std::shared_ptr<const CodeStore> store) {
+  return std::make_shared<OfflineBackend>(target, std::move(store));
 }
 
 }  // namespace iron::runtime::cuda

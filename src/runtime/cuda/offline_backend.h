@@ -2,11 +2,11 @@
 #pragma once
 
 #include "runtime/backend.h"
-#include "runtime/bundle/manifest.h"
 
 namespace iron::runtime::cuda {
 
 /// Return a device that compiles as the target's GPU would. It has no memory, and launches nothing.
-std::shared_ptr<Backend> open_offline_backend(const bundle::Target& target);
+std::shared_ptr<Backend> open_offline_backend(const CodeTarget& target,
+                                              std::shared_ptr<const CodeStore> store);
 
 }  // namespace iron::runtime::cuda

@@ -1,6 +1,5 @@
 #include "runtime/cuda/requirements.h"
 
-#include "runtime/bundled.h"
 #include "runtime/cuda/nvrtc.h"
 #include "support/errors.h"
 
@@ -10,7 +9,7 @@ namespace {
 constexpr int oldest_capability = 80;
 
 // Code for one architecture has that one's instructions and shared memory, and suits no other.
-Gpu checked_gpu(int ordinal, const bundle::Target* target) {
+Gpu checked_gpu(int ordinal, const CodeTarget* target) {
   const Gpu gpu(ordinal);
   const int capability = gpu.capability();
   if (target != nullptr ? capability != target->capability : capability < oldest_capability)
@@ -19,7 +18,7 @@ Gpu checked_gpu(int ordinal, const bundle::Target* target) {
   return gpu;
 }
 
-Gpu suitable_gpu(int ordinal, const bundle::Target* target) {
+Gpu suitable_gpu(int ordinal, const CodeTarget* target) {
   try {
     return checked_gpu(ordinal, target);
   } catch (const Error& here) {
@@ -34,20 +33,20 @@ Gpu suitable_gpu(int ordinal, const bundle::Target* target) {
 
 }  // namespace
 
-Gpu require_gpu(int ordinal) {
-  const bundle::Target* target = bundled_target("cuda");
+Gpu require_gpu(int ordinal, const CodeStore& store) {
+  const CodeTarget* target = store.target_for("cuda");
   const Gpu gpu = suitable_gpu(ordinal, target);
   if (target == nullptr && driver_version() < driver_for_nvrtc()) {
     throw system_error(
         "{} needs a driver for {} or later, but this machine's is for {}: update it, or set "
         "IRON_NVRTC to an older NVRTC",
-        compiler_name(), release_name(driver_for_nvrtc()), release_name(driver_version()));
+        compiler_name(store), release_name(driver_for_nvrtc()), release_name(driver_version()));
   }
   return gpu;
 }
 
-std::string compiler_name() {
-  const bundle::Target* target = bundled_target("cuda");
+std::string compiler_name(const CodeStore& store) {
+  const CodeTarget* target = store.target_for("cuda");
   return target != nullptr ? target->compiler : "NVRTC " + nvrtc_version();
 }
 

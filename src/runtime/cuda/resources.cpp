@@ -52,11 +52,10 @@ Resources read_report(std::string_view report, const abi::LaunchPlan& plan, int 
   return resources;
 }
 
-Resources resources_of(const emit::Source& source, int capability) {
-  return read_report(
-      code_for(source.plan.entry, source.text(), {capability, Output::report, source.fast_math},
-               KernelCache::standard()),
-      source.plan, capability);
+Resources resources_of(const emit::Source& source, int capability, const CodeStore& store) {
+  return read_report(code_for(source.plan.entry, source.text(),
+                              {capability, Output::report, source.fast_math}, store),
+                     source.plan, capability);
 }
 
 passes::CudaGpu likely_gpu() {

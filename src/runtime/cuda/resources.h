@@ -7,11 +7,12 @@
 
 #include "compiler/emit/emit.h"
 #include "compiler/scalar/target.h"
+#include "runtime/code_store.h"
 
 namespace iron::runtime::cuda {
 
 /// Compile for an architecture, such as 90 for sm_90. Throws an `Error` if NVRTC is missing.
-Resources resources_of(const emit::Source& source, int capability);
+Resources resources_of(const emit::Source& source, int capability, const CodeStore& store);
 
 /// Read what `ptxas -v` says of the plan's entry, or throw an `Error` if it says nothing
 Resources read_report(std::string_view report, const abi::LaunchPlan& plan, int capability);

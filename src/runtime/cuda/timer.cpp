@@ -40,18 +40,18 @@ class ClosedGate {
 
 }  // namespace
 
-Timer::Timer(const Context& context, const KernelCache& cache)
+Timer::Timer(const Context& context, const CodeStore& store)
     : flush_bytes_(context.gpu().attribute(Attribute::l2_bytes)),
       flush_buffer_(context.allocate(flush_bytes_)),
       gate_(context.allocate_mapped(sizeof(Gate))),
       blocker_(
-          context.load_function(blocker_code(context.gpu().capability(), cache), "hold_stream")),
+          context.load_function(blocker_code(context.gpu().capability(), store), "hold_stream")),
       start_(context.create_event()),
       stop_(context.create_event()),
       clock_(context.gpu()) {}
 
-std::string Timer::blocker_code(int capability, const KernelCache& cache) {
-  return code_for("hold_stream", blocker_source, {capability}, cache);
+std::string Timer::blocker_code(int capability, const CodeStore& store) {
+  return code_for("hold_stream", blocker_source, {capability}, store);
 }
 
 Sample Timer::time(const std::function<void(Stream)>& work, Hold hold) const {

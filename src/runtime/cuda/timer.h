@@ -6,7 +6,6 @@
 #include <functional>
 
 #include "runtime/backend.h"
-#include "runtime/cache.h"
 #include "runtime/cuda/clock_monitor.h"
 #include "runtime/cuda/context.h"
 
@@ -18,10 +17,10 @@ namespace iron::runtime::cuda {
 /// host's time to launch would be counted whenever the GPU got there first.
 class Timer {
  public:
-  Timer(const Context& context, const KernelCache& cache);
+  Timer(const Context& context, const CodeStore& store);
 
   /// Return the cubin of the kernel that holds the stream
-  static std::string blocker_code(int capability, const KernelCache& cache);
+  static std::string blocker_code(int capability, const CodeStore& store);
 
   /// The context must be current
   Sample time(const std::function<void(Stream)>& work, Hold hold) const;

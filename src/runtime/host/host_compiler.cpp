@@ -63,16 +63,12 @@ HostCompiler::HostCompiler()
                    environment("GCC_EXEC_PREFIX"), environment("CCC_OVERRIDE_OPTIONS")});
 }
 
-SharedLibrary HostCompiler::load(const std::string& source, bool fast_math,
-                                 const KernelCache& cache, const Path& copy) const {
+Code HostCompiler::compile(const std::string& source, bool fast_math,
+                           const KernelCache& cache) const {
   const std::string contraction = fast_math ? "-ffp-contract=fast" : "-ffp-contract=off";
   const std::string key = digest({identity_, setup_, contraction, source}) + ".so";
   const auto reservation = KernelCache::reserve(key);
-  const auto loaded = [&](const std::string& code, const Path& file) {
-    if (!copy.empty()) update_file(copy, code);
-    return SharedLibrary({file});
-  };
-  if (const auto code = cache.find(key)) return loaded(*code, cache.path_of(key));
+  if (auto code = cache.find(key)) return {std::move(*code), cache.path_of(key)};
 
   const TemporaryDirectory folder;
   const Path input = folder.path() / "kernel.cpp";
@@ -86,8 +82,17 @@ SharedLibrary HostCompiler::load(const std::string& source, bool fast_math,
                 formatted("{} {} on a generated kernel:\n{}", command_.front(),
                           compiled.status.describe(), trim(compiled.output)));
   }
-  const std::string code = read_file(output);
-  return loaded(code, cache.store(key, code) ? cache.path_of(key) : output);
+  Code code{read_file(output)};
+  if (cache.store(key, code.bytes)) code.file = cache.path_of(key);
+  return code;
+}
+
+SharedLibrary load_library(const Code& code) {
+  if (!code.file.empty()) return SharedLibrary({code.file});
+  const TemporaryDirectory folder;
+  const Path file = folder.path() / "kernel.so";
+  write_file(file, code.bytes);
+  return SharedLibrary({file});
 }
 
 }  // namespace iron::runtime

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/cache.h"
+#include "runtime/code_store.h"
 #include "support/shared_library.h"
 
 namespace iron::runtime {
@@ -16,9 +16,8 @@ class HostCompiler {
   /// Throws an `Error` if there is no compiler
   HostCompiler();
 
-  /// Compile a kernel, or find it in the cache, and load it. Its library is also written to `copy`.
-  SharedLibrary load(const std::string& source, bool fast_math, const KernelCache& cache,
-                     const Path& copy = {}) const;
+  /// Compile a kernel into a shared library, or find that in the cache
+  Code compile(const std::string& source, bool fast_math, const KernelCache& cache) const;
 
   const std::string& identity() const { return identity_; }
 
@@ -30,5 +29,8 @@ class HostCompiler {
 
 /// Return the compiler that `HostCompiler` would run, or throw an `Error` that says how to get one
 std::string find_host_compiler();
+
+/// Load a shared library, by way of a temporary file if it has none
+SharedLibrary load_library(const Code& code);
 
 }  // namespace iron::runtime

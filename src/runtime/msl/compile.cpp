@@ -7,10 +7,8 @@
 #include <map>
 
 #include "abi/source_limits.h"
-#include "runtime/bundled.h"
 #include "runtime/host/host_compiler.h"
 #include "runtime/host/processor.h"
-#include "runtime/msl/bundled_metal.h"
 #include "runtime/msl/iron_metal.h"
 #include "support/errors.h"
 #include "support/file_stamp.h"
@@ -138,28 +136,6 @@ Error refusal(const MetalRequest& request, const MetalReply& reply) {
   return {exists ? Error::Kind::usage : Error::Kind::compile, words};
 }
 
-CompiledMetal compile_through(const KernelCache& cache, MetalRequest request) {
-  const std::string base = request_key(request);
-  const auto reservation = KernelCache::reserve(base);
-  if (auto found = find_compiled(cache, base, request)) return std::move(*found);
-
-  const TemporaryDirectory folder;
-  request.output = folder.path() / "kernel";
-  MetalReply reply = ask_iron_metal(request);
-  if (reply.status != Status::compiled) throw refusal(request, reply);
-
-  reply.kernels.clear();  // There can be thousands, which every hit would have to decode.
-  const std::string key = reply_key(base, request, reply);
-  const std::string entry = code_key(key, request, reply);
-  std::string code = request.task == abi::MetalTask::describe ? "" : read_file(request.output);
-  const bool is_kept = cache.store(entry, code);
-  cache.store(key, abi::to_cbor(reply));
-  MetalReply declared;
-  declared.constants = reply.constants;
-  cache.store(base + ".constants", abi::to_cbor(declared));
-  return compiled(std::move(reply), std::move(code), is_kept ? cache.path_of(entry) : Path());
-}
-
 }  // namespace
 
 std::string specialization_of(const MetalRequest& request,
@@ -203,22 +179,36 @@ MetalReply check_metal(const MetalRequest& request, const KernelCache& cache) {
   return reply;
 }
 
-CompiledMetal compile_metal(const MetalRequest& request, const KernelCache& cache) {
-  if (running_bundle() != nullptr) return find_bundled(request);
-  CompiledMetal kernel = compile_through(cache, request);
-  if (!bundle_draft().empty()) add_to_draft(request, kernel);
-  return kernel;
+CompiledMetal compile_metal(MetalRequest request, const KernelCache& cache) {
+  const std::string base = request_key(request);
+  const auto reservation = KernelCache::reserve(base);
+  if (auto found = find_compiled(cache, base, request)) return std::move(*found);
+
+  const TemporaryDirectory folder;
+  request.output = folder.path() / "kernel";
+  MetalReply reply = ask_iron_metal(request);
+  if (reply.status != Status::compiled) throw refusal(request, reply);
+
+  reply.kernels.clear();  // There can be thousands, which every hit would have to decode.
+  const std::string key = reply_key(base, request, reply);
+  const std::string entry = code_key(key, request, reply);
+  std::string code = request.task == abi::MetalTask::describe ? "" : read_file(request.output);
+  const bool is_kept = cache.store(entry, code);
+  cache.store(key, abi::to_cbor(reply));
+  MetalReply declared;
+  declared.constants = reply.constants;
+  cache.store(base + ".constants", abi::to_cbor(declared));
+  return compiled(std::move(reply), std::move(code), is_kept ? cache.path_of(entry) : Path());
 }
 
-HostLibrary compile_for_host(MetalRequest request, const KernelCache& cache) {
-  if (running_bundle() == nullptr) request.linker = find_host_compiler();
-  auto [kernel, constants, code, library, inputs] = compile_metal(request, cache);
-  std::optional<TemporaryDirectory> folder;
-  if (library.empty()) {
-    library = folder.emplace().path() / "kernel.so";
-    write_file(library, code);
-  }
-  return {SharedLibrary({library}), std::move(kernel), std::move(constants)};
+HostLibrary compile_for_host(const MetalRequest& request, const CodeStore& store) {
+  CompiledMetal found = store.get_metal(request, [&](const KernelCache& cache) {
+    MetalRequest linked = request;
+    linked.linker = find_host_compiler();
+    return compile_metal(std::move(linked), cache);
+  });
+  return {load_library({std::move(found.code), found.cached}), std::move(found.kernel),
+          std::move(found.constants)};
 }
 
 }  // namespace iron::runtime

@@ -6,7 +6,7 @@
 
 #include "abi/metal.h"
 #include "compiler/emit/emit.h"
-#include "runtime/cache.h"
+#include "runtime/code_store.h"
 #include "support/shared_library.h"
 
 namespace iron::runtime {
@@ -25,19 +25,11 @@ abi::MetalReply check_metal(const abi::MetalRequest& request, const KernelCache&
 std::string specialization_of(const abi::MetalRequest& request,
                               const std::vector<abi::MetalFunctionConstant>& declared);
 
-struct CompiledMetal {
-  abi::MetalKernel kernel;
-  std::vector<abi::MetalFunctionConstant> constants;
-  std::string code;  ///< A shared library, PTX, or nothing
-  Path cached;       ///< A file that starts with the code, if the cache could keep it
-  std::vector<abi::MetalInput> inputs = {};  ///< Empty if it is from a bundle
-};
-
 /// Compile one kernel. Throws an `Error` if it is refused.
 ///
 /// No process starts if the cache has it for the same options and function constants, and every
 /// file that was read or sought is as it was then.
-CompiledMetal compile_metal(const abi::MetalRequest& request, const KernelCache& cache);
+CompiledMetal compile_metal(abi::MetalRequest request, const KernelCache& cache);
 
 struct HostLibrary {
   SharedLibrary library;
@@ -45,7 +37,7 @@ struct HostLibrary {
   std::vector<abi::MetalFunctionConstant> constants;
 };
 
-/// Do the same for this machine, and load it
-HostLibrary compile_for_host(abi::MetalRequest request, const KernelCache& cache);
+/// Get a kernel for this machine from a store, and load it
+HostLibrary compile_for_host(const abi::MetalRequest& request, const CodeStore& store);
 
 }  // namespace iron::runtime

@@ -11,7 +11,7 @@ namespace {
 
 class Composer {
  public:
-  explicit Composer(const Image& image) : image_(&image) {}
+  explicit Composer(const Image& image) : image_(&image), lines_(*image.store) {}
 
   bool is_allowed(const Fault& fault) {
     const auto allows = [&](const Remarked& remark) {

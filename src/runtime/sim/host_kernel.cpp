@@ -9,15 +9,17 @@
 namespace iron::runtime::sim {
 namespace {
 
-std::shared_ptr<const Image> load(SharedLibrary library, abi::MetalKernel reflection) {
+std::shared_ptr<const Image> load(SharedLibrary library, abi::MetalKernel reflection,
+                                  std::shared_ptr<const CodeStore> store) {
   host::Image described =
       host::parse_image({library.get<const char*>(host::image_symbol),
                          *library.get<const std::uint64_t*>(host::image_size_symbol)});
   const auto entry = library.get<host::Entry>(host::entry_symbol);
   const auto* tables =
       described.is_checked ? library.get<std::byte* const*>(host::tables_symbol) : nullptr;
-  return std::make_shared<const Image>(
-      Image{std::move(described), std::move(library), std::move(reflection), entry, tables});
+  return std::make_shared<const Image>(Image{std::move(described), std::move(library),
+                                             std::move(reflection), entry, tables,
+                                             std::move(store)});
 }
 
 std::vector<WorkerResult> attempt(Launch& launch) {
@@ -67,8 +69,9 @@ std::vector<Fault> limit_faults(const Image& image, Dim3 group, const Bindings& 
 
 }  // namespace
 
-HostKernel::HostKernel(SharedLibrary library, abi::MetalKernel reflection)
-    : image_(load(std::move(library), std::move(reflection))) {}
+HostKernel::HostKernel(SharedLibrary library, abi::MetalKernel reflection,
+                       std::shared_ptr<const CodeStore> store)
+    : image_(load(std::move(library), std::move(reflection), std::move(store))) {}
 
 const abi::MetalKernel& HostKernel::reflection() const { return image_->reflection; }
 

@@ -12,6 +12,7 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/code_store.h"
 #include "runtime/msl/bindings.h"
 #include "support/shared_library.h"
 
@@ -45,7 +46,9 @@ struct Outcome {
 
 class HostKernel {
  public:
-  HostKernel(SharedLibrary library, abi::MetalKernel reflection);
+  /// The store has the lines that findings quote
+  HostKernel(SharedLibrary library, abi::MetalKernel reflection,
+             std::shared_ptr<const CodeStore> store);
 
   const abi::MetalKernel& reflection() const;
 

@@ -20,9 +20,10 @@ bool is_same_fault(const Finding& a, const Finding& b) {
 
 class HostMetalProgram : public MetalProgram {
  public:
-  HostMetalProgram(HostLibrary compiled, std::shared_ptr<HostLauncher> launcher)
+  HostMetalProgram(HostLibrary compiled, std::shared_ptr<const CodeStore> store,
+                   std::shared_ptr<HostLauncher> launcher)
       : MetalProgram(compiled.kernel, std::move(compiled.constants)),
-        kernel_(std::move(compiled.library), std::move(compiled.kernel)),
+        kernel_(std::move(compiled.library), std::move(compiled.kernel), std::move(store)),
         launcher_(std::move(launcher)) {}
 
   void launch(const Grid& grid, std::span<const Argument> arguments,
@@ -44,10 +45,11 @@ class HostMetalProgram : public MetalProgram {
 }  // namespace
 
 std::shared_ptr<const MetalProgram> load_on_host(const abi::MetalRequest& request,
-                                                 const KernelCache& cache,
+                                                 const std::shared_ptr<const CodeStore>& store,
                                                  std::shared_ptr<HostLauncher> launcher) {
   if (request.kernel.empty()) throw usage_error("the kernel in {} needs a name", request.path);
-  return std::make_shared<HostMetalProgram>(compile_for_host(request, cache), std::move(launcher));
+  return std::make_shared<HostMetalProgram>(compile_for_host(request, *store), store,
+                                            std::move(launcher));
 }
 
 HostLauncher::Call HostLauncher::prepare(const sim::HostKernel& kernel,

@@ -52,7 +52,7 @@ class HostLauncher {
 
 /// Compile a kernel in a file for this machine, checked or not as the request says
 std::shared_ptr<const MetalProgram> load_on_host(const abi::MetalRequest& request,
-                                                 const KernelCache& cache,
+                                                 const std::shared_ptr<const CodeStore>& store,
                                                  std::shared_ptr<HostLauncher> launcher);
 
 }  // namespace iron::runtime

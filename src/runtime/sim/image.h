@@ -2,6 +2,7 @@
 
 #include "abi/host_code.h"
 #include "abi/metal.h"
+#include "runtime/code_store.h"
 #include "support/shared_library.h"
 
 namespace iron::runtime::sim {
@@ -14,6 +15,7 @@ struct Image : host::Image {
   abi::MetalKernel reflection;
   host::Entry entry;
   std::byte* const* tables;  ///< Null in unchecked code
+  std::shared_ptr<const CodeStore> store;
 };
 
 }  // namespace iron::runtime::sim

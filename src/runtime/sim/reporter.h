@@ -30,7 +30,7 @@ struct Consequence {
 
 class Reporter {
  public:
-  explicit Reporter(const Launch& launch) : launch_(&launch) {}
+  explicit Reporter(const Launch& launch) : launch_(&launch), lines_(*launch.image().store) {}
 
   Faults& faults() { return faults_; }
 

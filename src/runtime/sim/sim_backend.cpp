@@ -3,7 +3,6 @@
 
 #include <omp.h>
 
-#include "runtime/bundled.h"
 #include "runtime/host/host_backend.h"
 #include "runtime/host/host_compiler.h"
 #include "runtime/host/processor.h"
@@ -18,11 +17,9 @@ namespace {
 
 class CheckedProgram : public EmittedProgram {
  public:
-  CheckedProgram(const Generated& generated, HostLibrary compiled,
+  CheckedProgram(const Generated& generated, sim::HostKernel kernel,
                  std::shared_ptr<HostLauncher> launcher)
-      : EmittedProgram(generated),
-        kernel_(std::move(compiled.library), std::move(compiled.kernel)),
-        launcher_(std::move(launcher)) {}
+      : EmittedProgram(generated), kernel_(std::move(kernel)), launcher_(std::move(launcher)) {}
 
  protected:
   void run(const Grid& grid, std::span<const Argument> arguments,
@@ -37,7 +34,8 @@ class CheckedProgram : public EmittedProgram {
 
 class SimBackend : public HostBackend {
  public:
-  SimBackend() : HostBackend(describe_sim(0)) {}
+  explicit SimBackend(std::shared_ptr<const CodeStore> store)
+      : HostBackend(describe_sim(0, *store)), store_(std::move(store)) {}
 
   Generated generate(const Kernel& kernel, Specialization specialization) const override {
     return generate_for_launch(kernel, specialization);
@@ -45,13 +43,15 @@ class SimBackend : public HostBackend {
 
   std::shared_ptr<const Program> load(const Generated& generated) override {
     HostLibrary compiled =
-        compile_for_host(metal_request(abi::MetalTask::checked_host, generated.source), cache_);
-    return std::make_shared<CheckedProgram>(generated, std::move(compiled), launcher_);
+        compile_for_host(metal_request(abi::MetalTask::checked_host, generated.source), *store_);
+    return std::make_shared<CheckedProgram>(
+        generated, sim::HostKernel(std::move(compiled.library), std::move(compiled.kernel), store_),
+        launcher_);
   }
 
   std::shared_ptr<const MetalProgram> load_metal(const detail::MetalSource& source,
                                                  const Constants& constants) override {
-    return load_on_host(metal_request(abi::MetalTask::checked_host, source, constants), cache_,
+    return load_on_host(metal_request(abi::MetalTask::checked_host, source, constants), store_,
                         launcher_);
   }
 
@@ -77,14 +77,14 @@ class SimBackend : public HostBackend {
   }
 
  private:
-  KernelCache cache_ = KernelCache::standard();
+  std::shared_ptr<const CodeStore> store_;
   std::shared_ptr<HostLauncher> launcher_ = std::make_shared<HostLauncher>();
 };
 
 }  // namespace
 
-DeviceInfo describe_sim(int /*ordinal*/) {
-  if (const bundle::Target* target = bundled_target("sim")) {
+DeviceInfo describe_sim(int /*ordinal*/, const CodeStore& store) {
+  if (const CodeTarget* target = store.target_for("sim")) {
     require_features(target->hardware, target->features);
   } else {
     find_iron_metal();
@@ -97,6 +97,8 @@ DeviceInfo describe_sim(int /*ordinal*/) {
       cores, abi::max_threadgroup_bytes};
 }
 
-std::shared_ptr<Backend> open_sim(int /*ordinal*/) { return std::make_shared<SimBackend>(); }
+std::shared_ptr<Backend> open_sim(int /*ordinal*/, std::shared_ptr<const CodeStore> store) {
+  return std::make_shared<SimBackend>(std::move(store));
+}
 
 }  // namespace iron::runtime

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cctype>
 
-#include "runtime/msl/allowances.h"
 #include "support/text.h"
 
 namespace iron::runtime::sim {
@@ -31,7 +30,7 @@ bool lists(const std::string& line, FindingKind kind) {
 
 std::string SourceLines::text_of(const abi::host::Location& location) {
   const auto [file, is_new] = files_.try_emplace(location.file);
-  if (is_new) file->second = lines_of(location.file);
+  if (is_new) file->second = store_->source_lines(location.file);
   if (location.line == 0 || location.line > file->second.size()) return "";
   std::string text = file->second[location.line - 1];
   std::ranges::replace_if(

@@ -8,11 +8,14 @@
 #include <vector>
 
 #include "abi/host_code.h"
+#include "runtime/code_store.h"
 
 namespace iron::runtime::sim {
 
 class SourceLines {
  public:
+  explicit SourceLines(const CodeStore& store) : store_(&store) {}
+
   /// Return a line with no control character but tabs, or "" if its file cannot be read
   std::string text_of(const abi::host::Location& location);
 
@@ -23,6 +26,7 @@ class SourceLines {
   std::string name_declared_at(const abi::host::Location& location, const std::string& name);
 
  private:
+  const CodeStore* store_;
   std::map<std::string, std::vector<std::string>> files_;
 };
 

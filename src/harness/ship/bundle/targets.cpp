@@ -9,6 +9,7 @@
 #include "runtime/cuda/offline_backend.h"
 #include "runtime/cuda/requirements.h"
 #include "runtime/host/processor.h"
+#include "runtime/store/open_store.h"
 #include "support/errors.h"
 
 namespace iron::harness {
@@ -60,7 +61,7 @@ bundle::Target cuda_target(const std::string& name, const Wanted& wanted) {
   target.capability = capability;
   target.driver = cuda::oldest_driver;
   if (wanted.is_one_metal_kernel) return target;  // A Metal kernel is PTX, and needs no NVRTC.
-  target.compiler = cuda::compiler_name();
+  target.compiler = cuda::compiler_name(*runtime::open_code_store());
   target.driver = cuda::driver_for_nvrtc();
   return target;
 }
@@ -116,7 +117,7 @@ std::vector<bundle::Target> plan_targets(const requests::BundleKernel& request) 
 }
 
 std::shared_ptr<runtime::Backend> open_compiler(const bundle::Target& target) {
-  return target.device == "cuda" ? cuda::open_offline_backend(target)
+  return target.device == "cuda" ? cuda::open_offline_backend(target, runtime::open_code_store())
                                  : runtime::open_backend(target.device);
 }
 

@@ -6,7 +6,7 @@ namespace iron::runtime::cuda {
 
 // These compile Metal to PTX, and need no GPU and no driver.
 CompiledMetal compile_for_gpu(const detail::MetalSource& source, const Constants& constants,
-                              int capability, const KernelCache& cache);
-CompiledMetal compile_for_gpu(const emit::Source& msl, int capability, const KernelCache& cache);
+                              int capability, const CodeStore& store);
+CompiledMetal compile_for_gpu(const emit::Source& msl, int capability, const CodeStore& store);
 
 }  // namespace iron::runtime::cuda

@@ -3,15 +3,18 @@
 
 #include <string>
 
-#include "abi/metal.h"
+#include "runtime/store/bundle_entries.h"
 
 namespace iron::runtime {
 
 /// Put in the draft those lines, and no others, of each file that a kernel's findings can name
-void add_allowances_to_draft(const abi::MetalRequest& request,
+void add_allowances_to_draft(const Path& draft, const abi::MetalRequest& request,
                              const std::vector<abi::MetalInput>& inputs);
 
-/// Return a source file's lines, or as much of them as can be had
+/// Return a file's lines as a bundle has them, with every other line empty
+std::vector<std::string> bundled_allowances(const BundleEntries& entries, const std::string& file);
+
+/// Return a source file's lines, or none if it cannot be read
 std::vector<std::string> lines_of(const std::string& file);
 
 }  // namespace iron::runtime

@@ -1,12 +1,13 @@
 // Requests that differ only in their paths and function constants share a folder of entries. Each
 // of those is some code, and beside it a label that says what it was compiled from.
-#include "runtime/msl/bundled_metal.h"
+#include "runtime/store/bundled_metal.h"
 
 #include <algorithm>
 
 #include "abi/cbor.h"
-#include "runtime/bundled.h"
-#include "runtime/msl/allowances.h"
+#include "runtime/msl/compile.h"
+#include "runtime/store/allowances.h"
+#include "support/errors.h"
 #include "support/hash.h"
 
 namespace iron::runtime {
@@ -74,11 +75,11 @@ std::string described(const MetalRequest& request) {
   return request.fast_math ? text + " with fast maths" : text;
 }
 
-std::vector<Label> labels_for(const MetalRequest& request) {
+std::vector<Label> labels_for(const BundleEntries& entries, const MetalRequest& request) {
   std::vector<Label> labels;
-  for (const std::string& entry : bundled_entries(family_of(request))) {
+  for (const std::string& entry : entries.starting_with(family_of(request))) {
     if (!entry.ends_with(label_extension)) continue;
-    labels.push_back(abi::decode<Label>(read_file(bundled_file(entry, entry)), entry));
+    labels.push_back(abi::decode<Label>(entries.read(entry, entry).bytes, entry));
     labels.back().entry = entry.substr(0, entry.size() - label_extension.size());
   }
   return labels;
@@ -86,7 +87,7 @@ std::vector<Label> labels_for(const MetalRequest& request) {
 
 }  // namespace
 
-void add_to_draft(const MetalRequest& request, const CompiledMetal& compiled) {
+void add_to_draft(const Path& draft, const MetalRequest& request, const CompiledMetal& compiled) {
   abi::MetalReply reply;
   reply.kernel = compiled.kernel;
   reply.constants = compiled.constants;
@@ -95,15 +96,15 @@ void add_to_draft(const MetalRequest& request, const CompiledMetal& compiled) {
   const std::string entry =
       family_of(request) +
       digest({label.path, join(label.include_paths, "\n"), label.contents, label.constants});
-  update_file(bundle_draft() / entry, compiled.code);
-  update_file(bundle_draft() / (entry + std::string(label_extension)), abi::encode(label));
+  update_file(draft / entry, compiled.code);
+  update_file(draft / (entry + std::string(label_extension)), abi::encode(label));
   if (request.task == abi::MetalTask::checked_host)
-    add_allowances_to_draft(request, compiled.inputs);
+    add_allowances_to_draft(draft, request, compiled.inputs);
 }
 
-CompiledMetal find_bundled(const MetalRequest& request) {
+CompiledMetal find_bundled(const BundleEntries& entries, const MetalRequest& request) {
   const std::string what = described(request);
-  std::vector<Label> labels = labels_for(request);
+  std::vector<Label> labels = labels_for(entries, request);
   const auto keep = [&](std::string_view difference, const auto& suits) {
     std::erase_if(labels, std::not_fn(suits));
     if (labels.empty()) throw not_bundled(formatted("{}{}", what, difference));
@@ -126,17 +127,16 @@ CompiledMetal find_bundled(const MetalRequest& request) {
   });
 
   const Label& best = labels.front();
-  const Path file = bundled_file(best.entry, what);
-  std::string code = read_file(file);
+  Code code = entries.read(best.entry, what);
   for (const Label& other : labels) {
-    if (read_file(bundled_file(other.entry, what)) == code) continue;
+    if (entries.read(other.entry, what).bytes == code.bytes) continue;
     throw usage_error(
         "this bundle has {} twice, from {} and from {}: give the file, or more of its path", what,
         best.path, other.path == best.path ? "another version of it" : other.path);
   }
   abi::MetalReply reply = abi::parse_metal_reply(best.reply);
   if (!reply.kernel) throw internal_error("a bundle does not describe {}", what);
-  return {std::move(*reply.kernel), std::move(reply.constants), std::move(code), file};
+  return {std::move(*reply.kernel), std::move(reply.constants), std::move(code.bytes), code.file};
 }
 
 }  // namespace iron::runtime

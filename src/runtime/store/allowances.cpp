@@ -1,8 +1,7 @@
-#include "runtime/msl/allowances.h"
+#include "runtime/store/allowances.h"
 
 #include <set>
 
-#include "runtime/bundled.h"
 #include "support/errors.h"
 #include "support/parse.h"
 
@@ -23,19 +22,11 @@ std::set<std::string> files_named_in(std::string_view text) {
   return files;
 }
 
-// Returns the file as the running bundle has it, with every other line empty, or "".
-std::string bundled_allowances(const std::string& file) {
-  const bundle::Manifest* manifest = running_bundle();
-  if (manifest == nullptr || !manifest->files.contains(entry_of(file))) return "";
-  return read_file(bundled_file(entry_of(file), file));
-}
-
 }  // namespace
 
 std::vector<std::string> lines_of(const std::string& file) {
   std::error_code ignored;
-  if (!std::filesystem::is_regular_file(file, ignored))
-    return split(bundled_allowances(file), '\n');
+  if (!std::filesystem::is_regular_file(file, ignored)) return {};
   try {
     std::string text(without_bom(read_file(file)));
     return split(replace_all(replace_all(std::move(text), "\r\n", "\n"), "\r", "\n"), '\n');
@@ -44,7 +35,12 @@ std::vector<std::string> lines_of(const std::string& file) {
   }
 }
 
-void add_allowances_to_draft(const abi::MetalRequest& request,
+std::vector<std::string> bundled_allowances(const BundleEntries& entries, const std::string& file) {
+  if (!entries.has(entry_of(file))) return {};
+  return split(entries.read(entry_of(file), file).bytes, '\n');
+}
+
+void add_allowances_to_draft(const Path& draft, const abi::MetalRequest& request,
                              const std::vector<abi::MetalInput>& inputs) {
   std::set<std::string> files = files_named_in(request.text.value_or(""));
   files.insert(request.path);
@@ -57,7 +53,7 @@ void add_allowances_to_draft(const abi::MetalRequest& request,
         kept += line;
       kept += '\n';
     }
-    if (!trim(kept).empty()) update_file(bundle_draft() / entry_of(file), kept);
+    if (!trim(kept).empty()) update_file(draft / entry_of(file), kept);
   }
 }
 

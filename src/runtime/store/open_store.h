@@ -1,0 +1,15 @@
+// The one place that picks a process's code store.
+#pragma once
+
+#include <memory>
+
+#include "runtime/code_store.h"
+
+namespace iron::runtime {
+
+/// Return the bundle that this process runs from, or else the cache and this machine's compilers
+///
+/// The second also records into a bundle that this process is building.
+std::shared_ptr<const CodeStore> open_code_store();
+
+}  // namespace iron::runtime

@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 set(package_folder lib/cmake/iron)
 
-install(TARGETS iron iron-kernels EXPORT iron LIBRARY DESTINATION lib)
+install(TARGETS iron iron-runtime iron-harness iron-kernels EXPORT iron LIBRARY DESTINATION lib)
 install(TARGETS iron-cli EXPORT iron RUNTIME DESTINATION bin)
 install(TARGETS iron-runner RUNTIME DESTINATION libexec/iron)
 install(DIRECTORY include/iron kernels/include/iron DESTINATION include)

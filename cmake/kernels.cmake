@@ -5,7 +5,7 @@ list(FILTER sources EXCLUDE REGEX "/plan/setups\\.cpp$")
 
 add_library(iron-kernels SHARED ${sources})
 add_library(iron::kernels ALIAS iron-kernels)
-target_link_libraries(iron-kernels PUBLIC iron)
+target_link_libraries(iron-kernels PRIVATE iron-runtime INTERFACE iron)
 target_include_directories(iron-kernels PUBLIC $<BUILD_INTERFACE:${root}/include> PRIVATE ${root}/src)
 target_compile_definitions(iron-kernels PRIVATE IRON_KERNELS_LIBRARY IRON_UNLISTED_KERNELS)
 target_compile_options(iron-kernels PRIVATE -fmacro-prefix-map=${root}/=)

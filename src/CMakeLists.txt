@@ -63,20 +63,64 @@ iron_embed_text(iron_cli cli/embedded.h iron::cli::embedded_file ${starter}
                 ${CMAKE_CURRENT_SOURCE_DIR}/harness/main.cpp
                 ${CMAKE_CURRENT_SOURCE_DIR}/cli/commands/bundle/launcher.sh)
 
-# Shared, because linking it into each project's runner would be most of an edit's wait.
-add_library(iron SHARED)
-foreach(name support abi compiler bundle runtime records stats timing search requests harness)
-  target_sources(iron PRIVATE $<TARGET_OBJECTS:iron_${name}>)
-endforeach()
-add_library(iron::iron ALIAS iron)
-target_link_libraries(iron PRIVATE Boost::context OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS}
-                                   ${frameworks})
-target_compile_features(iron PUBLIC cxx_std_20)
-target_include_directories(iron PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                       $<INSTALL_INTERFACE:include>)
-set_target_properties(iron PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# Makes a shared library of some components. Linking them into each project's runner would be most
+# of an edit's wait.
+function(iron_library name)
+  add_library(${name} SHARED)
+  foreach(component IN LISTS ARGN)
+    target_sources(${name} PRIVATE $<TARGET_OBJECTS:iron_${component}>)
+  endforeach()
+  target_link_libraries(${name} PRIVATE OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
+  set_target_properties(${name} PROPERTIES
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}
+    BUILD_WITH_INSTALL_RPATH ON
+    INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>")
+endfunction()
 
-target_link_options(iron INTERFACE ${sanitize})  # A sanitizer's run-time belongs to the program.
+# libiron is all that a program needs to launch kernels.
+set(of_runtime support abi compiler bundle runtime)
+iron_library(iron-runtime ${of_runtime})
+set_target_properties(iron-runtime PROPERTIES OUTPUT_NAME iron EXPORT_NAME runtime)
+target_link_libraries(iron-runtime PRIVATE Boost::context ${frameworks})
+target_compile_features(iron-runtime PUBLIC cxx_std_20)
+target_include_directories(iron-runtime PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                               $<INSTALL_INTERFACE:include>)
+target_link_options(iron-runtime INTERFACE ${sanitize})  # A sanitizer's run-time belongs to the program.
+
+# The harness calls its internals, so it exports the whole of namespace iron. Its copies of fmt and
+# the like stay hidden, since a program may have other versions of them.
+list(TRANSFORM of_runtime PREPEND iron_)
+set_target_properties(${of_runtime} PROPERTIES CXX_VISIBILITY_PRESET default)
+set(exports _ZN4iron* _ZNK4iron* _ZT?N4iron*)  # Functions, const methods, and types' tables.
+if(APPLE)
+  list(TRANSFORM exports PREPEND LINKER:-exported_symbol,_)
+  target_link_options(iron-runtime PRIVATE ${exports})
+else()
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+  file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${exports}; local: *; };")
+  set_target_properties(iron-runtime PROPERTIES LINK_DEPENDS ${script})
+  # With these two, its calls to itself are as direct as if it exported nothing.
+  target_link_options(iron-runtime PRIVATE LINKER:--version-script=${script} LINKER:-Bsymbolic-functions)
+  foreach(component IN LISTS of_runtime)
+    target_compile_options(${component} PRIVATE -fno-semantic-interposition)
+  endforeach()
+endif()
+
+iron_library(iron-harness records stats timing search requests harness)
+set_target_properties(iron-harness PROPERTIES EXPORT_NAME harness)
+target_link_libraries(iron-harness PUBLIC iron-runtime)
+
+# This gives both, and on Linux the linker drops the harness from a program that calls none of it.
+add_library(iron INTERFACE)
+add_library(iron::iron ALIAS iron)
+if(APPLE)
+  target_link_libraries(iron INTERFACE iron-harness)
+else()
+  # With the usual two dashes, CMake would merge these flags with another package's.
+  target_link_libraries(iron INTERFACE -Wl,-push-state,-as-needed iron-harness -Wl,-pop-state)
+endif()
+
 if(IRON_SANITIZE MATCHES address)
   # The locals of abandoned fibers would fill the pool that this check keeps, which then crawls.
   file(GLOB simulator runtime/sim/*.cpp)
@@ -86,7 +130,7 @@ if(IRON_FUZZ)
   foreach(name support bundle records report cli)
     target_compile_options(iron_${name} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
-  set_source_files_properties(harness/setup/winners.cpp harness/tune/store.cpp runtime/cuda/source_scan.cpp
+  set_source_files_properties(runtime/tuning/winners.cpp harness/tune/store.cpp runtime/cuda/source_scan.cpp
     runtime/msl/log_format.cpp PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 endif()
 

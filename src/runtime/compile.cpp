@@ -3,12 +3,20 @@
 #include "compiler/ir/tiles.h"
 #include "compiler/trace/trace.h"
 #include "runtime/cuda/file_program.h"
+#include "support/text.h"
 
 namespace iron::runtime {
 
 bool is_in_file(const Kernel& kernel) {
   return detail::Access::metal_source(kernel) != nullptr ||
          detail::Access::cuda_source(kernel) != nullptr;
+}
+
+std::string dtype_label(const Kernel& kernel) {
+  const std::string first(to_string(kernel.dtype()));
+  return detail::Access::definition(kernel).has_u
+             ? formatted("{},{}", first, to_string(detail::Access::instance(kernel).u))
+             : first;
 }
 
 TracedKernel trace_kernel(const Kernel& kernel, const Constants& constants) {

@@ -11,6 +11,9 @@ namespace iron::runtime {
 /// Whether a kernel is from a `.metal` or a `.cu` file, and not in the DSL
 bool is_in_file(const Kernel& kernel);
 
+/// Return the kernel's dtypes as `--dtype` takes them: "f16", or "f16,i8" if it has two
+std::string dtype_label(const Kernel& kernel);
+
 /// A kernel with its constants. Only making it runs the author's code.
 struct TracedKernel {
   Kernel kernel;

@@ -9,8 +9,8 @@
 
 namespace iron::runtime {
 
-/// A kernel that a device has compiled and loaded
-class Program {
+/// A kernel that a device has compiled and loaded. The harness casts from it.
+class IRON_API Program {
  public:
   Program() = default;
   Program(const Program&) = delete;

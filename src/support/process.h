@@ -1,6 +1,7 @@
 // Child processes. No shell is involved, so arguments stay text.
 #pragma once
 
+#include <iron/detail/api.h>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -76,7 +77,7 @@ struct Completed {
 Completed run_process(const Command& command);
 
 /// Thrown once a signal has asked this process to stop, so that destructors end its children
-struct Interrupted {
+struct IRON_API Interrupted {
   int signal;
 
   /// End this process by that signal, so that a calling shell sees what happened

@@ -4,12 +4,13 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 from conftest import PREFIX, REPOSITORY, fixture_source, iron, make_project, records
 
 
-def build(source, folder):
+def build(source, folder, *flags):
     configure = [
         "cmake",
         "-S",
@@ -19,6 +20,7 @@ def build(source, folder):
         "-G",
         "Ninja",
         f"-DCMAKE_PREFIX_PATH={PREFIX}",
+        *flags,
     ]
     configured = subprocess.run(configure, capture_output=True, text=True, check=False)
     if "CUDAToolkit" in configured.stderr:
@@ -27,14 +29,26 @@ def build(source, folder):
     subprocess.run(["ninja", "-C", folder], check=True)
 
 
+def build_launching(example, program):
+    """Build a program that only launches kernels, and assert that it does not load the harness."""
+    if sys.platform != "linux":
+        build(example, program.parent)
+        return
+    # Some compilers' own default would drop it, whatever Iron's package said.
+    build(example, program.parent, "-DCMAKE_EXE_LINKER_FLAGS=-Wl,--no-as-needed")
+    loaded = subprocess.check_output(["ldd", program], text=True)
+    assert "libiron.so" in loaded
+    assert "libiron-harness" not in loaded
+
+
 def test_a_program_launches_a_kernel(tmp_path, available_devices):
-    build(REPOSITORY / "examples" / "library", tmp_path)
+    build_launching(REPOSITORY / "examples" / "library", tmp_path / "saxpy")
     best = "cuda" if available_devices["cuda"] is True else "cpu"
     assert subprocess.check_output(tmp_path / "saxpy", text=True) == f"{best}: 12 24 36 48 60\n"
 
 
 def test_a_program_calls_the_standard_library(tmp_path):
-    build(REPOSITORY / "examples" / "operations", tmp_path)
+    build_launching(REPOSITORY / "examples" / "operations", tmp_path / "classify")
     output = subprocess.check_output(tmp_path / "classify", text=True)
     assert output == "class 2: 0.665\nclass 1: 0.245\n"  # The softmax of 1, 2 and 3
 

@@ -1,4 +1,4 @@
-#include "harness/setup/fingerprint.h"
+#include "runtime/tuning/fingerprint.h"
 
 #include <gtest/gtest.h>
 #include <iron/iron.h>
@@ -28,7 +28,7 @@ IRON_KERNEL_T(stepped, (f32), Tensor<T> x, Tensor<T> y, Constant<u32> steps) {
 }
 
 std::string fingerprint(unsigned steps) {
-  return harness::fingerprint_of(stepped::kernel_ir_for(f32), {{"steps", steps}});
+  return runtime::fingerprint_of(stepped::kernel_ir_for(f32), {{"steps", steps}});
 }
 
 TEST(Fingerprint, IgnoresTheOrderOfLoadsAndNotThatOfEffects) {

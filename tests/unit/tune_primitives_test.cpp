@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "measure/search/shuffle.h"
+#include "support/candidates/shuffle.h"
 #include "tests/support/allocations.h"
 #include "tests/support/fake_tuning.h"
 

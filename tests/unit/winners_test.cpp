@@ -1,5 +1,5 @@
 // A program's use of a tuning file.
-#include "harness/setup/winners.h"
+#include "runtime/tuning/winners.h"
 
 #include <gtest/gtest.h>
 #include <iron/iron.h>

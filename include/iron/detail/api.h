@@ -1,6 +1,6 @@
 #pragma once
 
-/// Marks what libiron exports; everything else in it is hidden
+/// Marks what a program may call, and the exceptions that pass between Iron's libraries
 #define IRON_API __attribute__((visibility("default")))
 
 #define IRON_DETAIL_JOIN_EXPANDED(a, b) a##b

@@ -30,7 +30,7 @@ std::vector<const detail::KernelDefinition*> registered_kernels();
 std::vector<Kernel> instances_of(const detail::KernelDefinition& definition);
 
 /// What tracing throws when a kernel reads a `Constant` that has no value
-class MissingConstant : public Error {
+class IRON_API MissingConstant : public Error {
  public:
   explicit MissingConstant(const std::string& message) : Error(Kind::usage, message) {}
 };

@@ -7,6 +7,7 @@
 #include "harness/setup/registry.h"
 #include "harness/ship/artifacts.h"
 #include "measure/records/exit_status.h"
+#include "runtime/compile.h"
 #include "support/errors.h"
 
 namespace iron::harness {
@@ -16,7 +17,8 @@ std::vector<events::Record> kernel_list(const requests::MetalOptions& metal) {
   std::vector<events::Record> records;
   for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
     std::vector<std::string> dtypes;
-    std::ranges::transform(dsl::instances_of(*definition), std::back_inserter(dtypes), dtype_label);
+    std::ranges::transform(dsl::instances_of(*definition), std::back_inserter(dtypes),
+                           runtime::dtype_label);
     records.emplace_back(events::Kernel{definition->name, dtypes, definition->signature,
                                         definition->line.file, definition->line.line});
   }
@@ -97,7 +99,8 @@ bool wants_resources(const requests::Inspect& request) {
 
 // The code is still worth showing where these cannot be found.
 events::Inspection resources_inspection(const Kernel& kernel, const ArtifactOptions& options) {
-  events::Inspection inspection{std::string(kernel.name()), dtype_label(kernel), "resources", ""};
+  events::Inspection inspection{std::string(kernel.name()), runtime::dtype_label(kernel),
+                                "resources", ""};
   try {
     inspection.text = to_string(inspection.resources.emplace_back(cuda_resources(kernel, options)));
   } catch (const Error& error) {
@@ -120,7 +123,7 @@ std::vector<events::Record> inspections(const requests::Inspect& request) {
   std::vector<events::Record> records;
   const auto add = [&](std::string_view stage, const std::string& text) {
     records.emplace_back(
-        events::Inspection{request.kernel, dtype_label(kernel), std::string(stage), text});
+        events::Inspection{request.kernel, runtime::dtype_label(kernel), std::string(stage), text});
   };
   const auto show = [&](std::string_view kind) {
     add(kind, make_artifact(kernel, artifact_kind(kind), options).text);

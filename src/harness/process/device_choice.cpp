@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "harness/job/output.h"
-#include "harness/setup/winners.h"
 #include "runtime/backend.h"
 #include "runtime/store/open_store.h"
+#include "runtime/tuning/winners.h"
 #include "support/text.h"
 
 namespace iron::harness {

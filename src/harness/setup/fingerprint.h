@@ -7,10 +7,6 @@
 
 namespace iron::harness {
 
-/// Return a token that changes with what a kernel does, and not with its lines, the machine, or the
-/// order in which a compiler evaluates arguments. This traces a DSL kernel, and reads any other.
-std::string fingerprint_of(const Kernel& kernel, const Constants& constants);
-
 /// Return a token that two buffers share if they start the same
 std::string fingerprint_of(const BufferSource& buffer);
 

@@ -241,13 +241,6 @@ ScopedValue<std::optional<DeviceInfo>> set_up_for(const DeviceInfo& device) {
   return {job_context().device, device};
 }
 
-std::string dtype_label(const Kernel& kernel) {
-  const std::string first(to_string(kernel.dtype()));
-  return detail::Access::definition(kernel).has_u
-             ? formatted("{},{}", first, to_string(detail::Access::instance(kernel).u))
-             : first;
-}
-
 std::uint64_t run_seed() { return job_context().seed; }
 
 }  // namespace harness

@@ -49,9 +49,6 @@ void set_job_context(const DeviceInfo& device, double default_tolerance, std::ui
 /// Have `current_device` return this one for as long as the result lasts
 [[nodiscard]] ScopedValue<std::optional<DeviceInfo>> set_up_for(const DeviceInfo& device);
 
-/// Return the kernel's dtypes as `--dtype` takes them: "f16", or "f16,i8" if it has two
-std::string dtype_label(const Kernel& kernel);
-
 /// Return the `--seed` of this run
 std::uint64_t run_seed();
 

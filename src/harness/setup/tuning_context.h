@@ -1,8 +1,8 @@
 // What `Tuning::choose()` answers, and who has asked, while a test or a bench is set up.
 #pragma once
 
-#include "harness/setup/winners.h"
 #include "measure/records/records.h"
+#include "runtime/tuning/winners.h"
 
 namespace iron::harness {
 

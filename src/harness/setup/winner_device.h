@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/setup/winners.h"
+#include "runtime/tuning/winners.h"
 
 namespace iron::harness {
 

@@ -8,6 +8,7 @@
 #include "harness/setup/registry.h"
 #include "harness/ship/artifacts.h"
 #include "measure/records/exit_status.h"
+#include "runtime/compile.h"
 #include "runtime/cuda/nvrtc.h"
 #include "support/errors.h"
 #include "support/output_file.h"
@@ -168,7 +169,7 @@ int build(const requests::Build& request) {
   }
   Launchers launchers;
   for (const Kernel& kernel : kernels) {
-    const events::Subject subject{std::string(kernel.name()), dtype_label(kernel), "", ""};
+    const events::Subject subject{std::string(kernel.name()), runtime::dtype_label(kernel), "", ""};
     std::string last_failure;
     std::optional<launcher::Subject> launcher;
     for (const ArtifactKind* kind : kinds) {

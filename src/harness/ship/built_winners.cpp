@@ -7,6 +7,7 @@
 #include "harness/ship/artifacts.h"
 #include "harness/tune/tuning_use.h"
 #include "runtime/backend.h"
+#include "runtime/compile.h"
 #include "support/text.h"
 
 namespace iron::harness {
@@ -117,7 +118,7 @@ BuiltWinner winner_to_build(const Kernel& kernel, Target target, int cuda_capabi
   const Winners winners = detail::load_if_present(project.tuning_file);
   std::vector<const StoredWinner*> found;
   for (const StoredWinner& winner : detail::Access::data(winners).all()) {
-    if (winner.key.kernel == kernel.name() && winner.key.dtype == dtype_label(kernel) &&
+    if (winner.key.kernel == kernel.name() && winner.key.dtype == runtime::dtype_label(kernel) &&
         winner.device == kind_for(target) && disagreement(winner, given).first == 0)
       found.push_back(&winner);
   }

@@ -7,9 +7,9 @@
 #include "harness/job/job_run.h"
 #include "harness/job/output.h"
 #include "harness/job/worker_command.h"
-#include "harness/setup/winners.h"
 #include "harness/tune/crash_attribution.h"
 #include "harness/tune/store.h"
+#include "runtime/tuning/winners.h"
 #include "support/errors.h"
 #include "support/process.h"
 

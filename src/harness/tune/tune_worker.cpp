@@ -6,10 +6,10 @@
 #include "harness/bench/policies.h"
 #include "harness/job/output.h"
 #include "harness/setup/tuning_context.h"
-#include "harness/setup/winners.h"
 #include "harness/tune/bench_tuner.h"
 #include "measure/records/exit_status.h"
 #include "runtime/compile.h"
+#include "runtime/tuning/winners.h"
 #include "support/errors.h"
 
 namespace iron::harness {

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "harness/setup/setup_data.h"
-#include "harness/setup/winners.h"
+#include "runtime/tuning/winners.h"
 
 namespace iron::harness {
 

@@ -4,10 +4,10 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "measure/records/constants_json.h"
 #include "measure/records/names.h"
 #include "measure/records/observation_line.h"
 #include "measure/records/records.h"
+#include "support/candidates/constants_json.h"
 #include "support/errors.h"
 
 namespace iron::events {

@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "measure/search/limits.h"
-#include "measure/search/shuffle.h"
+#include "support/candidates/shuffle.h"
 #include "support/errors.h"
 
 namespace iron::tune {

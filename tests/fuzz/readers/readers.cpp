@@ -7,7 +7,6 @@
 
 #include "cli/project/manifest.h"
 #include "harness/run/npy.h"
-#include "harness/setup/winners.h"
 #include "harness/tune/store.h"
 #include "measure/report/diff.h"
 #include "measure/report/document.h"
@@ -17,6 +16,7 @@
 #include "runtime/bundle/manifest.h"
 #include "runtime/cuda/source_scan.h"
 #include "runtime/msl/log_format.h"
+#include "runtime/tuning/winners.h"
 #include "support/hash.h"
 #include "support/parse.h"
 #include "support/text.h"

@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "harness/setup/tuning_data.h"
+#include "runtime/tuning/tuning_data.h"
 #include "support/files.h"
 
 namespace iron::detail {

@@ -1,10 +1,9 @@
 #include <algorithm>
 
 #include "compiler/trace/trace.h"
-#include "harness/setup/registry.h"
-#include "harness/setup/tuning_data.h"
-#include "harness/setup/winners.h"
 #include "runtime/compile.h"
+#include "runtime/tuning/tuning_data.h"
+#include "runtime/tuning/winners.h"
 #include "support/errors.h"
 
 namespace iron {
@@ -49,7 +48,7 @@ bool has_same_names(const tune::CandidateSpace& space, const Constants& config) 
 
 TuningKey TuningData::key(std::string_view setup_dtype) const {
   if (!runtime::is_in_file(kernel))
-    return {std::string(kernel.name()), harness::dtype_label(kernel), variant};
+    return {std::string(kernel.name()), runtime::dtype_label(kernel), variant};
   const MetalSource* metal = detail::Access::metal_source(kernel);
   return {
       formatted("{}:{}", metal != nullptr ? metal->file : detail::Access::cuda_source(kernel)->file,

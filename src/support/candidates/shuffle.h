@@ -1,3 +1,4 @@
+// Drawing from a space that may be too large to list.
 #pragma once
 
 #include <bit>
@@ -6,6 +7,12 @@
 #include "support/hash.h"
 
 namespace iron::tune {
+
+/// A space of more points than this is only ever sampled
+inline constexpr std::uint64_t max_listed_points = 1 << 20;
+
+/// How many draws from such a space may be ruled out in a row, before it counts as used up
+inline constexpr std::uint64_t max_fruitless_draws = 1 << 20;
 
 /// Return the number at `index` in a seeded shuffle of those below `size`, which is never stored
 ///

@@ -4,8 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "measure/search/limits.h"
-#include "measure/search/shuffle.h"
+#include "support/candidates/shuffle.h"
 #include "support/errors.h"
 
 namespace iron::tune {
@@ -32,6 +31,15 @@ std::vector<std::size_t> steps_from(const CandidateSpace::Parameter& parameter, 
 }
 
 }  // namespace
+
+std::string candidate_id(const Candidate& candidate) {
+  std::vector<Constants::Entry> entries = candidate.entries();
+  std::ranges::sort(entries, {}, &Constants::Entry::first);
+  std::string id;
+  for (const auto& [name, value] : entries)
+    id.append(id.empty() ? "" : ",").append(name).append("=").append(value.to_string());
+  return id;
+}
 
 CandidateSpace& CandidateSpace::vary(std::string name, std::vector<ConstValue> values) {
   if (name.empty() || name.find_first_of("=, \t\n") != std::string::npos)

@@ -7,7 +7,7 @@
 
 #include "support/errors.h"
 
-namespace iron::events {
+namespace iron {
 
 inline nlohmann::ordered_json constants_to_json(const Constants& constants) {
   auto object = nlohmann::ordered_json::object();
@@ -44,4 +44,4 @@ inline Constants constants_from_json(std::string_view field, const nlohmann::ord
   return constants;
 }
 
-}  // namespace iron::events
+}  // namespace iron

@@ -1,12 +1,12 @@
-#include "harness/setup/winners.h"
+#include "runtime/tuning/winners.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "harness/setup/fingerprint.h"
-#include "measure/records/constants_json.h"
 #include "runtime/backend.h"
 #include "runtime/store/open_store.h"
+#include "runtime/tuning/fingerprint.h"
+#include "support/candidates/constants_json.h"
 #include "support/errors.h"
 #include "support/user_files.h"
 
@@ -52,11 +52,10 @@ StoredWinner winner_from(const Json& object) {
     if (!size.is_number_unsigned()) throw usage_error("its shape cannot hold {}", size.dump());
     winner.shape.push_back(size.get<std::size_t>());
   }
-  winner.config = events::constants_from_json("config", field("config", &Json::is_object));
+  winner.config = constants_from_json("config", field("config", &Json::is_object));
   winner.is_default = object.contains("default") && field("default", &Json::is_boolean).get<bool>();
   if (object.contains("speedup")) winner.speedup = field("speedup", &Json::is_number).get<double>();
-  if (object.contains("others"))
-    winner.others = events::constants_from_json("others", object["others"]);
+  if (object.contains("others")) winner.others = constants_from_json("others", object["others"]);
   winner.fingerprint = text("fingerprint");
   if (object.contains("bench")) winner.bench = text("bench");
   if (object.contains("group_size")) {
@@ -74,10 +73,10 @@ Json to_json(const StoredWinner& winner) {
                  {"hardware", winner.hardware},
                  {"dtype", winner.key.dtype},
                  {"shape", winner.shape},
-                 {"config", events::constants_to_json(winner.config)}});
+                 {"config", constants_to_json(winner.config)}});
   if (winner.is_default) object["default"] = true;
   if (!winner.is_default) object["speedup"] = std::round(winner.speedup * 1000) / 1000;
-  if (!winner.others.entries().empty()) object["others"] = events::constants_to_json(winner.others);
+  if (!winner.others.entries().empty()) object["others"] = constants_to_json(winner.others);
   if (const auto& effects = winner.effects) {
     object["derived"] = effects->derived;
     object["group_size"] = {effects->group.x, effects->group.y, effects->group.z};
@@ -215,7 +214,7 @@ std::string WinnerList::staleness(const StoredWinner& winner, const Kernel& kern
 void take_fingerprint(StoredWinner& winner, const Kernel& kernel) {
   Constants constants = winner.others;
   for (const auto& [name, value] : winner.config.entries()) constants.set(name, value);
-  winner.fingerprint = harness::fingerprint_of(kernel, constants);
+  winner.fingerprint = runtime::fingerprint_of(kernel, constants);
 }
 
 Winners load_if_present(const Path& path) {

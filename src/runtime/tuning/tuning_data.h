@@ -22,7 +22,7 @@ struct TuningKey {
 };
 
 /// A mistake in what an author declared, which stops `iron tune` before it builds anything
-class BadTuning : public Error {
+class IRON_API BadTuning : public Error {
  public:
   explicit BadTuning(const std::string& message) : Error(Kind::usage, message) {}
 };

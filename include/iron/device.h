@@ -152,7 +152,7 @@ class IRON_API CompiledKernel {
   }
 
  private:
-  friend class Device;
+  friend struct detail::Access;
   explicit CompiledKernel(std::shared_ptr<const runtime::Program> program)
       : program_(std::move(program)) {}
 

@@ -130,7 +130,7 @@ CompiledKernel Device::compile(const Kernel& kernel, const Grid& grid,
       runtime::compile(*backend_, runtime::trace_kernel(kernel, constants), grid).program;
   if (const auto* metal = dynamic_cast<const runtime::MetalProgram*>(program.get()))
     check_constant_names(*metal, constants);
-  return CompiledKernel(program);
+  return detail::Access::make<CompiledKernel>(program);
 }
 
 void Device::set_checks(const Checks& checks) const { backend_->set_checks(checks); }

@@ -1,4 +1,6 @@
 // What the standard library's operations all stand on: shapes, plans and queues.
+#include <iron/detail/compiled_plan.h>
+
 #include <atomic>
 #include <thread>
 
@@ -91,6 +93,27 @@ TEST_P(Plans, WorkingMemoryStartsAsZerosAtEverySize) {
     queue.synchronize();
     EXPECT_EQ(out.values(), multiples(n, 6));
   }
+}
+
+TEST_P(Plans, ACompiledPlanBindsEachRunsBuffersAndNumbers) {
+  using Contents = iron::detail::CompiledPlan::Contents;
+  iron::detail::CompiledPlan plan{iron::detail::ScratchPool(device())};
+  const auto x = plan.add_parameter();
+  const auto counters = plan.add_scratch(3, f32, Contents::zeros);
+  const auto out = plan.add_parameter();
+  const auto factor = plan.add_parameter();
+  const Grid grid = Grid::linear(3, 64);
+  plan.add_launch(
+      device().compile(collect::kernel_ir_for(f32), grid), grid,
+      {iron::detail::CompiledPlan::Operand{x.number, 2}, counters, out, Argument(3), factor});
+
+  const Buffer from = filled(counting(5), f32);
+  const Buffer to = zeros(3, f32);
+  plan.run(std::array<Argument, 3>{from, to, 10}, {});
+  EXPECT_EQ(to.values(), (Numbers{20, 30, 40}));
+  plan.run(std::array<Argument, 3>{from, to, 1}, {});
+  EXPECT_EQ(to.values(), (Numbers{2, 3, 4}));
+  EXPECT_TRUE(is_refused([&] { plan.run({}, {}); }, {"takes 3 arguments, and was given 0"}));
 }
 
 TEST_P(Plans, WrongTensorsAreRefusedByName) {

@@ -21,6 +21,8 @@ struct Access {
   static const auto& definition(const auto& kernel) { return kernel.definition(); }
   static const auto& instance(const auto& kernel) { return kernel.instance(); }
 
+  static const auto& program(const auto& compiled_kernel) { return compiled_kernel.program_; }
+
   static bool holds_bytes(const auto& buffer) { return buffer.bytes_ != nullptr; }
   static auto for_dataset(const auto& buffer, std::uint64_t dataset) {
     return buffer.for_dataset(dataset);

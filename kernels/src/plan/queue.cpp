@@ -1,46 +1,29 @@
-// What a queue keeps: plans, compiled kernels, and each stream's working memory.
+// What a queue keeps: plans, compiled kernels, and working memory.
+#include <iron/detail/compiled_plan.h>
 #include <iron/kernels/queue.h>
 
-#include <algorithm>
-#include <bit>
 #include <map>
 #include <mutex>
-#include <thread>
 
-#include "plan/compiled_plan.h"
+#include "plan/given_tensors.h"
 
 namespace iron::kernels {
 namespace {
 
+using detail::CompiledPlan;
+
 // A decoder brings a new shape at every step. Making a plan again is cheap, and compiles nothing.
 constexpr std::size_t max_plans = 4096;
 
-constexpr std::uintptr_t stream_per_thread = 2;  // CUDA's one handle for each thread's own stream.
+constexpr std::size_t max_tensors = 16;  // Of one call
 
-// Memory that only grows. What it outgrows stays, since queued work or a graph may still use it.
-class Arena {
- public:
-  void* reserve(const Device& device, std::size_t bytes) {
-    if (bytes > size_) {
-      size_ = blocks_.emplace_back(device.buffer(std::max(bytes, 2 * size_), u8)).size();
-    }
-    return size_ > 0 ? blocks_.back().data() : nullptr;
-  }
-
-  /// Make the next call take new memory, which holds zeros
-  void abandon() { size_ = 0; }
-
- private:
-  std::vector<Buffer> blocks_;
-  std::size_t size_ = 0;
-};
-
-// A stream runs one call after another, so they can all use the same memory.
-struct StreamMemory {
-  std::mutex mutex;  // Keeps two threads' launches from interleaving.
-  Arena scratch;
-  Arena counters;
-};
+CompiledPlan::Operand declare(const Plan::Operand& operand, CompiledPlan& compiled) {
+  using Contents = CompiledPlan::Contents;
+  if (operand.is_callers()) return compiled.add_parameter();
+  return compiled.add_scratch(
+      operand.shape.volume(), operand.dtype,
+      operand.role == Plan::Role::counters ? Contents::zeros : Contents::garbage);
+}
 
 std::string specialisation_of(const Plan::Launch& launch) {
   std::string text = to_string(launch.grid.group_size()) + (launch.grid.is_exact() ? "!" : "");
@@ -53,7 +36,7 @@ std::string specialisation_of(const Plan::Launch& launch) {
 
 class Dispatcher {
  public:
-  explicit Dispatcher(Device device) : device_(std::move(device)) {}
+  explicit Dispatcher(Device device) : device_(std::move(device)), scratch_(device_) {}
 
   static Dispatcher& of(const Queue& queue) { return *queue.dispatcher_; }
 
@@ -61,43 +44,51 @@ class Dispatcher {
 
   void run(std::span<const Given> tensors, std::string_view key,
            const std::function<Plan()>& make_plan, Stream stream) {
-    std::shared_ptr<const CompiledPlan> compiled = find(key);
-    if (compiled) {
-      check_tensors(compiled->plan(), tensors);
-    } else {
-      Plan plan = make_plan();
-      check_tensors(plan, tensors);
-      compiled = keep(key, std::move(plan));
-    }
-    if (compiled->scratch_bytes() + compiled->counter_bytes() == 0)
-      return compiled->launch(tensors, {}, stream);
-
-    StreamMemory& memory = memory_of(stream);
-    const std::scoped_lock lock(memory.mutex);
-    const WorkingMemory working{memory.scratch.reserve(device_, compiled->scratch_bytes()),
-                                memory.counters.reserve(device_, compiled->counter_bytes())};
-    try {
-      compiled->launch(tensors, working, stream);
-    } catch (...) {
-      if (compiled->counter_bytes() > 0) memory.counters.abandon();
-      throw;
-    }
+    std::array<Argument, max_tensors> room;
+    if (tensors.size() > room.size()) refuse("a call has too many tensors");
+    if (const auto kept = find(key))
+      return kept->compiled.run(checked_tensors(kept->plan, tensors, room), stream);
+    Plan plan = make_plan();
+    const std::span<const Argument> arguments = checked_tensors(plan, tensors, room);
+    keep(key, std::move(plan))->compiled.run(arguments, stream);
   }
 
  private:
-  std::shared_ptr<const CompiledPlan> find(std::string_view key) {
+  struct Kept {
+    CompiledPlan compiled;
+    Plan plan;
+  };
+
+  std::shared_ptr<const Kept> find(std::string_view key) {
     const std::scoped_lock lock(mutex_);
     const auto found = plans_.find(key);
     return found == plans_.end() ? nullptr : found->second;
   }
 
-  std::shared_ptr<const CompiledPlan> keep(std::string_view key, Plan plan) {
-    std::vector<CompiledKernel> kernels;
-    for (const Plan::Launch& launch : plan.launches()) kernels.push_back(kernel_for(launch));
-    auto compiled = std::make_shared<const CompiledPlan>(std::move(plan), std::move(kernels));
+  std::shared_ptr<const Kept> keep(std::string_view key, Plan plan) {
+    auto kept = std::make_shared<const Kept>(Kept{compile(plan), std::move(plan)});
     const std::scoped_lock lock(mutex_);
     if (plans_.size() >= max_plans) plans_.clear();
-    plans_.emplace(key, compiled);
+    plans_.emplace(key, kept);
+    return kept;
+  }
+
+  CompiledPlan compile(const Plan& plan) {
+    CompiledPlan compiled(scratch_);
+    std::vector<CompiledPlan::Operand> operands;
+    for (const Plan::Operand& operand : plan.operands())
+      operands.push_back(declare(operand, compiled));
+    for (const Plan::Launch& launch : plan.launches()) {
+      std::vector<CompiledPlan::Binding> bindings;
+      for (const auto& [name, first, number] : launch.arguments) {
+        if (name.empty()) {
+          bindings.emplace_back(number ? Argument(*number) : Argument());
+        } else {
+          bindings.emplace_back(CompiledPlan::Operand{operands[plan.place_of(name)].number, first});
+        }
+      }
+      compiled.add_launch(kernel_for(launch), launch.grid, bindings);
+    }
     return compiled;
   }
 
@@ -112,21 +103,13 @@ class Dispatcher {
     return kernels_.emplace(key, kernel).first->second;
   }
 
-  StreamMemory& memory_of(Stream stream) {
-    const auto handle = std::bit_cast<std::uintptr_t>(stream.native());
-    const auto thread =
-        handle == stream_per_thread ? std::this_thread::get_id() : std::thread::id();
-    const std::scoped_lock lock(mutex_);
-    return streams_[{handle, thread}];
-  }
-
   using KernelKey = std::pair<std::string, std::string>;
 
   Device device_;
+  detail::ScratchPool scratch_;
   std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<const CompiledPlan>, std::less<>> plans_;
+  std::map<std::string, std::shared_ptr<const Kept>, std::less<>> plans_;
   std::map<KernelKey, CompiledKernel> kernels_;
-  std::map<std::pair<std::uintptr_t, std::thread::id>, StreamMemory> streams_;
 };
 
 Queue::Queue(const Device& device, Stream stream)

@@ -172,15 +172,17 @@ void Workload::warn_of_unbound(const std::set<std::string>& taken) const {
   }
 }
 
-void Workload::bind(Launch& launch) {
+std::vector<Argument> Workload::bind(Launch& launch) {
   const Signature& signature = launch.compiled.signature;
   if (model_ != nullptr) {
     const Launch& model = model_->launches_.front();
     inherit_bindings(signature, launch.data, model.compiled.signature, model.data, buffers_);
   }
-  launch.bound = bind_arguments(signature, launch.data, buffers_, backend_);
-  if (launch.bound.missing) throw missing(signature, *launch.bound.missing, unbound_buffers());
-  std::ranges::for_each(launch.bound.warnings, warn_);
+  Bound bound = bind_arguments(signature, launch.data, buffers_, backend_);
+  if (bound.missing) throw missing(signature, *bound.missing, unbound_buffers());
+  std::ranges::for_each(bound.warnings, warn_);
+  packed_.insert(packed_.end(), bound.packed.begin(), bound.packed.end());
+  return std::move(bound.arguments);
 }
 
 void Workload::allocate(const Buffers& lent) {
@@ -197,21 +199,26 @@ void Workload::allocate(const Buffers& lent) {
   for (const BufferSource& expected : setup_.expected) {
     if (!buffers_.contains(expected.name())) add_buffer(expected, true);
   }
-  for (Launch& launch : launches_) bind(launch);
+  std::vector<std::vector<Argument>> arguments;
+  for (Launch& launch : launches_) arguments.push_back(bind(launch));
   for (const std::string& name : unbound_buffers()) {
     if (detail::find_buffer(setup_.expected, name) == nullptr) continue;
     throw usage_error("the test expects the buffer '{}', and no kernel has a parameter for it",
                       name);
   }
-  for (const Launch& launch : launches_)
-    launch.compiled.program->check(launch.grid, launch.bound.arguments);
+  detail::CompiledPlan& plan = plan_.emplace(detail::ScratchPool(device()));
+  for (std::size_t i = 0; i < launches_.size(); ++i) {
+    const Launch& launch = launches_[i];
+    launch.compiled.program->check(launch.grid, arguments[i]);
+    plan.add_launch(detail::Access::make<CompiledKernel>(launch.compiled.program), launch.grid,
+                    {arguments[i].begin(), arguments[i].end()});
+  }
 }
 
 void Workload::launch(Stream stream) const {
   if (const std::optional<HostCallback>& callback = setup_.callback)
     backend_->call_host([&] { callback->run(HostCall(*this, stream)); });
-  for (const Launch& launch : launches_)
-    launch.compiled.program->submit(launch.grid, launch.bound.arguments, stream);
+  if (plan_) plan_->run({}, stream);
 }
 
 }  // namespace iron::harness

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <iron/detail/compiled_plan.h>
+
 #include <functional>
 #include <future>
 #include <memory>
@@ -80,7 +82,6 @@ class Workload {
     Grid grid;
     std::future<Compiled> compiling;
     Compiled compiled = {};
-    Bound bound = {};
   };
 
   void add_launch(const detail::LaunchData& launch);
@@ -88,7 +89,7 @@ class Workload {
                                   const Grid& grid) const;
   void add_buffer(const BufferSource& source, bool poisoned);
   std::vector<std::string> unbound_buffers() const;
-  void bind(Launch& launch);
+  std::vector<Argument> bind(Launch& launch);
 
   detail::SetupData setup_;
   std::shared_ptr<runtime::Backend> backend_;
@@ -96,6 +97,8 @@ class Workload {
   const Workload* model_;
   std::vector<Launch> launches_;
   Buffers buffers_;
+  std::vector<Buffer> packed_;  // What the arguments that were made from constants point into.
+  std::optional<detail::CompiledPlan> plan_;  // Made by `allocate`.
 };
 
 }  // namespace iron::harness

@@ -224,7 +224,7 @@ TEST_F(MetalDevice, ReportsAssertionsLogsAndFailedCommandBuffers) {
   const Buffer x = metal.buffer(1, u32);
   metal
       .compile(kernel_in("#include <metal_logging>\n"
-                         "kernel void k() { apple::os_log_default.log_error(\"b\"); }"),
+                         "kernel void k() { metal::os_log_default.log_error(\"b\"); }"),
                one)
       .launch(one, {});
   EXPECT_TRUE(contains(flags(), {"-fmetal-enable-logging"}));

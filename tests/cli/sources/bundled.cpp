@@ -65,6 +65,7 @@ IRON_BENCH("sweep", u32) {
       .buffer(BenchBuffer::zeros("x", 64, dt).output())
       .constant("amount", axis("amount", {11, 12}))
       .grid_1d(64, 64)
+      .allow_weak_check()  // The mock driver runs no kernel.
       .reference(MetalRef("metal/add.metal", "add"))
       .versus("by hand", cuda_kernel("cuda/add.cu", "add"));
 }

@@ -248,6 +248,24 @@ def test_a_setup_that_crashes_costs_only_its_own_kernels(troubled, tmp_path):
     succeeds(bare(tmp_path / "b", tmp_path, "test", "-f", "passes"))
 
 
+def test_a_static_initialiser_gets_its_kernel_from_the_bundle(tmp_path):
+    source = """
+        #include <iron/iron.h>
+        using namespace iron;
+        IRON_KERNEL_T(one, (u32), Tensor<T> out) { store(out[program_id<0>()], 1); }
+        static const Device device = Device::open("cpu");
+        static const auto early = device.compile(one::kernel_ir_for(u32), Grid::linear(64, 64));
+        IRON_TEST("one", u32) {
+          early.launch(Grid::linear(64, 64), {device.buffer(64, u32)});
+          return TestSetup(one::kernel_ir_for(dt))
+              .expected(TestBuffer::from_values("out", {1, 1}, dt))
+              .grid_1d(2, 2);
+        }"""
+    folder = make_project(tmp_path / "project", early=source)
+    succeeds(iron(folder, "build", "--bundle", tmp_path / "b", "--device", "cpu"))
+    assert "1 passed" in succeeds(bare(tmp_path / "b", tmp_path, "test")).stdout
+
+
 def test_a_gpu_bundle_has_every_kernel_and_a_fault_fails_one_test(on_gpu, driver, tmp_path):
     done = bare(on_gpu, tmp_path, "--json", MOCK_PROCESSORS=9, **driver)
     assert [error["name"] for error in records(done, "error")] == ["faults"]

@@ -21,12 +21,6 @@ inline constexpr const char* runner_path = "lib/iron-runner";
 inline constexpr const char* kernels_path = "kernels";
 inline constexpr const char* project_path = "project";
 
-/// Names the bundle from which a runner takes all its kernels
-inline constexpr const char* running_variable = "IRON_BUNDLE";
-
-/// Names the folder into which a runner compiles kernels, in place of launching them
-inline constexpr const char* draft_variable = "IRON_BUNDLE_DRAFT";
-
 using Target = runtime::CodeTarget;
 
 struct Contents {

@@ -27,8 +27,6 @@ class BundleBuild {
   // Returns whether every kernel compiled.
   bool compile(Command runner, const requests::Request& request) {
     carry(runner.arguments.front(), bundle::runner_path);
-    runner.environment.push_back(
-        formatted("{}={}", bundle::draft_variable, draft_.path().string()));
     Process process(with_request(std::move(runner), request));
     while (const auto line = process.read_line()) {
       if (const auto record = events::parse_line(*line))

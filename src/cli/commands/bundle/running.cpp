@@ -28,8 +28,7 @@ Command runner_of(const Path& folder) {
 #endif
   // The last three would ask for code other than the bundle's.
   return {.arguments = {folder / bundle::runner_path},
-          .environment = {libraries, formatted("{}={}", bundle::running_variable, folder.string()),
-                          "IRON_CUDA_ARCH=", "IRON_CXX=", "IRON_CPU_FLAGS="}};
+          .environment = {libraries, "IRON_CUDA_ARCH=", "IRON_CXX=", "IRON_CPU_FLAGS="}};
 }
 
 bundle::Manifest verified_manifest(const Path& folder) {

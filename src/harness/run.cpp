@@ -10,6 +10,7 @@
 #include "harness/setup/tuning_context.h"
 #include "harness/ship/bundle/compile_worker.h"
 #include "harness/ship/bundle/draft.h"
+#include "harness/ship/winner_lookup.h"
 #include "harness/tune/tune_worker.h"
 #include "measure/records/exit_status.h"
 #include "requests/encoding.h"
@@ -49,10 +50,6 @@ runtime::BundleFolders bundle_folders_of(const requests::Request& request) {
 void set_tuning_file(const requests::Request& request) {
   if (const requests::JobOptions* jobs = job_options(request))
     tuning_file() = jobs->project.tuning_file;
-  if (const auto* build = std::get_if<requests::Build>(&request))
-    tuning_file() = build->project.tuning_file;
-  if (const auto* inspect = std::get_if<requests::Inspect>(&request))
-    tuning_file() = inspect->project.tuning_file;
 }
 
 // Each returns the exit status.

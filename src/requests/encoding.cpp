@@ -178,6 +178,11 @@ void list(Fields& f, TestWorker& r) { f(r.command)(r.assignment); }
 void list(Fields& f, BenchWorker& r) { f(r.command)(r.assignment); }
 void list(Fields& f, TuneWorker& r) { f(r.command)(r.assignment); }
 void list(Fields& f, BundleWorker& r) { f(r.command)(r.assignment)("has_tests", r.has_tests); }
+void list(Fields& f, WinnerWorker& r) {
+  f(r.project)("kernels", r.kernels)("constants", r.constants)("device", r.device)
+   ("capability", r.capability)("shared_bytes", r.shared_bytes)
+   ("fatal_checkpoints", r.fatal_checkpoints)("answer", r.answer);
+}
 // clang-format on
 
 Error not_a_request() {

@@ -3,6 +3,7 @@
 
 #include <iron/checks.h>
 
+#include <map>
 #include <optional>
 #include <string_view>
 #include <variant>
@@ -159,9 +160,22 @@ struct BundleWorker {
   bool has_tests = false;  ///< Whether its jobs are the tests, and not the benches
 };
 
+/// For `build` and `inspect`: it calls setups, to learn what their tunings give some kernels
+struct WinnerWorker {
+  static constexpr std::string_view role = "winner-worker";
+  ProjectSettings project;
+  std::vector<std::string> kernels;    ///< Entry names
+  std::vector<std::string> constants;  ///< NAME=VALUE
+  std::string device;                  ///< The kind that the code is for
+  int capability = 0;                  ///< This and the next are for cuda
+  std::size_t shared_bytes = 0;
+  std::map<std::string, std::string> fatal_checkpoints;  ///< Where setups ended workers, and how
+  Path answer;                                           ///< The file to write
+};
+
 using Request =
     std::variant<Test, Bench, Tune, Build, Inspect, Check, Run, ListDevices, BundleProject,
-                 BundleKernel, TestWorker, BenchWorker, TuneWorker, BundleWorker>;
+                 BundleKernel, TestWorker, BenchWorker, TuneWorker, BundleWorker, WinnerWorker>;
 
 std::string_view role_of(const Request& request);
 

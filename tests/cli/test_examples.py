@@ -128,12 +128,14 @@ def test_the_rivals_example_passes(tmp_path, device):
     assert done.stdout.count("the speed of iron") == 3
 
 
-def test_the_tuning_example_tunes_and_then_passes(tmp_path, device):
+def test_the_tuning_example_tunes_and_then_passes(tmp_path, device, available_devices):
     project = shutil.copytree(REPOSITORY / "examples" / "tuning", tmp_path / "tuning")
     done = iron(project, "tune", "--device", device, "--candidates", 3, "--budget", 5, "--json")
     assert done.returncode == 0, done.stdout + done.stderr
     assert [each["shape"] for each in records(done, "tuned")] == ["columns=1024", "columns=65536"]
-    assert not records(done, "warning")
+    sim = available_devices["sim"]
+    expected = [] if sim is True else [f"sim cannot check the candidates: {sim}"]
+    assert [each["message"] for each in records(done, "warning")] == expected
     assert iron(project, "test", "--device", device).returncode == 0
 
 

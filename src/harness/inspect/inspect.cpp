@@ -117,8 +117,10 @@ std::vector<events::Record> inspections(const requests::Inspect& request) {
   const std::optional<Kernel> selected = select_kernel(request, names);
   if (!selected) return metal_inspections(request, names);
   const Kernel& kernel = *selected;
-  const ArtifactOptions options{
-      .code = request.code, .project = request.project, .is_for_this_gpu = true};
+  const ArtifactOptions options{.code = request.code,
+                                .winners = std::make_shared<WinnerLookup>(
+                                    std::vector{kernel}, request.project, request.code.constants),
+                                .is_for_this_gpu = true};
   check_code_options(options, {kernel});
   std::vector<events::Record> records;
   const auto add = [&](std::string_view stage, const std::string& text) {

@@ -27,6 +27,12 @@ Context& context() {
   return only;
 }
 
+bool has_all_names(const tune::Candidate& candidate, const tune::CandidateSpace& space) {
+  return std::ranges::all_of(space.parameters(), [&](const auto& parameter) {
+    return candidate.find(parameter.name) != nullptr;
+  });
+}
+
 }  // namespace
 
 std::string& tuning_file() { return context().path; }
@@ -47,13 +53,15 @@ Choice TuningScope::answer(const detail::TuningData& tuning) {
   std::optional<Choice> choice;
   if (trying_ && trying_->key == key) {
     const std::optional<tune::Candidate>& candidate = trying_->candidate;
-    const bool applies = candidate && tuning.space.is_valid(*candidate);
+    const bool applies = candidate && (trying_->is_forced ? has_all_names(*candidate, tuning.space)
+                                                          : tuning.space.is_valid(*candidate));
     was_tried_ = was_tried_ || applies || !candidate;
     choice = tuning.choice_of(applies ? *candidate : tuning.baseline(), false);
   } else {
     choice = detail::choose_from(tuning, context().winners(), current_device(), dtype_);
   }
   if (std::ranges::count(asked_, key, &Asked::key) == 0) asked_.push_back({tuning, key, *choice});
+  if (observer_) observer_();
   return *choice;
 }
 

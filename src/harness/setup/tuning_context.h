@@ -28,6 +28,7 @@ class TuningScope {
   struct Trying {
     detail::TuningKey key;
     std::optional<tune::Candidate> candidate;
+    bool is_forced = false;  ///< Whether it is given even where it is not valid
   };
 
   explicit TuningScope(DType dtype, std::optional<Trying> trying = {});
@@ -36,6 +37,9 @@ class TuningScope {
   ~TuningScope();
 
   Choice answer(const detail::TuningData& tuning);
+
+  /// Have each call of `choose()` end with this, which may throw
+  void after_each_ask(std::function<void()> observer) { observer_ = std::move(observer); }
 
   /// Return the first call for each key
   const std::vector<Asked>& asked() const { return asked_; }
@@ -52,6 +56,7 @@ class TuningScope {
   std::string dtype_;
   std::optional<Trying> trying_;
   std::vector<Asked> asked_;
+  std::function<void()> observer_;
   bool was_tried_ = false;
 };
 

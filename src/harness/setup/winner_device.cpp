@@ -37,6 +37,19 @@ DeviceInfo device_of(const detail::StoredWinner& winner) {
   return device;
 }
 
+DeviceInfo absent_gpu(const passes::CudaGpu& gpu, const Path& tuning_file) {
+  const std::string architecture = formatted("sm_{}", gpu.capability);
+  const Winners winners = detail::load_if_present(tuning_file);
+  for (const detail::StoredWinner& winner : detail::Access::data(winners).all()) {
+    if (DeviceInfo device = device_of(winner); device.architecture == architecture) return device;
+  }
+  const unsigned count = runtime::cuda::usual_multiprocessors(gpu.capability);
+  return {"cuda",      formatted("an NVIDIA GPU, {}, {} multiprocessors", architecture, count),
+          true,        true,
+          count,       gpu.shared_bytes,
+          architecture};
+}
+
 bool may_serve(const detail::StoredWinner& winner, const DeviceInfo& device) {
   return winner.hardware == detail::hardware_of(device) ||
          (!device.architecture.empty() && device_of(winner).architecture == device.architecture);

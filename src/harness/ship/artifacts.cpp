@@ -6,7 +6,6 @@
 #include "compiler/ir/print.h"
 #include "compiler/trace/trace.h"
 #include "harness/setup/flags.h"
-#include "harness/ship/built_winners.h"
 #include "runtime/apple/xcrun.h"
 #include "runtime/compile.h"
 #include "runtime/cuda/architecture.h"
@@ -58,10 +57,10 @@ BuiltWinner choices_for(const Kernel& kernel, std::optional<Target> target,
                         const ArtifactOptions& options) {
   const Constants given = constants_of(options.code.constants);
   BuiltWinner chosen;
-  if (target)
-    chosen =
-        winner_to_build(kernel, *target, *target == Target::cuda ? gpu_for(options).capability : 0,
-                        given, options.project);
+  if (target) {
+    chosen = options.winners->find(kernel, *target,
+                                   *target == Target::cuda ? gpu_for(options) : passes::CudaGpu());
+  }
   for (const auto& [name, value] : given.entries()) chosen.constants.set(name, value);
   return chosen;
 }
@@ -132,7 +131,8 @@ Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
   if (!kind.target) return {ir::print(*traced.function), std::nullopt, traced.warnings};
 
   runtime::Generated generated = generate_with(traced, chosen, *kind.target, options, pass_options);
-  Artifact artifact{generated.source.text(), generated.source.plan, traced.warnings};
+  Artifact artifact{
+      generated.source.text(), generated.source.plan, traced.warnings, {}, chosen.conflict};
   if (kind.name == "metallib") {
     artifact.text =
         runtime::apple::compile_metallib(generated.source, runtime::KernelCache::standard());

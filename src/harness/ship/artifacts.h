@@ -10,6 +10,7 @@
 
 #include "compiler/generate.h"
 #include "harness/ship/launcher/launcher.h"
+#include "harness/ship/winner_lookup.h"
 #include "requests/parts.h"
 
 namespace iron::harness {
@@ -29,11 +30,12 @@ struct Artifact {
   std::optional<abi::LaunchPlan> plan;
   std::vector<std::string> warnings;
   std::optional<launcher::Subject> launcher = {};  ///< For CUDA
+  std::string conflict = {};  ///< Why it cannot be shipped beside some other kernel
 };
 
 struct ArtifactOptions {
   requests::CodeOptions code;
-  requests::ProjectSettings project;
+  std::shared_ptr<WinnerLookup> winners;
   std::string prefix = {};       ///< Of the names of C launchers
   bool is_for_this_gpu = false;  ///< Without `--arch`, it is otherwise for any
 };

@@ -63,6 +63,7 @@ Artifact write_artifact(const Kernel& kernel, const ArtifactKind& kind,
                         const ArtifactOptions& options, const Path& folder,
                         const events::Subject& subject) {
   Artifact artifact = make_artifact(kernel, kind, options);
+  if (!artifact.conflict.empty()) throw usage_error("{}", artifact.conflict);
   for (const std::string& warning : artifact.warnings) send(events::Warning{subject, warning});
   const Path path = folder / (kernel.entry_name() + std::string(kind.extension));
   write(subject, kind.name, path, artifact.text);
@@ -156,7 +157,10 @@ int build(const requests::Build& request) {
   }
   const std::vector<events::File> files = select_files(request);
   const std::vector<Kernel> kernels = select_kernels(request.selection, !files.empty());
-  const ArtifactOptions options{request.code, request.project, request.prefix};
+  const ArtifactOptions options{
+      request.code,
+      std::make_shared<WinnerLookup>(kernels, request.project, request.code.constants),
+      request.prefix};
   check_code_options(options, kernels);
   check_distinct(kernels);
   check_files(kernels, kinds, request);

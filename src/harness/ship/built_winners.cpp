@@ -1,147 +1,164 @@
 #include "harness/ship/built_winners.h"
 
+#include <iron/setup.h>
+
 #include <algorithm>
 
-#include "harness/setup/registry.h"
-#include "harness/setup/winner_device.h"
-#include "harness/ship/artifacts.h"
-#include "harness/tune/tuning_use.h"
-#include "runtime/backend.h"
+#include "compiler/trace/trace.h"
+#include "harness/setup/flags.h"
+#include "harness/ship/tuned_launches.h"
 #include "runtime/compile.h"
 #include "support/text.h"
 
 namespace iron::harness {
 namespace {
 
-using detail::StoredWinner;
-using passes::Target;
-
-std::string kind_for(Target target) {
-  if (target == Target::cuda) return "cuda";
-  return target == Target::cpu ? "cpu" : "metal";
-}
-
-// What is not given takes the kernel's own default, which is most often 0 or false.
-auto disagreement(const StoredWinner& winner, const Constants& given) {
-  std::pair<int, int> count;
-  for (const auto& [name, value] : winner.others.entries()) {
-    const ConstValue* own = given.find(name);
-    if (own != nullptr && own->to_double() != value.to_double()) ++count.first;
-    if (own == nullptr && value.to_double() != 0) ++count.second;
-  }
-  return count;
-}
-
-std::string purpose_of(const StoredWinner& winner) {
-  std::vector<std::string> sizes;
-  for (const std::size_t size : winner.shape) sizes.push_back(std::to_string(size));
-  return formatted("{}{}shape {}, on {}", winner.key.variant,
-                   winner.key.variant.empty() ? "" : ", ", join(sizes, "x"), winner.hardware);
-}
-
-// A setup may need what this machine lacks, such as a GPU. What it did when it was tuned then
-// serves.
-std::optional<BuiltWinner> launched_with(const TuningUse& use, const TuningUse::Values& candidate,
-                                         const StoredWinner& winner) {
-  const Choice choice = use.tuning.choice_of(candidate.value_or(use.tuning.baseline()), false);
-  BuiltWinner built{choice.constants(), {}, {}};
-  for (const auto& [name, value] : choice.values().entries()) {
-    if (name == detail::group_key) {
-      built.group = value.bits(u64);
-    } else if (choice.constants().find(name) == nullptr) {
-      built.setup_values.set(name, value);
+class WinnerCollector {
+ public:
+  explicit WinnerCollector(const requests::WinnerWorker& request)
+      : given_(constants_of(request.constants)), survey_(request) {
+    for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
+      for (const Kernel& kernel : dsl::instances_of(*definition)) {
+        if (std::ranges::count(request.kernels, kernel.entry_name()) > 0) wanted_.push_back(kernel);
+      }
     }
   }
-  Constants others = winner.others;
-  std::optional<detail::SetupEffects> effects = winner.effects;
-  try {
-    others = use.other_constants(candidate);
-    effects = use.effects(candidate);
-    // With fewer values left to vary, a constant that follows them may no longer be seen to.
-    if (winner.effects)
-      std::ranges::copy(winner.effects->derived, std::back_inserter(effects->derived));
-  } catch (...) {
-    if (!use.has_failed) return std::nullopt;  // It refuses this candidate.
-    if (tune::candidate_id(choice.values()) != tune::candidate_id(winner.config)) effects.reset();
-  }
-  if (!effects) return built.setup_values.entries().empty() ? std::optional(built) : std::nullopt;
-  built.group = effects->group;
-  for (const std::string& name : effects->derived) {
-    if (const ConstValue* value = others.find(name)) built.constants.set(name, *value);
-  }
-  return built;
-}
 
-// As in a kernel that was never tuned, a group that does not vary is the command line's to choose.
-BuiltWinner defaults_in_place_of(const StoredWinner& winner, const TuningUse& use) {
-  BuiltWinner built = launched_with(use, {}, winner).value_or(BuiltWinner());
-  if (use.tuning.own_names.size() == use.tuning.space.parameters().size()) built.group.reset();
-  return built;
-}
+  BuiltWinners collect() && {
+    read_setups();
+    for (const detail::StoredWinner& winner : project_winners().all()) {
+      if (winner.device == current_device().name && concerns_wanted(winner)) add(winner.key);
+    }
+    BuiltWinners built;
+    for (const Kernel& kernel : wanted_) built[kernel.entry_name()] = winner_for(kernel);
+    return built;
+  }
 
-// Takes the first that a setup would still be given.
-BuiltWinner first_candidate(const std::vector<const StoredWinner*>& winners,
-                            const detail::WinnerList& list, const Kernel& kernel,
-                            const requests::ProjectSettings& project) {
-  std::vector<std::string> warnings;
-  std::optional<BuiltWinner> built;
-  for (const StoredWinner* winner : winners) {
-    const auto scope = set_up_for(
-        winner->device == "cuda" ? device_of(*winner) : runtime::describe_device(winner->device));
-    const std::optional<TuningUse> use = find_use(*winner, project);
-    if (!use) {
-      warnings.push_back(list.stale(*winner, "no test or bench asks for it, so it is not used"));
-    } else if (!winner->is_default && !use->tuning.space.is_valid(winner->config)) {
-      warnings.push_back(list.stale(*winner, "it is no longer a candidate, so it is not used"));
-      if (!built) built = defaults_in_place_of(*winner, *use);
-    } else if (auto launched = launched_with(
-                   *use, winner->is_default ? std::nullopt : std::optional(winner->config),
-                   *winner)) {
-      built = std::move(launched);
-      built->tuned_for = purpose_of(*winner);
-      if (std::string stale = list.staleness(*winner, kernel); !stale.empty())
-        warnings.push_back(std::move(stale));
-      break;
-    } else {
-      warnings.push_back(list.stale(*winner, "its setup fails here, so it is not used"));
+ private:
+  struct Source {
+    detail::TuningKey tuned;
+    TunedLaunches found;
+  };
+
+  static bool is_of(const Kernel& kernel, const detail::TuningKey& key) {
+    return key.kernel == kernel.name() && key.dtype == runtime::dtype_label(kernel);
+  }
+
+  bool is_wanted(const detail::TuningKey& key) const {
+    return std::ranges::any_of(wanted_, [&](const Kernel& kernel) { return is_of(kernel, key); });
+  }
+
+  bool concerns_wanted(const detail::StoredWinner& winner) const {
+    const auto is_built = [&](const detail::KernelLaunch& launch) {
+      return std::ranges::count(wanted_, launch.kernel, &Kernel::entry_name) > 0;
+    };
+    return is_wanted(winner.key) ||
+           (winner.effects && std::ranges::any_of(winner.effects->followers, is_built));
+  }
+
+  void add(detail::TuningKey key) {
+    key.variant.clear();
+    if (std::ranges::count(sources_, key, &Source::tuned) == 0)
+      sources_.push_back({key, tuned_launches(key, given_, survey_)});
+  }
+
+  // Tests compute their oracles as they are set up, so they are asked only about a kernel that no
+  // bench launches.
+  void read_setups() {
+    for (const Job& job : all_benches()) {
+      for (const SetupSurvey::Point& point : survey_.points_of(job)) take(point);
+    }
+    std::vector<Kernel> unbenched = wanted_;
+    std::erase_if(unbenched,
+                  [&](const Kernel& one) { return launched_.contains(one.entry_name()); });
+    for (const Job& job : all_tests()) {
+      for (const Kernel& kernel : unbenched) {
+        if (!may_launch(job, kernel)) continue;
+        const SetupSurvey::Point& point = survey_.points_of(job).front();
+        if (point.launched.contains(kernel.entry_name()) || !point.failure.empty()) take(point);
+      }
     }
   }
-  if (!built) built.emplace();
-  built->warnings = std::move(warnings);
-  return *built;
-}
+
+  void take(const SetupSurvey::Point& point) {
+    launched_.insert(point.launched.begin(), point.launched.end());
+    for (const TuningScope::Asked& asked : point.asked) add(asked.key);
+  }
+
+  // Returns the sources that have values for a kernel: its own, and those of the kernels that are
+  // built with it, or if there are none of either, the rest.
+  std::vector<const Source*> sources_for(const Kernel& kernel) const {
+    std::vector<const Source*> found;
+    for (const Source& source : sources_) {
+      if (std::ranges::count(source.found.launches, kernel.entry_name(),
+                             &detail::KernelLaunch::kernel) > 0)
+        found.insert(is_of(kernel, source.tuned) ? found.begin() : found.end(), &source);
+    }
+    const auto unwanted = std::ranges::stable_partition(
+        found, [&](const Source* source) { return is_wanted(source->tuned); });
+    if (unwanted.size() < found.size()) found.erase(unwanted.begin(), unwanted.end());
+    return found;
+  }
+
+  void merge(const Source& source, const detail::KernelLaunch& launch, BuiltWinner& built) const {
+    for (const Constants::Entry& entry : launch.constants.entries()) {
+      const ConstValue* earlier = built.constants.find(entry.first);
+      if (earlier == nullptr) {
+        built.constants.set(entry.first, entry.second);
+      } else if (!has_constant(built.constants, entry) && given_.find(entry.first) == nullptr) {
+        built.conflict = formatted(
+            "its '{0}' is {1} under the tuning of {2} {3}, and {4} under another: choose with "
+            "--constant {0}=VALUE",
+            entry.first, entry.second.to_string(), source.tuned.kernel, source.tuned.dtype,
+            earlier->to_string());
+      }
+    }
+    if (!built.group) built.group = launch.group;
+    if (built.tuned_for.empty()) built.tuned_for = source.found.tuned_for;
+    for (const auto& [name, value] : source.found.setup_values.entries()) {
+      if (built.setup_values.find(name) == nullptr) built.setup_values.set(name, value);
+    }
+  }
+
+  BuiltWinner winner_for(const Kernel& kernel) {
+    BuiltWinner built;
+    const std::vector<const Source*> sources = sources_for(kernel);
+    for (const Source* source : sources) {
+      merge(*source,
+            *std::ranges::find(source->found.launches, kernel.entry_name(),
+                               &detail::KernelLaunch::kernel),
+            built);
+    }
+    for (const Source& source : sources_) {
+      if (is_of(kernel, source.tuned)) built.warnings = source.found.warnings;
+    }
+    if (sources.empty() && built.warnings.empty() && !launched_.contains(kernel.entry_name()))
+      warn_of_failure(kernel, built);
+    return built;
+  }
+
+  void warn_of_failure(const Kernel& kernel, BuiltWinner& built) {
+    std::vector<Job> jobs = all_benches();
+    std::ranges::copy(all_tests(), std::back_inserter(jobs));
+    for (const Job& job : jobs) {
+      const std::string failure = may_launch(job, kernel) ? survey_.failure_of(job) : "";
+      if (failure.empty()) continue;
+      built.warnings.push_back(failure + ", so if that gives it tuned values, they are not built");
+      return;
+    }
+  }
+
+  Constants given_;
+  SetupSurvey survey_;
+  std::vector<Kernel> wanted_;
+  std::set<std::string> launched_;
+  std::vector<Source> sources_;
+};
 
 }  // namespace
 
-BuiltWinner winner_to_build(const Kernel& kernel, Target target, int cuda_capability,
-                            const Constants& given, const requests::ProjectSettings& project) {
-  const Winners winners = detail::load_if_present(project.tuning_file);
-  std::vector<const StoredWinner*> found;
-  for (const StoredWinner& winner : detail::Access::data(winners).all()) {
-    if (winner.key.kernel == kernel.name() && winner.key.dtype == runtime::dtype_label(kernel) &&
-        winner.device == kind_for(target) && disagreement(winner, given).first == 0)
-      found.push_back(&winner);
-  }
-  if (found.empty()) return {};
-  const std::string here = detail::hardware_of(runtime::describe_device(kind_for(target)));
-  // CUDA code is often built where there is no GPU.
-  const auto suits = [&](const StoredWinner& one) {
-    if (target != Target::cuda) return one.hardware == here;
-    return device_of(one).architecture == formatted("sm_{}", cuda_capability);
-  };
-  std::ranges::stable_sort(found, {}, [&](const StoredWinner* one) {
-    return std::tuple(!suits(*one), one->hardware != here, disagreement(*one, given),
-                      ~tune::Case{"", one->shape, {}, {}}.scale());
-  });
-  if (!suits(*found.front())) {
-    return {{},
-            {},
-            {formatted("its winner is for another device, {}, and is not used{}",
-                       found.front()->hardware,
-                       target == Target::cuda ? ": --arch chooses the architecture" : "")}};
-  }
-  std::erase_if(found, [&](const StoredWinner* one) { return !suits(*one); });
-  return first_candidate(found, detail::Access::data(winners), kernel, project);
+BuiltWinners winners_to_build(const requests::WinnerWorker& request) {
+  return WinnerCollector(request).collect();
 }
 
 }  // namespace iron::harness

@@ -1,30 +1,32 @@
-// The tuning file's part in `iron build` and `iron inspect`.
+// The part that tunings have in `iron build` and `iron inspect`.
 #pragma once
 
 #include <iron/grid.h>
 #include <iron/kernel.h>
 
+#include <map>
 #include <optional>
 
-#include "compiler/scalar/target.h"
-#include "requests/parts.h"
+#include "requests/request.h"
 
 namespace iron::harness {
 
+/// The values that tests give a kernel from a tuning: its winner, or with none, its defaults
 struct BuiltWinner {
-  Constants constants;
-  std::optional<Dim3> group;
-  std::vector<std::string> warnings;
+  Constants constants = {};
+  std::optional<Dim3> group = {};
+  std::vector<std::string> warnings = {};
   Constants setup_values = {};  ///< Those of `.vary_setup`, which a grid may depend on
   std::string tuned_for = {};   ///< The use, the shape and the hardware
+  std::string conflict = {};    ///< Why no one build suits all the kernels that it is launched with
 };
 
-/// Return what was tuned for a kernel on the hardware that the code is for, if anything
+/// By entry name
+using BuiltWinners = std::map<std::string, BuiltWinner>;
+
+/// Return them for the request's kernels, on hardware like `current_device()`
 ///
-/// Of several, it is the one that best agrees with `given`, and then the one for the largest shape.
-/// This calls a setup that asks for it, to learn that it is still a candidate and how it is
-/// launched.
-BuiltWinner winner_to_build(const Kernel& kernel, passes::Target target, int cuda_capability,
-                            const Constants& given, const requests::ProjectSettings& project);
+/// This calls the author's setups, so it is for a worker.
+BuiltWinners winners_to_build(const requests::WinnerWorker& request);
 
 }  // namespace iron::harness

@@ -33,7 +33,7 @@ double compile_limit(const JobRun& run) {
 }  // namespace
 
 BenchTuner::BenchTuner(const requests::Tune& request, const TuningProblem& problem,
-                       const JobRun& run, const CandidateTests& candidate_tests,
+                       const JobRun& run, CandidateTests& candidate_tests,
                        CrashAttribution& attribution, bool one_at_a_time)
     : request_(&request),
       problem_(&problem),

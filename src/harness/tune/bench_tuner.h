@@ -13,8 +13,7 @@ class BenchTuner : public tune::Application {
  public:
   /// With `one_at_a_time`, no two candidates compile at once, so that a crash there can be blamed
   BenchTuner(const requests::Tune& request, const TuningProblem& problem, const JobRun& run,
-             const CandidateTests& candidate_tests, CrashAttribution& attribution,
-             bool one_at_a_time);
+             CandidateTests& candidate_tests, CrashAttribution& attribution, bool one_at_a_time);
 
   void prepare(std::size_t which, std::span<const tune::Candidate> candidates) override;
   std::optional<tune::Rejection> validate(std::size_t which, std::uint64_t dataset,
@@ -47,7 +46,7 @@ class BenchTuner : public tune::Application {
   const TuningProblem* problem_;
   std::vector<JobRun> runs_;
   std::vector<TrialRecords> trial_records_;
-  const CandidateTests* candidate_tests_;
+  CandidateTests* candidate_tests_;
   CrashAttribution* attribution_;
   bool one_at_a_time_;
 

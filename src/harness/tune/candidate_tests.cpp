@@ -18,9 +18,6 @@ namespace {
 // A property test's first cases have its least sizes, its greatest, and then any.
 constexpr std::uint64_t drawn_cases = 4;
 
-// `sim` would take too long over a bench with more.
-constexpr std::size_t max_bench_bytes = 1 << 20;
-
 std::string label_of(std::string_view kind, const Job& job) {
   return formatted("the {} '{}'", kind, on_one_line(job.name));
 }
@@ -29,15 +26,19 @@ std::unique_ptr<Workload> start_compiling(detail::SetupData setup, const JobRun&
   return std::make_unique<Workload>(std::move(setup), run.backend, [](const std::string&) {});
 }
 
-// Returns whether the step succeeded. A candidate is not at fault for what `sim` cannot hold.
-bool suits_sim(const std::function<void()>& step) {
+// Returns why the step failed, or "". A candidate is not at fault for what `sim` cannot hold.
+std::string attempt_on_sim(const std::function<void()>& step) {
   try {
     step();
   } catch (...) {
     if (is_fatal_exception()) throw;
-    return false;
+    return current_exception_message();
   }
-  return true;
+  return "";
+}
+
+std::string id_or_empty(const std::optional<tune::Candidate>& candidate) {
+  return candidate ? tune::candidate_id(*candidate) : "";
 }
 
 }  // namespace
@@ -66,13 +67,9 @@ void CandidateTests::open_sim() {
     return send(events::Warning{{}, "sim cannot check the candidates: " + sim.description});
   on_sim_ = run_;
   on_sim_->backend = runtime::open_backend("sim");
-  std::size_t least = max_bench_bytes;
-  for (std::size_t point = 0; point < problem_->points.size(); ++point) {
-    const std::size_t bytes = total_bytes(problem_->set_up(point, {}, run_.options->project));
-    if (bytes > least) continue;
-    least = bytes;
-    small_point_ = point;
-  }
+  for (std::size_t point = 0; point < problem_->points.size(); ++point)
+    points_by_bytes_.emplace(total_bytes(problem_->set_up(point, {}, run_.options->project)),
+                             point);
 }
 
 Draws CandidateTests::draws_of(const TestCase& one) const {
@@ -111,32 +108,48 @@ std::vector<CandidateTests::Trial> CandidateTests::trials_on_sim(
   };
   for (const TestCase& one : cases_) {
     const auto scope = set_up_for(on_sim_->backend->info());
-    suits_sim([&] {
+    attempt_on_sim([&] {
       add(label_of("test", one.job),
           set_up_with({problem_->key, candidate}, run_.backend->info(), one.job, draws_of(one),
                       run_.options->project.metal));
     });
   }
-  if (trials.empty() && small_point_ &&
-      (!candidate || problem_->points[*small_point_].tuning.space.is_valid(*candidate))) {
-    suits_sim([&] {
-      detail::SetupData setup = problem_->set_up(*small_point_, candidate, run_.options->project);
-      setup.allowed.push_back(FindingKind::limit);
-      add(label_of("bench", *problem_->points[*small_point_].job), std::move(setup));
-    });
-  }
   std::erase_if(trials, [](const Trial& trial) {
-    return !suits_sim([&] { trial.workload->wait_for_compiler(); });
+    return !attempt_on_sim([&] { trial.workload->wait_for_compiler(); }).empty();
   });
   return trials;
 }
 
+std::size_t CandidateTests::smallest_point_for(
+    const std::optional<tune::Candidate>& candidate) const {
+  for (const auto& [bytes, point] : points_by_bytes_) {
+    if (!candidate || problem_->points[point].tuning.space.is_valid(*candidate)) return point;
+  }
+  throw usage_error("it is no candidate at any bench's shape");
+}
+
+std::unique_ptr<BenchOnSim> CandidateTests::bench_on_sim(
+    const JobRun& on_sim, const std::optional<tune::Candidate>& candidate,
+    std::string& name) const {
+  const std::size_t point = smallest_point_for(candidate);
+  name = label_of("bench", *problem_->points[point].job) + " on sim";
+  detail::SetupData setup = problem_->set_up(point, candidate, run_.options->project);
+  if (const std::string reason = reason_it_cannot_run(setup, *on_sim.backend); !reason.empty())
+    throw usage_error("{}", reason);
+  return std::make_unique<BenchOnSim>(std::move(setup), run_, on_sim);
+}
+
+std::string CandidateTests::why_unchecked(const std::optional<tune::Candidate>& candidate) const {
+  const auto found = unchecked_.find(id_or_empty(candidate));
+  return found == unchecked_.end() ? "" : found->second;
+}
+
 std::optional<tune::Rejection> CandidateTests::examine(
-    const std::optional<tune::Candidate>& candidate,
-    const std::function<void()>& start_running) const {
+    const std::optional<tune::Candidate>& candidate, const std::function<void()>& start_running) {
   std::vector<Trial> trials;
   std::string name;
   std::string problem;
+  std::string& unchecked = unchecked_[id_or_empty(candidate)];
   try {
     for (const TestCase& one : cases_) {
       name = label_of("test", one.job);
@@ -146,6 +159,10 @@ std::optional<tune::Rejection> CandidateTests::examine(
         trials.push_back({name, &run_, start_compiling(std::move(*setup), run_)});
     }
     std::vector<Trial> checked = trials_on_sim(candidate);
+    std::unique_ptr<BenchOnSim> bench;
+    std::string bench_name;
+    if (on_sim_ && checked.empty())
+      unchecked = attempt_on_sim([&] { bench = bench_on_sim(*on_sim_, candidate, bench_name); });
     for (const Trial& trial : trials) {
       name = trial.name;
       trial.workload->wait_for_compiler();
@@ -158,6 +175,10 @@ std::optional<tune::Rejection> CandidateTests::examine(
       problem = run_test(*trial.workload, run_.subject).explanation();
       trial.workload.reset();
       if (!problem.empty()) break;
+    }
+    if (bench && problem.empty()) {
+      name = bench_name;
+      unchecked = attempt_on_sim([&] { problem = bench->run(); });
     }
   } catch (...) {
     if (is_fatal_exception()) throw;

@@ -4,6 +4,7 @@
 
 #include "harness/job/job_run.h"
 #include "harness/setup/draws.h"
+#include "harness/tune/bench_on_sim.h"
 #include "harness/tune/problem.h"
 
 namespace iron::harness {
@@ -26,7 +27,10 @@ class CandidateTests {
 
   /// Run them with a candidate, or with the defaults. `start_running` is called once all compile.
   std::optional<tune::Rejection> examine(const std::optional<tune::Candidate>& candidate,
-                                         const std::function<void()>& start_running) const;
+                                         const std::function<void()>& start_running);
+
+  /// Return why `sim` could not check one that was examined, or ""
+  std::string why_unchecked(const std::optional<tune::Candidate>& candidate) const;
 
  private:
   struct TestCase {
@@ -44,11 +48,16 @@ class CandidateTests {
   void open_sim();
   Draws draws_of(const TestCase& one) const;
   std::vector<Trial> trials_on_sim(const std::optional<tune::Candidate>& candidate) const;
+  std::size_t smallest_point_for(const std::optional<tune::Candidate>& candidate) const;
+  std::unique_ptr<BenchOnSim> bench_on_sim(const JobRun& on_sim,
+                                           const std::optional<tune::Candidate>& candidate,
+                                           std::string& name) const;
 
   const TuningProblem* problem_;
   JobRun run_;
   std::optional<JobRun> on_sim_;
-  std::optional<std::size_t> small_point_;  // A bench that `sim` can run in place of the tests.
+  std::multimap<std::size_t, std::size_t> points_by_bytes_;
+  std::map<std::string, std::string> unchecked_;  // The reason for each candidate's id.
   std::vector<TestCase> cases_;
   std::string fingerprint_;
 };

@@ -150,7 +150,7 @@ class TuningWorker {
                                 .batch = measure::environment_snapshot().cores,
                                 .threshold = protocol.threshold,
                                 .confidence = protocol.confidence};
-    const CandidateTests candidate_tests(
+    CandidateTests candidate_tests(
         problem, run, is_first ? assignment_->skipped_tests : std::vector<std::size_t>(),
         test_index_);
     if (!candidate_tests.has_tests()) {
@@ -168,11 +168,11 @@ class TuningWorker {
               detail::Access::data(earlier).nearest(problem.key, backend_->info(), one.shape, {}))
         one.incumbent = winner->config;
     }
-    conclude(problem, tune::find_winners(cases, tuner, options), options);
+    conclude(problem, tune::find_winners(cases, tuner, options), options, candidate_tests);
   }
 
   void conclude(const TuningProblem& problem, const std::vector<tune::Winner>& winners,
-                const tune::Options& options) {
+                const tune::Options& options, const CandidateTests& candidate_tests) {
     const bool writes = options_->shard.count == 1;
     std::vector<events::Tuned> records;
     std::vector<detail::StoredWinner> stored;
@@ -184,11 +184,15 @@ class TuningWorker {
       const bool is_default =
           tune::candidate_id(record.config) == tune::candidate_id(record.default_config);
       const auto chosen = is_default ? std::nullopt : std::optional(record.config);
+      if (const std::string reason = candidate_tests.why_unchecked(chosen); !reason.empty()) {
+        send(events::Warning{point.subject, formatted("sim could not check the winner, {}: {}",
+                                                      tune::candidate_id(record.config), reason)});
+      }
       const TuningUse use = problem.use(which, options_->project);
       detail::StoredWinner& winner = stored.emplace_back(detail::StoredWinner{
           problem.key, std::string(runtime::kind_of_device(backend_->info().name)),
           detail::hardware_of(backend_->info()), point.tuning.shape, record.config, is_default,
-          record.speedup, use.other_constants(chosen)});
+          record.speedup, use.own_launch(chosen).constants});
       if (!runtime::is_in_file(point.tuning.kernel)) winner.effects = use.effects(chosen);
       winner.bench = point.job->name;
       detail::take_fingerprint(winner, point.tuning.kernel);

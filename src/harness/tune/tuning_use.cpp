@@ -3,9 +3,6 @@
 #include <algorithm>
 
 #include "compiler/trace/trace.h"
-#include "harness/bench/bench_job.h"
-#include "harness/setup/tuning_context.h"
-#include "harness/test/testing.h"
 #include "runtime/compile.h"
 #include "support/text.h"
 
@@ -13,67 +10,90 @@ namespace iron::harness {
 namespace {
 
 using detail::BadTuning;
+using detail::KernelLaunch;
 
-Constants unvaried_constants(const detail::LaunchData& launch, const Choice& choice) {
-  Constants others;
-  if (runtime::is_in_file(launch.kernel)) return others;
+KernelLaunch summary_of(const detail::LaunchData& launch, const Constants& left_out) {
+  if (!launch.grid)
+    throw BadTuning(formatted("its launch of {} has no grid", launch.kernel.name()));
+  KernelLaunch summary{launch.kernel.entry_name(), {}, launch.grid(launch.constants).group_size()};
+  if (runtime::is_in_file(launch.kernel)) return summary;
   for (const dsl::Parameter& parameter : dsl::parameters_of(launch.kernel)) {
     const ConstValue* value = launch.constants.find(parameter.name);
     if (parameter.kind == dsl::ParameterKind::constant && value != nullptr &&
-        choice.constants().find(parameter.name) == nullptr)
-      others.set(parameter.name, *value);
+        left_out.find(parameter.name) == nullptr)
+      summary.constants.set(parameter.name, *value);
   }
-  return others;
+  return summary;
 }
 
-// Returns a point's neighbours, and valid points that differ from it in one parameter.
-std::vector<tune::Candidate> variations(const tune::Candidate& point,
-                                        const tune::CandidateSpace& space) {
+// Returns the launch that gets the choice, and then the first of each other DSL kernel.
+std::vector<KernelLaunch> launches_with(const TuningUse& use, const TuningUse::Values& candidate) {
+  const Choice choice = use.tuning.choice_of(candidate.value_or(use.tuning.baseline()), false);
+  const detail::SetupData setup = use.set_up(candidate);
+  std::vector<KernelLaunch> found{
+      summary_of(launch_of(use.tuning.kernel, choice, setup), choice.constants())};
+  for (const detail::LaunchData& launch : setup.launches) {
+    if (!runtime::is_in_file(launch.kernel) &&
+        std::ranges::count(found, launch.kernel.entry_name(), &KernelLaunch::kernel) == 0)
+      found.push_back(summary_of(launch, {}));
+  }
+  return found;
+}
+
+// Returns a value that a setup is likely to take in place of this one.
+ConstValue value_beside(const ConstValue& value) {
+  if (value.to_double() == 0) return 1;
+  if (value.is_floating()) return 2 * value.to_double();
+  const auto whole = static_cast<std::int64_t>(value.bits(i64));
+  return whole % 2 == 0 ? whole / 2 : static_cast<std::int64_t>(2 * value.bits(i64));
+}
+
+// Returns a point's neighbours, and points that differ from it in one parameter.
+std::vector<tune::Candidate> variations(const tune::Candidate& point, const TuningUse& use) {
   constexpr std::size_t most_for_each = 16;
+  const tune::CandidateSpace& space = use.tuning.space;
   std::vector<tune::Candidate> found = space.neighbors(point);
   for (const auto& parameter : space.parameters()) {
+    const Constants::Entry own{parameter.name, *point.find(parameter.name)};
     const std::size_t step = (parameter.values.size() / most_for_each) + 1;
+    tune::Candidate other = point;
     for (std::size_t k = 0; k < parameter.values.size(); k += step) {
-      tune::Candidate other = point;
       other.set(parameter.name, parameter.values[k]);
       if (space.is_valid(other)) found.push_back(other);
     }
+    const auto keeps_it = [&](const tune::Candidate& one) { return has_constant(one, own); };
+    other.set(parameter.name, value_beside(own.second));
+    if (use.takes_any_values && std::ranges::all_of(found, keeps_it)) found.push_back(other);
   }
   return found;
 }
 
-detail::SetupData set_up_job(const Job& job, Sweep& sweep,
-                             const requests::ProjectSettings& project) {
-  if (job.bench != nullptr) return bench_setup(job, sweep, project);
-  Draws draws = Draws::numbered(0, job.name, 1);  // The case with the greatest sizes.
-  return test_setup(*job.test, job.dtype, draws);
-}
-
-std::vector<TuningUse> uses_in(const Job& job, const detail::TuningKey& key,
-                               const requests::ProjectSettings& project) {
-  std::vector<TuningUse> found;
-  Sweep sweep({});
-  for (bool more = true; more; more = sweep.advance()) {
-    const TuningScope scope(job.dtype, TuningScope::Trying{key, {}});
-    bool has_failed = false;
-    try {
-      set_up_job(job, sweep, project);
-    } catch (...) {
-      has_failed = true;
-    }
-    const auto asked = std::ranges::find(scope.asked(), key, &TuningScope::Asked::key);
-    if (asked == scope.asked().end()) continue;
-    const auto set_up = [job, key, sweep, &project](const TuningUse::Values& candidate) {
-      const TuningScope trying(job.dtype, TuningScope::Trying{key, candidate});
-      Sweep point = sweep;
-      return set_up_job(job, point, project);
+// All of a launch changes if some alternative does without it.
+KernelLaunch changing_part(const KernelLaunch& launch,
+                           const std::vector<std::vector<KernelLaunch>>& alternatives) {
+  KernelLaunch part{launch.kernel};
+  for (const std::vector<KernelLaunch>& alternative : alternatives) {
+    const auto other = std::ranges::find(alternative, launch.kernel, &KernelLaunch::kernel);
+    if (other == alternative.end()) return launch;
+    if (other->group != launch.group) part.group = launch.group;
+  }
+  for (const Constants::Entry& entry : launch.constants.entries()) {
+    const auto changes_it = [&](const std::vector<KernelLaunch>& alternative) {
+      return !has_constant(
+          std::ranges::find(alternative, launch.kernel, &KernelLaunch::kernel)->constants, entry);
     };
-    found.push_back({asked->tuning, set_up, has_failed});
+    if (std::ranges::any_of(alternatives, changes_it))
+      part.constants.set(entry.first, entry.second);
   }
-  return found;
+  return part;
 }
 
 }  // namespace
+
+bool has_constant(const Constants& constants, const Constants::Entry& entry) {
+  const ConstValue* value = constants.find(entry.first);
+  return value != nullptr && value->to_string() == entry.second.to_string();
+}
 
 const detail::LaunchData& launch_of(const Kernel& kernel, const Choice& choice,
                                     const detail::SetupData& setup) {
@@ -95,56 +115,36 @@ const detail::LaunchData& launch_of(const Kernel& kernel, const Choice& choice,
                 kernel.name(), unused));
 }
 
-Constants TuningUse::other_constants(const Values& candidate) const {
-  const Choice choice = tuning.choice_of(candidate.value_or(tuning.baseline()), false);
-  const detail::SetupData setup = set_up(candidate);
-  return unvaried_constants(launch_of(tuning.kernel, choice, setup), choice);
+KernelLaunch TuningUse::own_launch(const Values& candidate) const {
+  return launches_with(*this, candidate).front();
 }
 
-detail::SetupEffects TuningUse::effects(const Values& candidate) const {
-  const tune::Candidate values = candidate.value_or(tuning.baseline());
-  const Choice choice = tuning.choice_of(values, false);
-  const detail::SetupData setup = set_up(candidate);
-  const detail::LaunchData& launch = launch_of(tuning.kernel, choice, setup);
-  if (!launch.grid)
-    throw BadTuning(formatted("its launch of {} has no grid", tuning.kernel.name()));
-  detail::SetupEffects found{launch.grid(launch.constants).group_size(), {}};
-  const Constants others = unvaried_constants(launch, choice);
-  if (others.entries().empty()) return found;
-
-  std::vector<Constants> alternatives;
-  for (const tune::Candidate& other : variations(values, tuning.space)) {
+std::vector<KernelLaunch> TuningUse::derived_launches(const Values& candidate) const {
+  const std::vector<KernelLaunch> launches = launches_with(*this, candidate);
+  std::vector<std::vector<KernelLaunch>> alternatives;
+  for (const tune::Candidate& other : variations(candidate.value_or(tuning.baseline()), *this)) {
     try {
-      alternatives.push_back(other_constants(other));
+      alternatives.push_back(launches_with(*this, other));
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a setup may refuse one.
     }
   }
-  for (const Constants::Entry& entry : others.entries()) {
-    const bool changes = std::ranges::any_of(alternatives, [&](const Constants& alternative) {
-      const ConstValue* value = alternative.find(entry.first);
-      return value == nullptr || value->to_string() != entry.second.to_string();
-    });
-    if (changes) found.derived.push_back(entry.first);
+  std::vector<KernelLaunch> parts;
+  for (const KernelLaunch& launch : launches) {
+    KernelLaunch part = changing_part(launch, alternatives);
+    if (parts.empty() || part.group || !part.constants.entries().empty())
+      parts.push_back(std::move(part));
   }
-  return found;
+  return parts;
 }
 
-std::optional<TuningUse> find_use(const detail::StoredWinner& winner,
-                                  const requests::ProjectSettings& project) {
-  std::vector<Job> jobs = all_benches();
-  std::ranges::stable_partition(jobs, [&](const Job& job) { return job.name == winner.bench; });
-  std::ranges::copy(all_tests(), std::back_inserter(jobs));
-  std::optional<TuningUse> failed;
-  for (const Job& job : jobs) {
-    const std::vector<TuningUse> found = uses_in(job, winner.key, project);
-    const auto best = std::ranges::min_element(found, {}, [&](const TuningUse& one) {
-      return std::pair(one.has_failed, detail::distance(one.tuning.shape, winner.shape));
-    });
-    if (best == found.end()) continue;
-    if (!best->has_failed) return *best;
-    if (!failed) failed = *best;
-  }
-  return failed;
+detail::SetupEffects TuningUse::effects(const Values& candidate) const {
+  const std::vector<KernelLaunch> launches = launches_with(*this, candidate);
+  detail::SetupEffects found{launches.front().group.value_or(Dim3()), {}};
+  if (launches.size() == 1 && launches.front().constants.entries().empty()) return found;
+  const std::vector<KernelLaunch> parts = derived_launches(candidate);
+  for (const auto& [name, value] : parts.front().constants.entries()) found.derived.push_back(name);
+  found.followers.assign(parts.begin() + 1, parts.end());
+  return found;
 }
 
 }  // namespace iron::harness

@@ -16,10 +16,17 @@ struct TuningUse {
   std::function<detail::SetupData(const Values&)> set_up;
   bool has_failed = false;  ///< Whether it threw after asking, even with the defaults
 
-  /// Return the `Constant`s that the kernel gets, besides those that are varied
-  Constants other_constants(const Values& candidate) const;
+  /// Whether `set_up` takes any values, which shows what follows a parameter that has only one
+  bool takes_any_values = false;
 
-  /// Return the group that the kernel gets, and which of those constants follow the candidate
+  /// Return the launch of the tuning's kernel, with the `Constant`s besides those that are varied
+  detail::KernelLaunch own_launch(const Values& candidate) const;
+
+  /// Return what changes with the candidate: of that launch, and then of each other DSL kernel's
+  /// that has any such thing
+  std::vector<detail::KernelLaunch> derived_launches(const Values& candidate) const;
+
+  /// Return what the tuning file keeps of those
   detail::SetupEffects effects(const Values& candidate) const;
 };
 
@@ -28,10 +35,7 @@ struct TuningUse {
 const detail::LaunchData& launch_of(const Kernel& kernel, const Choice& choice,
                                     const detail::SetupData& setup);
 
-/// Find a bench, or else a test, that asks for a winner's tuning, at its shape if there is one
-///
-/// This calls the author's setups, for `current_device()`. One that ran to its end is preferred.
-std::optional<TuningUse> find_use(const detail::StoredWinner& winner,
-                                  const requests::ProjectSettings& project);
+/// Whether some constants have this one, with this value
+bool has_constant(const Constants& constants, const Constants::Entry& entry);
 
 }  // namespace iron::harness

@@ -35,6 +35,9 @@ struct Options {
   std::uint64_t seed = 0;  ///< 0 runs groups and threads in order, and any other shuffles them
   std::vector<FindingKind> allowed = {};
   std::chrono::duration<double> group_time_limit{20};
+
+  /// Of a grid with more, only this many run: the first ones and the last
+  std::uint64_t max_groups = ~std::uint64_t{0};
 };
 
 struct Outcome {

@@ -92,9 +92,13 @@ void HostLauncher::keep(std::vector<Finding> findings) {
 
 void HostLauncher::set_checks(const Checks& checks) {
   const std::scoped_lock lock(mutex_);
-  options_.seed = checks.seed();
-  options_.allowed = checks.allowed();
-  options_.group_time_limit = std::chrono::duration<double>(checks.timeout());
+  options_ = {checks.seed(), checks.allowed(), std::chrono::duration<double>(checks.timeout())};
+}
+
+void HostLauncher::limit_groups(std::uint64_t most, std::chrono::duration<double> time_for_each) {
+  const std::scoped_lock lock(mutex_);
+  options_.max_groups = most;
+  options_.group_time_limit = time_for_each;
 }
 
 std::vector<Finding> HostLauncher::take_findings() {

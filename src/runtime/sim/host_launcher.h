@@ -26,6 +26,7 @@ class HostLauncher {
   void check_limits(const sim::HostKernel& kernel, Dim3 group, std::span<const Argument> arguments);
 
   void set_checks(const Checks& checks);
+  void limit_groups(std::uint64_t most, std::chrono::duration<double> time_for_each);
   std::vector<Finding> take_findings();
 
   void mark_unwritten(const BufferView& allocation);

@@ -35,11 +35,11 @@ Launch::Launch(const Image& image, const Grid& grid, const HostArguments& argume
       grid_(grid),
       arguments_(&arguments),
       options_(&options),
-      groups_(grid.group_count().volume()),
+      groups_(std::min(grid.group_count().volume(), options.max_groups)),
       storage_of_(arguments.size()),
       runs_in_order_(image.is_checked && image.has_fences) {
   if (!image.is_checked) return;
-  if (groups_ > Claim::max_threads / grid.group_size().volume())
+  if (grid.group_count().volume() > Claim::max_threads / grid.group_size().volume())
     throw usage_error("sim runs at most {} threads in a launch", Claim::max_threads);
   make_storages();
   if (options.seed == 0) return;
@@ -119,8 +119,12 @@ std::pair<std::uint64_t, std::uint64_t> Launch::next_run() {
 }
 
 std::uint64_t Launch::group_at(std::uint64_t rank) const {
-  if (options_->seed == 0 || !image_->is_checked) return rank;
-  return ((rank * group_stride_) + (random_at(options_->seed, 1) % groups_)) % groups_;
+  if (!image_->is_checked) return rank;
+  const std::uint64_t place =
+      options_->seed == 0
+          ? rank
+          : ((rank * group_stride_) + (random_at(options_->seed, 1) % groups_)) % groups_;
+  return place < groups_ / 2 ? place : place + (grid_.group_count().volume() - groups_);
 }
 
 void Launch::await_turn(unsigned worker) const {

@@ -66,7 +66,7 @@ class Launch {
   Grid grid_;
   const HostArguments* arguments_;
   const Options* options_;
-  std::uint64_t groups_;
+  std::uint64_t groups_;  // Those that run.
   std::uint64_t group_stride_ = 1;
   std::deque<Storage> storages_;
   std::vector<Storage*> storage_of_;

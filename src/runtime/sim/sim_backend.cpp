@@ -58,6 +58,8 @@ class SimBackend : public HostBackend {
   void set_checks(const Checks& checks) override { launcher_->set_checks(checks); }
   std::vector<Finding> take_findings() override { return launcher_->take_findings(); }
 
+  HostLauncher& launcher() const { return *launcher_; }
+
   // The checker keeps track of which bytes nothing has written.
   void mark_unwritten(const Buffer& buffer) override { launcher_->mark_unwritten(buffer); }
 
@@ -99,6 +101,11 @@ DeviceInfo describe_sim(int /*ordinal*/, const CodeStore& store) {
 
 std::shared_ptr<Backend> open_sim(int /*ordinal*/, std::shared_ptr<const CodeStore> store) {
   return std::make_shared<SimBackend>(std::move(store));
+}
+
+void sample_groups(Backend& sim, GroupSample sample) {
+  dynamic_cast<SimBackend&>(sim).launcher().limit_groups(
+      sample.groups, std::chrono::duration<double>(sample.seconds_for_each));
 }
 
 }  // namespace iron::runtime

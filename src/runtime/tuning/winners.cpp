@@ -20,11 +20,24 @@ constexpr std::uint64_t format_version = 1;
 constexpr std::size_t max_file_mib = 16;
 constexpr int max_depth = 8;
 
-SetupEffects effects_from(const Json& group, const Json& derived, const Constants& others) {
-  if (group.size() != 3 || !std::ranges::all_of(group, &Json::is_number_unsigned))
+Dim3 group_from(const Json& group) {
+  if (!group.is_array() || group.size() != 3 ||
+      !std::ranges::all_of(group, &Json::is_number_unsigned))
     throw usage_error("its 'group_size' cannot be {}", group.dump());
   const auto [x, y, z] = group.get<std::array<std::uint64_t, 3>>();
-  SetupEffects effects{Grid::groups(1, {x, y, z}).group_size(), {}};
+  return Grid::groups(1, {x, y, z}).group_size();
+}
+
+KernelLaunch follower_from(const std::string& kernel, const Json& object) {
+  if (!object.contains("constants"))
+    throw usage_error("'{}' in its 'followers' has no 'constants'", kernel);
+  KernelLaunch follower{kernel, constants_from_json("constants", object["constants"])};
+  if (object.contains("group_size")) follower.group = group_from(object["group_size"]);
+  return follower;
+}
+
+SetupEffects effects_from(const Json& group, const Json& derived, const Constants& others) {
+  SetupEffects effects{group_from(group), {}};
   for (const Json& name : derived) {
     if (!name.is_string() || others.find(name.get<std::string>()) == nullptr)
       throw usage_error("its 'derived' has {}, which is not among its 'others'", name.dump());
@@ -61,6 +74,10 @@ StoredWinner winner_from(const Json& object) {
   if (object.contains("group_size")) {
     winner.effects = effects_from(field("group_size", &Json::is_array),
                                   field("derived", &Json::is_array), winner.others);
+    if (object.contains("followers")) {
+      for (const auto& [kernel, launch] : field("followers", &Json::is_object).items())
+        winner.effects->followers.push_back(follower_from(kernel, launch));
+    }
   }
   return winner;
 }
@@ -80,6 +97,11 @@ Json to_json(const StoredWinner& winner) {
   if (const auto& effects = winner.effects) {
     object["derived"] = effects->derived;
     object["group_size"] = {effects->group.x, effects->group.y, effects->group.z};
+    for (const auto& [kernel, constants, group] : effects->followers) {
+      Json& follower = object["followers"][kernel];
+      follower["constants"] = constants_to_json(constants);
+      if (group) follower["group_size"] = {group->x, group->y, group->z};
+    }
   }
   object["fingerprint"] = winner.fingerprint;
   return object;

@@ -9,10 +9,18 @@
 
 namespace iron::detail {
 
+/// What a kernel is launched with, or a part of that
+struct KernelLaunch {
+  std::string kernel;  ///< Its entry name
+  Constants constants = {};
+  std::optional<Dim3> group = {};
+};
+
 /// What a setup made of a candidate, besides giving the kernel its own values
 struct SetupEffects {
   Dim3 group;
-  std::vector<std::string> derived;  ///< The `Constant`s that change with the candidate
+  std::vector<std::string> derived;          ///< The `Constant`s that change with the candidate
+  std::vector<KernelLaunch> followers = {};  ///< What changes with it in other kernels' launches
 };
 
 struct StoredWinner {

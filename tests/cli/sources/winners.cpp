@@ -38,6 +38,7 @@ static Setup launch(std::size_t n) {
   Tuning tuning(kernel, {n});
   tuning.vary("racy", lacks_racy ? std::vector<ConstValue>{0} : std::vector<ConstValue>{0, 1})
       .where([](const Constants& c) { return !is("constrained") || c["racy"] == 0; })
+      .where([n](const Constants& c) { return !is("large") || c["racy"] == 0 || n > 4096; })
       .reach(2);
   if (!is("no axis")) tuning.vary_setup("effort", {1});
   const Choice choice = tuning.choose();
@@ -69,7 +70,7 @@ IRON_TEST("spread/drawn", f32) {
 }
 
 IRON_BENCH("spread", f32) {
-  constexpr std::size_t n = 8192;
+  const std::size_t n = is("large") ? (1 << 17) + 64 : 8192;
   return launch<BenchSetup>(n)
       .buffer(BenchBuffer::random("x", n, dt))
       .buffer(BenchBuffer::zeros("out", n, dt).output());

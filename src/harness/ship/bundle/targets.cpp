@@ -29,20 +29,6 @@ bundle::Target target_for(const DeviceInfo& device) {
           device.processors, device.shared_bytes};
 }
 
-// With no card to ask, take the one that the project was tuned on, so that its winners are used.
-DeviceInfo absent_gpu(const passes::CudaGpu& gpu, const Path& tuning_file) {
-  const std::string architecture = formatted("sm_{}", gpu.capability);
-  const Winners winners = detail::load_if_present(tuning_file);
-  for (const detail::StoredWinner& winner : detail::Access::data(winners).all()) {
-    if (DeviceInfo device = device_of(winner); device.architecture == architecture) return device;
-  }
-  const unsigned count = cuda::usual_multiprocessors(gpu.capability);
-  return {"cuda",      formatted("an NVIDIA GPU, {}, {} multiprocessors", architecture, count),
-          true,        true,
-          count,       gpu.shared_bytes,
-          architecture};
-}
-
 bundle::Target cuda_target(const std::string& name, const Wanted& wanted) {
   const auto asked = wanted.arch.empty() ? cuda::requested_architecture()
                                          : std::optional(cuda::architecture_named(wanted.arch));

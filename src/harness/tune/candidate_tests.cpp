@@ -10,6 +10,7 @@
 #include "harness/test/testing.h"
 #include "harness/test/winner_tests.h"
 #include "harness/tune/crash_attribution.h"
+#include "support/errors.h"
 #include "support/hash.h"
 
 namespace iron::harness {

@@ -12,7 +12,7 @@ CONFIGURE = cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING \
 .PHONY: all setup configure demo test install package bench lint format sanitize sanitize-threads fuzz
 
 all: configure
-	cmake --build "$(BUILD)" --target iron-cli iron-kernels iron-completions
+	cmake --build "$(BUILD)" --target iron-cli iron-llvm-programs iron-kernels iron-completions
 
 setup:
 	@scripts/install-packages build
@@ -21,7 +21,12 @@ setup:
 configure: setup
 	$(CONFIGURE)
 
-demo: all
+# The first results need no LLVM, whose part takes a third of the build.
+demo: configure
+	cmake --build "$(BUILD)" --target iron-cli
+	rm -rf "$(BUILD)/first" && "$(IRON)" init "$(BUILD)/first"
+	cd "$(BUILD)/first" && "$(IRON)" test --device cpu && "$(IRON)" bench --device cpu
+	cmake --build "$(BUILD)" --target iron-llvm-programs
 	cd kernels && "$(IRON)" test --device cpu && "$(IRON)" bench --device cpu -v
 
 test: setup
@@ -42,11 +47,10 @@ bench: all
 	@scripts/install-packages bench
 	benchmarks/run "$(BUILD)"
 
-lint: setup
+lint:
 	@scripts/install-packages lint
-	$(CONFIGURE)
-	cmake --build "$(BUILD)" --target all iron_samples
-	scripts/lint.py "$(BUILD)"
+	@$(MAKE) --no-print-directory configure BUILD="$(BUILD)/lint" CMAKE_FLAGS=-DIRON_UNITY_BUILD=OFF
+	scripts/lint.py "$(BUILD)/lint"
 
 sanitize:
 	scripts/sanitize address "$(BUILD)-address"

@@ -1,3 +1,9 @@
+add_custom_target(iron-llvm-programs)
+# A project that has fetched Iron may build no more than `iron::cli`.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  add_dependencies(iron-cli iron-llvm-programs)
+endif()
+
 # LLVM's own CMake package insists on every tool and static library, so its parts are found directly.
 find_program(IRON_LLVM_CONFIG NAMES llvm-config-22)
 if(IRON_LLVM_CONFIG)
@@ -29,6 +35,6 @@ function(iron_llvm_program name)
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/iron
     BUILD_WITH_INSTALL_RPATH ON
     INSTALL_RPATH ${llvm_libdir})
-  add_dependencies(iron-cli ${name})
+  add_dependencies(iron-llvm-programs ${name})
   install(TARGETS ${name} RUNTIME DESTINATION libexec/iron)
 endfunction()

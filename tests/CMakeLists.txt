@@ -87,8 +87,8 @@ if(IRON_CLANG AND NOT APPLE)
     -c src/runtime/apple/framework.mm -o ${CMAKE_CURRENT_BINARY_DIR}/framework.o)
 endif()
 
-# Sources that users, `iron` or the benchmarks build for themselves. They are compiled here too, so
-# that the compiler's warnings and the linter see them.
+# Sources that users, `iron` or the benchmarks build for themselves. They are listed here too, so
+# that clang's warnings and the linter see them.
 file(GLOB samples CONFIGURE_DEPENDS cli/sources/*.cpp fuzz/readers/fuzzer.cpp released/*/*/src/*.cpp ../src/cli/commands/starter/*.cpp
      ../kernels/src/*.cpp ../kernels/src/plan/setups.cpp
      ../examples/library/*.cpp ../examples/pipeline/src/*.cpp ../examples/rivals/src/*.cpp

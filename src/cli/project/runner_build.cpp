@@ -172,9 +172,11 @@ class RunnerBuild {
     return {.arguments = std::move(arguments), .merge_stderr = true, .own_group = true};
   }
 
+  Path lint_program() { return paths_.to(installation_prefix()) / "libexec/iron/iron-lint"; }
+
   // Iron may have been built without LLVM, or unpacked on a machine that lacks it.
   Path working_lint() {
-    Path lint = paths_.to(installation_prefix()) / "libexec/iron/iron-lint";
+    Path lint = lint_program();
     if (fs::exists(lint) &&
         run_process({.arguments = {lint}, .merge_stderr = true}).status.succeeded())
       return lint;
@@ -195,7 +197,7 @@ class RunnerBuild {
         "Ninja",
         "-Diron_DIR:PATH=" + (paths_.to(installation_prefix()) / "lib/cmake/iron").string()};
     arguments.insert(arguments.end(), manifest_.cmake_args.begin(), manifest_.cmake_args.end());
-    const std::string settings = join(arguments, "\n") + toolchain_settings(manifest_);
+    const std::string settings = join(arguments, "\n") + toolchain_settings(manifest_) + (fs::exists(lint_program()) ? "\nlint" : "");
     const Path stamp = build_ / "iron-settings";
     if (fs::exists(stamp) && fs::exists(build_ / "build.ninja") && read_file(stamp) == settings)
       return;

@@ -3,7 +3,7 @@ find_package(GTest REQUIRED)
 find_program(IRON_PYTEST NAMES pytest-3 pytest REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp unit/*.cpp compiler/*.cpp device/*.cpp fuzz/*.cpp
-     fuzz/readers/readers*.cpp)
+     fuzz/readers/readers*.cpp neon/neon_backend.cpp)
 file(GLOB plans CONFIGURE_DEPENDS ../kernels/src/plan/*.cpp)
 file(GLOB tune_gemm CONFIGURE_DEPENDS ../examples/tune_gemm/src/*.cpp)
 add_executable(iron_tests ${sources} ${plans} ${tune_gemm})
@@ -58,25 +58,28 @@ if(IRON_SANITIZE STREQUAL thread)
   set_tests_properties(cli_threads PROPERTIES FIXTURES_REQUIRED installed)
 endif()
 
-iron_test(library COMMAND iron_tests --gtest_brief=1 --gtest_filter=-*/cuda:*/metal:*/sim)
+iron_test(library COMMAND iron_tests --gtest_brief=1 --gtest_filter=-*/cuda:*/metal:*/sim:*/neon)
 iron_test(kernels COMMAND iron_kernel_tests --gtest_brief=1)
 iron_test(sim COMMAND iron_tests --gtest_brief=1 --gtest_filter=*/sim)
 iron_test(cuda COMMAND iron_tests --gtest_filter=*/cuda)
 # Hopper also runs the code that tiles become on other cards.
 iron_test(cuda_as_sm_80 COMMAND iron_tests --gtest_filter=*Dot.*/cuda:*Tiles.*/cuda ENVIRONMENT IRON_CUDA_ARCH=sm_80)
 iron_test(metal COMMAND iron_tests --gtest_brief=1 --gtest_filter=*/metal)
-set_tests_properties(cuda cuda_as_sm_80 metal PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests\\.\n\\[  SKIPPED")
 
-# The CPU's code differs with the width of its vectors, and has to suit both compilers.
+# The CPU's code differs with the width of its vectors, and has to suit both compilers. Random
+# kernels take half of the time, so each of these has a few of its own.
 set(on_cpu iron_tests --gtest_brief=1 --gtest_filter=*/cpu)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  iron_test(cpu_8_lanes COMMAND ${on_cpu} ENVIRONMENT "IRON_CPU_FLAGS=-march=native -mno-avx512f")
-  iron_test(cpu_4_lanes COMMAND ${on_cpu} ENVIRONMENT IRON_CPU_FLAGS=-march=x86-64)
+  iron_test(cpu_8_lanes COMMAND ${on_cpu} ENVIRONMENT IRON_TEST_SEEDS=40,3 "IRON_CPU_FLAGS=-march=native -mno-avx512f")
+  iron_test(cpu_4_lanes COMMAND ${on_cpu} ENVIRONMENT IRON_TEST_SEEDS=43,3 IRON_CPU_FLAGS=-march=x86-64)
 endif()
 find_program(IRON_CLANG NAMES clang++-22 clang++)
 if(IRON_CLANG)
-  iron_test(cpu_clang COMMAND ${on_cpu} ENVIRONMENT IRON_CXX=${IRON_CLANG})
+  iron_test(cpu_clang COMMAND ${on_cpu} ENVIRONMENT IRON_TEST_SEEDS=46,3 IRON_CXX=${IRON_CLANG})
 endif()
+iron_test(neon COMMAND iron_tests --gtest_brief=1 --gtest_filter=*/neon ENVIRONMENT IRON_TEST_SEEDS=49,3)
+set_tests_properties(cuda cuda_as_sm_80 metal neon PROPERTIES
+  SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests\\.\n\\[  SKIPPED")
 
 # Where Apple's headers are missing, the file that calls Metal is compiled against stand-ins.
 if(IRON_CLANG AND NOT APPLE)
@@ -89,7 +92,7 @@ endif()
 
 # Sources that users, `iron` or the benchmarks build for themselves. They are listed here too, so
 # that clang's warnings and the linter see them.
-file(GLOB samples CONFIGURE_DEPENDS cli/sources/*.cpp fuzz/readers/fuzzer.cpp released/*/*/src/*.cpp ../src/cli/commands/starter/*.cpp
+file(GLOB samples CONFIGURE_DEPENDS cli/sources/*.cpp fuzz/readers/fuzzer.cpp neon/launcher.cpp released/*/*/src/*.cpp ../src/cli/commands/starter/*.cpp
      ../kernels/src/*.cpp ../kernels/src/plan/setups.cpp
      ../examples/library/*.cpp ../examples/pipeline/src/*.cpp ../examples/rivals/src/*.cpp
      ../examples/tiles/src/*.cpp ../benchmarks/*/src/*.cpp ../benchmarks/*_for_torch.cpp

@@ -45,8 +45,8 @@ void check_seed(const std::shared_ptr<runtime::Backend>& backend, Word seed) {
 }
 
 TEST_P(RandomPrograms, AgreeWithScalarEvaluationWithAndWithoutPasses) {
-  const auto backend = runtime::open_backend(GetParam());
-  for_each_seed(36, [&](Word seed) { check_seed(backend, seed); });
+  const auto opened = backend();
+  for_each_seed(36, [&](Word seed) { check_seed(opened, seed); });
 }
 
 // The verifier runs after every pass, so lowering alone checks many more programs than can be run.

@@ -217,8 +217,8 @@ void check_tile_seed(const std::shared_ptr<runtime::Backend>& backend, std::uint
 }
 
 TEST_P(RandomTiles, AgreeWithPlainLoops) {
-  const auto backend = runtime::open_backend(GetParam());
-  for_each_seed(8, [&](std::uint32_t seed) { check_tile_seed(backend, seed); });
+  const auto opened = backend();
+  for_each_seed(8, [&](std::uint32_t seed) { check_tile_seed(opened, seed); });
 }
 
 }  // namespace

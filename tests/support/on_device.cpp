@@ -3,19 +3,27 @@
 #include <map>
 
 #include "runtime/backend.h"
+#include "tests/neon/neon_backend.h"
 
 namespace iron::testing {
 
 void OnDevice::SetUp() {
+  if (is_on("neon")) {
+    if (const std::string reason = why_no_neon(); !reason.empty()) GTEST_SKIP() << reason;
+    return;
+  }
   const DeviceInfo info = runtime::describe_device(GetParam());
   if (!info.available) GTEST_SKIP() << GetParam() << " is unavailable: " << info.description;
 }
 
-const Device& OnDevice::device() {
-  static std::map<std::string, Device> opened;
-  if (!opened.contains(GetParam())) opened.emplace(GetParam(), Device::open(GetParam()));
-  return opened.at(GetParam());
+const std::shared_ptr<runtime::Backend>& OnDevice::backend() {
+  static std::map<std::string, std::shared_ptr<runtime::Backend>> opened;
+  auto& backend = opened[GetParam()];
+  if (!backend) backend = is_on("neon") ? open_neon() : runtime::open_backend(GetParam());
+  return backend;
 }
+
+Device OnDevice::device() { return runtime::handle_of(backend()); }
 
 void OnDevice::run(const Kernel& kernel, const Grid& grid,
                    std::initializer_list<Argument> arguments, const Constants& constants) {

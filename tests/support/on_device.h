@@ -15,7 +15,8 @@ class OnDevice : public ::testing::TestWithParam<const char*> {
  protected:
   void SetUp() override;
 
-  static const Device& device();
+  static const std::shared_ptr<runtime::Backend>& backend();
+  static Device device();
 
   static bool is_on(std::string_view name) { return GetParam() == name; }
 
@@ -47,8 +48,8 @@ inline Numbers counting(std::size_t count) {
 }  // namespace iron::testing
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a class name.
-#define DEVICE_SUITE(Suite)                                                             \
-  class Suite : public ::iron::testing::OnDevice {};                                    \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::Values("cpu", "sim", "cuda", "metal"), \
+#define DEVICE_SUITE(Suite)                                                                     \
+  class Suite : public ::iron::testing::OnDevice {};                                            \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::Values("cpu", "neon", "sim", "cuda", "metal"), \
                            [](const auto& device) { return std::string(device.param); })
 // NOLINTEND(bugprone-macro-parentheses)

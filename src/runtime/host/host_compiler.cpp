@@ -25,6 +25,14 @@ bool has_vector_maths() {
   }
 }
 
+std::vector<std::string> flags_for_this_machine() {
+  const std::string chosen = environment("IRON_CPU_FLAGS");
+  std::vector<std::string> flags = split(chosen.empty() ? native_flag : chosen, ' ');
+  std::erase(flags, "");
+  if (has_vector_maths()) flags.emplace_back("-DIRON_LIBMVEC");
+  return flags;
+}
+
 }  // namespace
 
 std::string find_host_compiler() {
@@ -36,8 +44,10 @@ std::string find_host_compiler() {
       "there is no c++ on the PATH: install GCC 12 or clang 14 or later, or set IRON_CXX");
 }
 
-HostCompiler::HostCompiler()
-    : command_{find_host_compiler(),
+HostCompiler::HostCompiler() : HostCompiler(find_host_compiler(), flags_for_this_machine()) {}
+
+HostCompiler::HostCompiler(std::string compiler, const std::vector<std::string>& target_flags)
+    : command_{std::move(compiler),
                "-std=c++17",
                "-O2",
                "-fPIC",
@@ -49,11 +59,7 @@ HostCompiler::HostCompiler()
                "-fno-strict-aliasing",
                "-fno-finite-loops",
                "-fno-exceptions"} {
-  const std::string chosen = environment("IRON_CPU_FLAGS");
-  for (const std::string& flag : split(chosen.empty() ? native_flag : chosen, ' ')) {
-    if (!flag.empty()) command_.push_back(flag);
-  }
-  if (has_vector_maths()) command_.emplace_back("-DIRON_LIBMVEC");
+  command_.insert(command_.end(), target_flags.begin(), target_flags.end());
   const Completed version =
       run_process({.arguments = {command_.front(), "--version"}, .merge_stderr = true});
   identity_ = digest({version.output, join(command_, "\n"), this_processor().identity});

@@ -16,6 +16,9 @@ class HostCompiler {
   /// Throws an `Error` if there is no compiler
   HostCompiler();
 
+  /// Use another compiler, which these flags aim at a processor
+  HostCompiler(std::string compiler, const std::vector<std::string>& target_flags);
+
   /// Compile a kernel into a shared library, or find that in the cache
   Code compile(const std::string& source, bool fast_math, const KernelCache& cache) const;
 

@@ -31,6 +31,11 @@ struct Bench {
   std::optional<OtherCheckout> against;
 };
 
+/// Whether the run fails unless it compares some bench with the other checkout's
+inline bool must_compare(const Bench& request) {
+  return request.against && request.against->accepted.empty() && !request.jobs.list;
+}
+
 struct Tune {
   static constexpr std::string_view role = "tune";
   JobOptions jobs;

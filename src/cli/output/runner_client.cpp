@@ -39,9 +39,12 @@ void RunnerClient::receive(std::string line) {
   if (std::holds_alternative<events::Progress>(*record))
     return json ? void() : renderer_.show(*record);
 
-  if (const auto* start = std::get_if<events::Start>(&*record)) {
+  if (auto* start = std::get_if<events::Start>(&*record)) {
     check_version(start->runner_version, *terminal_);
     started_ = true;
+    // A prebuilt runner may have overlooked `--against`.
+    if (const auto* bench = std::get_if<requests::Bench>(request_))
+      start->must_compare = must_compare(*bench);
   }
   if (auto* example = std::get_if<events::Counterexample>(&*record);
       example != nullptr && job_options(*request_) != nullptr) {

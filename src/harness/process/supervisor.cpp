@@ -246,11 +246,9 @@ int supervise(const requests::Test& request) {
 }
 
 int supervise(const requests::Bench& request) {
-  const bool must_compare =
-      request.against && request.against->accepted.empty() && !request.jobs.list;
   const SelectedJobs selected{
       requests::Bench::role, &request.jobs, select_benches(request.jobs.selection, request.against),
-      request.only_rival,    request.axes,  must_compare};
+      request.only_rival,    request.axes,  must_compare(request)};
   if (request.against) check_gate(*request.against, request.jobs.shard, selected.jobs);
   return run_or_list(selected, [&](const requests::Assignment& assignment) {
     return requests::BenchWorker{request, assignment};

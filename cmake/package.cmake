@@ -20,7 +20,8 @@ if(IRON_SHLIBDEPS)
 endif()
 
 # These are compiled in, and their licences ask to go with the programs.
-foreach(package libcli11-dev libfmt-dev libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev)
+foreach(package libcli11-dev libfast-float-dev libfmt-dev libtomlplusplus-dev libutf8proc-dev
+                libxxhash-dev nlohmann-json3-dev)
   if(EXISTS /usr/share/doc/${package}/copyright)
     file(REAL_PATH /usr/share/doc/${package}/copyright notice)
     install(FILES ${notice} RENAME ${package}.txt DESTINATION share/doc/iron/third-party)

@@ -3,9 +3,9 @@ find_package(OpenMP REQUIRED)
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 
-# These are used as headers alone, so an installed Iron needs none of them.
+# These are headers or static libraries, so an installed Iron needs none of them.
 add_library(iron_dependencies INTERFACE)
-foreach(header CLI/CLI.hpp fmt/format.h nlohmann/json.hpp toml++/toml.h xxhash.h)
+foreach(header CLI/CLI.hpp fast_float/fast_float.h fmt/format.h nlohmann/json.hpp toml++/toml.h utf8proc.h xxhash.h)
   string(MAKE_C_IDENTIFIER "IRON_PATH_${header}" folder)
   find_path(${folder} ${header})
   if(NOT ${folder})
@@ -13,6 +13,10 @@ foreach(header CLI/CLI.hpp fmt/format.h nlohmann/json.hpp toml++/toml.h xxhash.h
   endif()
   target_include_directories(iron_dependencies SYSTEM INTERFACE ${${folder}})
 endforeach()
+find_library(IRON_UTF8PROC NAMES libutf8proc.a utf8proc REQUIRED)
+target_link_libraries(iron_dependencies INTERFACE ${IRON_UTF8PROC})
+# A program that links Iron may have another version of its own.
+target_link_options(iron_dependencies INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs=libutf8proc.a>)
 
 # Makes a static library of a folder, named after its last part. It may use only those that it lists
 # and theirs.
@@ -82,7 +86,7 @@ endfunction()
 set(of_runtime support abi compiler bundle runtime)
 iron_library(iron-runtime ${of_runtime})
 set_target_properties(iron-runtime PROPERTIES OUTPUT_NAME iron EXPORT_NAME runtime)
-target_link_libraries(iron-runtime PRIVATE Boost::context ${frameworks})
+target_link_libraries(iron-runtime PRIVATE Boost::context ${IRON_UTF8PROC} ${frameworks})
 target_compile_features(iron-runtime PUBLIC cxx_std_20)
 target_include_directories(iron-runtime PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                $<INSTALL_INTERFACE:include>)
@@ -125,6 +129,11 @@ if(IRON_SANITIZE MATCHES address)
   # The locals of abandoned fibers would fill the pool that this check keeps, which then crawls.
   file(GLOB simulator runtime/sim/*.cpp)
   set_source_files_properties(${simulator} PROPERTIES COMPILE_OPTIONS -fsanitize-address-use-after-return=never)
+endif()
+if(IRON_SANITIZE MATCHES undefined)
+  # toml++'s test for a blank calls some letters unreachable. GCC and clang answer "no" for them, as
+  # is right, and tests/fuzz/readers/inputs/project holds them to that.
+  set_source_files_properties(cli/project/manifest.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=unreachable)
 endif()
 if(IRON_FUZZ)
   foreach(name support bundle records report cli)

@@ -10,6 +10,7 @@
 
 #include "support/errors.h"
 #include "support/process.h"
+#include "support/utf8.h"
 
 namespace iron::cli {
 namespace {
@@ -27,8 +28,6 @@ std::string paint(bool enabled, Style style, std::string_view text) {
   return enabled ? formatted("\033[{}m{}\033[0m", codes.at(static_cast<std::size_t>(style)), text)
                  : std::string(text);
 }
-
-bool continues_a_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
 }  // namespace
 
@@ -73,11 +72,8 @@ bool Terminal::status(std::string_view text) {
   winsize size{};
   const std::size_t columns =
       ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-  std::string shown = printable_name(text);
   // A line that wrapped could not be erased.
-  std::size_t end = std::min(shown.size(), columns - 1);
-  while (end > 0 && end < shown.size() && continues_a_character(shown[end])) --end;
-  shown.resize(end);
+  const std::string shown(first_columns(printable_name(text), columns - 1));
   write_all(STDERR_FILENO, "\r\033[K" + paint(colours_errors_, Style::dim, shown));
   status_shown_ = true;
   return true;
@@ -98,9 +94,7 @@ std::string printable_name(std::string_view name) {
 }
 
 std::string padded(std::string_view text, std::size_t width) {
-  const std::size_t characters =
-      text.size() - static_cast<std::size_t>(std::ranges::count_if(text, continues_a_character));
-  return std::string(text) + std::string(width - std::min(width, characters), ' ');
+  return std::string(text) + std::string(width - std::min(width, display_width(text)), ' ');
 }
 
 }  // namespace iron::cli

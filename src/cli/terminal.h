@@ -47,7 +47,7 @@ std::string printable(std::string_view text);
 /// Do as `printable` does, and to line breaks and tabs too, so that a name cannot forge a row
 std::string printable_name(std::string_view name);
 
-/// Return text padded with spaces to a width, which counts characters and not bytes
+/// Return text padded with spaces to a display width
 std::string padded(std::string_view text, std::size_t width);
 
 }  // namespace iron::cli

@@ -10,6 +10,7 @@
 #include "support/draft.h"
 #include "support/errors.h"
 #include "support/user_files.h"
+#include "support/utf8.h"
 
 namespace iron {
 namespace {
@@ -53,13 +54,12 @@ std::string_view describe(FileKind kind) {
 }
 
 std::optional<FileKind> kind_of(const Path& path) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   std::string head(1024, '\0');
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   const ssize_t count = file.is_open() ? ::read(file.number(), head.data(), head.size()) : -1;
   if (count < 0) throw file_error("see what is in", path);
   head.resize(static_cast<std::size_t>(count));
-  if (head.starts_with(byte_order_mark)) head.erase(0, byte_order_mark.size());
+  head = std::string(without_bom(head));
   std::erase_if(head, [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
   for (const auto& [kind, start, later, extension] : signatures) {
     if (head.starts_with(start) && head.find(later) != std::string::npos &&

@@ -9,6 +9,7 @@
 #include "support/draft.h"
 #include "support/errors.h"
 #include "support/parse.h"
+#include "support/utf8.h"
 
 namespace iron {
 namespace {
@@ -55,9 +56,10 @@ std::string read_at_most(const Path& path, std::size_t most_mib) {
   throw usage_error("{} is larger than the limit of {} MiB", path.string(), most_mib);
 }
 
-void refuse_utf16(std::string_view text, std::string_view name) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    throw usage_error("{} is in UTF-16: save it as UTF-8", name);
+std::string read_text(const Path& path, std::size_t most_mib) {
+  const std::string text = read_at_most(path, most_mib);
+  require_utf8(text, path.string());
+  return std::string(without_bom(text));
 }
 
 std::optional<int> descriptor_named(const Path& path) {

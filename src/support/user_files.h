@@ -10,8 +10,8 @@ namespace iron {
 /// Do as `read_file` does, but refuse more than `most_mib` MiB, even from a pipe that never ends
 std::string read_at_most(const Path& path, std::size_t most_mib);
 
-/// Throw an `Error` if text starts as UTF-16 does
-void refuse_utf16(std::string_view text, std::string_view name);
+/// Do as `read_at_most` does, but refuse what is not UTF-8, and drop a byte-order mark
+std::string read_text(const Path& path, std::size_t most_mib);
 
 /// Return the open file that a path such as /dev/stdout or /dev/fd/3 stands for
 std::optional<int> descriptor_named(const Path& path);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -15,10 +16,12 @@ RESPELLINGS = {
     "crlf": lambda text: text.replace(b"\n", b"\r\n"),
     "blank lines": lambda text: b"\n\n" + text.replace(b";\n", b";\n \t\n") + b"\n\n",
     "no last newline": bytes.rstrip,
+    "utf-8": lambda text: text.replace(b"NOTE", "größe ± 行列".encode()),
+}
+OTHER_ENCODINGS = {
     "latin-1": lambda text: text.replace(b"NOTE", "größe ±".encode("latin-1")),
     "shift jis": lambda text: text.replace(b"NOTE", "行列の計算".encode("shift_jis")),
 }
-respelled = pytest.mark.parametrize("respell", RESPELLINGS.values(), ids=RESPELLINGS)
 AWKWARD = "é à; 'b' \"c\" $HOME ${x} `id` #[1]"
 HEADER = b"#pragma once\n// NOTE\n#define TWICE(x) \\\n  (2 * (x))\n"
 KERNEL = b"""#include "twice.h"
@@ -30,13 +33,17 @@ kernel void scale(device float* x, constant float& by, uint i [[thread_position_
 LAUNCH = ["scale", "--groups", 1, "--group-size", 2, "--constant", "by=1.5"]
 
 
+def respelled(ways):
+    return pytest.mark.parametrize("respell", ways.values(), ids=ways)
+
+
 def scaled(folder, file="k.metal", saved="x.npy", **variables):
     flags = ["--buffer", "x=f32:0.5,2", "--save", f"x={saved}"]
     assert succeeds(iron(folder, "run", file, *LAUNCH, *flags, **variables)).stderr == ""
     return np.load(folder / saved).tolist()
 
 
-@respelled
+@respelled(RESPELLINGS | OTHER_ENCODINGS)
 def test_a_metal_file_and_its_header(tmp_path, sim, respell):
     write(tmp_path, {"k.metal": respell(KERNEL), "twice.h": respell(HEADER)})
     assert scaled(tmp_path) == [1.5, 6]
@@ -46,7 +53,7 @@ def test_a_metal_file_and_its_header(tmp_path, sim, respell):
     assert b"TWICE" in respell(KERNEL).split(b"\n")[finding["line"] - 1]
 
 
-@respelled
+@respelled(RESPELLINGS)
 def test_a_manifest(tmp_path, respell):
     manifest = b"# NOTE\n[test]\ndefault_tol = 0.25  # NOTE\n[metal]\ndefines = ['A=#']\n"
     spy = '#!/bin/sh\necho "$IRON_REQUEST" >request\n'
@@ -57,16 +64,35 @@ def test_a_manifest(tmp_path, respell):
     assert (request["default_tol"], request["defines"]) == (0.25, ["A=#"])
 
 
-def test_an_ambiguous_file_is_refused_with_the_cause(tmp_path, sim):
-    write(tmp_path, {"iron.toml": "[test]".encode("utf-16"), "twice.h": HEADER})
-    assert "UTF-16" in refusal(iron(tmp_path, "test"))
-    for source, cause in [
-        (KERNEL.decode().encode("utf-16"), "UTF-16"),
-        (KERNEL.replace(b"/* NOTE */", "// 表".encode("shift_jis")), "reads as a backslash"),
-    ]:
-        done = iron(write(tmp_path, {"k.metal": source}), "check", "k.metal")
-        assert done.returncode != 0
-        assert cause in done.stdout + done.stderr
+@respelled(OTHER_ENCODINGS)
+def test_a_manifest_in_another_encoding_is_refused_at_its_line(tmp_path, respell):
+    write(tmp_path, {"iron.toml": respell(b"[test]\n# NOTE\n")})
+    assert "iron.toml, line 2: this is not UTF-8" in refusal(iron(tmp_path, "test"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "arguments"),
+    [
+        ("iron.toml", "[test]", ["test"]),
+        ("run.jsonl", '{"type":"start"}\n', ["report", "run.jsonl", "-"]),
+        ("k.metal", KERNEL.decode(), ["check", "k.metal"]),
+    ],
+    ids=range(3),
+)
+def test_utf_16_is_refused_with_the_file_and_the_cause(tmp_path, sim, name, text, arguments):
+    done = iron(write(tmp_path, {name: text.encode("utf-16"), "twice.h": HEADER}), *arguments)
+    assert done.returncode != 0
+    assert re.search(rf"{name}.* not (valid )?UTF-8", done.stdout + done.stderr)
+
+
+def test_wide_characters_keep_a_table_aligned(tmp_path):
+    def bench(name):
+        return {"type": "bench", "name": name, "dtype": "f32", "median_us": 1, "correct": True}
+
+    run = save(tmp_path / "run.jsonl", [bench("行列の積"), bench("abcdefgh")])
+    rows = iron(tmp_path, "diff", run, run).stdout.replace("行列の積", "abcdefgh").splitlines()
+    wide, narrow = (row for row in rows if row.startswith("abcdefgh"))
+    assert wide == narrow
 
 
 def test_any_path_names_a_metal_file_an_array_or_a_cache(tmp_path, sim):

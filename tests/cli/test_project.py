@@ -33,9 +33,11 @@ from conftest import by_name, iron, make_project, records, succeeds
         ("[runner]\nflags = ['-O2', 3]", ":2:9: 'flags' in [runner] must be an array of strings"),
         ("[metal]\nfast_math = 1", ":2:13: 'fast_math' in [metal] must be true or false"),
         ("[project]\nname = demo", "\n    name = demo"),
+        ("[project]\nname = “demo”", ":2:8: Error while parsing value"),
+        ("[project]\nnäme = 'demo'", ":2:2: Error while parsing key-value pair"),
         ("#" * (2 << 20), "larger than the limit of 1 MiB"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_a_manifest_mistake_names_its_file_line_and_key(tmp_path, manifest, words):
     done = iron(make_project(tmp_path, manifest), "test", "--json")

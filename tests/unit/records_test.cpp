@@ -5,7 +5,7 @@
 #include <limits>
 #include <set>
 
-#include "measure/records/observation_line.h"
+#include "measure/records/records.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "tests/support/expect.h"
@@ -36,11 +36,10 @@ events::Observation an_observation() {
           1e-7};
 }
 
-TEST(Records, AnObservationReadsAlikeByTheShortCutAndWithoutIt) {
+TEST(Records, AnObservationReadsBackOnlyWhenWhole) {
   events::Observation observation = an_observation();
   const std::string line = events::to_line(observation);
-  EXPECT_EQ(events::read_plain_observation(line), observation);
-  EXPECT_EQ(events::read_plain_observation(' ' + line), std::nullopt);
+  EXPECT_EQ(parsed<events::Observation>(line), observation);
   EXPECT_EQ(parsed<events::Observation>(' ' + line), observation);
   for (std::size_t size = 0; size < line.size(); ++size)
     EXPECT_FALSE(events::parse_line(line.substr(0, size)));

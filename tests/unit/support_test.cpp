@@ -1,3 +1,4 @@
+#include <iron/finding.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -8,41 +9,35 @@
 #include "runtime/cache.h"
 #include "support/files.h"
 #include "support/hash.h"
+#include "support/parse.h"
 #include "support/process.h"
-#include "support/read_float.h"
 #include "support/text.h"
+#include "support/utf8.h"
 #include "tests/support/expect.h"
 
 namespace iron::testing {
 namespace {
 
-TEST(Text, FloatsReadAlikeWithAndWithoutFromChars) {
-  struct Case {
-    std::string_view text;
-    std::size_t length;
-    double value = 0;
-  };
+TEST(Text, AFloatIsReadWholeAndInRange) {
   const double infinity = std::numeric_limits<double>::infinity();
-  const std::vector<Case> cases{{"0.1,5", 3, 0.1},
-                                {"-.5e+1}", 6, -5},
-                                {"2e", 1, 2},
-                                {"0x10", 1, 0},
-                                {"5e-324", 6, 5e-324},
-                                {"-inf", 4, -infinity},
-                                {{"123", 2}, 2, 12},
-                                {"", 0},
-                                {" 1", 0},
-                                {"+1", 0},
-                                {"-", 0},
-                                {"1e999", 0},
-                                {"1e-999", 0}};
-  for (const auto read : {read_float, read_float_with_strtod}) {
-    for (const auto& [text, length, wanted] : cases) {
-      double value = 0;
-      EXPECT_EQ(read(text, value), length) << text;
-      EXPECT_TRUE(length == 0 || value == wanted) << text;
-    }
-  }
+  const std::vector<std::pair<std::string_view, double>> floats{
+      {"0.1", 0.1},        {"-.5e+1", -5}, {"5e-324", 5e-324},
+      {"-inf", -infinity}, {"0e-999", 0},  {{"1.23", 3}, 1.2}};
+  for (const auto& [text, wanted] : floats)
+    EXPECT_EQ(parse_number(text).value_or(1).to_double(), wanted) << text;
+  for (const char* text : {"0.1,5", "2e", "0x1p3", "", " 1", "+1", "-", "1e999", "1e-999"})
+    EXPECT_FALSE(parse_number(text)) << text;
+}
+
+TEST(Text, WidthsAreThoseOfATerminal) {
+  EXPECT_EQ(display_width("a行列"), 5U);
+  EXPECT_EQ(display_width("e\u0301\xFF"), 2U);
+  EXPECT_EQ(first_columns("a行列", 4), "a行");
+  EXPECT_EQ(last_columns("a行列", 3), "列");
+
+  Finding finding{};
+  finding.remark = {.file = "a", .line = 1, .column = 9, .message = "m", .source = "\t行列 x"};
+  EXPECT_TRUE(to_string(finding).ends_with("| \t     ^")) << to_string(finding);
 }
 
 TEST(Text, SuggestsOnlyWhatIsNear) {

@@ -1,22 +1,29 @@
 #include "cli/project/manifest.h"
 
+// On some wrong input, such as "[=", toml++ asserts what it would go on to report as an error. With
+// NDEBUG it assumes it instead.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
+
 #include <iron/measure/protocol.h>
+#include <toml++/toml.h>
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <sstream>
 
-#include "cli/project/toml_library.h"
-#include "cli/project/toml_text.h"
 #include "support/errors.h"
 #include "support/parse.h"
 #include "support/user_files.h"
+#include "support/utf8.h"
 
 namespace iron::cli {
 namespace {
 
 constexpr std::size_t max_manifest_mib = 1;
+constexpr std::ptrdiff_t max_dots =
+    10'000;  // toml++ recurses for each dot of a key, with no limit.
 constexpr std::int64_t max_iterations = 100'000'000;
 
 // Takes a value from the file into the manifest, and returns false if it is of the wrong kind.
@@ -152,16 +159,18 @@ class ManifestReader {
   }
 
   toml::table parse() const {
-    const std::string text = read_at_most(file_, max_manifest_mib);
-    refuse_utf16(text, file_.string());
+    const std::string text = read_text(file_, max_manifest_mib);
+    if (std::ranges::count(text, '.') > max_dots) {
+      throw usage_error("{} has more than the limit of {} dots, so its keys may nest too deeply",
+                        file_.string(), max_dots);
+    }
     try {
-      return toml::parse(without_comments(text));
-    } catch (const Error& error) {
-      throw usage_error("{}:{}", file_.string(), error.what());
+      return toml::parse(text);
     } catch (const toml::parse_error& error) {
       const std::vector<std::string> lines = split(text, '\n');
       const std::size_t index = error.source().begin.line - 1;
-      const std::string_view quoted = index < lines.size() ? trim(lines[index]).substr(0, 120) : "";
+      const std::string_view quoted =
+          index < lines.size() ? first_columns(trim(lines[index]), 120) : "";
       throw mistake(error.source(), formatted("{}\n    {}", error.description(), quoted));
     }
   }

@@ -4,6 +4,7 @@
 
 #include "support/hash.h"
 #include "support/text.h"
+#include "support/utf8.h"
 
 namespace iron::harness {
 namespace {
@@ -45,7 +46,8 @@ events::Start start_of(const SelectedJobs& selected, const std::vector<DeviceInf
     // Tuning shares out the candidates of every job instead.
     if (selected.command == requests::Tune::role || is_in_shard(shard, index))
       (is_test ? start.total_tests : start.total_benches) += devices.size();
-    start.longest_name = std::max<std::uint64_t>(start.longest_name, jobs[index].name.size());
+    start.longest_name =
+        std::max<std::uint64_t>(start.longest_name, display_width(jobs[index].name));
   }
   start.shard = shard.index;
   start.shards = shard.count;

@@ -8,11 +8,11 @@
 #include <bit>
 #include <cmath>
 
+#include "harness/setup/scoped_value.h"
 #include "support/errors.h"
 #include "support/hash.h"
 #include "support/numbers.h"
 #include "support/parse.h"
-#include "support/scoped_value.h"
 
 namespace iron {
 namespace harness {

@@ -3,12 +3,12 @@
 #include <fstream>
 
 #include "harness/setup/metal_defaults.h"
+#include "harness/setup/scoped_value.h"
 #include "harness/setup/tuning_context.h"
 #include "runtime/compile.h"
 #include "support/checkouts.h"
 #include "support/errors.h"
 #include "support/mapped_file.h"
-#include "support/scoped_value.h"
 #include "support/shared_library.h"
 
 namespace iron::harness {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "requests/parts.h"
-#include "support/scoped_value.h"
+#include "harness/setup/scoped_value.h"
 
 namespace iron::harness {
 

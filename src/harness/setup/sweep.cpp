@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "harness/setup/flags.h"
+#include "harness/setup/scoped_value.h"
 #include "harness/setup/tuning_context.h"
 #include "support/errors.h"
 #include "support/parse.h"
-#include "support/scoped_value.h"
 
 namespace iron {
 namespace harness {

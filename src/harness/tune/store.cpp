@@ -5,8 +5,8 @@
 
 #include "support/errors.h"
 #include "support/hash.h"
-#include "support/parse.h"
 #include "support/sources.h"
+#include "support/utf8.h"
 
 namespace iron::harness {
 namespace {

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "measure/records/names.h"
-#include "measure/records/observation_line.h"
 #include "measure/records/records.h"
 #include "support/candidates/constants_json.h"
 #include "support/errors.h"
@@ -38,15 +37,14 @@ class Fields {
   Fields& operator()(const char* name, Type& field) {
     if (!reading_) {
       (*object_)[name] = field;
-    } else if (is_present(name)) {
-      const Json& given = object_->at(name);
-      if (changes_as<Type>(given))
+    } else if (const Json* given = find(name)) {
+      if (changes_as<Type>(*given))
         throw usage_error("the field '{}' takes whole numbers in its range, and cannot be {}", name,
-                          given.dump());
+                          given->dump());
       try {
-        given.get_to(field);
+        given->get_to(field);
       } catch (const Json::exception&) {
-        throw usage_error("the field '{}' cannot be {}", name, given.type_name());
+        throw usage_error("the field '{}' cannot be {}", name, given->type_name());
       }
     }
     return *this;
@@ -122,9 +120,13 @@ class Fields {
   }
 
  private:
-  bool is_present(const char* name) const {
-    return object_->contains(name) && !object_->at(name).is_null();
+  // A field that is null counts as absent.
+  const Json* find(const char* name) const {
+    const auto field = object_->find(name);
+    return field == object_->end() || field->is_null() ? nullptr : &*field;
   }
+
+  bool is_present(const char* name) const { return find(name) != nullptr; }
 
   Json* object_;
   bool reading_;
@@ -190,7 +192,12 @@ void list(Fields& f, Environment& r) {
 void list(Fields& f, ProtocolUsed& r) {
   f(r.subject)("identity", r.identity)("seed", r.seed)("settings", r.settings);
 }
-void list(Fields& f, Observation& r) { list_observation(f, r); }
+void list(Fields& f, Observation& r) {
+  f(r.subject)("implementation", r.implementation)("phase", r.phase)("dataset", r.dataset)
+   ("repetition", r.repetition)("block", r.block)("position", r.position)
+   ("iterations", r.iterations)("time_us", r.time_us)("valid", r.valid)("reason", r.reason)
+   ("clock_mhz", r.clock_mhz);
+}
 void list(Fields& f, Comparison& r) {
   f(r.subject)("baseline", r.baseline)("candidate", r.candidate)("speedup", r.speedup)
    ("ci_low", r.ci_low)("ci_high", r.ci_high)("verdict", r.verdict)("confidence", r.confidence)
@@ -270,9 +277,6 @@ Record read_by_type(std::string_view type, Json& object) {
 }  // namespace
 
 std::string to_line(const Record& record) {
-  if (const auto* observation = std::get_if<Observation>(&record)) {
-    if (auto line = write_plain_observation(*observation)) return std::move(*line);
-  }
   return std::visit(
       []<class Type>(const Type& known) -> std::string {
         if constexpr (std::is_same_v<Type, Unknown>) {
@@ -285,7 +289,6 @@ std::string to_line(const Record& record) {
 }
 
 std::optional<Record> parse_line(std::string_view line) {
-  if (auto observation = read_plain_observation(line)) return std::move(*observation);
   Json object = Json::parse(line, nullptr, false);
   if (!object.is_object() || !object.contains("type") || !object["type"].is_string())
     return std::nullopt;
@@ -318,7 +321,6 @@ std::string to_document(const std::vector<std::string>& lines) {
   // Sorting by type would lose which of a device's environments a result came after.
   std::map<Json, std::size_t> later_environments;  // 0 while a device has had only one.
   for (const std::string& line : lines) {
-    if (read_plain_observation(line)) continue;
     Json record = Json::parse(line);
     const auto own_type = record.at("type").get<std::string>();
     const Json device = record.value("device", Json());

@@ -1,52 +1,20 @@
 #include "measure/report/escape.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <optional>
 
 #include "support/text.h"
+#include "support/utf8.h"
 
 namespace iron::report {
 namespace {
-
-bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
-
-struct Character {
-  char32_t code;
-  std::size_t bytes;
-};
-
-// Returns nothing unless the text starts with well-formed UTF-8.
-std::optional<Character> first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return Character{lead, 1};
-  const std::size_t bytes = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < bytes) return std::nullopt;
-  char32_t code = lead & (0x7FU >> bytes);
-  for (const char byte : text.substr(1, bytes - 1)) {
-    if (!is_continuation(byte)) return std::nullopt;
-    code = (code << 6) | (static_cast<unsigned char>(byte) & 0x3FU);
-  }
-  constexpr std::array<char32_t, 3> least{0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
-  if (code < least.at(bytes - 2) || code > 0x10FFFF || is_surrogate) return std::nullopt;
-  return Character{code, bytes};
-}
 
 // Besides controls: what would reorder the text around it, and what XML forbids.
 bool is_hidden(char32_t code) {
   return (code < 0x20 && code != '\n' && code != '\t') || (code >= 0x7F && code < 0xA0) ||
          (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069) ||
          code == 0xFFFE || code == 0xFFFF;
-}
-
-// Returns the offset of the character with this index.
-std::size_t offset_of(std::string_view text, std::size_t index) {
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (!is_continuation(text[at]) && index-- == 0) return at;
-  }
-  return text.size();
 }
 
 }  // namespace
@@ -108,16 +76,10 @@ std::string markdown(std::string_view text) {
   return escaped;
 }
 
-std::size_t length(std::string_view text) {
-  return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
-}
-
-std::string shortened(std::string_view text, std::size_t characters) {
-  const std::size_t total = length(text);
-  if (total <= characters) return std::string(text);
-  const std::size_t kept = std::max<std::size_t>(characters, 1) - 1;
-  return formatted("{}…{}", text.substr(0, offset_of(text, kept - kept / 2)),
-                   text.substr(offset_of(text, total - kept / 2)));
+std::string shortened(std::string_view text, std::size_t columns) {
+  if (display_width(text) <= columns) return std::string(text);
+  const std::size_t kept = std::max<std::size_t>(columns, 1) - 1;
+  return formatted("{}…{}", first_columns(text, kept - kept / 2), last_columns(text, kept / 2));
 }
 
 }  // namespace iron::report

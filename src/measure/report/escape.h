@@ -19,10 +19,7 @@ std::string markup(std::string_view text);
 /// Return text for one cell of a Markdown table
 std::string markdown(std::string_view text);
 
-/// Return the number of characters in UTF-8 text
-std::size_t length(std::string_view text);
-
-/// Return at most this many characters, with an ellipsis in place of the middle ones
-std::string shortened(std::string_view text, std::size_t characters);
+/// Return text of at most this display width, with an ellipsis in place of its middle
+std::string shortened(std::string_view text, std::size_t columns);
 
 }  // namespace iron::report

@@ -6,8 +6,7 @@
 
 #include "measure/report/escape.h"
 #include "support/errors.h"
-#include "support/parse.h"
-#include "support/user_files.h"
+#include "support/utf8.h"
 
 namespace iron::report {
 namespace {
@@ -58,14 +57,13 @@ Turn turn_of(std::string_view section, const Json& record) {
 void Reader::feed(std::string_view text) {
   std::size_t end = pending_.size();
   pending_ += text;
-  if (line_ == 1) refuse_utf16(pending_, name_);
   std::size_t start = 0;
   while (!may_be_document_ && (end = pending_.find('\n', end)) != std::string::npos) {
     const std::string_view line = stripped(std::string_view(pending_).substr(start, end - start));
     if (!line.empty() && !read_record(line, "")) {
       may_be_document_ = records_ == 0 && line.starts_with('{');
       if (may_be_document_) break;
-      throw usage_error("{}", malformed(line));
+      refuse(line);
     }
     start = ++end;
     ++line_;
@@ -87,7 +85,7 @@ std::optional<std::string> Reader::finish() {
     if (is_whole && records_ == 0) {
       read_document();
     } else if (is_whole || records_ == 0) {
-      throw usage_error("{}", malformed(rest));
+      refuse(rest);
     } else {
       warning =
           formatted("{}, line {}: the last record is cut short, and was left out", name_, line_);
@@ -124,13 +122,13 @@ void Reader::read_document() {
     document = Json::parse(pending_);
   } catch (const Json::exception& error) {
     const auto* syntax = dynamic_cast<const Json::parse_error*>(&error);
-    if (first_line != "{" || syntax == nullptr) throw usage_error("{}", malformed(first_line));
+    if (first_line != "{" || syntax == nullptr) refuse(first_line);
     const auto before =
         std::ranges::count(std::string_view(pending_).substr(0, syntax->byte - 1), '\n');
     throw usage_error("{}, line {}: the document is not valid JSON", name_,
                       line_ + static_cast<std::size_t>(before));
   }
-  if (!document.contains("version")) throw usage_error("{}", malformed(first_line));
+  if (!document.contains("version")) refuse(first_line);
   const Json& version = document["version"];
   if (!version.is_number()) throw usage_error("{}: its 'version' is not a number", name_);
   if (version >= document_version + 1) {
@@ -153,11 +151,12 @@ void Reader::read_document() {
   read(document["done"], "done");
 }
 
-std::string Reader::malformed(std::string_view line) const {
-  return formatted("{}, line {}: {}: {}", name_, line_,
-                   Json::accept(line) ? "a record is an object with a \"type\", and this is not"
-                                      : "this is not valid JSON",
-                   shortened(one_line(line), 80));
+void Reader::refuse(std::string_view line) const {
+  require_utf8(line, name_, line_);
+  throw usage_error("{}, line {}: {}: {}", name_, line_,
+                    Json::accept(line) ? "a record is an object with a \"type\", and this is not"
+                                       : "this is not valid JSON",
+                    shortened(one_line(line), 80));
 }
 
 }  // namespace iron::report

@@ -30,7 +30,7 @@ class Reader {
  private:
   bool read_record(std::string_view text, std::string_view place);
   void read_document();
-  std::string malformed(std::string_view line) const;
+  [[noreturn]] void refuse(std::string_view line) const;
 
   std::string name_;
   Receiver receiver_;

@@ -26,7 +26,6 @@ std::string read_source(const abi::MetalRequest& request, Inputs& inputs) {
   if (request.text) return *request.text;
   try {
     std::string source = read_at_most(request.path, abi::max_source_mib);
-    refuse_utf16(source, request.path);
     inputs.add(request.path, digest({source}));
     return source;
   } catch (const Error& error) {

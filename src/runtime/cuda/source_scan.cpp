@@ -64,7 +64,6 @@ void add_file(SourceTree& tree, const Path& path, const std::vector<std::string>
       }))
     return;
   const std::string text = read_at_most(path, abi::max_source_mib);
-  refuse_utf16(text, path.string());
   tree.files.push_back({path, text});
   std::vector<std::string> searched = folders;
   searched.push_back(path.parent_path());

@@ -30,6 +30,8 @@ bool is_used_by_compilers(const std::string& feature) {
   return std::ranges::any_of(starts, [&](const char* start) { return feature.starts_with(start); });
 }
 
+// Bundles store features by Linux's names. Debian 12's cpu_features and cpuinfo know too few of
+// them: neither has avx_vnni or avx512_fp16, which compilers use unasked.
 Processor detect() {
   utsname system{};
   ::uname(&system);

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "support/errors.h"
-#include "support/parse.h"
+#include "support/utf8.h"
 
 namespace iron::runtime {
 namespace {

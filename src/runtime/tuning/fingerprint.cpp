@@ -3,8 +3,8 @@
 #include "compiler/trace/trace.h"
 #include "runtime/cuda/source_scan.h"
 #include "support/hash.h"
-#include "support/parse.h"
 #include "support/text.h"
+#include "support/utf8.h"
 
 namespace iron::runtime {
 namespace {

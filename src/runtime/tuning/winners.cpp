@@ -124,7 +124,6 @@ std::string text_of(const std::vector<StoredWinner>& winners) {
 
 Json parse_document(std::string_view text) {
   if (text.size() > max_file_mib << 20) throw usage_error("it has more than {} MiB", max_file_mib);
-  refuse_utf16(text, "it");
   const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
     if (depth > max_depth) throw usage_error("it is nested more than {} deep", max_depth);
     return true;
@@ -276,7 +275,7 @@ bool replace_winners(const Path& path, const Path& lock, const std::vector<Store
 Winners::Winners() : list_(std::make_shared<detail::WinnerList>()) {}
 
 Winners Winners::load(const std::string& path) {
-  return parse(read_at_most(path, detail::max_file_mib), path);
+  return parse(read_text(path, detail::max_file_mib), path);
 }
 
 Winners Winners::parse(std::string_view text, const std::string& name_in_errors) {

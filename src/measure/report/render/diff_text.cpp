@@ -6,6 +6,7 @@
 #include "measure/report/escape.h"
 #include "measure/report/units.h"
 #include "support/text.h"
+#include "support/utf8.h"
 
 namespace iron::report {
 namespace {
@@ -83,13 +84,15 @@ std::string to_text(const Diff& diff) {
   for (Cells& row : table) {
     for (std::size_t column = 0; column < row.size(); ++column) {
       row[column] = one_line(row[column]);
-      widths[column] = std::max(widths[column], std::min<std::size_t>(length(row[column]), 60));
+      widths[column] =
+          std::max(widths[column], std::min<std::size_t>(display_width(row[column]), 60));
     }
   }
   std::string text;
   for (const Cells& row : table) {
     for (std::size_t column = 0; column + 1 < row.size(); ++column) {
-      const std::string gap(widths[column] - std::min(widths[column], length(row[column])), ' ');
+      const std::string gap(widths[column] - std::min(widths[column], display_width(row[column])),
+                            ' ');
       text += (is_numeric(column) ? gap + row[column] : row[column] + gap) + "  ";
     }
     text += row.back() + '\n';

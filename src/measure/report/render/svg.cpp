@@ -8,6 +8,7 @@
 #include "measure/report/render/scale.h"
 #include "measure/report/render/style.h"
 #include "support/text.h"
+#include "support/utf8.h"
 
 namespace iron::report {
 namespace {
@@ -25,7 +26,7 @@ double text_width(std::string_view text) {
     return static_cast<double>(std::ranges::count_if(
         text, [&](char c) { return characters.find(c) != std::string_view::npos; }));
   };
-  return character_width * static_cast<double>(length(text)) + 3.8 * count("mwMW%=<>&@#+") -
+  return character_width * static_cast<double>(display_width(text)) + 3.8 * count("mwMW%=<>&@#+") -
          3 * count("fijlrt .,:/");
 }
 
@@ -33,7 +34,7 @@ std::string text_at(double x, double y, std::string_view style, std::string_view
                     std::size_t characters = max_label) {
   const std::string line = one_line(text);
   const std::string whole =
-      length(line) > characters ? "<title>" + markup(shortened(line, 200)) + "</title>" : "";
+      display_width(line) > characters ? "<title>" + markup(shortened(line, 200)) + "</title>" : "";
   return formatted(R"(<text x="{:.1f}" y="{:.1f}" class="{}">{}{}</text>)", x, y, style,
                    markup(shortened(line, characters)), whole);
 }

@@ -2,11 +2,11 @@
 
 #include <clang/Lex/PPCallbacks.h>
 #include <clang/Lex/Preprocessor.h>
-#include <llvm/Support/JSON.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "abi/source_limits.h"
-#include "metal/frontend/diagnostics.h"
 #include "support/descriptor.h"
 #include "support/text.h"
 
@@ -15,22 +15,7 @@ namespace {
 
 constexpr std::size_t max_expansions = 2'000'000;
 
-// In Shift JIS, GBK and Big5 a character can end in the byte of a backslash. At the end of a line,
-// that makes the next line part of the comment.
-bool swallows_code(llvm::StringRef comment) {
-  if (!comment.starts_with("//")) return false;
-  for (auto rest = comment.split('\n'); !rest.second.empty(); rest = rest.second.split('\n')) {
-    const llvm::StringRef line = rest.first.rtrim().drop_back();
-    const llvm::StringRef next = rest.second.split('\n').first.trim();
-    const bool is_joined_by_chance =
-        !line.empty() && !llvm::isASCII(line.back()) && !llvm::json::isUTF8(line);
-    if (is_joined_by_chance && !next.empty() && !next.starts_with("//")) return true;
-  }
-  return false;
-}
-
-// NOLINTNEXTLINE(misc-multiple-inheritance): both are interfaces.
-class Checker : public clang::PPCallbacks, public clang::CommentHandler {
+class Checker : public clang::PPCallbacks {
  public:
   void InclusionDirective(clang::SourceLocation /*hash*/, const clang::Token& /*directive*/,
                           llvm::StringRef /*name*/, bool /*is_angled*/,
@@ -49,18 +34,6 @@ class Checker : public clang::PPCallbacks, public clang::CommentHandler {
       give_up(formatted("it expands more than the limit of {} macros", max_expansions));
   }
 
-  bool HandleComment(clang::Preprocessor& preprocessor, clang::SourceRange range) override {
-    const clang::SourceManager& sources = preprocessor.getSourceManager();
-    const char* first = sources.getCharacterData(range.getBegin());
-    if (swallows_code(
-            {first, static_cast<std::size_t>(sources.getCharacterData(range.getEnd()) - first)})) {
-      report_error(preprocessor.getDiagnostics(), range.getBegin(),
-                   "this comment is not in UTF-8, and its last byte reads as a backslash, which "
-                   "hides the next line: save the file as UTF-8");
-    }
-    return false;
-  }
-
  private:
   std::size_t expansions_ = 0;
 };
@@ -73,9 +46,7 @@ void give_up(std::string_view reason) {
 }
 
 void check_source(clang::Preprocessor& preprocessor) {
-  auto checker = std::make_unique<Checker>();
-  preprocessor.addCommentHandler(checker.get());
-  preprocessor.addPPCallbacks(std::move(checker));
+  preprocessor.addPPCallbacks(std::make_unique<Checker>());
 }
 
 }  // namespace iron::metal

@@ -1,4 +1,4 @@
-// Refusing source that would take clang too long, or that it would silently misread.
+// Refusing source that would take clang too long.
 #pragma once
 
 #include <string_view>

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "support/errors.h"
+#include "support/utf8.h"
 
 namespace iron {
 namespace {
@@ -19,12 +20,9 @@ std::string shown(const Remark& remark, std::string_view label, std::string_view
   if (remark.source.empty()) return text;
   text += formatted("\n{:>5} | {}", remark.line, remark.source);
   if (remark.column == 0 || remark.column > remark.source.size()) return text;
-  text += "\n      | ";
-  for (const char c : std::string_view(remark.source).substr(0, remark.column - 1)) {
-    const bool continues_character = (static_cast<unsigned char>(c) & 0xC0) == 0x80;
-    if (!continues_character) text += c == '\t' ? '\t' : ' ';
-  }
-  return text + '^';
+  std::vector<std::string> before = split(remark.source.substr(0, remark.column - 1), '\t');
+  for (std::string& part : before) part.assign(display_width(part), ' ');
+  return text + "\n      | " + join(before, "\t") + '^';
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from scratch import copy_of
+from scratch import copy_of, program
 
 MOST_FALSE = 0.02
 
@@ -93,7 +93,7 @@ def is_sound(what: str, outcomes: Counter[str], false: set[str]) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--iron", default="iron")
+    parser.add_argument("--iron", default="iron", type=program)
     parser.add_argument("--trials", type=int, default=50, help="tune has half as many each way")
     parser.add_argument("--load", type=int, default=2, help="busy processes for each core")
     options = parser.parse_args()

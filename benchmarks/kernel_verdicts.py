@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from scratch import copy_of
+from scratch import copy_of, program
 
 MOST_FALSE_ALARMS = 0.02
 LEAST_DETECTED = 0.9
@@ -76,7 +76,7 @@ def show(what: str, verdicts: Counter[str], seconds: list[float]) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--iron", default="iron")
+    parser.add_argument("--iron", default="iron", type=program)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--same", type=int, default=200, help="comparisons with itself")
     parser.add_argument("--more", type=int, default=50, help="comparisons with 10%% more work")

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from report_scale import write_stream
-from scratch import copy_of
+from scratch import copy_of, program
 
 MOST_GROWTH = 15
 ROUNDS = 5
@@ -105,7 +105,7 @@ def middle_round(small: Callable[[], float], large: Callable[[], float]) -> tupl
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--iron", default="iron")
+    parser.add_argument("--iron", default="iron", type=program)
     iron = parser.parse_args().iron
     growths = []
     with copy_of("growing") as folder:

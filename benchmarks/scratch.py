@@ -7,6 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 
+def program(name: str) -> str:
+    """Return what names a program from any folder, such as a copy's."""
+    return str(Path(name).absolute()) if "/" in name else name
+
+
 @contextlib.contextmanager
 def copy_of(name: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from typing import Any
 
-from scratch import copy_of
+from scratch import copy_of, program
 
 LEAST_RATIO = 0.9
 LEAST_TFLOPS = 50
@@ -26,7 +26,7 @@ def measure(iron: str) -> list[dict[str, Any]]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--iron", default="iron")
+    parser.add_argument("--iron", default="iron", type=program)
     records = measure(parser.parse_args().iron)
     reached = []
     for record in records:

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from scratch import copy_of
+from scratch import copy_of, program
 from triton.testing import do_bench
 
 MOST_DIFFERENCE = 0.03
@@ -75,7 +75,7 @@ def by_triton(library: ctypes.CDLL, case: Case) -> tuple[float, float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", help="libiron_for_torch.so, built from this folder")
-    parser.add_argument("--iron", default="iron")
+    parser.add_argument("--iron", default="iron", type=program)
     options = parser.parse_args()
     library = ctypes.CDLL(options.library)
     library.launch_exp.restype = library.launch_spin.restype = ctypes.c_bool

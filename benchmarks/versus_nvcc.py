@@ -9,6 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from scratch import program
+
 ROUNDS = 5
 SMALLEST_PROGRAM = """#include <cuda_runtime.h>
 __global__ void twice(float* x) { x[threadIdx.x] *= 2; }
@@ -33,7 +35,7 @@ def report(what: str, peer: list[float], iron: list[float], floor: float) -> boo
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--iron", default="iron")
+    parser.add_argument("--iron", default="iron", type=program)
     parser.add_argument("--nvcc", default="nvcc")
     options = parser.parse_args()
     os.environ.pop("IRON_CACHE_DIR", None)  # It might hold the edited kernels from an earlier run.

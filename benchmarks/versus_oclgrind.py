@@ -15,6 +15,8 @@ from array import array
 from pathlib import Path
 from typing import NamedTuple
 
+from scratch import program
+
 KERNELS = Path(__file__).resolve().with_name("checked.metal")
 ROWS, COLUMNS = 256, 1024
 ROUNDS = 5
@@ -114,7 +116,7 @@ def cold_seconds(iron: Iron) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("opencl_norm", help="the program of that name")
-    parser.add_argument("--iron", default="iron")
+    parser.add_argument("--iron", default="iron", type=program)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         iron = Iron(options.iron, Path(folder))

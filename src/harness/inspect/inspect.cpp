@@ -98,11 +98,13 @@ bool wants_resources(const requests::Inspect& request) {
 }
 
 // The code is still worth showing where these cannot be found.
-events::Inspection resources_inspection(const Kernel& kernel, const ArtifactOptions& options) {
+events::Inspection resources_inspection(const Kernel& kernel, const ArtifactOptions& options,
+                                        std::optional<Artifact> for_cuda) {
   events::Inspection inspection{std::string(kernel.name()), runtime::dtype_label(kernel),
                                 "resources", ""};
   try {
-    inspection.text = to_string(inspection.resources.emplace_back(cuda_resources(kernel, options)));
+    if (!for_cuda) for_cuda = make_artifact(kernel, artifact_kind("cuda"), options);
+    inspection.text = to_string(inspection.resources.emplace_back(cuda_resources(*for_cuda)));
   } catch (const Error& error) {
     inspection.text =
         formatted("Its registers and occupancy on CUDA are unknown: {}", error.what());
@@ -127,8 +129,11 @@ std::vector<events::Record> inspections(const requests::Inspect& request) {
     records.emplace_back(
         events::Inspection{request.kernel, runtime::dtype_label(kernel), std::string(stage), text});
   };
+  std::optional<Artifact> for_cuda;
   const auto show = [&](std::string_view kind) {
-    add(kind, make_artifact(kernel, artifact_kind(kind), options).text);
+    Artifact artifact = make_artifact(kernel, artifact_kind(kind), options);
+    add(kind, artifact.text);
+    if (artifact.launcher) for_cuda = std::move(artifact);
   };
 
   if (request.ir || request.pass == "all") show("ir");
@@ -144,7 +149,8 @@ std::vector<events::Record> inspections(const requests::Inspect& request) {
     std::ranges::for_each(request.code.emit, show);
   }
   if (records.empty()) show("msl");
-  if (wants_resources(request)) records.emplace_back(resources_inspection(kernel, options));
+  if (wants_resources(request))
+    records.emplace_back(resources_inspection(kernel, options, std::move(for_cuda)));
   return records;
 }
 

@@ -259,7 +259,9 @@ int supervise(const requests::Tune& request) {
   const SelectedJobs selected{requests::Tune::role, &request.jobs,
                               select_benches(request.jobs.selection), "", request.axes};
   return on_each_device(selected, [&](const std::string& device, Totals& totals) {
-    totals.compile_failed = supervise_tuning(request, device, totals.done) || totals.compile_failed;
+    const events::Tally tally = supervise_tuning(request, device);
+    totals.done += tally.done();
+    totals.compile_failed = totals.compile_failed || tally.compile_failed();
   });
 }
 

@@ -147,11 +147,10 @@ Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
   return artifact;
 }
 
-Resources cuda_resources(const Kernel& kernel, const ArtifactOptions& options) {
-  const BuiltWinner chosen = choices_for(kernel, Target::cuda, options);
-  return runtime::cuda::resources_of(
-      generate_with(trace_with(kernel, chosen), chosen, Target::cuda, options, {}).source,
-      gpu_for(options).capability, *runtime::open_code_store());
+Resources cuda_resources(const Artifact& artifact) {
+  if (!artifact.launcher) throw internal_error("only CUDA code has resources");
+  return runtime::cuda::resources_of(artifact.launcher->generated.source,
+                                     artifact.launcher->capability, *runtime::open_code_store());
 }
 
 void check_code_options(const ArtifactOptions& options, const std::vector<Kernel>& kernels) {

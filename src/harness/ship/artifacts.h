@@ -43,8 +43,8 @@ struct ArtifactOptions {
 Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
                        const ArtifactOptions& options, const passes::Options& pass_options = {});
 
-/// Compile as `make_artifact` does for CUDA, and return what that takes of a GPU
-Resources cuda_resources(const Kernel& kernel, const ArtifactOptions& options);
+/// Compile the code of an artifact for CUDA, and return what that takes of a GPU
+Resources cuda_resources(const Artifact& artifact);
 
 /// Throws an `Error` for an unknown `--arch`, a bad `--prefix`, or a `--constant` that is malformed
 /// or that none of these kernels has

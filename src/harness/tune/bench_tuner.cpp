@@ -154,6 +154,7 @@ std::optional<Rejection> BenchTuner::run_once(const Candidate& candidate, std::u
       if (is_default(which_, candidate)) return rejection;
       throw Error(Error::Kind::finding, "the default is wrong: " + rejection->message);
     }
+    // That run also loaded the dataset, so its time would make a slack limit for a hang.
     const auto start = std::chrono::steady_clock::now();
     runner_->validate(runner_->own(), dataset);
     check_seconds_ = seconds_since(start);

@@ -30,13 +30,13 @@ std::string key_of(const events::Candidate& candidate) {
 
 class TuningSupervisor {
  public:
-  TuningSupervisor(const requests::Tune& request, const std::string& device, events::Done& tally)
-      : request_(&request), tally_(&tally), next_{.device = device} {}
+  TuningSupervisor(const requests::Tune& request, const std::string& device)
+      : request_(&request), next_{.device = device} {}
 
-  bool run() {
+  events::Tally run() {
     while (!run_worker()) {
     }
-    return compile_failed_;
+    return tally_;
   }
 
  private:
@@ -83,9 +83,7 @@ class TuningSupervisor {
     const bool may_repeat = failure != nullptr || std::holds_alternative<events::Warning>(record) ||
                             std::holds_alternative<events::Skipped>(record);
     if (may_repeat && !reported_.insert(line).second) return;
-    if (failure != nullptr) return fail(*failure);
-    if (std::holds_alternative<events::Tuned>(record)) ++tally_->bench_passed;
-    send(record);
+    report(record);
   }
 
   void enter(const events::Progress& progress) {
@@ -109,10 +107,9 @@ class TuningSupervisor {
     unexplained_ = 0;
   }
 
-  void fail(const events::Failure& failure) {
-    ++tally_->bench_failed;
-    compile_failed_ = compile_failed_ || failure.is_compile_error;
-    send(failure);
+  void report(const events::Record& record) {
+    tally_.add(record);
+    send(record);
   }
 
   void explain_end(tune::Outcome outcome, const std::string& message, const Path& scratch) {
@@ -123,7 +120,7 @@ class TuningSupervisor {
       throw system_error("the worker for {} could not finish: {}", next_.device, message);
     if (progress_.phase == tuning_phase::reading_bench) {
       next_.skipped_benches.push_back(progress_.job);
-      return fail({progress_.subject, message});
+      return report(events::Failure{progress_.subject, message});
     }
     if (progress_.phase == tuning_phase::reading_test) {
       next_.skipped_tests.push_back(progress_.job);
@@ -136,7 +133,8 @@ class TuningSupervisor {
       return blame_suspect(*suspect, outcome, message);
     if (progress_.phase == phase::compiling && !std::exchange(next_.one_at_a_time, true)) return;
     if (outcome != tune::Outcome::timeout && ++unexplained_ < max_unexplained) return;
-    fail({progress_.subject, "with its defaults, or at no candidate's turn, " + message});
+    report(events::Failure{progress_.subject,
+                           "with its defaults, or at no candidate's turn, " + message});
     finish_problem();
   }
 
@@ -154,7 +152,7 @@ class TuningSupervisor {
   }
 
   const requests::Tune* request_;
-  events::Done* tally_;
+  events::Tally tally_{"tune"};
   requests::TuningAssignment next_;
   events::Progress progress_;
   Clock::time_point deadline_;
@@ -165,16 +163,14 @@ class TuningSupervisor {
   // Whether a busy machine, or another process, could have caused the last worker's end.
   bool is_doubtful_ = false;
   unsigned unexplained_ = 0;
-  bool compile_failed_ = false;
 };
 
 }  // namespace
 
-bool supervise_tuning(const requests::Tune& request, const std::string& device,
-                      events::Done& tally) {
+events::Tally supervise_tuning(const requests::Tune& request, const std::string& device) {
   detail::load_if_present(
       request.jobs.project.tuning_file);  // To refuse a bad one before any work.
-  return TuningSupervisor(request, device, tally).run();
+  return TuningSupervisor(request, device).run();
 }
 
 }  // namespace iron::harness

@@ -40,6 +40,7 @@ void Tally::add(const Record& record) {
     const bool failed = std::exchange(regressed_, false) || bench->correct == false;
     ++(failed ? done_.bench_failed : done_.bench_passed);
   }
+  if (std::holds_alternative<Tuned>(record)) ++done_.bench_passed;
   if (const auto* failure = std::get_if<Failure>(&record)) {
     if (!is_test_) ++done_.bench_failed;  // A test's own record follows.
     compile_failed_ = compile_failed_ || failure->is_compile_error;

@@ -26,10 +26,10 @@ class EmptyGate {
   bool is_waiting_ = false;
 };
 
-/// Counts tests' and benches' records, as a `done` record does
+/// Counts the records of tests, benches and tunings, as a `done` record does
 class Tally {
  public:
-  /// `command` is "test" or "bench"
+  /// `command` is "test", "bench" or "tune"
   explicit Tally(std::string_view command) : is_test_(command == "test") {}
 
   void add(const Record& record);

@@ -38,7 +38,8 @@ class Unifier : public Rewriter {
   void rewrite(const Op& op) override {
     if (!holds_tiles(source(), op)) return copy(op);
     Op rebuilt{.code = op.code, .immediate = op.immediate};
-    const std::size_t shared = op.blocks.empty() ? op.operands.size() : info(op.code).operands;
+    // A loop's control is its last yield, and not an operand.
+    const std::size_t shared = op.code == Opcode::loop ? 0 : op.controls().size();
     for (const ValueId operand : op.operands)
       rebuilt.operands.push_back(rebuilt.operands.size() < shared ? unified(operand)
                                                                   : mapped(operand));

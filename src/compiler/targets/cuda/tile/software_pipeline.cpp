@@ -197,7 +197,8 @@ class Prefetcher : public Rewriter {
 Function pipeline_loads(const Function& function, const Machine& machine) {
   if (function.required_schedule().producer_threads > 0) return function;
   const std::vector<bool> read_only = find_read_only_tensors(function);
-  const std::unordered_set<const Op*> prefetchable = find_prefetchable_loads(function);
+  const std::unordered_set<const Op*> prefetchable = find_prefetchable_loads(function, read_only);
+  if (prefetchable.empty()) return function;
   Vanguards vanguards;
   std::size_t slot_bytes = 0;
   walk(function.body, [&](const Op& op) {

@@ -79,8 +79,8 @@ void choose_order(TmaPlan& plan, const Dependence& dependence) {
 
 }  // namespace
 
-std::unordered_set<const Op*> find_prefetchable_loads(const Function& function) {
-  const std::vector<bool> read_only = find_read_only_tensors(function);
+std::unordered_set<const Op*> find_prefetchable_loads(const Function& function,
+                                                      const std::vector<bool>& read_only) {
   const std::vector<bool> used_beside_dots = find_uses_beside_dots(function);
   std::unordered_set<const Op*> loads;
   walk(function.body, [&](const Op& op) {
@@ -135,8 +135,10 @@ TmaPlan plan_tma(const Function& function, const Machine& machine) {
       machine.threads > max_consumer_threads ||
       any_op(function.body, [](const Op& op) { return op.code == Opcode::trap; }))
     return {};
+  const std::unordered_set<const Op*> prefetchable =
+      find_prefetchable_loads(function, find_read_only_tensors(function));
+  if (prefetchable.empty()) return {};
   const Dependence dependence(function);
-  const std::unordered_set<const Op*> prefetchable = find_prefetchable_loads(function);
   const std::vector<bool> contended = find_contended_arrays(function);
   std::unordered_set<const Op*> in_loops;
   TmaPlan plan;

@@ -43,6 +43,7 @@ TmaPlan plan_tma(const ir::Function& function, const Machine& machine);
 
 /// Return the loads that give zeros outside their views, from consecutive elements that the kernel
 /// never writes, to nothing but `dot`s. They can be copied to shared memory at any earlier time.
-std::unordered_set<const ir::Op*> find_prefetchable_loads(const ir::Function& function);
+std::unordered_set<const ir::Op*> find_prefetchable_loads(const ir::Function& function,
+                                                          const std::vector<bool>& read_only);
 
 }  // namespace iron::passes::tiles

@@ -290,7 +290,9 @@ Function specialize_warps(const Function& function, const Machine& machine) {
   // This copies a loop's body, with any arrays in it.
   const Function overlapped = overlap_mma(function, machine, plan);
   TmaPlan final_plan = plan_tma(overlapped, machine);
-  const auto left = spare_bytes(overlapped, machine, final_plan);
+  const bool overlaps =
+      any_op(overlapped.body, [](const Op& op) { return op.code == Opcode::wgmma_wait; });
+  const auto left = overlaps ? spare_bytes(overlapped, machine, final_plan) : spare;
   if (left) final_plan.deepen(*left);
   const auto is_as_deep = [](const TmaLoad& a, const TmaLoad& b) {
     return a.slots >= std::min(b.slots, 3U);

@@ -15,8 +15,6 @@ foreach(header CLI/CLI.hpp fast_float/fast_float.h fmt/format.h nlohmann/json.hp
 endforeach()
 find_library(IRON_UTF8PROC NAMES libutf8proc.a utf8proc REQUIRED)
 target_link_libraries(iron_dependencies INTERFACE ${IRON_UTF8PROC})
-# A program that links Iron may have another version of its own.
-target_link_options(iron_dependencies INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs=libutf8proc.a>)
 
 # Makes a static library of a folder, named after its last part. It may use only those that it lists
 # and theirs.
@@ -111,7 +109,7 @@ else()
   endforeach()
 endif()
 
-iron_library(iron-harness records stats timing search requests harness)
+iron_library(iron-harness records stats timing search report requests harness)
 set_target_properties(iron-harness PROPERTIES EXPORT_NAME harness)
 target_link_libraries(iron-harness PUBLIC iron-runtime)
 

@@ -97,7 +97,7 @@ file(GLOB samples CONFIGURE_DEPENDS cli/sources/*.cpp fuzz/readers/fuzzer.cpp ne
      ../examples/library/*.cpp ../examples/pipeline/src/*.cpp ../examples/rivals/src/*.cpp
      ../examples/tiles/src/*.cpp ../benchmarks/*/src/*.cpp ../benchmarks/*_for_torch.cpp
      ../examples/compare/*.cpp ../examples/operations/*.cpp ../examples/tune_gemm/main.cpp
-     ../examples/tuning/src/*.cpp ../benchmarks/verdict_rates.cpp)
+     ../examples/report/*.cpp ../examples/tuning/src/*.cpp ../benchmarks/verdict_rates.cpp)
 add_library(iron_samples OBJECT EXCLUDE_FROM_ALL ${samples})
 target_link_libraries(iron_samples PRIVATE iron::kernels)
 target_include_directories(iron_samples PRIVATE ../kernels/src ${PROJECT_SOURCE_DIR})

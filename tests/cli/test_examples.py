@@ -7,7 +7,8 @@ import subprocess
 import sys
 
 import pytest
-from conftest import PREFIX, REPOSITORY, fixture_source, iron, make_project, records
+from conftest import PREFIX, REPOSITORY, fixture_source, iron, make_project, records, succeeds
+from streams import every_kind, save
 
 
 def build(source, folder, *flags):
@@ -91,6 +92,32 @@ def test_a_program_compares_callables(tmp_path):
     assert re.search(r"careless makes \[(\d)\] of \[\1, \1\]\n", output)
     types = [json.loads(line)["type"] for line in stream.read_text().splitlines()]
     assert (types[0], types.count("comparison"), types[-1]) == ("start", 6, "done")
+
+
+def test_a_program_makes_the_report_that_iron_does(tmp_path):
+    build(REPOSITORY / "examples" / "report", tmp_path)
+    stream = save(tmp_path / "run.jsonl", every_kind()).read_text()
+
+    def report(text):
+        return subprocess.run(
+            ["./report"], cwd=tmp_path, input=text, capture_output=True, text=True, check=False
+        )
+
+    heading, *rows = succeeds(report(stream)).stdout.splitlines()
+    document = json.loads((tmp_path / "report.json").read_text())
+    assert heading == f"Run {document['run_id']} on {document['target']}"
+    plots = [[plot["kind"], plot["subject"], plot["title"]] for plot in document["plots"]]
+    assert [row.split("\t")[1:] for row in rows] == plots
+    for file, flags in [
+        ("report.html", []),
+        ("report.json", []),
+        ("0.svg", ["--svg", plots[0][0]]),
+    ]:
+        succeeds(iron(tmp_path, "report", "run.jsonl", f"wanted-{file}", *flags))
+        assert (tmp_path / file).read_text() == (tmp_path / f"wanted-{file}").read_text()
+
+    assert "cut short" in succeeds(report(stream + '{"type":')).stderr
+    assert "standard input, line 1: this is not valid JSON" in report("?\n" + stream).stderr
 
 
 def test_a_program_tunes_a_matrix_product(tmp_path):

@@ -85,6 +85,20 @@ def test_utf_16_is_refused_with_the_file_and_the_cause(tmp_path, sim, name, text
     assert re.search(rf"{name}.* not (valid )?UTF-8", done.stdout + done.stderr)
 
 
+def test_a_cuda_file_in_utf_16_is_named(tmp_path):
+    source = """#include <iron/iron.h>
+    IRON_BENCH("k", iron::f32) {
+      return iron::BenchSetup(iron::cuda_kernel("k.cu", "k")).grid_1d(1, 1);
+    }
+    """
+    kernel = "__global__ void k() {}".encode("utf-16")
+    write(tmp_path, {"iron.toml": "", "src/a.cpp": source, "k.cu": kernel})
+    done = iron(tmp_path, "build", "--bundle", "out", "--device", "cuda", "--arch", "sm_90")
+    if "NVRTC was not found" in done.stderr:
+        pytest.skip("NVRTC is not installed")
+    assert "k.cu has a zero byte, so it is not UTF-8" in done.stderr
+
+
 def test_wide_characters_keep_a_table_aligned(tmp_path):
     def bench(name):
         return {"type": "bench", "name": name, "dtype": "f32", "median_us": 1, "correct": True}

@@ -224,6 +224,9 @@ std::string compile(const std::string& source, const CompileOptions& options,
 CompiledFile compile(const detail::CudaSource& source, const SourceTree& tree,
                      const std::string& appendix, const std::vector<std::string>& addresses,
                      int capability, const KernelCache& cache) {
+  // NVRTC takes a C string, and would compile only what comes before the zero.
+  if (tree.files.front().text.find('\0') != std::string::npos)
+    throw usage_error("{} has a zero byte, so it is not UTF-8 text", source.file);
   // From sm_90 on, "a" admits the instructions that only this one architecture has.
   Unit unit{tree.files.front().text + appendix,
             {"--std=c++20", "--disable-warnings", "--device-as-default-execution-space",

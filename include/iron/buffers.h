@@ -54,6 +54,11 @@ class IRON_API BufferSource {
 };
 
 /// An input of a test, or what it expects
+///
+/// ```cpp
+/// const auto x = TestBuffer::random("x", 1024, f16);
+/// const auto out = x.map_f32([](float value) { return 2 * value; }).rename("out");
+/// ```
 class IRON_API TestBuffer : public BufferSource {
  public:
   /// Make values seeded by the name and `--seed`: floats in [-1, 1], and integers over their whole
@@ -89,6 +94,11 @@ class IRON_API TestBuffer : public BufferSource {
 };
 
 /// A buffer of a bench
+///
+/// ```cpp
+/// const auto x = BenchBuffer::random("x", 1 << 20, f16);
+/// const auto out = BenchBuffer::zeros("out", 1 << 20, f16).output();
+/// ```
 class IRON_API BenchBuffer : public BufferSource {
  public:
   /// Make values seeded by the name and `--seed`: floats in [-1, 1], and integers over their whole

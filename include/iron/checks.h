@@ -8,6 +8,10 @@
 namespace iron {
 
 /// How `sim` schedules and checks launches. Each builder call returns a copy.
+///
+/// ```cpp
+/// Device::open("sim").set_checks(Checks().seed(7).allow(FindingKind::misaligned));
+/// ```
 class IRON_API Checks {
  public:
   /// Pick a schedule. 0, the default, runs groups and threads in order.

@@ -10,6 +10,10 @@
 namespace iron {
 
 /// A `__global__` function in a file, which NVRTC compiles. Each builder call returns a copy.
+///
+/// ```cpp
+/// const CudaKernel scale = cuda_kernel("cuda/scale.cu", "scale<float, 4>").fast_math();
+/// ```
 class IRON_API CudaKernel : public Kernel {
  public:
   CudaKernel(std::string file, std::string function);

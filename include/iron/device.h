@@ -31,6 +31,11 @@ struct DeviceInfo {
 };
 
 /// Elements in device memory that someone else owns, such as a `Buffer` or an engine
+///
+/// ```cpp
+/// std::vector<float> on_host(1024);  // For the device `cpu`
+/// const BufferView second_half = BufferView(on_host.data(), 1024, f32).slice(512, 512);
+/// ```
 class IRON_API BufferView {
  public:
   /// Refer to `length` elements at `pointer`: a device pointer on `cuda`, and else a host one
@@ -52,6 +57,12 @@ class IRON_API BufferView {
 };
 
 /// Elements in device memory. Copies share them, and the last one frees them.
+///
+/// ```cpp
+/// const Buffer x = Device::best().buffer(4, f16);
+/// x.write_values({1, 2, 3, 4});
+/// const std::vector<double> values = x.values();
+/// ```
 class IRON_API Buffer : public BufferView {
  public:
   /// Copy bytes in, after all earlier launches on the default stream
@@ -136,6 +147,16 @@ class Stream {
 };
 
 /// A kernel compiled for one device, one group size and one set of `Constant`s
+///
+/// ```cpp
+/// const Device device = Device::best();
+/// const CompiledKernel kernel = device.compile(scale::kernel_ir_for(f32), Grid::groups(1, 256));
+/// const Buffer x = device.buffer(4096, f32);
+/// const Buffer out = device.buffer(4096, f32);
+/// kernel.launch(Grid::linear(1024, 256), {x, out, 2.0f});
+/// kernel.launch(Grid::linear(4096, 256), {x, out, 0.5f});  // Any grid with that group size
+/// device.synchronize();
+/// ```
 class IRON_API CompiledKernel {
  public:
   /// Launch with the arguments in the order that the kernel declares them, but for its `Constant`s
@@ -160,6 +181,15 @@ class IRON_API CompiledKernel {
 };
 
 /// A processor that runs kernels. Copies refer to the same one.
+///
+/// ```cpp
+/// const Device device = Device::best();
+/// const Buffer x = device.buffer_from({1, 2, 3}, f32);
+/// const Buffer out = device.buffer(3, f32);
+/// const Grid grid = Grid::threads(3, 32);
+/// device.compile(scale::kernel_ir_for(f32), grid).launch(grid, {x, out, 2.0f});
+/// device.synchronize();
+/// ```
 class IRON_API Device {
  public:
   /// Open "cpu", "sim", "cuda", "cuda:1" or "metal". Throws an `Error` that says why it cannot.

@@ -9,6 +9,15 @@
 namespace iron {
 
 /// The one exception type that Iron throws
+///
+/// ```cpp
+/// try {
+///   Device::open("cuda");
+/// } catch (const Error& error) {
+///   if (error.kind() != Error::Kind::system) throw;
+///   std::cerr << "No GPU: " << error.what() << '\n';
+/// }
+/// ```
 class IRON_API Error : public std::runtime_error {
  public:
   enum class Kind : std::uint8_t {

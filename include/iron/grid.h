@@ -47,6 +47,11 @@ IRON_API std::string to_string(const Dim3& size);
 ///
 /// Each constructor throws an `Error` for an empty group, or a size past the limits above. A grid
 /// may be empty, and then launches nothing.
+///
+/// ```cpp
+/// const Grid whole = Grid::linear(1000, 256);              // 1,024 threads
+/// const Grid exact = Grid::threads({100, 50}, {16, 16});   // 5,000 threads
+/// ```
 class IRON_API Grid {
  public:
   /// Cover `threads` along x, rounded up to whole groups

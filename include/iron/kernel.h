@@ -10,6 +10,12 @@
 namespace iron {
 
 /// A kernel to set up or compile, from `name::kernel_ir_for`, `metal_kernel` or `cuda_kernel`
+///
+/// ```cpp
+/// IRON_KERNEL(negate, Tensor<T> x) { store(x[program_id<0>()], -load(x[program_id<0>()])); }
+///
+/// const Kernel negate_f16 = negate::kernel_ir_for(f16);
+/// ```
 class IRON_API Kernel {
  public:
   /// Return the name that it was defined or asked for by

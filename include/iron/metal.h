@@ -11,6 +11,10 @@
 namespace iron {
 
 /// A kernel in a `.metal` file. Each builder call returns a copy.
+///
+/// ```cpp
+/// const MetalKernel scan = metal_kernel("metal/scan.metal", "scan").define("WIDTH", "4");
+/// ```
 class IRON_API MetalKernel : public Kernel {
  public:
   MetalKernel(std::string file, std::string function);

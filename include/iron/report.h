@@ -37,6 +37,13 @@ class IRON_API Figure {
 };
 
 /// A run's verdicts, plots and failures. Copies share them, and any thread may use one.
+///
+/// ```cpp
+/// std::ostringstream stream;
+/// stream << std::ifstream("run.jsonl").rdbuf();
+/// const report::PlotDocument document = report::document_from_jsonl(stream.str());
+/// std::ofstream("run.html") << report::html(document);
+/// ```
 class IRON_API PlotDocument {
  public:
   const std::string& run_id() const;

@@ -130,6 +130,16 @@ class Setup {
 };
 
 /// A test: launches, their inputs, and what the buffers must hold afterwards
+///
+/// ```cpp
+/// IRON_TEST("scale", f32, f16) {
+///   return TestSetup(scale::kernel_ir_for(dt))
+///       .input(TestBuffer::from_values("x", {1, 2, 3}, dt))
+///       .expected(TestBuffer::from_values("out", {2, 4, 6}, dt))
+///       .constant("factor", 2)
+///       .threads(3, 32);
+/// }
+/// ```
 class TestSetup : public Setup<TestSetup> {
  public:
   explicit TestSetup(const Kernel& kernel) : Setup(kernel) {}
@@ -155,6 +165,18 @@ class MetalRef : public Setup<MetalRef> {
 };
 
 /// A bench: launches, their buffers, and how much work they do
+///
+/// ```cpp
+/// IRON_BENCH("scale", f32) {
+///   const std::size_t n = 1 << 24;
+///   return BenchSetup(scale::kernel_ir_for(dt))
+///       .buffer(BenchBuffer::random("x", n, dt))
+///       .buffer(BenchBuffer::zeros("out", n, dt).output())
+///       .constant("factor", 2)
+///       .grid_1d(n, 256)
+///       .versus("by hand", cuda_kernel("cuda/scale.cu", "scale"));
+/// }
+/// ```
 class IRON_API BenchSetup : public Setup<BenchSetup> {
  public:
   explicit BenchSetup(const Kernel& kernel) : Setup(kernel) {}

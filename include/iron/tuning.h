@@ -16,6 +16,13 @@ class WinnerList;
 }  // namespace detail
 
 /// The contents of a tuning file. Copies share them, and any thread may use one.
+///
+/// ```cpp
+/// const Choice choice = Tuning(scale::kernel_ir_for(f32), {4096})
+///                           .vary_group({256, 64, 1024})
+///                           .choose(Winners::load("iron-tuning.json"), Device::best().info());
+/// const Grid grid = Grid::linear(4096, choice["group"]);
+/// ```
 class IRON_API Winners {
  public:
   /// Hold none
@@ -65,7 +72,7 @@ class Choice {
 /// What may vary in the launch of one kernel. The first value of each list is its default.
 ///
 /// ```cpp
-/// const Choice choice = Tuning(blur::kernel_ir_for(dt), {rows, columns})
+/// const Choice choice = Tuning(metal_kernel("metal/blur.metal", "blur"), {1080, 1920})
 ///                           .vary("unroll", {1, 2, 4})
 ///                           .vary_group({256, 64, 128, 512})
 ///                           .choose();

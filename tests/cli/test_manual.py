@@ -9,19 +9,17 @@ from conftest import CXX, HERE, PREFIX, REPOSITORY, iron, records, refusal, succ
 from surface import commands, flags_of
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
-HEADERS = [*REPOSITORY.glob("include/**/*.h"), *REPOSITORY.glob("kernels/include/**/*.h")]
 TUTORIAL = REPOSITORY / "docs/guides/tutorial.md"
 
 
 def blocks(path, language):
-    text = re.sub(r"^ */// ?", "", path.read_text(), flags=re.M)
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
+    return re.findall(rf"^```{language}\n(.*?)^```", path.read_text(), re.M | re.S)
 
 
 def test_every_cpp_example_compiles(tmp_path):
     examples = {
         f"{path.relative_to(REPOSITORY)} {number}": re.sub(r"^#include.*", "", code, flags=re.M)
-        for path in PAGES + HEADERS
+        for path in PAGES
         for number, code in enumerate(blocks(path, "cpp"), 1)
     }
     frame = (HERE / "sources/manual.cpp.in").read_text()

@@ -12,7 +12,7 @@ struct Access {
     return Public(std::forward<Parts>(parts)...);
   }
 
-  // Of a setup, a `Tuning`, a `Winners`, a `Sampler` or an `Implementation`.
+  // Of an opaque type, such as a setup, a `Tuning` or a `PlotDocument`.
   static const auto& data(const auto& object) { return object.data(); }
 
   // The first two are null for another kind of kernel, and the others throw for a kernel in a file.

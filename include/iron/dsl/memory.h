@@ -43,6 +43,15 @@ class Element {
 };
 
 /// Elements in device, shared or per-thread memory. A copy refers to the same elements.
+///
+/// ```cpp
+/// IRON_KERNEL(reverse_256, Tensor<T> x) {
+///   const Array<T> staged = shared<T>(256);
+///   store(staged[local_id<0>()], load(x[program_id<0>()]));
+///   barrier();
+///   store(x[program_id<0>()], load(staged[255 - local_id<0>()]));
+/// }
+/// ```
 template <DType D>
 class Array {
  public:
@@ -59,6 +68,13 @@ class Array {
 };
 
 /// A parameter that is a buffer. One that the kernel writes overlaps no other.
+///
+/// ```cpp
+/// IRON_KERNEL(lookup, Tensor<T> table, Tensor<u32> indices, Tensor<T> out) {
+///   const auto i = program_id<0>();
+///   store(out[i], load(table[load(indices[i])]));
+/// }
+/// ```
 template <DType D>
 class Tensor : public Array<D> {
  public:

@@ -27,6 +27,17 @@ class TileOperand {
 ///
 /// It behaves as a `Value` does, element by element. An operand with one row or one column is
 /// repeated to fit the other, and so is a `Value`, which must be the same in every thread.
+///
+/// ```cpp
+/// IRON_KERNEL(gram, Tensor<T> a, Tensor<f32> out, Scalar<u32> k) {
+///   Tile<f32> sum({64, 64});
+///   for (const auto i : range(0, k, 32)) {
+///     const Tile<T> part = load(View(a, 64, k)(0, i), {64, 32});
+///     sum += dot(part, transpose(part));
+///   }
+///   store(View(out, 64, 64)(0, 0), sum);
+/// }
+/// ```
 template <DType D>
 class Tile {
  public:

@@ -53,6 +53,12 @@ using HostType = decltype(detail::host_value<D>());
 /// A parameter that is known while tracing: an ordinary C++ number, set with `.constant`
 ///
 /// It can size arrays and drive C++ loops and branches. Each value compiles a kernel of its own.
+///
+/// ```cpp
+/// IRON_KERNEL(clear, Tensor<T> out, Constant<u32> per_thread) {
+///   for (unsigned i = 0; i < per_thread; ++i) store(out[program_id<0>() * per_thread + i], 0);
+/// }
+/// ```
 template <DType D>
 class Constant {
  public:
@@ -118,6 +124,16 @@ class Operand {
 /// It behaves as a C++ scalar does: a copy is a new variable, and assignment works inside traced
 /// blocks. Assignments and increments are statements with no result, because C++ leaves the order
 /// of operands to the compiler.
+///
+/// ```cpp
+/// IRON_KERNEL(relu, Tensor<T> x) {
+///   Value<T> element = load(x[program_id<0>()]);
+///   IRON_IF (element < 0) {
+///     element = 0;
+///   }
+///   store(x[program_id<0>()], element);
+/// }
+/// ```
 template <DType D>
 class Value {
  public:
@@ -175,6 +191,12 @@ class Value {
 };
 
 /// A parameter that is one run-time value, the same for every thread, set with `.constant`
+///
+/// ```cpp
+/// IRON_KERNEL(fill, Tensor<T> out, Scalar<f32> value) {
+///   store(out[program_id<0>()], cast<T>(value));
+/// }
+/// ```
 template <DType D>
 class Scalar : public Value<D> {
  public:

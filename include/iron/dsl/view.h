@@ -22,6 +22,16 @@ class Corner {
 /// A tensor or a shared array, or part of one, seen as a matrix. All of it must lie in the array.
 ///
 /// Sizes and strides count elements. They are read once, and must be the same in every thread.
+///
+/// ```cpp
+/// IRON_KERNEL(copy, Tensor<T> x, Tensor<T> out, Scalar<u32> rows, Scalar<u32> columns) {
+///   const View from(x, rows, columns);
+///   const View to(out, rows, columns);
+///   const auto row = group_id<0>() * 32;
+///   const auto column = group_id<1>() * 32;
+///   store(to(row, column), load(from(row, column), {32, 32}));
+/// }
+/// ```
 template <DType D>
 class View {
  public:

@@ -67,8 +67,8 @@ class IRON_API ValidatedBenchPlan {
 /// Builds an experiment
 ///
 /// ```cpp
-/// const auto digit = [](const GenerationContext& c) { return int(c.random(0) % 10); };
-/// BenchSpec<int, int>("twice", digit)
+/// const auto digit = [](const measure::GenerationContext& c) { return int(c.random(0) % 10); };
+/// measure::BenchSpec<int, int>("twice", digit)
 ///     .add("sum", [](int x) { return x + x; })
 ///     .add("shift", [](int x) { return x << 1; })
 ///     .relation()

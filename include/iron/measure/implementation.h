@@ -70,6 +70,12 @@ class CallableInstance final : public Instance {
 }  // namespace detail
 
 /// One way to compute an `Output` from an `Input`. Both have to be copyable.
+///
+/// ```cpp
+/// using Numbers = std::vector<int>;
+/// const auto sorting = measure::Implementation<Numbers, Numbers>::stateless(
+///     "std::sort", [](Numbers& numbers) { std::sort(numbers.begin(), numbers.end()); });
+/// ```
 template <class Input, class Output>
 class Implementation {
  public:

@@ -71,6 +71,12 @@ struct RetakePolicy {
 };
 
 /// Everything that decides how a measurement is taken and judged
+///
+/// ```cpp
+/// measure::Protocol protocol = measure::Protocol::preset("quick");
+/// protocol.threshold = 5;
+/// protocol.set("order", "fixed").check();
+/// ```
 struct IRON_API Protocol {
   ExperimentDesign design;
   CalibrationProtocol calibration;

@@ -19,6 +19,13 @@ IRON_API std::string candidate_id(const Candidate& candidate);
 /// Every combination of some parameters' values, less those that a constraint rules out
 ///
 /// Points are made on demand, so a space of any size takes only the memory of its lists.
+///
+/// ```cpp
+/// tune::CandidateSpace space;
+/// space.vary("rows", {32, 64, 128}).vary("depth", {16, 32, 64});
+/// space.where([](const tune::Candidate& c) { return c["rows"] * c["depth"] <= 4096; });
+/// const tune::Candidate baseline = space.first_valid();
+/// ```
 class IRON_API CandidateSpace {
  public:
   struct Parameter {

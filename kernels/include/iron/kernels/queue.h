@@ -17,6 +17,14 @@ class Dispatcher;
 /// ones do neither, and on `cuda` return at once and can be captured in a graph. Such a graph uses
 /// that stream's scratch, so it must not run beside other calls on that stream, or outlive the
 /// queue.
+///
+/// ```cpp
+/// const kernels::Queue queue(Device::best());
+/// const Buffer x = queue.device().buffer_from({0, 1, 2, 3}, f32);
+/// const Buffer out = queue.device().buffer(4, f32);
+/// kernels::softmax(queue, x, out);
+/// queue.synchronize();
+/// ```
 class IRON_API Queue {
  public:
   explicit Queue(const Device& device, Stream stream = {});

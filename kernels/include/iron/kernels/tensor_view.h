@@ -55,6 +55,12 @@ class IRON_API Shape {
 IRON_API std::string to_string(const Shape& shape);
 
 /// A dense, row-major tensor in device memory that someone else owns
+///
+/// ```cpp
+/// const Buffer elements = Device::best().buffer(6, f32);
+/// const kernels::TensorView matrix(elements, {2, 3});
+/// const std::size_t columns = matrix.shape()[-1];
+/// ```
 class IRON_API TensorView {
  public:
   /// See a buffer as one axis. That also serves wherever an operation knows what shape it needs.

@@ -60,7 +60,7 @@ def test_no_folder_is_too_long_to_take_in():
         if path.is_file() and path.suffix != ".pyc"
     )
     assert SOURCE / "runtime" / "sim" in files
-    assert [folder for folder, count in files.items() if count > 42] == []
+    assert [folder for folder, count in files.items() if count > 40] == []
 
 
 def test_public_headers_include_only_each_other_and_the_standard_library():

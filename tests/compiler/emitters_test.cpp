@@ -2,6 +2,7 @@
 #include <iron/iron.h>
 
 #include "compiler/generate.h"
+#include "compiler/ir/tiles.h"
 #include "compiler/trace/trace.h"
 #include "runtime/cuda/nvrtc.h"
 #include "support/files.h"
@@ -28,8 +29,10 @@ std::vector<emit::Source> sources_for(Target target) {
   for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
     const std::string_view file = definition->line.file;
     if (file.find("tests/device/") == std::string_view::npos) continue;
-    const bool has_tiles = file.ends_with("/dot_test.cpp") || file.ends_with("/tiles_test.cpp");
     const std::vector<Kernel> instances = dsl::instances_of(*definition);
+    const bool has_tiles =
+        file.ends_with("/dot_test.cpp") || file.ends_with("/tiles_test.cpp") ||
+        ir::uses_tiles(dsl::trace(instances.front(), specialization.constants).function);
     for (const Kernel& kernel : instances) {
       if (&kernel != &instances.front() && &kernel != &instances.back()) continue;
 

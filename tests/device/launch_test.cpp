@@ -47,7 +47,6 @@ TEST_P(Launch, WrongArgumentsAreRefusedBeforeAnythingRuns) {
 }
 
 TEST_P(Launch, AllocatesNothing) {
-  if (is_on("neon")) GTEST_SKIP() << "each launch goes through a file";
   if (is_metal()) GTEST_SKIP() << "only launches on cpu and cuda allocate nothing";
   const Grid grid = Grid::linear(256, 256);
   const CompiledKernel kernel = device().compile(scale::kernel_ir_for(f32), grid);

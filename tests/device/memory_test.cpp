@@ -236,7 +236,6 @@ IRON_KERNEL_T(far_end, (u8), Tensor<T> data, Scalar<u64> first) {
 }
 
 TEST_P(Memory, A64BitIndexReachesPast4GiB) {
-  if (is_on("neon")) GTEST_SKIP() << "each launch goes through a file";
   constexpr std::size_t first = (std::size_t{1} << 32) - 100;
   const Buffer data = zeros(first + 256, u8);
   run(far_end::kernel_ir_for(u8), Grid::linear(256, 64), {data, first});

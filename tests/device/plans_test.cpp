@@ -148,7 +148,6 @@ TEST_P(Plans, ACallThatFailsHalfwayDoesNotSpoilTheNext) {
 }
 
 TEST_P(Plans, ALaterCallAllocatesNothing) {
-  if (is_on("neon")) GTEST_SKIP() << "each launch goes through a file";
   if (is_metal()) GTEST_SKIP() << "only launches on cpu and cuda allocate nothing";
   const Queue queue(device());
   const Buffer x = filled(counting(100), f32);

@@ -10,6 +10,9 @@ namespace iron::testing {
 void OnDevice::SetUp() {
   if (is_on("neon")) {
     if (const std::string reason = why_no_neon(); !reason.empty()) GTEST_SKIP() << reason;
+    const std::string_view test = ::testing::UnitTest::GetInstance()->current_test_info()->name();
+    if (test.ends_with("AllocatesNothing/neon") || test.ends_with("Past4GiB/neon"))
+      GTEST_SKIP() << "each launch copies its tensors through a file";
     return;
   }
   const DeviceInfo info = runtime::describe_device(GetParam());

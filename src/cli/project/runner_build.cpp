@@ -197,7 +197,8 @@ class RunnerBuild {
         "Ninja",
         "-Diron_DIR:PATH=" + (paths_.to(installation_prefix()) / "lib/cmake/iron").string()};
     arguments.insert(arguments.end(), manifest_.cmake_args.begin(), manifest_.cmake_args.end());
-    const std::string settings = join(arguments, "\n") + toolchain_settings(manifest_) + (fs::exists(lint_program()) ? "\nlint" : "");
+    const std::string settings = join(arguments, "\n") + toolchain_settings(manifest_) +
+                                 (fs::exists(lint_program()) ? "\nlint" : "");
     const Path stamp = build_ / "iron-settings";
     if (fs::exists(stamp) && fs::exists(build_ / "build.ninja") && read_file(stamp) == settings)
       return;

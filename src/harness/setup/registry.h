@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "requests/parts.h"
 #include "harness/setup/scoped_value.h"
+#include "requests/parts.h"
 
 namespace iron::harness {
 

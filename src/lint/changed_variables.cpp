@@ -88,6 +88,11 @@ class Timeline {
     }
   }
 
+  static Use use_within(const Stmt& statement, Use use) {
+    if (isa<ParenExpr>(statement)) return use;
+    return isa<ImplicitCastExpr>(statement) ? Use::read : Use::lent;
+  }
+
   void add_plain(const Stmt& statement, Use use) {
     if (const auto* name = dyn_cast<DeclRefExpr>(&statement)) {
       if (name->getType()->isScalarType()) events_.push_back({name->getDecl(), name, use});
@@ -107,10 +112,7 @@ class Timeline {
         if (const auto* variable = dyn_cast<VarDecl>(declaration)) declare(*variable);
       }
     } else {
-      const Use inner = isa<ParenExpr>(statement)          ? use
-                        : isa<ImplicitCastExpr>(statement) ? Use::read
-                                                           : Use::lent;
-      for (const Stmt* child : statement.children()) add(child, inner);
+      for (const Stmt* child : statement.children()) add(child, use_within(statement, use));
     }
   }
 

@@ -55,6 +55,7 @@ class ObstacleLog : public DiagnosticConsumer {
   Report* report_;
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): both are interfaces of clang's.
 class Checker : public ASTConsumer, public ConstDynamicRecursiveASTVisitor {
  public:
   Checker(const SourceManager& sources, Report& report) : sources_(&sources), report_(&report) {
@@ -145,12 +146,13 @@ class Checking : public ASTFrontendAction {
  public:
   explicit Checking(Report& report) : report_(&report) {}
 
- private:
+ protected:
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance& compiler,
                                                  StringRef /*file*/) override {
     return std::make_unique<Checker>(compiler.getSourceManager(), *report_);
   }
 
+ private:
   Report* report_;
 };
 
@@ -162,6 +164,7 @@ class Precompiling : public GeneratePCHAction {
     bool shouldSkipFunctionBody(Decl* function) override { return is_library(*function); }
   };
 
+ protected:
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance& compiler,
                                                  StringRef file) override {
     std::unique_ptr<ASTConsumer> writer = GeneratePCHAction::CreateASTConsumer(compiler, file);

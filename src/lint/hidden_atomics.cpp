@@ -80,6 +80,30 @@ std::optional<HiddenAtomics::Array> HiddenAtomics::array_behind(const Expr* expr
       .value_or(Array{name->getDecl()});
 }
 
+std::optional<HiddenAtomics::Array> HiddenAtomics::callers_array(const CallExpr& call,
+                                                                 const FunctionDecl* callee,
+                                                                 const Array& inner) {
+  std::optional<Array> array = inner;
+  // A lambda names what it captures, and `this`, just as its surroundings do.
+  const bool is_callees = inner.variable != nullptr ? inner.variable->getDeclContext() == callee
+                                                    : !isLambdaCallOperator(callee);
+  if (is_callees) {
+    const auto* parameter = dyn_cast_or_null<ParmVarDecl>(inner.variable);
+    if (inner.variable != nullptr && parameter == nullptr)
+      return std::nullopt;  // Each call makes its own.
+    array = array_behind(argument_for(call, *callee, parameter));
+    if (array && array->member == nullptr && inner.member != nullptr)
+      array = member_of(array->variable, inner.member);
+  } else if (inner.variable != nullptr && isLambdaCallOperator(callee)) {
+    // One that another function made has its own copy of that function's variable.
+    const std::optional<Array> closure = array_behind(argument_for(call, *callee, nullptr));
+    if (closure && closure->variable != nullptr &&
+        !inner.variable->getDeclContext()->Encloses(closure->variable->getDeclContext()))
+      array = Array{closure->variable, inner.variable};
+  }
+  return array;
+}
+
 void HiddenAtomics::add_call(const CallExpr& call, Accesses& accesses) {
   const FunctionDecl* callee = call.getDirectCallee();
   if (callee == nullptr) return;
@@ -93,24 +117,8 @@ void HiddenAtomics::add_call(const CallExpr& call, Accesses& accesses) {
   const Stmt* body = callee->getBody(callee);
   if (body == nullptr) return;
   for (const auto& [inner, is_atomic, writes, is_hidden] : Accesses(accesses_in(body))) {
-    std::optional<Array> array = inner;
-    // A lambda names what it captures, and `this`, just as its surroundings do.
-    const bool is_callees = inner.variable != nullptr ? inner.variable->getDeclContext() == callee
-                                                      : !isLambdaCallOperator(callee);
-    if (is_callees) {
-      const auto* parameter = dyn_cast_or_null<ParmVarDecl>(inner.variable);
-      if (inner.variable != nullptr && parameter == nullptr) continue;  // Each call makes its own.
-      array = array_behind(argument_for(call, *callee, parameter));
-      if (array && array->member == nullptr && inner.member != nullptr)
-        array = member_of(array->variable, inner.member);
-    } else if (inner.variable != nullptr && isLambdaCallOperator(callee)) {
-      // One that another function made has its own copy of that function's variable.
-      const std::optional<Array> closure = array_behind(argument_for(call, *callee, nullptr));
-      if (closure && closure->variable != nullptr &&
-          !inner.variable->getDeclContext()->Encloses(closure->variable->getDeclContext()))
-        array = Array{closure->variable, inner.variable};
-    }
-    if (array) accesses.insert({*array, is_atomic, writes, true});
+    if (const auto array = callers_array(call, callee, inner))
+      accesses.insert({*array, is_atomic, writes, true});
   }
 }
 

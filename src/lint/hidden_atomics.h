@@ -35,6 +35,8 @@ class HiddenAtomics {
 
   static Array member_of(const clang::ValueDecl* variable, const clang::ValueDecl* member);
   static std::optional<Array> array_behind(const clang::Expr* expression);
+  static std::optional<Array> callers_array(const clang::CallExpr& call,
+                                            const clang::FunctionDecl* callee, const Array& inner);
   const Accesses& accesses_in(const clang::Stmt* statement);
   void add_call(const clang::CallExpr& call, Accesses& accesses);
 

@@ -151,12 +151,12 @@ TEST_P(Collectives, ExtremesOrderTheTwoZerosAndIgnoreNaN) {
   // Each group has one thread that differs, in its own place. The last has only NaN.
   const Numbers common{0.0, 0.0, -0.0, -0.0, NAN, NAN};
   const Numbers odd{-0.0, -0.0, 0.0, 0.0, -3, NAN};
-  const Numbers x = tabulate(6 * 64, [&](std::size_t i) {
+  const Numbers x = tabulate(odd.size() * 64, [&](std::size_t i) {
     return i % 64 == i / 64 % 2 * 31 ? odd[i / 64] : common[i / 64];
   });
   for (const DType dtype : {f32, f16}) {
-    const Buffer out = zeros(6 * 4, f32);
-    run(group_extremes::kernel_ir_for(dtype), Grid::linear(6 * 64, 64), {filled(x, dtype), out});
+    const Buffer out = zeros(odd.size() * 4, f32);
+    run(group_extremes::kernel_ir_for(dtype), Grid::linear(x.size(), 64), {filled(x, dtype), out});
     const Numbers got = out.values();
     for (std::size_t k = 0; k < 16; ++k)
       EXPECT_TRUE(got[k] == 0 && std::signbit(got[k]) == (k % 2 == 1)) << k;

@@ -38,7 +38,7 @@ void on_narrow_integers(const Narrow& a, const Narrow& b, const auto& put) {
 
   const auto wrapped = Narrow(a + b);
   put(wrapped / 2);
-  sum = wrapped;
+  sum = wrapped;  // NOLINT(bugprone-signed-char-misuse): it is a number.
   put(sum);
   sum = -1;
   put(sum);

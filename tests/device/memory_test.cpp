@@ -283,7 +283,8 @@ IRON_KERNEL_T(selected_loads, (f32), Tensor<T> x, Tensor<i64> places, Tensor<T> 
 TEST_P(Memory, ALoadInAnArmOfASelectIsMadeOnlyWhereThatArmIsChosen) {
   // So far out that no device would survive the read.
   const Numbers places = tabulate(32, [](std::size_t i) {
-    return i < 3 ? static_cast<double>(i) : i % 2 == 0 ? 0x1p44 : -0x1p44;
+    const double far = i % 2 == 0 ? 0x1p44 : -0x1p44;
+    return i < 3 ? static_cast<double>(i) : far;
   });
   const Buffer out = zeros(96, f32);
   run(selected_loads::kernel_ir_for(f32), Grid::linear(32, 32),

@@ -45,7 +45,7 @@ void check_seed(const std::shared_ptr<runtime::Backend>& backend, Word seed) {
 }
 
 TEST_P(RandomPrograms, AgreeWithScalarEvaluationWithAndWithoutPasses) {
-  const auto opened = backend();
+  const auto& opened = backend();
   for_each_seed(36, [&](Word seed) { check_seed(opened, seed); });
 }
 

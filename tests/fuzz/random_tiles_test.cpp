@@ -217,7 +217,7 @@ void check_tile_seed(const std::shared_ptr<runtime::Backend>& backend, std::uint
 }
 
 TEST_P(RandomTiles, AgreeWithPlainLoops) {
-  const auto opened = backend();
+  const auto& opened = backend();
   for_each_seed(8, [&](std::uint32_t seed) { check_tile_seed(opened, seed); });
 }
 

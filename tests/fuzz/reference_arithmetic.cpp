@@ -20,6 +20,7 @@ Word on_integers(Operation operation, Word left, Word right) {
             : word);
   };
   const auto to_word = [](auto result) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number.
     const auto narrow = static_cast<Promoted>(result);
     return static_cast<Word>(sizeof(Integer) == 8
                                  ? static_cast<Wide>(narrow) ^ (static_cast<Wide>(narrow) >> 32)

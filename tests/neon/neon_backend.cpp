@@ -25,8 +25,9 @@ class NeonProgram : public runtime::DslProgram {
       : DslProgram(generated) {
     const Path path = folder_.path() / "kernel.so";
     write_file(path, library);
-    emulated_.emplace(Command{.arguments = {emulator, "-L", arm_root, launcher, path, plan().entry,
-                                            plan().entry + abi::cpu_state_suffix, file_}});
+    emulated_ = std::make_unique<Process>(
+        Command{.arguments = {emulator, "-L", arm_root, launcher, path, plan().entry,
+                              plan().entry + abi::cpu_state_suffix, file_}});
     wait_until_ready();
   }
 
@@ -81,7 +82,7 @@ class NeonProgram : public runtime::DslProgram {
   TemporaryDirectory folder_;
   Path file_ = folder_.path() / "launch";
   mutable std::mutex mutex_;
-  mutable std::optional<Process> emulated_;
+  std::unique_ptr<Process> emulated_;
 };
 
 class NeonBackend : public runtime::HostBackend {

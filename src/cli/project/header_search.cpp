@@ -34,7 +34,11 @@ Path first_missing(const Path& folder, const Path& name) {
   std::string path = folder;
   for (const Path& part : name) {
     if (!exists(path)) break;
-    path = part.is_absolute() ? "/" : path + (path.ends_with('/') ? "" : "/") + part.native();
+    if (part.is_absolute()) {
+      path = "/";
+    } else {
+      path.append(path.ends_with('/') ? "" : "/").append(part.native());
+    }
   }
   return path;
 }

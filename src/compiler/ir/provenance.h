@@ -28,6 +28,7 @@ class Provenance {
     bool position = false;
   };
 
+  Sources sources_of(const Function& function, const Op& op) const;
   void visit(const Function& function, const Block& block, bool is_under_data);
 
   std::vector<Sources> sources_;

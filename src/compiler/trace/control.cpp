@@ -93,7 +93,8 @@ Handle open_countdown(Handle begin, Handle end, Handle step) {
     require_held(tracer, limit);
     require_not_negated(tracer, limit, first);
   }
-  const DType comparing = !ends_below_zero ? dtype : size_of(dtype) == 4 ? i32 : i64;
+  const DType with_sign = size_of(dtype) == 4 ? i32 : i64;
+  const DType comparing = ends_below_zero ? with_sign : dtype;
 
   // Counting the rounds keeps an unsigned counter from wrapping as it passes zero.
   const ir::ValueId distance = tracer.cast(tracer.apply(Opcode::sub, {first, limit}), counting);

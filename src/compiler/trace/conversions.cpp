@@ -107,7 +107,8 @@ class Converter : public VariableForwarder {
       if (recording_->promoted.contains(op.result())) twins_[op.result()] = cast(operands[0], i32);
       return bind(op.result(), cast(operands[0], own));
     }
-    const DType computing = own == boolean ? boolean : is_float(own) ? f32 : i32;
+    const DType wide = is_float(own) ? f32 : i32;
+    const DType computing = own == boolean ? boolean : wide;
     const ValueId result =
         make_tile(op.code, std::move(operands), computing, source().shape(op.result()));
     if (is_integer(own)) twins_[op.result()] = result;

@@ -17,10 +17,11 @@ void Transcriber::note(const ir::Function& function, const ir::Op& op) {
   std::uint64_t hash = random_at(static_cast<std::uint64_t>(op.code), op.immediate);
   if (!op.text.empty()) hash = random_at(hash, hash64(op.text));
   for (const ir::ValueId operand : op.operands) {
-    const bool is_made = !function.is_constant(operand) && !function.is_parameter(operand);
-    hash = random_at(hash, is_made                         ? names_[operand]
-                           : function.is_constant(operand) ? ~function.bits(operand)
-                                                           : operand);
+    if (function.is_constant(operand)) {
+      hash = random_at(hash, ~function.bits(operand));
+    } else {
+      hash = random_at(hash, function.is_parameter(operand) ? operand : names_[operand]);
+    }
   }
   for (const ir::ValueId result : op.results) {
     const auto [dtype, space, shape] = function.type(result);

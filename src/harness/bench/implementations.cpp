@@ -17,14 +17,14 @@ bool is_alike(const BufferSource* a, const BufferSource& b) {
 // Another checkout may have renamed or reshaped its buffers, and then its results say nothing. Only
 // scratch space may differ, and where no output is marked any buffer could be one.
 void require_same_data(const detail::SetupData& other, const detail::SetupData& own) {
-  const auto require_within = [&](const detail::SetupData& inner, const detail::SetupData& outer) {
-    for (const BufferSource& buffer : inner.buffers) {
+  const auto require_within = [&](const detail::SetupData& some, const detail::SetupData& all) {
+    for (const BufferSource& buffer : some.buffers) {
       const std::string& name = buffer.name();
       if (other.outputs.contains(name) && !own.outputs.contains(name))
         throw not_compared(formatted("'{}' is an output only in the other checkout", name));
       const bool is_scratch =
           buffer.is_zeros() && !own.outputs.empty() && !own.outputs.contains(name);
-      if (is_scratch || is_alike(detail::find_buffer(outer.buffers, name), buffer)) continue;
+      if (is_scratch || is_alike(detail::find_buffer(all.buffers, name), buffer)) continue;
       throw not_compared(formatted(
           "the checkouts differ in the buffer '{}', so their results cannot be compared", name));
     }

@@ -100,6 +100,24 @@ Value* wraps(Builder& builder, const Instruction& product) {
                                builder.getInt64(3 * half));
 }
 
+// Returns the last product that wrapped on the way to an instruction, or null if none leads there.
+Value* latest_site(Kernel& kernel, Builder& builder, Instruction& instruction,
+                   const WrappedProducts& sites) {
+  Value* site = nullptr;
+  if (is_product(instruction)) {
+    const auto own = static_cast<std::uint16_t>(kernel.site_of(instruction));
+    site = builder.CreateSelect(wraps(builder, instruction), builder.getInt16(own),
+                                builder.getInt16(0));
+  }
+  for (const Value* operand : carriers(instruction)) {
+    Value* earlier = sites.lookup(operand);
+    if (earlier == nullptr) continue;
+    site = site == nullptr ? earlier
+                           : builder.CreateBinaryIntrinsic(llvm::Intrinsic::umax, site, earlier);
+  }
+  return site;
+}
+
 }  // namespace
 
 WrappedProducts track_wrapped_products(Kernel& kernel) {
@@ -125,18 +143,7 @@ WrappedProducts track_wrapped_products(Kernel& kernel) {
       site = builder.CreateSelect(select->getCondition(), site_of(select->getTrueValue()),
                                   site_of(select->getFalseValue()));
     } else {
-      if (is_product(*instruction)) {
-        const auto own = static_cast<std::uint16_t>(kernel.site_of(*instruction));
-        site = builder.CreateSelect(wraps(builder, *instruction), builder.getInt16(own),
-                                    builder.getInt16(0));
-      }
-      for (const Value* operand : carriers(*instruction)) {
-        Value* earlier = sites.lookup(operand);
-        if (earlier == nullptr) continue;
-        site = site == nullptr
-                   ? earlier
-                   : builder.CreateBinaryIntrinsic(llvm::Intrinsic::umax, site, earlier);
-      }
+      site = latest_site(kernel, builder, *instruction, sites);
     }
     if (site != nullptr) sites[instruction] = site;
   }

@@ -21,6 +21,10 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${IRON_WARNINGS_AS_ERRORS})
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wold-style-cast)
+# From GCC 13 on, these mistake the code of std::optional and of fmt 9 for faults.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  add_compile_options(-Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow)
+endif()
 # On Arm, clang would fuse products with sums, and so fold constants and check results differently.
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   add_compile_options(-ffp-contract=off)

@@ -32,6 +32,7 @@ endfunction()
 
 iron_component(support iron_dependencies Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(iron_support PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+set_source_files_properties(support/text.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # It configures fmt.
 iron_component(abi iron_support)
 iron_component(compiler iron_abi)
 iron_component(runtime/bundle iron_support)

@@ -1,4 +1,4 @@
-// What a Metal kernel compiled to PTX and the runtime in device/cuda/ agree on.
+// What a Metal kernel compiled to PTX and the runtime in runtime/cuda/ agree on.
 //
 // The kernel has one parameter: a `Launch`, and then the words of each of its own. Its blocks have
 // one axis and whole warps, and threads past the end of their group leave at once.

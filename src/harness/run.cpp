@@ -14,7 +14,6 @@
 #include "harness/tune/tune_worker.h"
 #include "measure/records/exit_status.h"
 #include "requests/encoding.h"
-#include "runtime/store/open_store.h"
 #include "support/errors.h"
 #include "support/process.h"
 
@@ -30,20 +29,7 @@ int list_devices() {
 }
 
 requests::Request own_request(int argc, char** argv) {
-  return requests::decode({{argv + 1, argv + argc}, environment(requests::request_variable)});
-}
-
-runtime::BundleFolders bundle_folders_of(const requests::Request& request) {
-  if (const auto* project = std::get_if<requests::BundleProject>(&request))
-    return {{}, project->draft};
-  if (const auto* kernel = std::get_if<requests::BundleKernel>(&request))
-    return {{}, kernel->draft};
-  if (const auto* worker = std::get_if<requests::BundleWorker>(&request))
-    return {{}, worker->command.draft};
-  if (const auto* launch = std::get_if<requests::Run>(&request)) return {launch->bundle, {}};
-  if (const auto* list = std::get_if<requests::ListDevices>(&request)) return {list->bundle, {}};
-  const requests::JobOptions* jobs = job_options(request);
-  return {jobs != nullptr ? jobs->bundle : Path(), {}};
+  return requests::decode({{argv + 1, argv + argc}, environment(request_variable)});
 }
 
 // Setups find it without being handed it.
@@ -76,13 +62,6 @@ int dispatch(const requests::Request& request) {
 }
 
 }  // namespace
-
-void choose_code_store(int argc, char** argv) noexcept {
-  try {
-    runtime::set_bundle_folders(bundle_folders_of(own_request(argc, argv)));
-  } catch (...) {  // NOLINT(bugprone-empty-catch): `run` reads the request again, and says why not.
-  }
-}
 
 int run(int argc, char** argv) noexcept {
   claim_stdout();

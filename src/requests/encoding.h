@@ -5,12 +5,10 @@
 #include <vector>
 
 #include "requests/request.h"
+#include "support/executable.h"
 #include "support/process.h"
 
 namespace iron::requests {
-
-/// The environment variable that holds `Encoded::json`
-inline constexpr const char* request_variable = "IRON_REQUEST";
 
 struct Encoded {
   std::vector<std::string> arguments;  ///< ROLE [--filter TEXT] [--file PATH]...

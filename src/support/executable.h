@@ -2,7 +2,10 @@
 
 #include "support/files.h"
 
-namespace iron::harness {
+namespace iron {
+
+/// The environment variable that holds a runner's request, as JSON
+inline constexpr const char* request_variable = "IRON_REQUEST";
 
 /// Return a path to the code that is running
 ///
@@ -12,4 +15,4 @@ inline std::string running_executable() {
   return std::filesystem::exists("/proc/self/exe") ? "/proc/self/exe" : this_program().string();
 }
 
-}  // namespace iron::harness
+}  // namespace iron

@@ -8,7 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from conftest import by_name, fixture_source, iron, make_project, records, refusal, succeeds, write
+from conftest import (
+    CXX,
+    PREFIX,
+    by_name,
+    fixture_source,
+    iron,
+    make_project,
+    records,
+    refusal,
+    succeeds,
+    write,
+)
 from mock_driver import build_mock_driver
 
 ADD = """#include "step.h"
@@ -261,7 +272,17 @@ def test_a_static_initialiser_gets_its_kernel_from_the_bundle(tmp_path):
               .expected(TestBuffer::from_values("out", {1, 1}, dt))
               .grid_1d(2, 2);
         }"""
-    folder = make_project(tmp_path / "project", early=source)
+    library = """
+        #include <iron/iron.h>
+        using namespace iron;
+        IRON_KERNEL_T(two, (u32), Tensor<T> out) { store(out[program_id<0>()], 2); }
+        static const auto earlier =
+            Device::open("cpu").compile(two::kernel_ir_for(u32), Grid::linear(64, 64));"""
+    manifest = '[runner]\nlink_flags = ["-Wl,--no-as-needed"]\nlibraries = ["libearlier.so"]\n'
+    folder = make_project(tmp_path / "project", manifest, early=source)
+    flags = ["-std=c++20", "-shared", "-fPIC", f"-I{PREFIX}/include", "-Wl,-soname,libearlier.so"]
+    command = [CXX, *flags, "-xc++", "-", f"-L{PREFIX}/lib", "-liron", "-o", "libearlier.so"]
+    subprocess.run(command, input=library, text=True, cwd=folder, check=True)
     succeeds(iron(folder, "build", "--bundle", tmp_path / "b", "--device", "cpu"))
     assert "1 passed" in succeeds(bare(tmp_path / "b", tmp_path, "test")).stdout
 

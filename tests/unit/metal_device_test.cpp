@@ -79,10 +79,11 @@ TEST_F(MetalDevice, PlansForTheCoresThatItHas) {
 TEST_F(MetalDevice, TakesAVirtualGpuButNoAssertionThatCouldNotFailThere) {
   gpu->claims.name = "Apple Paravirtual device";
   gpu->claims.apple_family = 5;
-  const Device guest = runtime::handle_of(runtime::open_metal_on(gpu, runtime::open_code_store()));
-  EXPECT_NO_THROW(guest.compile(times::kernel_ir_for(f32), one));
+  const Device virtual_gpu =
+      runtime::handle_of(runtime::open_metal_on(gpu, runtime::open_code_store()));
+  EXPECT_NO_THROW(virtual_gpu.compile(times::kernel_ir_for(f32), one));
   EXPECT_TRUE(fails(Error::Kind::system,
-                    [&] { guest.compile(below_three::kernel_ir_for(u32), one); },
+                    [&] { virtual_gpu.compile(below_three::kernel_ir_for(u32), one); },
                     {"below_three_u32 has an IRON_ASSERT"}));
   gpu->claims.apple_family = 0;  // Its host is not Apple silicon.
   EXPECT_TRUE(fails(Error::Kind::system,

@@ -8,9 +8,6 @@ namespace iron::harness {
 /// Keep standard output for records, and send whatever else is printed there to standard error
 IRON_API void claim_stdout() noexcept;
 
-/// Take compiled kernels from the request's bundle, or record them in its draft, if it has either
-IRON_API void choose_code_store(int argc, char** argv) noexcept;
-
 /// Carry out the CLI's request on the registered kernels, tests and benches
 IRON_API int run(int argc, char** argv) noexcept;
 

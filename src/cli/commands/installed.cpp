@@ -78,17 +78,17 @@ int run_jobs(JobsOptions<Request>& options, Terminal& terminal) {
   const Outputs outputs(options.output, manifest.root);
   if (options.slurm.shards > 0) require_slurm();
   const Command runner = prepare_runner(options.request, manifest, terminal);
-  if (options.slurm.shards == 0) return converse(runner, options.request, outputs, terminal);
-  return converse_on_slurm(runner, manifest.target() / "slurm", options.request, options.slurm,
-                           outputs, terminal);
+  if (options.slurm.shards == 0) return send_request(runner, options.request, outputs, terminal);
+  return send_request_to_slurm(runner, manifest.target() / "slurm", options.request, options.slurm,
+                               outputs, terminal);
 }
 
 template <class Request>
 int run_on_kernels(RunnerOptions<Request>& options, Terminal& terminal) {
   const CurrentProject project;
   take_settings(options.request, project.manifest);
-  return converse(project_runner(project.manifest, terminal), options.request,
-                  Outputs(options.output), terminal);
+  return send_request(project_runner(project.manifest, terminal), options.request,
+                      Outputs(options.output), terminal);
 }
 
 Command stock_runner() {
@@ -138,16 +138,16 @@ int run_installed(BundleOptions<requests::BundleProject> options, Terminal& term
 
 int run_installed(const RunnerOptions<requests::Check>& options, Terminal& terminal) {
   const CompilingRunner runner;
-  return converse(runner.command(), options.request, Outputs(options.output), terminal);
+  return send_request(runner.command(), options.request, Outputs(options.output), terminal);
 }
 
 int run_installed(const RunnerOptions<requests::Run>& options, Terminal& terminal) {
   const CompilingRunner runner;
-  return converse(runner.command(), options.request, Outputs(options.output), terminal);
+  return send_request(runner.command(), options.request, Outputs(options.output), terminal);
 }
 
 int run_installed(const RunnerOptions<requests::ListDevices>& options, Terminal& terminal) {
-  return converse(stock_runner(), options.request, Outputs(options.output), terminal);
+  return send_request(stock_runner(), options.request, Outputs(options.output), terminal);
 }
 
 int run_installed(const BundleOptions<requests::BundleKernel>& options, Terminal& terminal) {

@@ -112,8 +112,8 @@ std::optional<events::Record> RunnerClient::parse(const std::string& line) {
   }
 }
 
-int converse(Command launch, const requests::Request& request, const Outputs& outputs,
-             Terminal& terminal) {
+int send_request(Command launch, const requests::Request& request, const Outputs& outputs,
+                 Terminal& terminal) {
   RunnerClient client(request, outputs, terminal);
   Process runner(with_request(std::move(launch), request));
   while (const auto line = runner.read_line()) client.receive(*line);

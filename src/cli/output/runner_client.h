@@ -56,7 +56,7 @@ class RunnerClient {
 /// Run a runner on the request, show and save its records, and return the exit status
 ///
 /// `launch` holds the runner, and where and how to start it.
-int converse(Command launch, const requests::Request& request, const Outputs& outputs,
-             Terminal& terminal);
+int send_request(Command launch, const requests::Request& request, const Outputs& outputs,
+                 Terminal& terminal);
 
 }  // namespace iron::cli

@@ -204,8 +204,9 @@ class SlurmRun {
 
 }  // namespace
 
-int converse_on_slurm(const Command& launch, const Path& scratch, const requests::Request& request,
-                      const SlurmOptions& slurm, const Outputs& outputs, Terminal& terminal) {
+int send_request_to_slurm(const Command& launch, const Path& scratch,
+                          const requests::Request& request, const SlurmOptions& slurm,
+                          const Outputs& outputs, Terminal& terminal) {
   RunnerClient client(request, outputs, terminal);
   try {
     SlurmRun run(launch, scratch, request, slurm, client, terminal);

@@ -23,7 +23,7 @@ Trial::Trial(const detail::AnySpec& spec, const RunContext& context, std::uint64
       context_(&context),
       scale_(scale),
       subject_{spec.name, "", context.environment.device, std::to_string(scale)},
-      entrants_(spec.implementations.size()) {}
+      participants_(spec.implementations.size()) {}
 
 Contest Trial::contest() {
   Contest made{subject_,
@@ -32,7 +32,7 @@ Contest Trial::contest() {
                context_->seed,
                [this](std::uint64_t dataset) { load(dataset); },
                context_->clock};
-  for (std::size_t i = 0; i < entrants_.size(); ++i) made.contenders.push_back(contender(i));
+  for (std::size_t i = 0; i < participants_.size(); ++i) made.contenders.push_back(contender(i));
   return made;
 }
 
@@ -42,9 +42,9 @@ Contender Trial::contender(std::size_t index) {
       .name = implementation.name,
       .run =
           [this, index](std::uint64_t iterations) {
-            Entrant& entrant = entrants_[index];
-            entrant.last_batch = guarded([&] {
-              return entrant.instance->repeat(workspace_of(index), iterations, spec_->output);
+            Participant& participant = participants_[index];
+            participant.last_batch = guarded([&] {
+              return participant.instance->repeat(workspace_of(index), iterations, spec_->output);
             });
           },
       .synchronize = implementation.synchronize,
@@ -55,8 +55,8 @@ Contender Trial::contender(std::size_t index) {
       .finish_batch = [this, index] { return finish_batch(index); }};
 }
 
-Trial::Entrant& Trial::holder_for(std::size_t index) {
-  return entrants_[spec_->protocol.setup.workspace == WorkspaceScope::shared ? 0 : index];
+Trial::Participant& Trial::holder_for(std::size_t index) {
+  return participants_[spec_->protocol.setup.workspace == WorkspaceScope::shared ? 0 : index];
 }
 
 std::any& Trial::workspace_of(std::size_t index) {
@@ -71,29 +71,30 @@ void Trial::load(std::uint64_t dataset) {
   input_ = spec_->generate(
       generation_context(seed, context_->suite, spec_->name, {scale_, is_extra ? 0 : dataset}));
   // A setup may not come for each of them: it can be shared, or serve the whole run.
-  for (std::size_t i = 0; i < entrants_.size(); ++i) {
-    Entrant& entrant = entrants_[i];
-    if (!entrant.instance) entrant.instance = spec_->implementations[i].instantiate();
-    if (spec_->clone && &holder_for(i) == &entrant) entrant.workspace = spec_->clone(input_);
+  for (std::size_t i = 0; i < participants_.size(); ++i) {
+    Participant& participant = participants_[i];
+    if (!participant.instance) participant.instance = spec_->implementations[i].instantiate();
+    if (spec_->clone && &holder_for(i) == &participant)
+      participant.workspace = spec_->clone(input_);
   }
 }
 
 void Trial::prepare(std::size_t index, const SampleContext& context) {
   if (spec_->clone) workspace_of(index) = spec_->clone(input_);
   spec_->prepare(workspace_of(index), context);
-  for (std::size_t i = 0; i < entrants_.size(); ++i) {
+  for (std::size_t i = 0; i < participants_.size(); ++i) {
     if (&holder_for(i) == &holder_for(index))
-      entrants_[i].instance = spec_->implementations[i].instantiate();
+      participants_[i].instance = spec_->implementations[i].instantiate();
   }
 }
 
 std::optional<events::Validation> Trial::finish_batch(std::size_t index) {
-  Entrant& entrant = entrants_[index];
+  Participant& participant = participants_[index];
   if (spec_->output.finish) spec_->output.finish(spec_->implementations[index].name);
-  entrant.instance->end_batch();
-  if (entrant.last_batch.has_result()) return std::nullopt;
-  entrant.is_trusted = false;
-  events::Validation failure = validation_of(entrant.last_batch);
+  participant.instance->end_batch();
+  if (participant.last_batch.has_result()) return std::nullopt;
+  participant.is_trusted = false;
+  events::Validation failure = validation_of(participant.last_batch);
   if (!failure.passed) keep_counterexample(index, failure);
   return failure;
 }
@@ -101,7 +102,7 @@ std::optional<events::Validation> Trial::finish_batch(std::size_t index) {
 std::vector<std::size_t> Trial::peers_of(std::size_t index) const {
   std::vector<std::size_t> peers;
   for (std::size_t i = 0; i < index; ++i) {
-    if (entrants_[i].is_trusted) peers.push_back(i);
+    if (participants_[i].is_trusted) peers.push_back(i);
   }
   return peers;
 }
@@ -114,7 +115,7 @@ std::vector<events::Validation> Trial::validate(std::size_t index, const SampleC
   }
   std::vector<events::Validation> judgements = oracles.judge(index, peers_of(index));
   if (const auto failure = first_failure(judgements)) {
-    entrants_[index].is_trusted = false;
+    participants_[index].is_trusted = false;
     keep_counterexample(index, *failure);
   }
   return judgements;

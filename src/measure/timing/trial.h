@@ -18,15 +18,15 @@ class Trial {
   const std::vector<events::Counterexample>& counterexamples() const { return counterexamples_; }
 
  private:
-  struct Entrant {
+  struct Participant {
     std::unique_ptr<detail::Instance> instance;
-    std::any workspace;  // The first entrant's is also the shared one.
+    std::any workspace;  // The first participant's is also the shared one.
     bool is_trusted = true;
     Status last_batch;
   };
 
   Contender contender(std::size_t index);
-  Entrant& holder_for(std::size_t index);
+  Participant& holder_for(std::size_t index);
   std::any& workspace_of(std::size_t index);
   void load(std::uint64_t dataset);
   void prepare(std::size_t index, const SampleContext& context);
@@ -41,7 +41,7 @@ class Trial {
   events::Subject subject_;
   std::uint64_t dataset_ = 0;
   std::any input_;
-  std::vector<Entrant> entrants_;
+  std::vector<Participant> participants_;
   std::vector<events::Counterexample> counterexamples_;
 };
 

@@ -1,5 +1,5 @@
 // Member functions that are overloaded on their object's address space. clang has only ranked them,
-// as dialect_members.cpp arranged. These functions choose the one that Metal would.
+// as dialect/members.cpp arranged. These functions choose the one that Metal would.
 #pragma once
 
 #include "metal/frontend/spaces.h"

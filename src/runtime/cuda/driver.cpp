@@ -75,11 +75,11 @@ void throw_driver_error(const char* call, int status) {
 }
 
 const Driver& Driver::get() {
-  static const Driver& driver = []() -> const Driver& {
+  static const Driver* const driver = [] {
     loaded_driver().init(0);
-    return loaded_driver();
+    return &loaded_driver();
   }();
-  return driver;
+  return *driver;
 }
 
 }  // namespace iron::runtime::cuda

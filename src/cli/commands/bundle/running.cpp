@@ -55,7 +55,7 @@ class BundledProject {
 
   template <class Request>
   int run(const Request& request, const Outputs& outputs, Terminal& terminal) const {
-    return converse(runner_, completed(request), outputs, terminal);
+    return send_request(runner_, completed(request), outputs, terminal);
   }
 
  private:
@@ -125,14 +125,14 @@ int run_in_bundle(const Path& folder, RunnerOptions<requests::Run> options, Term
   request.bundle = folder;
   if (request.devices.empty() && manifest.find("sim") == nullptr)
     request.devices = {manifest.targets.front().device};
-  return converse(runner_of(folder), request, Outputs(options.output), terminal);
+  return send_request(runner_of(folder), request, Outputs(options.output), terminal);
 }
 
 int run_in_bundle(const Path& folder, RunnerOptions<requests::ListDevices> options,
                   Terminal& terminal) {
   verified_manifest(folder);
   options.request.bundle = folder;
-  return converse(runner_of(folder), options.request, Outputs(options.output), terminal);
+  return send_request(runner_of(folder), options.request, Outputs(options.output), terminal);
 }
 
 }  // namespace iron::cli

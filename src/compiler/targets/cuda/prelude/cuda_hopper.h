@@ -1,4 +1,4 @@
-// Hopper's copy engine, transaction barriers and warpgroup products.
+// Hopper's TMA, transaction barriers and warpgroup products.
 
 // provides: TensorMaps
 template <int Count>

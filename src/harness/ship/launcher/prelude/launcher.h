@@ -1,5 +1,5 @@
-// The C99 that loads and launches a kernel. It does as device/cuda/cuda_backend.cpp and
-// device/launch_check.cpp do, and a test holds them to the same launches and the same refusals.
+// The C99 that loads and launches a kernel. It does as runtime/cuda/cuda_backend.cpp and
+// runtime/launch_check.cpp do, and a test holds them to the same launches and the same refusals.
 
 #include <inttypes.h>
 #include <stdarg.h>

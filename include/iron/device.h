@@ -14,10 +14,10 @@
 #include <vector>
 
 namespace iron {
-namespace runtime {
+namespace device {
 class Backend;
 class Program;
-}  // namespace runtime
+}  // namespace device
 
 /// What a device is, or why it cannot be used
 struct DeviceInfo {
@@ -79,10 +79,10 @@ class IRON_API Buffer : public BufferView {
 
  private:
   friend class Device;
-  Buffer(std::shared_ptr<runtime::Backend> backend, std::shared_ptr<void> memory,
-         std::size_t length, DType dtype);
+  Buffer(std::shared_ptr<device::Backend> backend, std::shared_ptr<void> memory, std::size_t length,
+         DType dtype);
 
-  std::shared_ptr<runtime::Backend> backend_;
+  std::shared_ptr<device::Backend> backend_;
   std::shared_ptr<void> memory_;
 };
 
@@ -174,10 +174,10 @@ class IRON_API CompiledKernel {
 
  private:
   friend struct detail::Access;
-  explicit CompiledKernel(std::shared_ptr<const runtime::Program> program)
+  explicit CompiledKernel(std::shared_ptr<const device::Program> program)
       : program_(std::move(program)) {}
 
-  std::shared_ptr<const runtime::Program> program_;
+  std::shared_ptr<const device::Program> program_;
 };
 
 /// A processor that runs kernels. Copies refer to the same one.
@@ -230,9 +230,9 @@ class IRON_API Device {
 
  private:
   friend struct detail::Access;
-  explicit Device(std::shared_ptr<runtime::Backend> backend) : backend_(std::move(backend)) {}
+  explicit Device(std::shared_ptr<device::Backend> backend) : backend_(std::move(backend)) {}
 
-  std::shared_ptr<runtime::Backend> backend_;
+  std::shared_ptr<device::Backend> backend_;
 };
 
 }  // namespace iron

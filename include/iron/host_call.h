@@ -8,7 +8,7 @@
 #include <utility>
 
 namespace iron {
-namespace harness {
+namespace runner {
 class Workload;
 }
 
@@ -28,11 +28,11 @@ class IRON_API HostCall {
   Stream stream() const { return stream_; }
 
  private:
-  friend class harness::Workload;
-  HostCall(const harness::Workload& workload, Stream stream)
+  friend class runner::Workload;
+  HostCall(const runner::Workload& workload, Stream stream)
       : workload_(&workload), stream_(stream) {}
 
-  const harness::Workload* workload_;
+  const runner::Workload* workload_;
   Stream stream_;
 };
 

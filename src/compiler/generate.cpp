@@ -4,7 +4,7 @@
 #include "compiler/ir/walk.h"
 #include "compiler/trace/trace.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 emit::Source emit_for(Target target, const ir::Function& function, const emit::Options& options) {
@@ -46,4 +46,4 @@ Generated generate(const Kernel& kernel, Target target, const Specialization& sp
   return {std::move(source), std::move(checks)};
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -7,7 +7,7 @@
 #include "compiler/pipeline.h"
 #include "compiler/scalar/launch_checks.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 using passes::Target;
 
@@ -32,4 +32,4 @@ bool needs_group_size(const ir::Function& traced, Target target);
 /// Trace, lower and emit. This runs no compiler, and the author's code only to trace it.
 Generated generate(const Kernel& kernel, Target target, const Specialization& specialization);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

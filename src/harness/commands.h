@@ -3,7 +3,7 @@
 
 #include "requests/request.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Write each selected kernel's code and launch plan
 int build(const requests::Build& request);
@@ -17,4 +17,4 @@ int check(const requests::Check& request);
 /// Launch a kernel in the request's file
 int launch_once(const requests::Run& request);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -3,6 +3,6 @@
 #include <iron/detail/runner.h>
 
 // This comes before the author's static initialisers, which may print.
-[[gnu::constructor(101)]] static void keep_stdout_for_records() { iron::harness::claim_stdout(); }
+[[gnu::constructor(101)]] static void keep_stdout_for_records() { iron::runner::claim_stdout(); }
 
-int main(int argc, char** argv) { return iron::harness::run(argc, argv); }
+int main(int argc, char** argv) { return iron::runner::run(argc, argv); }

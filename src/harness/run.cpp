@@ -17,7 +17,7 @@
 #include "support/errors.h"
 #include "support/process.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 int list_devices() {
@@ -83,4 +83,4 @@ int run(int argc, char** argv) noexcept {
   return events::exit_usage;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -31,8 +31,8 @@ void check_constant_names(const Kernel& kernel, const Constants& constants) {
   }
 }
 
-void check_constant_names(const runtime::MetalProgram& program, const Constants& constants) {
-  const std::vector<std::string> keys = runtime::keys_of(program.function_constants());
+void check_constant_names(const device::MetalProgram& program, const Constants& constants) {
+  const std::vector<std::string> keys = device::keys_of(program.function_constants());
   for (const auto& [name, value] : constants.entries()) {
     if (std::ranges::find(keys, name) != keys.end()) continue;
     throw usage_error("{} has no function constant '{}' (a parameter is passed at launch){}",
@@ -72,7 +72,7 @@ BufferView BufferView::slice(std::size_t first, std::size_t length) const {
   return {static_cast<std::byte*>(pointer_) + (first * size_of(dtype_)), length, dtype_};
 }
 
-Buffer::Buffer(std::shared_ptr<runtime::Backend> backend, std::shared_ptr<void> memory,
+Buffer::Buffer(std::shared_ptr<device::Backend> backend, std::shared_ptr<void> memory,
                std::size_t length, DType dtype)
     : BufferView(memory.get(), length, dtype),
       backend_(std::move(backend)),
@@ -106,9 +106,9 @@ void CompiledKernel::launch(const Grid& grid, std::span<const Argument> argument
   program_->submit(grid, arguments, stream);
 }
 
-Device Device::open(std::string_view name) { return Device(runtime::open_backend(name)); }
+Device Device::open(std::string_view name) { return Device(device::open_backend(name)); }
 
-Device Device::best() { return open(runtime::best_device_name()); }
+Device Device::best() { return open(device::best_device_name()); }
 
 const DeviceInfo& Device::info() const { return backend_->info(); }
 
@@ -125,10 +125,10 @@ Buffer Device::buffer_from(const std::vector<double>& values, DType dtype) const
 
 CompiledKernel Device::compile(const Kernel& kernel, const Grid& grid,
                                const Constants& constants) const {
-  if (!runtime::is_in_file(kernel)) check_constant_names(kernel, constants);
+  if (!device::is_in_file(kernel)) check_constant_names(kernel, constants);
   const auto program =
-      runtime::compile(*backend_, runtime::trace_kernel(kernel, constants), grid).program;
-  if (const auto* metal = dynamic_cast<const runtime::MetalProgram*>(program.get()))
+      device::compile(*backend_, device::trace_kernel(kernel, constants), grid).program;
+  if (const auto* metal = dynamic_cast<const device::MetalProgram*>(program.get()))
     check_constant_names(*metal, constants);
   return detail::Access::make<CompiledKernel>(program);
 }

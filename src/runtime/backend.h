@@ -13,7 +13,7 @@
 #include "runtime/msl/metal_program.h"
 #include "runtime/program.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 namespace cuda {
 class FileProgram;
@@ -106,4 +106,4 @@ DeviceInfo require_device(std::string_view name);
 /// Return the name of the fastest device that is present
 std::string best_device_name();
 
-}  // namespace iron::runtime
+}  // namespace iron::device

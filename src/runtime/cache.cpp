@@ -6,7 +6,7 @@
 
 #include "support/hash.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 std::unique_lock<std::mutex> KernelCache::reserve(std::string_view key) {
   static std::array<std::mutex, 256> stripes;
@@ -46,4 +46,4 @@ bool KernelCache::store(std::string_view key, std::string_view contents) const {
   }
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -7,7 +7,7 @@
 
 #include "support/cache_folder.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Compiled kernels, each under a digest of everything that went into it
 ///
@@ -38,4 +38,4 @@ class KernelCache {
   std::uint64_t limit_;
 };
 
-}  // namespace iron::runtime
+}  // namespace iron::device

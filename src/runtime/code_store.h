@@ -12,7 +12,7 @@
 #include "runtime/cache.h"
 #include "runtime/code_target.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 struct Code {
   std::string bytes;
@@ -70,4 +70,4 @@ class CodeStore {
   }
 };
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// A kind of device that code was compiled for ahead of time
 struct CodeTarget {
@@ -21,4 +21,4 @@ struct CodeTarget {
   std::vector<std::string> features = {};  ///< On `cpu` and `sim`, what the processor must have
 };
 
-}  // namespace iron::runtime
+}  // namespace iron::device

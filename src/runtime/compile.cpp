@@ -5,7 +5,7 @@
 #include "runtime/cuda/file_program.h"
 #include "support/text.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 bool is_in_file(const Kernel& kernel) {
   return detail::Access::metal_source(kernel) != nullptr ||
@@ -45,4 +45,4 @@ Compiled compile(Backend& backend, const TracedKernel& traced, const Grid& grid)
   return {backend.load(generated), generated.source.plan};
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -6,7 +6,7 @@
 
 #include "runtime/backend.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Whether a kernel is from a `.metal` or a `.cu` file, and not in the DSL
 bool is_in_file(const Kernel& kernel);
@@ -37,4 +37,4 @@ struct Compiled {
 /// Compile any kind of kernel, or fetch it from the cache. Several threads may call this at once.
 Compiled compile(Backend& backend, const TracedKernel& traced, const Grid& grid);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

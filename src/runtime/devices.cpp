@@ -11,7 +11,7 @@
 #include "runtime/store/open_store.h"
 #include "support/errors.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 struct DeviceKind {
@@ -93,12 +93,12 @@ std::string best_device_name() {
   return "cpu";
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device
 
 std::vector<iron::DeviceInfo> iron::Device::list() {
   std::vector<DeviceInfo> all;
-  all.reserve(runtime::kinds.size());
-  for (const runtime::DeviceKind& kind : runtime::kinds)
-    all.push_back(runtime::describe_device(kind.name));
+  all.reserve(device::kinds.size());
+  for (const device::DeviceKind& kind : device::kinds)
+    all.push_back(device::describe_device(kind.name));
   return all;
 }

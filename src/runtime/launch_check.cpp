@@ -6,7 +6,7 @@
 #include "support/errors.h"
 #include "support/numbers.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 using ir::Opcode;
@@ -170,4 +170,4 @@ void run_launch_checks(const passes::LaunchChecks& checks, const Grid& grid,
   }
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

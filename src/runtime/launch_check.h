@@ -8,7 +8,7 @@
 #include "abi/launch_plan.h"
 #include "compiler/scalar/launch_checks.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Check the group size, and each argument's kind, dtype, alignment and overlap with the others
 void check_arguments(const abi::LaunchPlan& plan, const Grid& grid,
@@ -21,4 +21,4 @@ void check_arguments(const abi::LaunchPlan& plan, const Grid& grid,
 void run_launch_checks(const passes::LaunchChecks& checks, const Grid& grid,
                        std::span<const Argument> arguments);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -5,7 +5,7 @@
 
 #include "runtime/launch_check.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 void Program::submit(const Grid& grid, std::span<const Argument> arguments, Stream stream) const {
   if (grid.thread_count().volume() == 0) return check(grid, arguments);
@@ -32,4 +32,4 @@ void DslProgram::launch(const Grid& grid, std::span<const Argument> arguments,
   run(grid, arguments, values.data(), stream);
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

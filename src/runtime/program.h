@@ -7,7 +7,7 @@
 
 #include "compiler/generate.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// A kernel that a device has compiled and loaded. The harness casts from it.
 class IRON_API Program {
@@ -58,4 +58,4 @@ class DslProgram : public Program {
   passes::LaunchChecks checks_;
 };
 
-}  // namespace iron::runtime
+}  // namespace iron::device

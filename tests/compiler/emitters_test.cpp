@@ -15,15 +15,15 @@
 namespace iron::testing {
 namespace {
 
-using runtime::Target;
+using device::Target;
 
 // Returns the source of every kernel in this test program that suits the target, at its first and
 // last dtype, and of some random ones.
 std::vector<emit::Source> sources_for(Target target) {
   std::vector<emit::Source> sources;
-  runtime::Specialization specialization{{{"width", 8}, {"n", 20000}, {"copies", 2}, {"count", 1}},
-                                         96};
-  const runtime::Specialization for_tiles{
+  device::Specialization specialization{{{"width", 8}, {"n", 20000}, {"copies", 2}, {"count", 1}},
+                                        96};
+  const device::Specialization for_tiles{
       {{"height", 32}, {"width", 48}, {"depth", 16}, {"flips", 1}, {"rows", 12}, {"columns", 10}},
       256};
   for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
@@ -37,12 +37,12 @@ std::vector<emit::Source> sources_for(Target target) {
       if (&kernel != &instances.front() && &kernel != &instances.back()) continue;
 
       sources.push_back(
-          runtime::generate(kernel, target, has_tiles ? for_tiles : specialization).source);
+          device::generate(kernel, target, has_tiles ? for_tiles : specialization).source);
     }
   }
   for (unsigned seed = 0; seed < 12; ++seed) {
     specialization.constants.set("seed", seed);
-    sources.push_back(runtime::generate(fuzz::program_kernel(), target, specialization).source);
+    sources.push_back(device::generate(fuzz::program_kernel(), target, specialization).source);
   }
   return sources;
 }
@@ -56,12 +56,12 @@ TEST(Emitters, CudaCompilesWithNvrtc) {
   if (const std::string reason = why_no_nvrtc(); !reason.empty()) GTEST_SKIP() << reason;
   for (const emit::Source& source : sources_for(Target::cuda)) {
     const std::string cubin =
-        runtime::cuda::compile(source.text(), {80, runtime::cuda::Output::cubin, source.fast_math},
-                               runtime::KernelCache::standard());
+        device::cuda::compile(source.text(), {80, device::cuda::Output::cubin, source.fast_math},
+                              device::KernelCache::standard());
     EXPECT_TRUE(cubin.starts_with("\177ELF")) << source.plan.entry;
   }
   EXPECT_TRUE(fails(Error::Kind::compile,
-                    [] { runtime::cuda::compile("int x = y;", {}, runtime::KernelCache("")); },
+                    [] { device::cuda::compile("int x = y;", {}, device::KernelCache("")); },
                     {"identifier \"y\" is undefined"}));
 }
 
@@ -70,7 +70,7 @@ TEST(Emitters, CudaCompilesWhateverTheAuthorsFolderAndFileAreCalled) {
   const auto compiles = [](const std::string& file) {
     const std::string source =
         formatted("#line 1 {}\n__global__ void k(int* p) {{ *p = 1; }}", c_string_literal(file));
-    return runtime::cuda::compile(source, {}, runtime::KernelCache("")).starts_with("\177ELF");
+    return device::cuda::compile(source, {}, device::KernelCache("")).starts_with("\177ELF");
   };
   EXPECT_TRUE(compiles("caf\u00e9 \"a\".cpp"));
 
@@ -106,7 +106,7 @@ IRON_KERNEL_T(counter, (u32, u64), Tensor<T> total, Scalar<T> amount, Constant<u
 
 TEST(Emitters, MslBindsTheKthTensorOrScalarToBufferKAndNamesTheAuthorsLines) {
   const std::string msl =
-      runtime::generate(counter::kernel_ir_for(u32), Target::msl, {}).source.kernel;
+      device::generate(counter::kernel_ir_for(u32), Target::msl, {}).source.kernel;
   EXPECT_TRUE(
       contains(msl, {"kernel void counter_u32(", "device u32* total [[buffer(0)]]",
                      "constant u32& amount [[buffer(1)]]", "const device u32* x [[buffer(2)]]",
@@ -125,12 +125,12 @@ IRON_KERNEL_T(streamed, (bf16), Tensor<T> in, Tensor<T> out) {
 
 TEST(Emitters, CudaStreamsOnlyTensorsThatTheKernelDoesNotWrite) {
   const emit::Source source =
-      runtime::generate(streamed::kernel_ir_for(bf16), Target::cuda, {{}, 32}).source;
+      device::generate(streamed::kernel_ir_for(bf16), Target::cuda, {{}, 32}).source;
   EXPECT_TRUE(contains(source.kernel, {"load_once<8>(in + ", "load_wide<2>(out + "}));
 }
 
 TEST(Emitters, WhatMetalLacksIsRefusedByName) {
-  EXPECT_TRUE(is_refused([] { runtime::generate(counter::kernel_ir_for(u64), Target::msl, {}); },
+  EXPECT_TRUE(is_refused([] { device::generate(counter::kernel_ir_for(u64), Target::msl, {}); },
                          {"emitters_test.cpp:", "Metal has no atomic_add on u64"}));
 }
 

@@ -16,17 +16,16 @@ constexpr std::string_view vote_for_a_turn = "redux.sync.min.u32";
 class MetalPtx : public ::testing::Test {
  protected:
   void SetUp() override {
-    const DeviceInfo sim = runtime::describe_device("sim");
+    const DeviceInfo sim = device::describe_device("sim");
     if (!sim.available) GTEST_SKIP() << sim.description;
   }
 
   // Tests run in the repository.
   static std::string ptx_of(const char* kernel, const Constants& constants = {},
                             const char* file = "tests/cli/metal/gpu.metal") {
-    const std::string ptx =
-        runtime::cuda::compile_for_gpu({.file = file, .function = kernel}, constants, 80,
-                                       *runtime::open_code_store())
-            .code;
+    const std::string ptx = device::cuda::compile_for_gpu({.file = file, .function = kernel},
+                                                          constants, 80, *device::open_code_store())
+                                .code;
     if (const Path assembler = find_program("ptxas"); !assembler.empty()) {
       const TemporaryDirectory folder;
       write_file(folder.path() / "kernel.ptx", ptx);

@@ -12,7 +12,7 @@
 namespace iron::testing {
 namespace {
 
-using runtime::Target;
+using device::Target;
 
 IRON_KERNEL(gemm, Tensor<T> a, Tensor<T> b, Tensor<T> c, Scalar<u32> n, Constant<u32> height,
             Constant<u32> width, Constant<u32> depth, Constant<boolean> tf32) {
@@ -38,11 +38,11 @@ struct Case {
 
 // `gpu` is "metal", or an NVIDIA architecture.
 emit::Source source_for(std::string_view gpu, const Case& c) {
-  runtime::Specialization specialization{
+  device::Specialization specialization{
       {{"height", c.height}, {"width", c.width}, {"depth", c.depth}, {"tf32", c.tf32}}, c.group};
-  if (gpu != "metal") specialization.passes.gpu = runtime::cuda::architecture_named(gpu);
-  return runtime::generate(gemm::kernel_ir_for(c.dtype),
-                           gpu == "metal" ? Target::msl : Target::cuda, specialization)
+  if (gpu != "metal") specialization.passes.gpu = device::cuda::architecture_named(gpu);
+  return device::generate(gemm::kernel_ir_for(c.dtype), gpu == "metal" ? Target::msl : Target::cuda,
+                          specialization)
       .source;
 }
 
@@ -55,12 +55,12 @@ class CudaTileCode : public ::testing::Test {
   // Returns the PTX, once it has been assembled with no spills.
   static std::string ptx_for(std::string_view gpu, const Case& c) {
     const emit::Source source = source_for(gpu, c);
-    const int capability = runtime::cuda::architecture_named(gpu).capability;
-    EXPECT_EQ(runtime::cuda::resources_of(source, capability, *runtime::open_code_store())
+    const int capability = device::cuda::architecture_named(gpu).capability;
+    EXPECT_EQ(device::cuda::resources_of(source, capability, *device::open_code_store())
                   .spill_store_bytes,
               0U);
-    return runtime::cuda::compile(source.text(), {capability, runtime::cuda::Output::ptx},
-                                  runtime::KernelCache::standard());
+    return device::cuda::compile(source.text(), {capability, device::cuda::Output::ptx},
+                                 device::KernelCache::standard());
   }
 };
 
@@ -137,9 +137,9 @@ IRON_KERNEL_T(chained, (f16), Tensor<T> x, Tensor<T> out, Tensor<u32> turn, Scal
 }
 
 abi::LaunchPlan chained_plan(const Constants& constants) {
-  runtime::Specialization specialization{constants, 256};
-  specialization.passes.gpu = runtime::cuda::architecture_named("sm_90");
-  return runtime::generate(chained::kernel_ir_for(f16), Target::cuda, specialization).source.plan;
+  device::Specialization specialization{constants, 256};
+  specialization.passes.gpu = device::cuda::architecture_named("sm_90");
+  return device::generate(chained::kernel_ir_for(f16), Target::cuda, specialization).source.plan;
 }
 
 TEST(TileCode, GroupsThatMayWaitForEachOtherAreNotPaired) {

@@ -50,10 +50,10 @@ IRON_KERNEL_T(mistaken, (f32), Tensor<T> x, Constant<u32> mistake) {
   // clang-format on
 }
 
-::testing::AssertionResult is_refused_at_line(const Kernel& kernel, runtime::Target target,
-                                              const runtime::Specialization& specialization,
+::testing::AssertionResult is_refused_at_line(const Kernel& kernel, device::Target target,
+                                              const device::Specialization& specialization,
                                               std::string_view rule) {
-  const auto generate = [&] { runtime::generate(kernel, target, specialization); };
+  const auto generate = [&] { device::generate(kernel, target, specialization); };
   if (auto refused = is_refused(generate, {rule}); !refused) return refused;
   const std::string place = "tile_errors_test.cpp:" + std::to_string(faulty_line) + ": ";
   return is_refused(generate, {place});
@@ -73,7 +73,7 @@ TEST(TileErrors, NameTheLineAndTheRule) {
            {varying_value, "the same in every thread"},
            {varying_branch, "can differ between its threads"},
        }) {
-    EXPECT_TRUE(is_refused_at_line(mistaken::kernel_ir_for(f32), runtime::Target::cuda,
+    EXPECT_TRUE(is_refused_at_line(mistaken::kernel_ir_for(f32), device::Target::cuda,
                                    {{{"mistake", +mistake}}, 128}, rule));
   }
 }
@@ -88,14 +88,14 @@ IRON_KERNEL_T(hoard_tiles, (f32), Tensor<T> x, Constant<u32> count) {
 
 TEST(TileErrors, ACpuHasALimitOnTheirMemory) {
   const Kernel kernel = hoard_tiles::kernel_ir_for(f32);
-  EXPECT_NO_THROW(runtime::generate(kernel, runtime::Target::cpu, {{{"count", 16}}, 32}));
+  EXPECT_NO_THROW(device::generate(kernel, device::Target::cpu, {{{"count", 16}}, 32}));
   EXPECT_TRUE(
-      is_refused_at_line(kernel, runtime::Target::cpu, {{{"count", 17}}, 32},
+      is_refused_at_line(kernel, device::Target::cpu, {{{"count", 17}}, 32},
                          "need 17825792 bytes by here, and the cpu device allows 16777216"));
 }
 
 TEST(TileErrors, AGpusThreadsHaveALimitOnTheirShare) {
-  for (const runtime::Target target : {runtime::Target::cuda, runtime::Target::msl}) {
+  for (const device::Target target : {device::Target::cuda, device::Target::msl}) {
     EXPECT_TRUE(is_refused_at_line(
         hoard_tiles::kernel_ir_for(f32), target, {{{"count", 1}}, 512},
         "a 512x512 tile leaves 512 elements with each of 512 threads, and on a GPU the limit is 256"));
@@ -114,29 +114,29 @@ TEST(TileErrors, OperandsMustFitInSharedMemory) {
   const Kernel kernel = long_product::kernel_ir_for(f32);
   for (const auto& [gpu, limit] :
        {std::pair("sm_80", "166912"), {"sm_86", "101376"}, {"sm_90", "232448"}}) {
-    const runtime::Specialization specialization{
+    const device::Specialization specialization{
         .constants = {{"height", 240}, {"depth", 256}},
         .group = 512,
-        .passes = {.gpu = runtime::cuda::architecture_named(gpu)}};
+        .passes = {.gpu = device::cuda::architecture_named(gpu)}};
     EXPECT_TRUE(is_refused_at_line(
-        kernel, runtime::Target::cuda, specialization,
+        kernel, device::Target::cuda, specialization,
         formatted(
             "needs 262144 bytes of shared memory, 262144 of them for this line, and {} has {}", gpu,
             limit)));
   }
   // Metal takes any depth, 16 at a time if it must.
   EXPECT_NO_THROW(
-      runtime::generate(kernel, runtime::Target::msl, {{{"height", 256}, {"depth", 128}}, 512}));
-  EXPECT_TRUE(is_refused_at_line(kernel, runtime::Target::msl,
+      device::generate(kernel, device::Target::msl, {{{"height", 256}, {"depth", 128}}, 512}));
+  EXPECT_TRUE(is_refused_at_line(kernel, device::Target::msl,
                                  {{{"height", 512}, {"depth", 32}}, 512},
                                  "42240 of them for this line, and Metal has 32768"));
 }
 
 TEST(TileErrors, EveryTargetWantsTheSameGroups) {
-  using enum runtime::Target;
+  using enum device::Target;
   const Kernel kernel = mistaken::kernel_ir_for(f32);
   const Constants constants{{"mistake", +none}};
-  for (const runtime::Target target : {cuda, cpu, msl}) {
+  for (const device::Target target : {cuda, cpu, msl}) {
     for (const Dim3 group : {Dim3(16), Dim3(96), Dim3(16, 16)})
       EXPECT_TRUE(
           is_refused_at_line(kernel, target, {constants, group}, "32 to 1024 threads along x"));

@@ -18,9 +18,9 @@ const TensorBody* body_to_trace = nullptr;
 
 IRON_KERNEL_T(any_body, (u32), Tensor<T> t) { (*body_to_trace)(t); }
 
-runtime::Generated generate(const TensorBody& body) {
+device::Generated generate(const TensorBody& body) {
   body_to_trace = &body;
-  return runtime::generate(any_body::kernel_ir_for(u32), runtime::Target::cpu, {.group = 32});
+  return device::generate(any_body::kernel_ir_for(u32), device::Target::cpu, {.group = 32});
 }
 
 ::testing::AssertionResult refuses(const TensorBody& body,

@@ -160,14 +160,14 @@ TEST_P(Plans, ALaterCallAllocatesNothing) {
 
 template <class... Arguments>
 void call_driver(const char* name, Arguments... arguments) {
-  runtime::cuda::Call<Arguments...>(runtime::cuda::Driver::get().library, name)(arguments...);
+  device::cuda::Call<Arguments...>(device::cuda::Driver::get().library, name)(arguments...);
 }
 
 // A capture fails if anything in it allocates or waits.
 TEST_P(Plans, StreamsRunTheirGraphsSideBySide) {
   if (!is_on("cuda")) GTEST_SKIP() << "it has no streams";
-  const runtime::cuda::Context context(runtime::cuda::Gpu(0));
-  const runtime::cuda::Context::Scope scope(context);
+  const device::cuda::Context context(device::cuda::Gpu(0));
+  const device::cuda::Context::Scope scope(context);
   constexpr std::size_t n = 20'000;
   constexpr unsigned non_blocking = 1;
   const Queue queue(device());

@@ -11,11 +11,11 @@ namespace {
 
 DEVICE_SUITE(RandomPrograms);
 
-runtime::Specialization specialization_for(Word seed, const Grid& grid, bool optimize) {
+device::Specialization specialization_for(Word seed, const Grid& grid, bool optimize) {
   return {{{"seed", seed}}, grid.group_size(), grid.is_exact(), {optimize}};
 }
 
-void check_seed(const std::shared_ptr<runtime::Backend>& backend, Word seed) {
+void check_seed(const std::shared_ptr<device::Backend>& backend, Word seed) {
   const Program program = random_program(seed);
   const std::vector<Word> wanted = reference_output(program);
   for (const bool optimize : {true, false}) {
@@ -23,8 +23,8 @@ void check_seed(const std::shared_ptr<runtime::Backend>& backend, Word seed) {
     const std::size_t input_offset = seed % 5;
     const std::size_t out_offset = 1 + (seed % 4);
     const Buffer input =
-        runtime::handle_of(backend).buffer(program.input.size() + input_offset, u32);
-    const Buffer out = runtime::handle_of(backend).buffer(wanted.size() + 8, u32);
+        device::handle_of(backend).buffer(program.input.size() + input_offset, u32);
+    const Buffer out = device::handle_of(backend).buffer(wanted.size() + 8, u32);
     input.write(std::as_bytes(std::span(program.input)), input_offset * sizeof(Word));
     const std::array<Argument, 3> arguments{input.slice(input_offset, program.input.size()),
                                             out.slice(out_offset, wanted.size()), program.scalar};
@@ -56,16 +56,15 @@ TEST(RandomProgramLowering, KeepsTheIrValidAndReachesEachKindOfCode) {
   unsigned split = 0;
   for (Word seed = 1000; seed < 1300; ++seed) {
     const auto specialization = specialization_for(seed, random_program(seed).grid, true);
-    const auto source_for = [&](runtime::Target target) {
-      return runtime::generate(program_kernel(), target, specialization).source;
+    const auto source_for = [&](device::Target target) {
+      return device::generate(program_kernel(), target, specialization).source;
     };
-    const emit::Source cuda = source_for(runtime::Target::cuda);
+    const emit::Source cuda = source_for(device::Target::cuda);
     coarsened += cuda.plan.coarsening > 1 ? 1U : 0U;
     voting += cuda.kernel.find("narrow_to(") != std::string::npos ? 1U : 0U;
-    split += source_for(runtime::Target::cpu).kernel.find("group_reduce<") != std::string::npos
-                 ? 1U
-                 : 0U;
-    EXPECT_FALSE(source_for(runtime::Target::msl).kernel.empty());
+    split +=
+        source_for(device::Target::cpu).kernel.find("group_reduce<") != std::string::npos ? 1U : 0U;
+    EXPECT_FALSE(source_for(device::Target::msl).kernel.empty());
   }
   EXPECT_GT(coarsened, 50U);
   EXPECT_GT(voting, 50U);

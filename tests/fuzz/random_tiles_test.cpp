@@ -191,11 +191,11 @@ IRON_KERNEL_T(generated_tiles, (f32), Tensor<T> input, Tensor<T> scratch, Tensor
   }
 }
 
-runtime::Specialization specialization_for(std::uint32_t seed, bool for_cpu, bool optimize) {
+device::Specialization specialization_for(std::uint32_t seed, bool for_cpu, bool optimize) {
   return {{{"seed", seed}, {"for_cpu", for_cpu}}, 32U << (seed % 3), false, {optimize}};
 }
 
-void check_tile_seed(const std::shared_ptr<runtime::Backend>& backend, std::uint32_t seed) {
+void check_tile_seed(const std::shared_ptr<device::Backend>& backend, std::uint32_t seed) {
   const HostState before{testing::small_integers(area, 1), testing::small_integers(area, 2)};
   HostState after = before;
   const bool for_cpu = backend->info().name == "cpu";
@@ -204,11 +204,11 @@ void check_tile_seed(const std::shared_ptr<runtime::Backend>& backend, std::uint
   for (std::size_t slot = 0; slot < after.variables.size(); ++slot)
     std::ranges::copy(after.variables[slot].values, &wanted[slot * area]);
 
-  const Device device = runtime::handle_of(backend);
+  const Device device = device::handle_of(backend);
   const Buffer input = device.buffer_from(before.input, f32);
   const Buffer scratch = device.buffer_from(before.scratch, f32);
   const Buffer out = device.buffer(wanted.size(), f32);
-  const runtime::Specialization specialization = specialization_for(seed, for_cpu, seed % 8 < 6);
+  const device::Specialization specialization = specialization_for(seed, for_cpu, seed % 8 < 6);
   const std::array<Argument, 4> arguments{input, scratch, out, rounds};
   backend->load(backend->generate(generated_tiles::kernel_ir_for(f32), specialization))
       ->launch(Grid::groups(1, specialization.group), arguments, {});

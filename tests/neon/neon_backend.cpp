@@ -19,9 +19,9 @@ constexpr const char* cross_compiler = "aarch64-linux-gnu-g++";
 constexpr const char* emulator = "qemu-aarch64";
 constexpr const char* arm_root = "/usr/aarch64-linux-gnu";
 
-class NeonProgram : public runtime::DslProgram {
+class NeonProgram : public device::DslProgram {
  public:
-  NeonProgram(const runtime::Generated& generated, std::string_view library, const Path& launcher)
+  NeonProgram(const device::Generated& generated, std::string_view library, const Path& launcher)
       : DslProgram(generated) {
     const Path path = folder_.path() / "kernel.so";
     write_file(path, library);
@@ -85,7 +85,7 @@ class NeonProgram : public runtime::DslProgram {
   std::unique_ptr<Process> emulated_;
 };
 
-class NeonBackend : public runtime::HostBackend {
+class NeonBackend : public device::HostBackend {
  public:
   NeonBackend() : HostBackend({"cpu", "an emulated Arm processor", true, false, 1}) {
     const Completed built = run_process(
@@ -94,25 +94,25 @@ class NeonBackend : public runtime::HostBackend {
     if (!built.status.succeeded()) throw system_error("{}", built.output);
   }
 
-  runtime::Generated generate(const Kernel& kernel,
-                              runtime::Specialization specialization) const override {
-    return runtime::generate(kernel, runtime::Target::cpu, specialization);
+  device::Generated generate(const Kernel& kernel,
+                             device::Specialization specialization) const override {
+    return device::generate(kernel, device::Target::cpu, specialization);
   }
 
-  std::shared_ptr<const runtime::Program> load(const runtime::Generated& generated) override {
+  std::shared_ptr<const device::Program> load(const device::Generated& generated) override {
     const emit::Source& source = generated.source;
-    const runtime::Code code =
-        compiler_.compile(source.text(), source.fast_math, runtime::KernelCache::standard());
+    const device::Code code =
+        compiler_.compile(source.text(), source.fast_math, device::KernelCache::standard());
     return std::make_shared<NeonProgram>(generated, code.bytes, launcher_);
   }
 
-  std::shared_ptr<const runtime::MetalProgram> load_metal(
+  std::shared_ptr<const device::MetalProgram> load_metal(
       const iron::detail::MetalSource& /*source*/, const Constants& /*constants*/) override {
     throw usage_error("Metal files are not cross-compiled");
   }
 
  private:
-  runtime::HostCompiler compiler_{find_program(cross_compiler), {"-march=armv8-a"}};
+  device::HostCompiler compiler_{find_program(cross_compiler), {"-march=armv8-a"}};
   TemporaryDirectory folder_;
   Path launcher_ = folder_.path() / "launcher";
 };
@@ -126,6 +126,6 @@ std::string why_no_neon() {
   return "";
 }
 
-std::shared_ptr<runtime::Backend> open_neon() { return std::make_shared<NeonBackend>(); }
+std::shared_ptr<device::Backend> open_neon() { return std::make_shared<NeonBackend>(); }
 
 }  // namespace iron::testing

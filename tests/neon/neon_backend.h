@@ -8,6 +8,6 @@ namespace iron::testing {
 /// Return what this machine lacks for it, or ""
 std::string why_no_neon();
 
-std::shared_ptr<runtime::Backend> open_neon();
+std::shared_ptr<device::Backend> open_neon();
 
 }  // namespace iron::testing

@@ -9,7 +9,7 @@
 namespace iron::testing {
 namespace {
 
-using namespace runtime::apple;
+using namespace device::apple;
 
 using Bytes = std::vector<std::byte>;
 
@@ -59,7 +59,7 @@ Argument argument_for(const abi::MetalParameter& parameter, Dispatch& dispatch) 
 }
 
 void launch(Dispatch dispatch) {
-  const auto& program = *static_cast<const runtime::MetalProgram*>(dispatch.pipeline.get());
+  const auto& program = *static_cast<const device::MetalProgram*>(dispatch.pipeline.get());
   std::vector<Argument> arguments;
   for (const abi::MetalParameter& parameter : program.reflection().parameters) {
     if (parameter.kind != abi::MetalParameter::Kind::builtin)
@@ -92,7 +92,7 @@ Pipeline MockGpu::make_pipeline(const PipelineRequest& request) {
   const std::scoped_lock lock(mutex_);
   compiler_arguments = arguments;
   requested_threads = request.threads;
-  return {std::const_pointer_cast<runtime::MetalProgram>(program),
+  return {std::const_pointer_cast<device::MetalProgram>(program),
           request.threads != 0 ? request.threads : max_threads,
           program->reflection().threadgroup_bytes};
 }

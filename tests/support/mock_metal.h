@@ -11,19 +11,19 @@ namespace iron::testing {
 /// Loads what tests/apple/xcrun writes, and runs it on `cpu`
 ///
 /// As Metal does, it knows parameters and function constants only by their indices.
-class MockGpu : public runtime::apple::Gpu {
+class MockGpu : public device::apple::Gpu {
  public:
-  runtime::apple::GpuTraits traits() const override { return claims; }
-  runtime::apple::SharedBuffer allocate(std::size_t bytes) override;
-  runtime::apple::Pipeline make_pipeline(const runtime::apple::PipelineRequest& request) override;
-  runtime::apple::Completion run(std::span<const runtime::apple::Dispatch> dispatches) override;
+  device::apple::GpuTraits traits() const override { return claims; }
+  device::apple::SharedBuffer allocate(std::size_t bytes) override;
+  device::apple::Pipeline make_pipeline(const device::apple::PipelineRequest& request) override;
+  device::apple::Completion run(std::span<const device::apple::Dispatch> dispatches) override;
 
   // What it says.
-  runtime::apple::GpuTraits claims{"Mock GPU", "macOS 15.0", 7, std::size_t{1} << 32,
-                                   abi::max_threadgroup_bytes};
-  std::size_t max_threads = max_group_size;                   ///< Of a pipeline that asks for none
-  double seconds_per_dispatch = 1.0 / 1024;                   ///< Exact in sums
-  std::optional<runtime::apple::Completion> next_completion;  ///< In place of running anything
+  device::apple::GpuTraits claims{"Mock GPU", "macOS 15.0", 7, std::size_t{1} << 32,
+                                  abi::max_threadgroup_bytes};
+  std::size_t max_threads = max_group_size;                  ///< Of a pipeline that asks for none
+  double seconds_per_dispatch = 1.0 / 1024;                  ///< Exact in sums
+  std::optional<device::apple::Completion> next_completion;  ///< In place of running anything
 
   // What it has seen.
   std::vector<std::string> compiler_arguments;  ///< Of the last pipeline
@@ -32,7 +32,7 @@ class MockGpu : public runtime::apple::Gpu {
   std::vector<bool> counted_threads;         ///< For each dispatch
 
  private:
-  std::shared_ptr<runtime::Backend> cpu_ = runtime::open_backend("cpu");
+  std::shared_ptr<device::Backend> cpu_ = device::open_backend("cpu");
   std::mutex mutex_;
   double clock_seconds_ = 1;
 };

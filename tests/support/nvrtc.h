@@ -11,7 +11,7 @@ namespace iron::testing {
 /// Return the reason to skip a test that compiles CUDA, or nothing
 inline std::string why_no_nvrtc() {
   try {
-    runtime::cuda::nvrtc_version();
+    device::cuda::nvrtc_version();
     return "";
   } catch (const Error& missing) {
     return missing.what();

@@ -15,18 +15,18 @@ void OnDevice::SetUp() {
       GTEST_SKIP() << "each launch copies its tensors through a file";
     return;
   }
-  const DeviceInfo info = runtime::describe_device(GetParam());
+  const DeviceInfo info = device::describe_device(GetParam());
   if (!info.available) GTEST_SKIP() << GetParam() << " is unavailable: " << info.description;
 }
 
-const std::shared_ptr<runtime::Backend>& OnDevice::backend() {
-  static std::map<std::string, std::shared_ptr<runtime::Backend>> opened;
+const std::shared_ptr<device::Backend>& OnDevice::backend() {
+  static std::map<std::string, std::shared_ptr<device::Backend>> opened;
   auto& backend = opened[GetParam()];
-  if (!backend) backend = is_on("neon") ? open_neon() : runtime::open_backend(GetParam());
+  if (!backend) backend = is_on("neon") ? open_neon() : device::open_backend(GetParam());
   return backend;
 }
 
-Device OnDevice::device() { return runtime::handle_of(backend()); }
+Device OnDevice::device() { return device::handle_of(backend()); }
 
 void OnDevice::run(const Kernel& kernel, const Grid& grid,
                    std::initializer_list<Argument> arguments, const Constants& constants) {

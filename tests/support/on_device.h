@@ -15,7 +15,7 @@ class OnDevice : public ::testing::TestWithParam<const char*> {
  protected:
   void SetUp() override;
 
-  static const std::shared_ptr<runtime::Backend>& backend();
+  static const std::shared_ptr<device::Backend>& backend();
   static Device device();
 
   static bool is_on(std::string_view name) { return GetParam() == name; }

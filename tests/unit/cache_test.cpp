@@ -4,7 +4,7 @@
 
 #include "support/hash.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 namespace fs = std::filesystem;
@@ -62,4 +62,4 @@ TEST(Cache, AnEntryThatIsCutChangedOrMisplacedIsAMiss) {
 }
 
 }  // namespace
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -10,11 +10,11 @@ namespace {
 TEST(CodeStore, ABundleGivesWhatWasRecordedAndNeverCompiles) {
   const TemporaryDirectory folder;
   int compiles = 0;
-  const auto compile = [&](const runtime::KernelCache& /*cache*/) {
+  const auto compile = [&](const device::KernelCache& /*cache*/) {
     ++compiles;
-    return runtime::Code{"machine code"};
+    return device::Code{"machine code"};
   };
-  const auto recording = runtime::recording_store("", folder.path());
+  const auto recording = device::recording_store("", folder.path());
   EXPECT_FALSE(recording->is_precompiled());
   EXPECT_EQ(recording->get({"cpu", "source"}, "the kernel a", compile).bytes, "machine code");
 
@@ -23,7 +23,7 @@ TEST(CodeStore, ABundleGivesWhatWasRecordedAndNeverCompiles) {
     manifest.files[file.lexically_relative(folder.path())] = bundle::contents_of(read_file(file));
   bundle::write_manifest(folder.path(), manifest);
 
-  const auto store = runtime::bundle_store(folder.path());
+  const auto store = device::bundle_store(folder.path());
   EXPECT_EQ(store->get({"cpu", "source"}, "the kernel a", compile).bytes, "machine code");
   EXPECT_TRUE(fails(Error::Kind::system,
                     [&] { store->get({"cpu", "edited"}, "the kernel b", compile); },

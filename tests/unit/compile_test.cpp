@@ -15,9 +15,9 @@ IRON_KERNEL_T(sized, (u32), Tensor<T> out) { store(out[program_id<0>()], group_s
 IRON_KERNEL_T(tiled, (f32), Tensor<T> out) { store(View(out, 16, 16)(0, 0), Tile<T>({16, 16})); }
 
 // A launch only notes its code.
-class Noting : public runtime::DslProgram {
+class Noting : public device::DslProgram {
  public:
-  Noting(const runtime::Generated& generated, std::string& launched)
+  Noting(const device::Generated& generated, std::string& launched)
       : DslProgram(generated), code_(generated.source.text()), launched_(&launched) {}
 
  protected:
@@ -31,18 +31,18 @@ class Noting : public runtime::DslProgram {
   std::string* launched_;
 };
 
-class NotingBackend : public runtime::HostBackend {
+class NotingBackend : public device::HostBackend {
  public:
   NotingBackend() : HostBackend({}) {}
 
-  runtime::Generated generate(const Kernel& kernel,
-                              runtime::Specialization specialization) const override {
-    return runtime::generate(kernel, runtime::Target::cpu, specialization);
+  device::Generated generate(const Kernel& kernel,
+                             device::Specialization specialization) const override {
+    return device::generate(kernel, device::Target::cpu, specialization);
   }
-  std::shared_ptr<const runtime::Program> load(const runtime::Generated& generated) override {
+  std::shared_ptr<const device::Program> load(const device::Generated& generated) override {
     return std::make_shared<Noting>(generated, launched);
   }
-  std::shared_ptr<const runtime::MetalProgram> load_metal(
+  std::shared_ptr<const device::MetalProgram> load_metal(
       const iron::detail::MetalSource& /*source*/, const Constants& /*constants*/) override {
     return nullptr;
   }
@@ -54,7 +54,7 @@ std::string by_setup(const Grid& grid) {
   const auto backend = std::make_shared<NotingBackend>();
   const BenchSetup setup =
       BenchSetup(sized::kernel_ir_for(u32)).buffer(BenchBuffer::zeros("out", 128, u32)).grid(grid);
-  harness::Workload workload(iron::detail::Access::data(setup), backend, [](const std::string&) {});
+  runner::Workload workload(iron::detail::Access::data(setup), backend, [](const std::string&) {});
   workload.wait_for_compiler();
   workload.allocate();
   workload.launch();
@@ -63,16 +63,16 @@ std::string by_setup(const Grid& grid) {
 
 std::string by_program(const Grid& grid) {
   const auto backend = std::make_shared<NotingBackend>();
-  const Device device = runtime::handle_of(backend);
+  const Device device = device::handle_of(backend);
   device.compile(sized::kernel_ir_for(u32), grid).launch(grid, {device.buffer(128, u32)});
   return backend->launched;
 }
 
 std::string by_build(bool partial_groups) {
-  harness::ArtifactOptions options;
+  runner::ArtifactOptions options;
   options.code.group_size = {64};
   options.code.partial_groups = partial_groups;
-  return harness::make_artifact(sized::kernel_ir_for(u32), harness::artifact_kind("cpu"), options)
+  return runner::make_artifact(sized::kernel_ir_for(u32), runner::artifact_kind("cpu"), options)
       .text;
 }
 
@@ -86,7 +86,7 @@ TEST(Compile, EveryRouteLaunchesTheSameCodeForAGrid) {
 }
 
 TEST(Compile, TilesTakeAnExactCountThatMakesWholeGroups) {
-  const Device device = runtime::handle_of(std::make_shared<NotingBackend>());
+  const Device device = device::handle_of(std::make_shared<NotingBackend>());
   EXPECT_NO_THROW(device.compile(tiled::kernel_ir_for(f32), Grid::threads(64, 32)));
   EXPECT_TRUE(is_refused([&] { device.compile(tiled::kernel_ir_for(f32), Grid::threads(65, 32)); },
                          {"tiles need whole groups"}));

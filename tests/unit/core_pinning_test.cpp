@@ -6,7 +6,7 @@
 #ifdef __linux__
 #include <sched.h>
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 int cores_allowed() {
@@ -25,5 +25,5 @@ TEST(CorePinning, HoldsOnlyForItsLifetime) {
 }
 
 }  // namespace
-}  // namespace iron::runtime
+}  // namespace iron::device
 #endif

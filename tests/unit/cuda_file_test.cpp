@@ -10,13 +10,13 @@
 namespace iron::testing {
 namespace {
 
-using runtime::cuda::FileKernel;
+using device::cuda::FileKernel;
 
 class CudaFile : public ::testing::Test {
  protected:
   void SetUp() override {
     try {
-      runtime::cuda::nvrtc_version();
+      device::cuda::nvrtc_version();
     } catch (const Error& missing) {
       GTEST_SKIP() << missing.what();
     }
@@ -26,8 +26,8 @@ class CudaFile : public ::testing::Test {
 
   FileKernel compile(const char* text, const char* function, const Constants& constants = {}) {
     write_file(path("k.cu"), text);
-    return runtime::cuda::compile_file({path("k.cu"), function}, constants, 90,
-                                       runtime::KernelCache(path("cache")));
+    return device::cuda::compile_file({path("k.cu"), function}, constants, 90,
+                                      device::KernelCache(path("cache")));
   }
 
  private:
@@ -36,7 +36,7 @@ class CudaFile : public ::testing::Test {
 
 std::string inputs_of(const FileKernel& kernel) {
   std::vector<std::string> parts;
-  for (const runtime::cuda::Input& input : kernel.inputs) {
+  for (const device::cuda::Input& input : kernel.inputs) {
     parts.push_back(formatted("{}{}{} {}@{}", input.is_const ? "const " : "",
                               input.dtype ? to_string(*input.dtype) : "other",
                               input.is_pointer ? "*" : "", input.name, input.offset));

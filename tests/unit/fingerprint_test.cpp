@@ -28,7 +28,7 @@ IRON_KERNEL_T(stepped, (f32), Tensor<T> x, Tensor<T> y, Constant<u32> steps) {
 }
 
 std::string fingerprint(unsigned steps) {
-  return runtime::fingerprint_of(stepped::kernel_ir_for(f32), {{"steps", steps}});
+  return device::fingerprint_of(stepped::kernel_ir_for(f32), {{"steps", steps}});
 }
 
 TEST(Fingerprint, IgnoresTheOrderOfLoadsAndNotThatOfEffects) {

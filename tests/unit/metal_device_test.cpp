@@ -15,8 +15,8 @@
 namespace iron::testing {
 namespace {
 
-using runtime::Hold;
-using runtime::apple::Completion;
+using device::Hold;
+using device::apple::Completion;
 using Numbers = std::vector<double>;
 
 class Variable {
@@ -44,7 +44,7 @@ IRON_KERNEL_T(below_three, (u32), Tensor<T> x) {
 class MetalDevice : public ::testing::Test {
  protected:
   void SetUp() override {
-    const DeviceInfo sim = runtime::describe_device("sim");
+    const DeviceInfo sim = device::describe_device("sim");
     if (!sim.available) GTEST_SKIP() << sim.description;
   }
 
@@ -65,35 +65,34 @@ class MetalDevice : public ::testing::Test {
                 std::filesystem::absolute("tests/apple").string() + ':' + environment("PATH")};
   std::shared_ptr<MockGpu> gpu = std::make_shared<MockGpu>();
   Variable cache{"IRON_CACHE_DIR", folder.path() / "cache"};  // The mock keeps the usual one.
-  std::shared_ptr<runtime::Backend> backend =
-      runtime::open_metal_on(gpu, runtime::open_code_store());
-  Device metal = runtime::handle_of(backend);
+  std::shared_ptr<device::Backend> backend = device::open_metal_on(gpu, device::open_code_store());
+  Device metal = device::handle_of(backend);
   Grid one = Grid::linear(1, 1);
 };
 
 TEST_F(MetalDevice, PlansForTheCoresThatItHas) {
   gpu->claims.cores = 40;
-  EXPECT_EQ(runtime::open_metal_on(gpu, runtime::open_code_store())->info().processors, 40U);
+  EXPECT_EQ(device::open_metal_on(gpu, device::open_code_store())->info().processors, 40U);
 }
 
 TEST_F(MetalDevice, TakesAVirtualGpuButNoAssertionThatCouldNotFailThere) {
   gpu->claims.name = "Apple Paravirtual device";
   gpu->claims.apple_family = 5;
   const Device virtual_gpu =
-      runtime::handle_of(runtime::open_metal_on(gpu, runtime::open_code_store()));
+      device::handle_of(device::open_metal_on(gpu, device::open_code_store()));
   EXPECT_NO_THROW(virtual_gpu.compile(times::kernel_ir_for(f32), one));
   EXPECT_TRUE(fails(Error::Kind::system,
                     [&] { virtual_gpu.compile(below_three::kernel_ir_for(u32), one); },
                     {"below_three_u32 has an IRON_ASSERT"}));
   gpu->claims.apple_family = 0;  // Its host is not Apple silicon.
   EXPECT_TRUE(fails(Error::Kind::system,
-                    [&] { runtime::open_metal_on(gpu, runtime::open_code_store()); },
+                    [&] { device::open_metal_on(gpu, device::open_code_store()); },
                     {"an M1 or later"}));
 }
 
 TEST_F(MetalDevice, DescribesItselfOrSaysWhatItLacks) {
   EXPECT_EQ(metal.info().description, "Mock GPU, driver for macOS 15.0, Mock metal version 1");
-  const auto open = [&] { runtime::open_metal_on(gpu, runtime::open_code_store()); };
+  const auto open = [&] { device::open_metal_on(gpu, device::open_code_store()); };
   {
     const Variable nowhere("PATH", folder.path());
     EXPECT_TRUE(fails(Error::Kind::system, open, {"no xcrun on the PATH"}));
@@ -152,7 +151,7 @@ TEST_F(MetalDevice, KeepsLaunchesInOrderWithTheHostAndTheirBuffersAlive) {
   EXPECT_EQ(out.values(), Numbers({2, 10, 8}));
 
   gpu->command_buffers.clear();
-  const std::size_t capacity = runtime::apple::Queue::capacity;
+  const std::size_t capacity = device::apple::Queue::capacity;
   for (std::size_t i = 0; i <= capacity; ++i) scale.launch(one, {seven, seven, -1});
   EXPECT_EQ(seven.values(), Numbers{-7});
   EXPECT_EQ(gpu->command_buffers, std::vector<std::size_t>({capacity, 1}));
@@ -270,12 +269,12 @@ TEST_F(MetalDevice, ABenchIsComparedWithItsMetalReference) {
                                  .constant("factor", 3)
                                  .grid_1d(64, 32)
                                  .reference(reference);
-    harness::Implementations implementations(
+    runner::Implementations implementations(
         iron::detail::Access::data(setup), backend,
         [](const std::string& warning) { ADD_FAILURE() << warning; },
         [](std::string_view /*implementation*/) {});
     implementations.wait_for_compiler();
-    return harness::run_bench(implementations, {}, {}, 0, {}).bench;
+    return runner::run_bench(implementations, {}, {}, 0, {}).bench;
   };
   const events::Bench same = bench(MetalRef(file, "scale"));
   EXPECT_EQ(same.correct, true);

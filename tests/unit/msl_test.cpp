@@ -21,7 +21,7 @@ IRON_KERNEL_T(voting, (u64), Tensor<T> x) {
 }
 
 std::string msl_of(const Kernel& kernel, const Constants& constants = {}) {
-  return runtime::generate(kernel, runtime::Target::msl, {constants}).source.text();
+  return device::generate(kernel, device::Target::msl, {constants}).source.text();
 }
 
 TEST(Msl, TheMathModeKeepsInfinitiesAndComesBeforeAnyCode) {

@@ -11,7 +11,7 @@
 namespace iron::testing {
 namespace {
 
-using namespace runtime::cuda;
+using namespace device::cuda;
 
 std::optional<std::uint64_t> resident(int capability, std::uint64_t threads,
                                       std::uint64_t registers, std::uint64_t shared_bytes) {
@@ -77,10 +77,10 @@ TEST(Resources, TheAssemblerReportsSpills) {
     GTEST_SKIP() << missing.what();
   }
   const auto holding = [](unsigned count) {
-    const runtime::Specialization specialization{{{"count", count}}, 1024};
+    const device::Specialization specialization{{{"count", count}}, 1024};
     return resources_of(
-        runtime::generate(hoard::kernel_ir_for(f32), runtime::Target::cuda, specialization).source,
-        90, *runtime::open_code_store());
+        device::generate(hoard::kernel_ir_for(f32), device::Target::cuda, specialization).source,
+        90, *device::open_code_store());
   };
   EXPECT_EQ(holding(4).spill_store_bytes, 0);
   EXPECT_EQ(holding(4).occupancy, 1);

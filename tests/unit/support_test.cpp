@@ -75,7 +75,7 @@ TEST(Process, DoesNotWaitForADescendantThatHoldsItsOutput) {
 
 TEST(KernelCache, ADamagedOrMisplacedEntryIsAMiss) {
   const TemporaryDirectory folder;
-  const runtime::KernelCache cache(folder.path() / "new");
+  const device::KernelCache cache(folder.path() / "new");
   EXPECT_EQ(cache.find("a"), std::nullopt);
   ASSERT_TRUE(cache.store("a", "compiled"));
   EXPECT_EQ(cache.find("a"), "compiled");
@@ -92,7 +92,7 @@ TEST(KernelCache, ADamagedOrMisplacedEntryIsAMiss) {
 
 TEST(KernelCache, AnEntryStaysWholeWhileWritersRaceAndAreKilled) {
   const TemporaryDirectory folder;
-  const runtime::KernelCache cache(folder.path());
+  const device::KernelCache cache(folder.path());
   const std::string contents(1 << 20, 'x');
   ASSERT_TRUE(cache.store("key", contents));
   for (int round = 0; round < 10; ++round) {

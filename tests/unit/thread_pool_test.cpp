@@ -9,7 +9,7 @@
 #include <csignal>
 #include <thread>
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 using namespace std::chrono_literals;
@@ -92,4 +92,4 @@ TEST(ThreadPool, StartsNewWorkersAfterAFork) {
 #endif
 
 }  // namespace
-}  // namespace iron::runtime
+}  // namespace iron::device

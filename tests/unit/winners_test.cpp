@@ -69,7 +69,7 @@ TEST(Winners, WhatWasNotTunedGetsTheDefaults) {
 
 TEST(Winners, TheFileTellsTheArchitectureOfItsDevices) {
   const auto device_of = [](const char* kind, const char* hardware) {
-    const DeviceInfo device = harness::device_of({{}, kind, hardware});
+    const DeviceInfo device = runner::device_of({{}, kind, hardware});
     return std::tuple(device.architecture, device.processors, device.shared_bytes);
   };
   EXPECT_EQ(device_of("cuda", "NVIDIA B200, sm_100, 148 multiprocessors"),

@@ -6,7 +6,7 @@
 #include <variant>
 
 namespace iron {
-namespace runtime {
+namespace device {
 class StreamArenas;
 }
 
@@ -19,7 +19,7 @@ class IRON_API ScratchPool {
 
  private:
   friend class CompiledPlan;
-  std::shared_ptr<runtime::StreamArenas> arenas_;
+  std::shared_ptr<device::StreamArenas> arenas_;
 };
 
 /// Compiled launches in order, with their arguments and the scratch buffers that they work in
@@ -64,7 +64,7 @@ class IRON_API CompiledPlan {
   };
 
   struct Launch {
-    std::shared_ptr<const runtime::Program> program;
+    std::shared_ptr<const device::Program> program;
     Grid grid;
     std::vector<Argument> arguments = {};
     std::vector<std::pair<std::size_t, Operand>> operands = {};  // By their places in `arguments`

@@ -3,7 +3,7 @@
 
 #include <iron/detail/api.h>
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Keep standard output for records, and send whatever else is printed there to standard error
 IRON_API void claim_stdout() noexcept;
@@ -11,4 +11,4 @@ IRON_API void claim_stdout() noexcept;
 /// Carry out the CLI's request on the registered kernels, tests and benches
 IRON_API int run(int argc, char** argv) noexcept;
 
-}  // namespace iron::harness
+}  // namespace iron::runner

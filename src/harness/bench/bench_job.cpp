@@ -18,7 +18,7 @@
 #include "harness/setup/tuning_context.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 void check_baseline(const detail::SetupData& setup) {
@@ -218,7 +218,7 @@ class BenchJob {
       const std::string reason = reason_it_cannot_run(*rival.setup, *run_->backend);
       if (reason.empty()) return false;
       send(events::Capability{run_->subject, rival.name, false, reason});
-      if (!rival.setup->skipped_on.contains(runtime::kind_of_device(run_->subject.device)))
+      if (!rival.setup->skipped_on.contains(device::kind_of_device(run_->subject.device)))
         warn(formatted("its rival '{}' was left out: {}", on_one_line(rival.name), reason));
       return true;
     });
@@ -323,4 +323,4 @@ std::vector<std::string> implementations_of(const detail::SetupData& setup) {
   return names;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -8,7 +8,7 @@
 #include "harness/setup/sweep.h"
 #include "requests/request.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Send the records of each point, and then those of its crossovers
 void run_bench_job(JobRun& run, const requests::Bench& request);
@@ -23,4 +23,4 @@ std::string shape_at(const detail::SetupData& setup, const Sweep& sweep);
 /// Return the names of a bench's implementations, starting with its own
 std::vector<std::string> implementations_of(const detail::SetupData& setup);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -14,7 +14,7 @@
 #include "runtime/cpu/core_pinning.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // Times an implementation's work on its device. Work that cannot wait behind a held stream is not
@@ -25,11 +25,11 @@ class DeviceTimer {
       : implementation_(&implementation), subject_(&subject) {}
 
   measure::Sample operator()(const std::function<void()>& work) {
-    const runtime::Sample sample =
+    const device::Sample sample =
         implementation_->workload->backend().time([&](Stream /*stream*/) { work(); }, hold_);
     if (!sample.stalled)
       return {sample.time, sample.clock_mhz, sample.throttled ? "throttled" : ""};
-    hold_ = runtime::Hold::nothing;
+    hold_ = device::Hold::nothing;
     send(events::Warning{
         *subject_, formatted("'{}' waits for its stream, so its times include the host's delays",
                              on_one_line(implementation_->name))});
@@ -39,7 +39,7 @@ class DeviceTimer {
  private:
   const Implementation* implementation_;
   const events::Subject* subject_;
-  runtime::Hold hold_ = runtime::Hold::stream;
+  device::Hold hold_ = device::Hold::stream;
 };
 
 // Starts each turn on a CPU with the cores free of the threads that the last one left spinning.
@@ -147,7 +147,7 @@ measure::Standings run_pinned(measure::Contest contest, const Implementations& i
       return timer(work);
     };
   }
-  std::optional<runtime::CorePinning> pinning;
+  std::optional<device::CorePinning> pinning;
   if (!has_callback) pinning.emplace();
   return measure::run_contest(contest, sink);
 }
@@ -204,4 +204,4 @@ BenchResult run_bench(Implementations& implementations, const events::Subject& s
   return result;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

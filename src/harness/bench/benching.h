@@ -9,7 +9,7 @@
 #include "measure/records/records.h"
 #include "requests/parts.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 struct BenchResult {
   events::Bench bench;
@@ -30,4 +30,4 @@ BenchResult run_bench(Implementations& implementations, const events::Subject& s
                       const requests::TimingOptions& timing, std::uint64_t seed,
                       const measure::ObservationSink& sink);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

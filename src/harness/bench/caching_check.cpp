@@ -6,7 +6,7 @@
 #include "measure/timing/compare.h"
 #include "support/numbers.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 using Contents = std::map<std::string, std::vector<std::byte>>;
@@ -26,7 +26,7 @@ bool is_faster_on_repeats(const Workload& workload, Workspace& workspace,
   const auto time_on = [&](std::uint64_t dataset) {
     workspace.draw(dataset);
     workspace.restore();
-    return workload.backend().time(launch, runtime::Hold::nothing).time.value;
+    return workload.backend().time(launch, device::Hold::nothing).time.value;
   };
   const double settled_us = time_on(timed_dataset);
   // The dataset after the timed one is kept for the last check of the results.
@@ -129,4 +129,4 @@ std::string sign_of_caching(const Implementation& callback, const Implementation
   return "";
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -5,7 +5,7 @@
 
 #include "harness/bench/workspace.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Return what shows that a callback caches its results, or ""
 ///
@@ -13,4 +13,4 @@ namespace iron::harness {
 std::string sign_of_caching(const Implementation& callback, const Implementation& own,
                             Workspace& workspace, std::uint64_t timed_dataset);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -8,13 +8,13 @@
 #include "harness/test/testing.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // A setup that fails is reported in its turn, and one that is skipped has no result.
 std::set<std::string> shapes_of(const Job& job, const requests::JobOptions& options,
                                 const std::vector<std::string>& axes,
-                                const runtime::Backend& backend) {
+                                const device::Backend& backend) {
   std::set<std::string> shapes;
   Sweep sweep(axes);
   for (bool more = true; more; more = sweep.advance()) {
@@ -43,7 +43,7 @@ Error repeated(const Job& first, const Job& second, const std::string& shape) {
 }  // namespace
 
 void check_identities(const std::vector<Job>& jobs, const requests::JobOptions& options,
-                      const std::vector<std::string>& axes, const runtime::Backend& backend,
+                      const std::vector<std::string>& axes, const device::Backend& backend,
                       const std::function<void(std::size_t)>& start) {
   std::map<std::pair<std::string, DType>, std::vector<std::size_t>> namesakes;
   for (std::size_t place = 0; place < jobs.size(); ++place) {
@@ -64,4 +64,4 @@ void check_identities(const std::vector<Job>& jobs, const requests::JobOptions& 
   }
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -7,7 +7,7 @@
 #include "measure/records/records.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 bool is_alike(const BufferSource* a, const BufferSource& b) {
@@ -52,7 +52,7 @@ void lend_buffers(detail::SetupData& rival, const detail::SetupData& own) {
 }  // namespace
 
 Implementations::Implementations(detail::SetupData setup,
-                                 const std::shared_ptr<runtime::Backend>& backend,
+                                 const std::shared_ptr<device::Backend>& backend,
                                  Workload::Warn warn, Announce announce)
     : warn_(std::move(warn)), announce_(std::move(announce)), is_alone_(setup.rivals.empty()) {
   const std::vector<detail::Rival> rivals = std::exchange(setup.rivals, {});
@@ -82,7 +82,7 @@ void Implementations::on_behalf_of(const std::string& name,
 }
 
 void Implementations::add_rival(const detail::Rival& rival,
-                                const std::shared_ptr<runtime::Backend>& backend) {
+                                const std::shared_ptr<device::Backend>& backend) {
   const Workload& model = *own().workload;
   detail::SetupData setup = *rival.setup;
   lend_buffers(setup, model.setup());
@@ -106,4 +106,4 @@ void Implementations::allocate(bool shared) {
   own().workload->warn_of_unbound(bound);
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -8,7 +8,7 @@
 
 #include "harness/workload/workload.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// One implementation of a bench
 struct Implementation {
@@ -22,7 +22,7 @@ class Implementations {
   /// Is told whose turn it is, or "" for nobody's, so that a crash is blamed on the right one
   using Announce = std::function<void(std::string_view implementation)>;
 
-  Implementations(detail::SetupData setup, const std::shared_ptr<runtime::Backend>& backend,
+  Implementations(detail::SetupData setup, const std::shared_ptr<device::Backend>& backend,
                   Workload::Warn warn, Announce announce);
 
   void wait_for_compiler();
@@ -41,7 +41,7 @@ class Implementations {
   const Implementation& baseline() const { return all_[baseline_]; }
 
  private:
-  void add_rival(const detail::Rival& rival, const std::shared_ptr<runtime::Backend>& backend);
+  void add_rival(const detail::Rival& rival, const std::shared_ptr<device::Backend>& backend);
 
   Workload::Warn warn_;
   Announce announce_;
@@ -50,4 +50,4 @@ class Implementations {
   std::size_t baseline_ = 0;
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

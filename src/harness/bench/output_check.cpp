@@ -10,7 +10,7 @@
 #include "support/errors.h"
 #include "support/numbers.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // A vector's own comparison goes byte by byte.
@@ -268,4 +268,4 @@ events::Validation OutputCheck::judge(const Implementation& implementation,
   return result;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

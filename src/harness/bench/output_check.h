@@ -9,7 +9,7 @@
 #include "harness/bench/workspace.h"
 #include "harness/job/verdict.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Checks each implementation's outputs against the baseline's
 class OutputCheck {
@@ -74,4 +74,4 @@ class OutputCheck {
   mutable std::vector<std::byte> got_;  // Kept, since new pages cost more than the copy.
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

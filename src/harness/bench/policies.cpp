@@ -2,7 +2,7 @@
 
 #include "support/text.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 measure::Protocol protocol_for(const detail::SetupData& setup,
                                const requests::TimingOptions& timing, const DeviceInfo& device,
@@ -28,4 +28,4 @@ measure::Protocol protocol_for(const detail::SetupData& setup,
   return protocol;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

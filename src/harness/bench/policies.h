@@ -5,7 +5,7 @@
 #include "harness/setup/setup_data.h"
 #include "requests/parts.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Return how a bench is measured, or throw an `Error` if its policies contradict each other
 ///
@@ -15,4 +15,4 @@ measure::Protocol protocol_for(const detail::SetupData& setup,
                                const requests::TimingOptions& timing, const DeviceInfo& device,
                                bool works_in_place);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -5,7 +5,7 @@
 
 #include "harness/bench/benching.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 constexpr std::size_t chains =
@@ -45,7 +45,7 @@ Kernel unregistered_kernel() {
 
 std::unique_ptr<Implementations> compiled(const Kernel& kernel, std::size_t threads,
                                           std::uint64_t flops_per_thread,
-                                          const std::shared_ptr<runtime::Backend>& backend) {
+                                          const std::shared_ptr<device::Backend>& backend) {
   const BenchSetup setup = BenchSetup(kernel)
                                .buffer(BenchBuffer::random("input", threads, f32))
                                .buffer(BenchBuffer::zeros("out", threads, f32))
@@ -60,12 +60,12 @@ std::unique_ptr<Implementations> compiled(const Kernel& kernel, std::size_t thre
   return implementations;
 }
 
-std::unique_ptr<Implementations> copying(const std::shared_ptr<runtime::Backend>& backend) {
+std::unique_ptr<Implementations> copying(const std::shared_ptr<device::Backend>& backend) {
   return compiled(unregistered_kernel<copy>(), backend->info().is_gpu ? 128 << 20 : 32 << 20, 0,
                   backend);
 }
 
-std::unique_ptr<Implementations> computing(const std::shared_ptr<runtime::Backend>& backend) {
+std::unique_ptr<Implementations> computing(const std::shared_ptr<device::Backend>& backend) {
   const DeviceInfo& device = backend->info();
   return compiled(unregistered_kernel<multiply_add>(),
                   std::size_t{device.processors} * (device.is_gpu ? 16384 : 4096),
@@ -74,15 +74,15 @@ std::unique_ptr<Implementations> computing(const std::shared_ptr<runtime::Backen
 
 }  // namespace
 
-events::Roofline measure_roofline(const std::shared_ptr<runtime::Backend>& backend) {
+events::Roofline measure_roofline(const std::shared_ptr<device::Backend>& backend) {
   const double gbps = run_bench(*copying(backend), {}, {}, 0, {}).bench.iron_gbps.value_or(0);
   return {backend->info().name, gbps,
           run_bench(*computing(backend), {}, {}, 0, {}).bench.gflops.value_or(0)};
 }
 
-void compile_roofline(const std::shared_ptr<runtime::Backend>& backend) {
+void compile_roofline(const std::shared_ptr<device::Backend>& backend) {
   copying(backend);
   computing(backend);
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -11,12 +11,12 @@
 #include "runtime/host/thread_pool.h"
 #include "support/text.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // A thread's status starts "ID (NAME) STATE". The caller is running too.
 bool is_another_running() {
-  const std::string worker = formatted("({})", runtime::worker_name);
+  const std::string worker = formatted("({})", device::worker_name);
   unsigned running = 0;
   std::error_code absent;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", absent)) {
@@ -42,4 +42,4 @@ Spinning wait_for_spinning_threads() {
   return Spinning::ended;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Send away the OpenMP threads that have filled and compared buffers
 void release_openmp_threads();
@@ -15,4 +15,4 @@ enum class Spinning : std::uint8_t { none, ended, endless };
 /// The launch's own workers do not count, since they give way to any other thread.
 Spinning wait_for_spinning_threads();
 
-}  // namespace iron::harness
+}  // namespace iron::runner

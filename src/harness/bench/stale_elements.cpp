@@ -5,7 +5,7 @@
 #include "harness/workload/transfer.h"
 #include "support/numbers.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 constexpr std::size_t most_altered = 64;
@@ -38,4 +38,4 @@ bool StaleElements::remain() const {
   });
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <map>
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Alters a few of the results in a buffer that started as zeros
 ///
@@ -24,4 +24,4 @@ class StaleElements {
   std::map<std::size_t, std::uint64_t> altered_;  // By byte offset.
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

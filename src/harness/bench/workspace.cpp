@@ -7,7 +7,7 @@
 #include "harness/workload/transfer.h"
 #include "support/process.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // A pointer that is not const says little, and a callback nothing.
@@ -210,4 +210,4 @@ void Workspace::draw(std::uint64_t dataset) {
   }
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

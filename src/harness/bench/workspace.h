@@ -8,7 +8,7 @@
 #include "harness/bench/implementations.h"
 #include "measure/records/records.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Whether implementations from outside the bench will be run on its buffers
 enum class Candidates : std::uint8_t { none, expected };
@@ -65,7 +65,7 @@ class Workspace {
   void put_back(const Original& original) const;
 
   const Implementations* implementations_;
-  runtime::Backend* backend_;
+  device::Backend* backend_;
   std::map<const void*, Original>
       originals_;  // By address, since implementations may share a buffer.
   std::set<std::pair<const Implementation*, std::string>> changes_;
@@ -80,4 +80,4 @@ void launch_and_check(const Workload& workload, const events::Subject* subject);
 /// Whether the exception being handled ends the worker, and so must not be kept as a result
 bool is_fatal_exception();
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -4,10 +4,10 @@
 #include "measure/records/exit_status.h"
 #include "runtime/msl/iron_metal.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 int check(const requests::Check& request) {
-  runtime::find_iron_metal();  // Its absence is to be said once, and not for each file.
+  device::find_iron_metal();  // Its absence is to be said once, and not for each file.
   send(events::Start{std::string(events::protocol_version)});
   int status = events::exit_success;
   check_files(request.files, request.metal, [&](const events::File& file) {
@@ -18,4 +18,4 @@ int check(const requests::Check& request) {
   return status;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

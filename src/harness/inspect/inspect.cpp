@@ -10,7 +10,7 @@
 #include "runtime/compile.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 std::vector<events::Record> kernel_list(const requests::MetalOptions& metal) {
@@ -18,7 +18,7 @@ std::vector<events::Record> kernel_list(const requests::MetalOptions& metal) {
   for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
     std::vector<std::string> dtypes;
     std::ranges::transform(dsl::instances_of(*definition), std::back_inserter(dtypes),
-                           runtime::dtype_label);
+                           device::dtype_label);
     records.emplace_back(events::Kernel{definition->name, dtypes, definition->signature,
                                         definition->line.file, definition->line.line});
   }
@@ -93,14 +93,14 @@ bool wants_resources(const requests::Inspect& request) {
   if (!request.pass.empty()) return false;
   if (request.code.emit.empty()) return !request.ir;
   return std::ranges::any_of(request.code.emit, [](const std::string& kind) {
-    return artifact_kind(kind).target == runtime::Target::cuda;
+    return artifact_kind(kind).target == device::Target::cuda;
   });
 }
 
 // The code is still worth showing where these cannot be found.
 events::Inspection resources_inspection(const Kernel& kernel, const ArtifactOptions& options,
                                         std::optional<Artifact> for_cuda) {
-  events::Inspection inspection{std::string(kernel.name()), runtime::dtype_label(kernel),
+  events::Inspection inspection{std::string(kernel.name()), device::dtype_label(kernel),
                                 "resources", ""};
   try {
     if (!for_cuda) for_cuda = make_artifact(kernel, artifact_kind("cuda"), options);
@@ -127,7 +127,7 @@ std::vector<events::Record> inspections(const requests::Inspect& request) {
   std::vector<events::Record> records;
   const auto add = [&](std::string_view stage, const std::string& text) {
     records.emplace_back(
-        events::Inspection{request.kernel, runtime::dtype_label(kernel), std::string(stage), text});
+        events::Inspection{request.kernel, device::dtype_label(kernel), std::string(stage), text});
   };
   std::optional<Artifact> for_cuda;
   const auto show = [&](std::string_view kind) {
@@ -165,4 +165,4 @@ int inspect(const requests::Inspect& request) {
   return events::exit_success;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -5,7 +5,7 @@
 
 #include "harness/job/output.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Sends a measurement's records in bursts
 ///
@@ -33,4 +33,4 @@ class BufferedSink {
   Clock::time_point sent_;
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -6,7 +6,7 @@
 #include "measure/records/tally.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 bool is_gated(const Job& job, const std::optional<requests::OtherCheckout>& against) {
   return against && std::ranges::count(against->accepted, job.name) == 0;
@@ -31,4 +31,4 @@ void check_gate(const requests::OtherCheckout& against, tune::Shard shard,
     throw usage_error("{}", events::nothing_compared);
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -8,7 +8,7 @@
 
 #include "harness/setup/registry.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Whether a job has to match the other checkout's
 bool is_gated(const Job& job, const std::optional<requests::OtherCheckout>& against);
@@ -20,4 +20,4 @@ Error not_compared(std::string_view reason);
 void check_gate(const requests::OtherCheckout& against, tune::Shard shard,
                 const std::vector<Job>& jobs);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

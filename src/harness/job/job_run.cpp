@@ -10,7 +10,7 @@
 #include "runtime/store/open_store.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // An endless loop is to be stopped, and its line named, before the supervisor kills the worker.
@@ -18,8 +18,8 @@ constexpr double group_share_of_time_limit = 0.75;
 
 }  // namespace
 
-std::string reason_it_cannot_run(const detail::SetupData& setup, const runtime::Backend& backend) {
-  const std::string_view kind = runtime::kind_of_device(backend.info().name);
+std::string reason_it_cannot_run(const detail::SetupData& setup, const device::Backend& backend) {
+  const std::string_view kind = device::kind_of_device(backend.info().name);
   if (setup.skipped_on.contains(kind)) return formatted("it opts out of {}", kind);
   for (const detail::LaunchData& launch : setup.launches) {
     if (detail::Access::cuda_source(launch.kernel) != nullptr && !backend.runs_cuda_files())
@@ -30,7 +30,7 @@ std::string reason_it_cannot_run(const detail::SetupData& setup, const runtime::
 
 std::string with_advice(const Error& error) {
   if (error.kind() != Error::Kind::fault) return error.what();
-  const auto store = runtime::open_code_store();
+  const auto store = device::open_code_store();
   return formatted(
       "{}\nRun it with `--device sim`{}, which checks each access of a DSL or Metal kernel and names the line.",
       error.what(),
@@ -49,9 +49,9 @@ Workload::Warn JobRun::warner() const {
 }
 
 std::string JobRun::reason_to_skip(const detail::SetupData& setup) const {
-  const std::string_view kind = runtime::kind_of_device(subject.device);
+  const std::string_view kind = device::kind_of_device(subject.device);
   const bool was_named = std::ranges::any_of(options->devices, [&](const std::string& name) {
-    return name != "all" && runtime::kind_of_device(name) == kind;
+    return name != "all" && device::kind_of_device(name) == kind;
   });
   return was_named && !setup.skipped_on.contains(kind) ? "" : reason_it_cannot_run(setup, *backend);
 }
@@ -87,7 +87,7 @@ void JobRun::attempt(const std::function<void()>& work) const {
 }
 
 JobRun run_of(const Job& job, std::size_t index, const requests::JobOptions& options,
-              const std::shared_ptr<runtime::Backend>& backend) {
+              const std::shared_ptr<device::Backend>& backend) {
   return {&options,
           backend,
           &job,
@@ -95,4 +95,4 @@ JobRun run_of(const Job& job, std::size_t index, const requests::JobOptions& opt
           {job.name, std::string(to_string(job.dtype)), backend->info().name, ""}};
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -11,7 +11,7 @@
 #include "harness/workload/workload.h"
 #include "measure/records/records.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// The phases that a worker reports for a job. A time limit counts `setting_up` and `running`.
 namespace phase {
@@ -23,7 +23,7 @@ inline constexpr std::string_view finished = events::Progress::finished;
 }  // namespace phase
 
 /// Return why a device cannot run the kernels of a setup, or ""
-std::string reason_it_cannot_run(const detail::SetupData& setup, const runtime::Backend& backend);
+std::string reason_it_cannot_run(const detail::SetupData& setup, const device::Backend& backend);
 
 /// Return an error's message, and after a fault of the GPU, how to find its cause
 std::string with_advice(const Error& error);
@@ -31,7 +31,7 @@ std::string with_advice(const Error& error);
 /// One job on one device, in a worker
 struct JobRun {
   const requests::JobOptions* options;
-  std::shared_ptr<runtime::Backend> backend;
+  std::shared_ptr<device::Backend> backend;
   const Job* job;
   std::size_t index;
   events::Subject subject;
@@ -55,6 +55,6 @@ struct JobRun {
 
 /// Return the run of a job whose shape is not yet known
 JobRun run_of(const Job& job, std::size_t index, const requests::JobOptions& options,
-              const std::shared_ptr<runtime::Backend>& backend);
+              const std::shared_ptr<device::Backend>& backend);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

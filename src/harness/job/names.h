@@ -7,7 +7,7 @@
 
 #include "support/text.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Return a name for use in a message, whose own line breaks and tabs a terminal keeps
 inline std::string on_one_line(const std::string& name) {
@@ -28,4 +28,4 @@ inline std::string implementation_in(const std::vector<std::string>& selection) 
                                                                               : "";
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -10,7 +10,7 @@
 #include "support/errors.h"
 #include "support/process.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 int record_descriptor = -1;
@@ -45,4 +45,4 @@ std::string current_exception_message() {
   }
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

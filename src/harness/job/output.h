@@ -2,7 +2,7 @@
 
 #include "measure/records/records.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Write one record to the standard output that `claim_stdout` set aside
 void send(const events::Record& record);
@@ -10,4 +10,4 @@ void send(const events::Record& record);
 /// Return the message of the exception being handled, whatever its type
 std::string current_exception_message();
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -6,7 +6,7 @@
 #include "support/text.h"
 #include "support/utf8.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // It holds no path, since each machine may have its own checkout.
@@ -57,4 +57,4 @@ events::Start start_of(const SelectedJobs& selected, const std::vector<DeviceInf
   return start;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -7,7 +7,7 @@
 #include "measure/records/records.h"
 #include "requests/request.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// The jobs of a whole run, and all else that its shards must agree on
 struct SelectedJobs {
@@ -31,4 +31,4 @@ std::vector<std::size_t> assigned_jobs(const requests::Assignment& assignment, t
 /// Return the record that opens one shard's run of these jobs
 events::Start start_of(const SelectedJobs& selected, const std::vector<DeviceInfo>& devices);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

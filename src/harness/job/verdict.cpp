@@ -6,7 +6,7 @@
 #include "support/numbers.h"
 #include "support/text.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 bool is_poison(std::uint64_t got, std::uint64_t want, DType dtype) {
@@ -26,7 +26,7 @@ events::Outcome outcome_of(const Error& error) {
   return error.kind() == Error::Kind::timeout ? events::Outcome::timeout : events::Outcome::trapped;
 }
 
-void Verdict::take_findings(runtime::Backend& backend) {
+void Verdict::take_findings(device::Backend& backend) {
   const std::vector<Finding> taken = backend.take_findings();
   findings_.insert(findings_.end(), taken.begin(), taken.end());
   if (!taken.empty()) add_problem(formatted("{}: {}", counted(taken.size(), "finding"), kind()));
@@ -77,4 +77,4 @@ std::string Verdict::explanation() const {
 
 std::string Verdict::message() const { return join(problems_, "\n"); }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

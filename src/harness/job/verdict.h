@@ -10,7 +10,7 @@
 #include "measure/timing/compare.h"
 #include "runtime/backend.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Return the checks that `--seed` and `--allow` ask for
 Checks checks_of(std::uint64_t seed, const std::vector<std::string>& allowed);
@@ -24,12 +24,12 @@ class Verdict {
   explicit Verdict(events::Subject subject) : subject_(std::move(subject)) {}
 
   /// Take the device's findings, each of which is a problem
-  void take_findings(runtime::Backend& backend);
+  void take_findings(device::Backend& backend);
 
   /// Send a record for each finding that was taken
   void send_findings() const;
 
-  void report_findings(runtime::Backend& backend) {
+  void report_findings(device::Backend& backend) {
     take_findings(backend);
     send_findings();
   }
@@ -62,4 +62,4 @@ class Verdict {
   std::string actual_;
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

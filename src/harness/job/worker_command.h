@@ -3,7 +3,7 @@
 #include "requests/encoding.h"
 #include "support/executable.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Return the command that starts this program again as a worker, with its own temporary folder
 inline Command worker_command(requests::Request request, const Path& scratch) {
@@ -12,4 +12,4 @@ inline Command worker_command(requests::Request request, const Path& scratch) {
       std::move(request));
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

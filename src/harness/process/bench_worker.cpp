@@ -8,7 +8,7 @@
 #include "harness/setup/sweep.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 class BenchWorker {
@@ -18,7 +18,7 @@ class BenchWorker {
         options_(&request.command.jobs),
         assignment_(&request.assignment),
         jobs_(select_benches(options_->selection, request_->against)),
-        backend_(runtime::open_backend(assignment_->device)) {
+        backend_(device::open_backend(assignment_->device)) {
     set_job_context(backend_->info(), options_->project.default_tol, options_->seed);
   }
 
@@ -100,11 +100,11 @@ class BenchWorker {
   const requests::JobOptions* options_;
   const requests::Assignment* assignment_;
   std::vector<Job> jobs_;
-  std::shared_ptr<runtime::Backend> backend_;
+  std::shared_ptr<device::Backend> backend_;
 };
 
 }  // namespace
 
 void work(const requests::BenchWorker& request) { BenchWorker(request).run(); }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -8,13 +8,13 @@
 #include "runtime/tuning/winners.h"
 #include "support/text.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // A bundle on the wrong machine must say so, and not fall back on another of its devices.
-std::vector<std::string> default_devices(const runtime::CodeStore& store, bool is_test) {
+std::vector<std::string> default_devices(const device::CodeStore& store, bool is_test) {
   std::vector<std::string> names;
-  for (const runtime::CodeTarget& target : store.targets()) names.push_back(target.device);
+  for (const device::CodeTarget& target : store.targets()) names.push_back(target.device);
   if (is_test) return names;
   std::erase(names, "sim");
   if (names.size() > 1) std::erase(names, "cpu");
@@ -29,17 +29,17 @@ std::vector<DeviceInfo> select_devices(const std::vector<std::string>& named, bo
     if (std::ranges::find(devices, device.name, &DeviceInfo::name) == devices.end())
       devices.push_back(device);
   };
-  const auto store = runtime::open_code_store();
+  const auto store = device::open_code_store();
   if (named.empty() && store->is_precompiled()) {
     for (const std::string& name : default_devices(*store, is_test))
-      add(runtime::require_device(name));
+      add(device::require_device(name));
   } else if (named.empty()) {
-    add(runtime::require_device(runtime::best_device_name()));
-    if (const DeviceInfo sim = runtime::describe_device("sim"); is_test && sim.available) add(sim);
+    add(device::require_device(device::best_device_name()));
+    if (const DeviceInfo sim = device::describe_device("sim"); is_test && sim.available) add(sim);
   }
   for (const std::string& name : named) {
     if (name != "all") {
-      add(runtime::require_device(name));
+      add(device::require_device(name));
       continue;
     }
     for (const DeviceInfo& device : Device::list()) {
@@ -48,15 +48,15 @@ std::vector<DeviceInfo> select_devices(const std::vector<std::string>& named, bo
     }
   }
   if (devices.empty())  // This says why there is none.
-    add(runtime::require_device(store->is_precompiled() ? store->targets().front().device : "cpu"));
+    add(device::require_device(store->is_precompiled() ? store->targets().front().device : "cpu"));
   return devices;
 }
 
 void warn_of_differences(const std::vector<std::string>& named) {
   const bool wants_all = std::ranges::count(named, "all") > 0;
-  const auto store = runtime::open_code_store();
-  for (const runtime::CodeTarget& target : store->targets()) {
-    const DeviceInfo here = runtime::describe_device(target.device);
+  const auto store = device::open_code_store();
+  for (const device::CodeTarget& target : store->targets()) {
+    const DeviceInfo here = device::describe_device(target.device);
     if (!here.available && wants_all) {
       send(events::Warning{{}, formatted("{} is left out: {}", here.name, here.description)});
     } else if (here.available && here.is_gpu && here.processors != target.processors) {
@@ -68,4 +68,4 @@ void warn_of_differences(const std::vector<std::string>& named) {
   }
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -25,7 +25,7 @@
 #include "support/files.h"
 #include "support/process.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 using Clock = Process::Clock;
@@ -272,4 +272,4 @@ bool supervise_jobs(const SelectedJobs& selected, const std::string& device,
   return totals.compile_failed;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

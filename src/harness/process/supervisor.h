@@ -7,7 +7,7 @@
 #include "harness/job/shard.h"
 #include "requests/request.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Carry out a command in worker processes, and return the exit status
 int supervise(const requests::Test& request);
@@ -21,4 +21,4 @@ using WorkerRequest = std::function<requests::Request(const requests::Assignment
 bool supervise_jobs(const SelectedJobs& selected, const std::string& device,
                     const WorkerRequest& worker);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

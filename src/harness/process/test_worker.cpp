@@ -13,7 +13,7 @@
 #include "harness/test/winner_tests.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // Tests are set up ahead of the one that is running, so that their kernels compile side by side.
@@ -26,7 +26,7 @@ class TestWorker {
         options_(&request.command.jobs),
         assignment_(&request.assignment),
         jobs_(select_tests(options_->selection)),
-        backend_(runtime::open_backend(assignment_->device)) {
+        backend_(device::open_backend(assignment_->device)) {
     set_job_context(backend_->info(), options_->project.default_tol, options_->seed);
   }
 
@@ -132,7 +132,7 @@ class TestWorker {
   const requests::JobOptions* options_;
   const requests::Assignment* assignment_;
   std::vector<Job> jobs_;
-  std::shared_ptr<runtime::Backend> backend_;
+  std::shared_ptr<device::Backend> backend_;
   std::deque<PreparedTest> waiting_;
 };
 
@@ -140,4 +140,4 @@ class TestWorker {
 
 void work(const requests::TestWorker& request) { TestWorker(request).run(); }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -3,10 +3,10 @@
 
 #include "requests/request.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Run the jobs, sending records to the supervisor. The process ends if its GPU faults.
 void work(const requests::TestWorker& request);
 void work(const requests::BenchWorker& request);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

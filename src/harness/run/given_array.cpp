@@ -6,7 +6,7 @@
 #include "support/numbers.h"
 #include "support/parse.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 Buffer filled(std::span<const std::byte> bytes, DType dtype, const Device& device) {
@@ -142,4 +142,4 @@ void Expectation::check(const measure::Tolerance& tolerance, const DeviceInfo& d
                   dtype_, tolerance);
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -6,7 +6,7 @@
 #include "harness/job/verdict.h"
 #include "harness/run/npy.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// A buffer, and the form in which it came
 struct GivenArray {
@@ -51,4 +51,4 @@ class Expectation {
   bool by_value_;
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

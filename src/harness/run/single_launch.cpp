@@ -15,7 +15,7 @@
 #include "support/parse.h"
 #include "support/user_files.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 using Kind = Slot::Kind;
@@ -45,7 +45,7 @@ Error missing(const Signature& signature, const Slot& slot) {
 
 class SingleLaunch {
  public:
-  SingleLaunch(const requests::Run& request, std::shared_ptr<runtime::Backend> backend)
+  SingleLaunch(const requests::Run& request, std::shared_ptr<device::Backend> backend)
       : request_(&request),
         backend_(std::move(backend)),
         launch_{detail::Access::make<Kernel>(with_defaults(
@@ -167,7 +167,7 @@ class SingleLaunch {
     const std::string held = dtype ? std::string(to_string(*dtype)) : array.header.type.name();
     const std::string mismatch = formatted("'{}' is `{}`, and the array holds {}", slot.name,
                                            slot.type, array.is_raw ? "raw bytes" : held);
-    if (slot.kind == Kind::texture ? !dtype : !runtime::takes_elements(slot, dtype)) {
+    if (slot.kind == Kind::texture ? !dtype : !device::takes_elements(slot, dtype)) {
       throw usage_error("{}: to convert a file, write {}:FILE.npy", mismatch,
                         to_string(slot.dtype.value_or(f32)));
     }
@@ -212,7 +212,7 @@ class SingleLaunch {
     const std::string name = name_of(slot, key);
     npy::Array wanted(path);
     if (!arrays_.contains(name)) {
-      add_array(slot, key, make_poisoned(wanted, slot->dtype, runtime::handle_of(backend_)));
+      add_array(slot, key, make_poisoned(wanted, slot->dtype, device::handle_of(backend_)));
       backend_->mark_unwritten(buffers_.at(name));
     }
     expectations_.emplace_back(name, arrays_.at(name), std::move(wanted), path);
@@ -233,7 +233,7 @@ class SingleLaunch {
 
   void read_flags() {
     using Text = const std::string&;
-    const Device device = runtime::handle_of(backend_);
+    const Device device = device::handle_of(backend_);
     for_each(request_->buffers, "--buffer", "KEY=FILE.npy", [&](Text key, Text value) {
       if (value.starts_with('@')) return;
       const Slot* slot = slot_for(key);
@@ -262,12 +262,12 @@ class SingleLaunch {
   }
 
   const requests::Run* request_;
-  std::shared_ptr<runtime::Backend> backend_;
+  std::shared_ptr<device::Backend> backend_;
   detail::LaunchData launch_;
   Dim3 group_;
   std::optional<Grid> grid_;  // Absent if the group is past the limit.
   events::Subject subject_;
-  std::shared_ptr<const runtime::MetalProgram> program_;
+  std::shared_ptr<const device::MetalProgram> program_;
   Signature signature_;
   std::map<std::string, GivenArray> arrays_;
   Buffers buffers_;
@@ -282,7 +282,7 @@ int launch_once(const requests::Run& request) {
   if (request.devices.size() > 1 || (!request.devices.empty() && request.devices[0] == "all"))
     throw usage_error("iron run takes one device");
   SingleLaunch launch(request,
-                      runtime::open_backend(request.devices.empty() ? "sim" : request.devices[0]));
+                      device::open_backend(request.devices.empty() ? "sim" : request.devices[0]));
   send(events::Start{std::string(events::protocol_version), 1});
   const events::Test result = launch.run();
   send(result);
@@ -291,4 +291,4 @@ int launch_once(const requests::Run& request) {
   return result.passed ? events::exit_success : events::exit_failure;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -18,7 +18,7 @@ std::uint64_t random_element(DType dtype, std::uint64_t random) {
 }
 
 std::uint64_t seed_for(const std::string& name) {
-  const std::uint64_t seed = harness::run_seed();
+  const std::uint64_t seed = runner::run_seed();
   return seed == 0 ? hash64(name) : measure::derive_seed(seed, name, 0);
 }
 

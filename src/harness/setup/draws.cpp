@@ -15,7 +15,7 @@
 #include "support/parse.h"
 
 namespace iron {
-namespace harness {
+namespace runner {
 namespace {
 
 constexpr std::uint64_t all_digits = 15;
@@ -229,14 +229,14 @@ std::string Draws::fingerprint() const {
   return measure::stable_fingerprint(serialized);
 }
 
-}  // namespace harness
+}  // namespace runner
 
 std::size_t draw_size(std::string_view name, std::size_t least, std::size_t most) {
-  return harness::draws_for(name).size(name, least, most);
+  return runner::draws_for(name).size(name, least, most);
 }
 
 TestBuffer draw_buffer(const Key& name, std::size_t length, DType dtype, double low, double high) {
-  return harness::draws_for(name.text()).buffer(name.text(), length, dtype, low, high);
+  return runner::draws_for(name.text()).buffer(name.text(), length, dtype, low, high);
 }
 
 TestBuffer draw_buffer(const Key& name, std::size_t length, DType dtype) {

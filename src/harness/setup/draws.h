@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// All that decides a case. What is not listed is drawn from "seed".
 ///
@@ -85,4 +85,4 @@ class Draws {
   std::vector<Values> buffers_;
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -11,11 +11,11 @@
 #include "support/hash.h"
 #include "support/text.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 std::string text_of(const detail::LaunchData& launch) {
-  std::string text = runtime::fingerprint_of(launch.kernel, launch.constants) +
+  std::string text = device::fingerprint_of(launch.kernel, launch.constants) +
                      tune::candidate_id(launch.constants);
   if (launch.grid) {
     const Grid grid = launch.grid(launch.constants);
@@ -65,7 +65,7 @@ std::string fingerprint_of(const detail::SetupData& setup) {
 
 const std::string& library_digest() {
   static const std::string known = digest(
-      {digest_of_library_with(&runtime::fingerprint_of), digest_of_library_with(&library_digest)});
+      {digest_of_library_with(&device::fingerprint_of), digest_of_library_with(&library_digest)});
   return known;
 }
 
@@ -74,4 +74,4 @@ const std::string& program_digest() {
   return known;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

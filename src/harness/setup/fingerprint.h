@@ -5,7 +5,7 @@
 
 #include "harness/setup/setup_data.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Return a token that two buffers share if they start the same
 std::string fingerprint_of(const BufferSource& buffer);
@@ -17,4 +17,4 @@ std::string fingerprint_of(const detail::SetupData& setup);
 const std::string& library_digest();
 const std::string& program_digest();
 
-}  // namespace iron::harness
+}  // namespace iron::runner

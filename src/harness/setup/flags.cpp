@@ -3,7 +3,7 @@
 #include "support/errors.h"
 #include "support/parse.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 std::vector<Assigned> assignments(const std::vector<std::string>& uses, std::string_view flag,
                                   std::string_view form) {
@@ -36,4 +36,4 @@ Dim3 dim3_of(std::vector<std::uint64_t> sizes) {
   return {sizes[0], sizes[1], sizes[2]};
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// One use of a flag that takes KEY=VALUE
 struct Assigned {
@@ -26,4 +26,4 @@ Constants constants_of(const std::vector<std::string>& uses);
 /// Read X[,Y,Z]
 Dim3 dim3_of(std::vector<std::uint64_t> sizes);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

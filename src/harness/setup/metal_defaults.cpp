@@ -1,6 +1,6 @@
 #include "harness/setup/metal_defaults.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 detail::MetalSource with_defaults(detail::MetalSource source,
                                   const requests::MetalOptions& defaults) {
@@ -21,4 +21,4 @@ detail::SetupData with_metal_defaults(detail::SetupData setup,
   return setup;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

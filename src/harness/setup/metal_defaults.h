@@ -4,7 +4,7 @@
 #include "harness/setup/setup_data.h"
 #include "requests/parts.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Return a kernel's options laid over the defaults
 detail::MetalSource with_defaults(detail::MetalSource source,
@@ -14,4 +14,4 @@ detail::MetalSource with_defaults(detail::MetalSource source,
 detail::SetupData with_metal_defaults(detail::SetupData setup,
                                       const requests::MetalOptions& defaults);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

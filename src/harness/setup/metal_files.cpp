@@ -12,14 +12,14 @@
 #include "support/errors.h"
 #include "support/sources.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 events::File check_file(const std::string& path, const requests::MetalOptions& options) {
   try {
-    abi::MetalReply reply = runtime::check_metal(
-        runtime::metal_request(abi::MetalTask::check, with_defaults({path}, options)),
-        runtime::KernelCache::standard());
+    abi::MetalReply reply = device::check_metal(
+        device::metal_request(abi::MetalTask::check, with_defaults({path}, options)),
+        device::KernelCache::standard());
     return {path, reply.status == abi::MetalReply::Status::compiled, std::move(reply.kernels),
             std::string(trim(reply.diagnostics))};
   } catch (const std::exception& error) {
@@ -81,7 +81,7 @@ std::vector<events::File> check_project_files(const requests::MetalOptions& opti
 }
 
 std::string describe_metal_kernel(const requests::MetalKernel& named) {
-  const auto program = runtime::open_backend("sim")->load_metal(
+  const auto program = device::open_backend("sim")->load_metal(
       with_defaults({named.file, named.name}, named.options), constants_of(named.constants));
   const abi::MetalKernel& kernel = program->reflection();
   std::string text = formatted("kernel {}  // {}:{}\n", kernel.name, kernel.file, kernel.line);
@@ -100,4 +100,4 @@ std::string describe_metal_kernel(const requests::MetalKernel& named) {
   return text;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -8,7 +8,7 @@
 #include "measure/records/records.h"
 #include "requests/parts.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Compile files side by side, and pass on each result in their order
 void check_files(const std::vector<std::string>& files, const requests::MetalOptions& options,
@@ -20,4 +20,4 @@ std::vector<events::File> check_project_files(const requests::MetalOptions& opti
 /// Return a kernel's parameters and its file's function constants, as text for a person
 std::string describe_metal_kernel(const requests::MetalKernel& named);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

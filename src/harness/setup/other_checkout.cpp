@@ -11,7 +11,7 @@
 #include "support/mapped_file.h"
 #include "support/shared_library.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // A project's code runs in its root, where it may read files of its own.
@@ -95,11 +95,11 @@ detail::SetupData traced_earlier_setup(const KernelBench& bench, DType dtype, Sw
   for (detail::LaunchData& launch : setup.launches) {
     if (launch.grid)
       launch.grid = [grid = launch.grid(launch.constants)](const Constants&) { return grid; };
-    launch.traced = std::make_shared<runtime::TracedKernel>(
-        runtime::trace_kernel(launch.kernel, launch.constants));
+    launch.traced = std::make_shared<device::TracedKernel>(
+        device::trace_kernel(launch.kernel, launch.constants));
   }
   refuse_shared_libraries(own_root, other.root);
   return setup;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

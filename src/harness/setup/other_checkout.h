@@ -5,7 +5,7 @@
 #include "harness/setup/setup_data.h"
 #include "harness/setup/sweep.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Load the other checkout's library for good, which registers its benches
 void load_other_checkout(const requests::OtherCheckout& other);
@@ -20,4 +20,4 @@ detail::SetupData earlier_setup(const KernelBench& bench, DType dtype, Sweep& po
 detail::SetupData traced_earlier_setup(const KernelBench& bench, DType dtype, Sweep& point,
                                        const requests::OtherCheckout& other);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

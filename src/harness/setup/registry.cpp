@@ -64,7 +64,7 @@ class Selector {
   }
 
   template <class Interface>
-  void add(const Registered<Interface>& added, const Interface* harness::Job::* slot) {
+  void add(const Registered<Interface>& added, const Interface* runner::Job::* slot) {
     for_each_selected(*added.entry, [&](const std::string& name, DType dtype) {
       add_job(name, dtype, added.line).*slot = added.entry.get();
     });
@@ -84,28 +84,28 @@ class Selector {
     });
   }
 
-  std::vector<harness::Job> jobs() && {
+  std::vector<runner::Job> jobs() && {
     if (names_.empty()) {
-      throw harness::NothingSelected(
+      throw runner::NothingSelected(
           formatted("this {} has no {}", store_->is_precompiled() ? "bundle" : "project", kind_));
     }
     if (!matched_) {
-      throw harness::NothingSelected(formatted("no {} has '{}' {} its name{}", kind_,
-                                               selection_->filter, selection_->exact ? "as" : "in",
-                                               suggestion(selection_->filter, names_)));
+      throw runner::NothingSelected(formatted("no {} has '{}' {} its name{}", kind_,
+                                              selection_->filter, selection_->exact ? "as" : "in",
+                                              suggestion(selection_->filter, names_)));
     }
     if (jobs_.empty()) {
-      throw harness::NothingSelected(
+      throw runner::NothingSelected(
           formatted("no {} that was selected is for {}", kind_, join(selection_->dtypes, " or ")));
     }
-    std::ranges::stable_sort(jobs_, {}, &harness::Job::name);
+    std::ranges::stable_sort(jobs_, {}, &runner::Job::name);
     return std::move(jobs_);
   }
 
  private:
-  harness::Job& add_job(const std::string& name, DType dtype, SourceLine line) {
+  runner::Job& add_job(const std::string& name, DType dtype, SourceLine line) {
     places_[{name, dtype}].push_back(jobs_.size());
-    return jobs_.emplace_back(harness::Job{.name = name, .dtype = dtype, .line = line});
+    return jobs_.emplace_back(runner::Job{.name = name, .dtype = dtype, .line = line});
   }
 
   template <class Interface, class Take>
@@ -131,31 +131,31 @@ class Selector {
 
   const requests::Selection* selection_;
   std::string_view kind_;  // "test" or "bench".
-  std::shared_ptr<const runtime::CodeStore> store_ = runtime::open_code_store();
+  std::shared_ptr<const device::CodeStore> store_ = device::open_code_store();
   std::vector<DType> dtypes_;
   std::vector<std::string> names_;
-  std::vector<harness::Job> jobs_;
+  std::vector<runner::Job> jobs_;
   std::map<std::pair<std::string, DType>, std::vector<std::size_t>> places_;  // In `jobs_`.
   bool matched_ = false;
 };
 
 template <class Interface>
-std::vector<harness::Job> all_jobs(const Interface* harness::Job::* slot) {
-  std::vector<harness::Job> jobs;
+std::vector<runner::Job> all_jobs(const Interface* runner::Job::* slot) {
+  std::vector<runner::Job> jobs;
   for (const auto& [entry, line] : registered<Interface>()) {
     for (const DType dtype : entry->dtypes()) {
       jobs.push_back({.name = entry->name(), .dtype = dtype, .line = line});
       jobs.back().*slot = entry.get();
     }
   }
-  std::ranges::stable_sort(jobs, {}, &harness::Job::name);
+  std::ranges::stable_sort(jobs, {}, &runner::Job::name);
   return jobs;
 }
 
 // Setups must choose the kernels that were compiled ahead of time, and so must see that device.
 DeviceInfo as_planned(DeviceInfo device) {
-  const auto store = runtime::open_code_store();
-  if (const auto* target = store->target_for(runtime::kind_of_device(device.name))) {
+  const auto store = device::open_code_store();
+  if (const auto* target = store->target_for(device::kind_of_device(device.name))) {
     if (device.name != "sim") device.description = target->hardware;
     device.processors = target->processors;
     device.shared_bytes = target->shared_bytes;
@@ -210,7 +210,7 @@ const DeviceInfo& current_device() {
   return *device;
 }
 
-namespace harness {
+namespace runner {
 
 std::vector<Job> select_tests(const requests::Selection& selection) {
   Selector selector(selection, "test");
@@ -243,5 +243,5 @@ ScopedValue<std::optional<DeviceInfo>> set_up_for(const DeviceInfo& device) {
 
 std::uint64_t run_seed() { return job_context().seed; }
 
-}  // namespace harness
+}  // namespace runner
 }  // namespace iron

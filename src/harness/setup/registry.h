@@ -11,7 +11,7 @@
 #include "harness/setup/scoped_value.h"
 #include "requests/parts.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// One test, or one bench, at one dtype
 struct Job {
@@ -52,4 +52,4 @@ void set_job_context(const DeviceInfo& device, double default_tolerance, std::ui
 /// Return the `--seed` of this run
 std::uint64_t run_seed();
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Gives a variable another value until the end of a scope
 template <class Type>
@@ -19,4 +19,4 @@ class ScopedValue {
   Type before_;
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

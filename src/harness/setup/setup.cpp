@@ -105,7 +105,7 @@ void SetupState::allow(FindingKind kind) { edit().allowed.push_back(kind); }
 void SetupState::allow_weak_check() { edit().allows_weak_check = true; }
 
 void SetupState::skip_on(std::string_view device) {
-  edit().skipped_on.emplace(runtime::kind_of_device(device));
+  edit().skipped_on.emplace(device::kind_of_device(device));
 }
 
 void SetupState::set_tolerance(double tolerance) { edit().tolerance = {tolerance}; }

@@ -14,7 +14,7 @@
 #include "measure/timing/compare.h"
 #include "requests/parts.h"
 
-namespace iron::runtime {
+namespace iron::device {
 struct TracedKernel;
 }
 
@@ -38,7 +38,7 @@ struct LaunchData {
   ByKey<View> textures = {};
   ByKey<Sampler> samplers = {};
   ByKey<ThreadgroupBytes> threadgroup_memory = {};
-  std::shared_ptr<const runtime::TracedKernel> traced = {};  ///< If that could not wait
+  std::shared_ptr<const device::TracedKernel> traced = {};  ///< If that could not wait
 };
 
 inline constexpr std::string_view reference_name = "reference";

@@ -11,7 +11,7 @@
 #include "support/parse.h"
 
 namespace iron {
-namespace harness {
+namespace runner {
 namespace {
 
 Sweep* current_sweep = nullptr;
@@ -76,12 +76,12 @@ std::vector<std::string> Sweep::selection() const {
   return arguments;
 }
 
-}  // namespace harness
+}  // namespace runner
 
 std::size_t axis(std::string_view name, const std::vector<std::size_t>& values) {
-  if (harness::current_sweep == nullptr)
+  if (runner::current_sweep == nullptr)
     throw usage_error("axis(\"{}\", ...) has an answer only while a bench is set up", name);
-  return harness::current_sweep->value_of(name, values);
+  return runner::current_sweep->value_of(name, values);
 }
 
 }  // namespace iron

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Goes through every combination of a bench's axes, which it learns as the setup asks for them
 class Sweep {
@@ -48,4 +48,4 @@ class Sweep {
   std::vector<Axis> axes_;
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -8,7 +8,7 @@
 #include "support/errors.h"
 
 namespace iron {
-namespace harness {
+namespace runner {
 namespace {
 
 struct Context {
@@ -82,10 +82,10 @@ std::unique_ptr<TuningScope> ensure_tuning_scope(DType dtype) {
   return context().scope == nullptr ? std::make_unique<TuningScope>(dtype) : nullptr;
 }
 
-}  // namespace harness
+}  // namespace runner
 
 Choice Tuning::choose() const {
-  if (harness::context().scope != nullptr) return harness::context().scope->answer(*data_);
+  if (runner::context().scope != nullptr) return runner::context().scope->answer(*data_);
   throw usage_error(
       "Tuning::choose() has an answer only while a test or a bench is set up: elsewhere, give it "
       "Winners::load(path) and a device");

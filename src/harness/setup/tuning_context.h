@@ -4,7 +4,7 @@
 #include "measure/records/records.h"
 #include "runtime/tuning/winners.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Return the path of the project's tuning file, which is read when it is first needed
 std::string& tuning_file();
@@ -63,4 +63,4 @@ class TuningScope {
 /// Return a new scope, unless a caller has made one
 std::unique_ptr<TuningScope> ensure_tuning_scope(DType dtype);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -6,12 +6,12 @@
 #include "support/errors.h"
 #include "support/parse.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 std::size_t shared_bytes_of(const std::string& architecture) {
   try {
-    return runtime::cuda::architecture_named(architecture).shared_bytes;
+    return device::cuda::architecture_named(architecture).shared_bytes;
   } catch (const Error&) {
     return passes::CudaGpu().shared_bytes;  // A GPU runs kernels before Iron knows its name.
   }
@@ -43,7 +43,7 @@ DeviceInfo absent_gpu(const passes::CudaGpu& gpu, const Path& tuning_file) {
   for (const detail::StoredWinner& winner : detail::Access::data(winners).all()) {
     if (DeviceInfo device = device_of(winner); device.architecture == architecture) return device;
   }
-  const unsigned count = runtime::cuda::usual_multiprocessors(gpu.capability);
+  const unsigned count = device::cuda::usual_multiprocessors(gpu.capability);
   return {"cuda",      formatted("an NVIDIA GPU, {}, {} multiprocessors", architecture, count),
           true,        true,
           count,       gpu.shared_bytes,
@@ -55,4 +55,4 @@ bool may_serve(const detail::StoredWinner& winner, const DeviceInfo& device) {
          (!device.architecture.empty() && device_of(winner).architecture == device.architecture);
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -3,7 +3,7 @@
 #include "compiler/scalar/target.h"
 #include "runtime/tuning/winners.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Return the device that a winner was tuned on, as far as the tuning file tells
 ///
@@ -17,4 +17,4 @@ DeviceInfo absent_gpu(const passes::CudaGpu& gpu, const Path& tuning_file);
 /// Whether code for a device may have this winner: in a test or a bench, or from `iron build`
 bool may_serve(const detail::StoredWinner& winner, const DeviceInfo& device);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -14,10 +14,10 @@
 #include "runtime/store/open_store.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
-using runtime::Target;
+using device::Target;
 
 constexpr std::array kinds{
     ArtifactKind{"msl", ".metal", Target::msl}, ArtifactKind{"metallib", ".metallib", Target::msl},
@@ -47,9 +47,9 @@ Dim3 group_size_for(const ir::Function& traced, const std::vector<std::uint64_t>
 }
 
 passes::CudaGpu gpu_for(const ArtifactOptions& options) {
-  if (!options.code.arch.empty()) return runtime::cuda::architecture_named(options.code.arch);
-  if (options.is_for_this_gpu) return runtime::cuda::likely_gpu();
-  return runtime::cuda::requested_architecture().value_or(passes::CudaGpu());
+  if (!options.code.arch.empty()) return device::cuda::architecture_named(options.code.arch);
+  if (options.is_for_this_gpu) return device::cuda::likely_gpu();
+  return device::cuda::requested_architecture().value_or(passes::CudaGpu());
 }
 
 // What the command line gives goes over the winner.
@@ -65,9 +65,9 @@ BuiltWinner choices_for(const Kernel& kernel, std::optional<Target> target,
   return chosen;
 }
 
-runtime::TracedKernel trace_with(const Kernel& kernel, const BuiltWinner& chosen) {
+device::TracedKernel trace_with(const Kernel& kernel, const BuiltWinner& chosen) {
   try {
-    return runtime::trace_kernel(kernel, chosen.constants);
+    return device::trace_kernel(kernel, chosen.constants);
   } catch (const dsl::MissingConstant& missing) {
     // A winner that was passed over may be why it has no value.
     throw usage_error("{}: give it with --constant NAME=VALUE{}{}", missing.what(),
@@ -75,21 +75,21 @@ runtime::TracedKernel trace_with(const Kernel& kernel, const BuiltWinner& chosen
   }
 }
 
-runtime::Generated generate_with(const runtime::TracedKernel& traced, const BuiltWinner& chosen,
-                                 Target target, const ArtifactOptions& options,
-                                 const passes::Options& pass_options) {
-  const Dim3 group = runtime::needs_group_size(*traced.function, target)
+device::Generated generate_with(const device::TracedKernel& traced, const BuiltWinner& chosen,
+                                Target target, const ArtifactOptions& options,
+                                const passes::Options& pass_options) {
+  const Dim3 group = device::needs_group_size(*traced.function, target)
                          ? group_size_for(*traced.function, options.code.group_size, chosen.group)
                          : Dim3();
-  runtime::Specialization specialization = runtime::specialize(
+  device::Specialization specialization = device::specialize(
       traced, options.code.partial_groups ? Grid::threads(1, group) : Grid::groups(1, group));
   specialization.passes = pass_options;
   if (target == Target::cuda) specialization.passes.gpu = gpu_for(options);
-  return runtime::generate(traced.kernel, target, specialization);
+  return device::generate(traced.kernel, target, specialization);
 }
 
 // Of the constants, it has only this kernel's, and those that its winner left to the setup.
-launcher::Subject launcher_of(const Kernel& kernel, runtime::Generated generated,
+launcher::Subject launcher_of(const Kernel& kernel, device::Generated generated,
                               const BuiltWinner& chosen, const ArtifactOptions& options) {
   launcher::Subject subject{
       .name = launcher::name_for(options.prefix, kernel.entry_name()),
@@ -99,7 +99,7 @@ launcher::Subject launcher_of(const Kernel& kernel, runtime::Generated generated
       .defaults = {},
       .tuned_for = chosen.tuned_for,
       .capability = gpu_for(options).capability,
-      .is_portable = options.code.arch.empty() && !runtime::cuda::requested_architecture()};
+      .is_portable = options.code.arch.empty() && !device::cuda::requested_architecture()};
   for (const dsl::Parameter& parameter : dsl::parameters_of(kernel)) {
     if (const ConstValue* value = chosen.constants.find(parameter.name)) {
       subject.constants.set(parameter.name, *value);
@@ -114,7 +114,7 @@ launcher::Subject launcher_of(const Kernel& kernel, runtime::Generated generated
 
 const ArtifactKind& artifact_kind(std::string_view name) {
   if (name == "metallib")
-    runtime::apple::compiler_version();  // Throws the reason that there is none.
+    device::apple::compiler_version();  // Throws the reason that there is none.
   std::vector<std::string> names;
   for (const ArtifactKind& kind : kinds) {
     if (kind.name == name) return kind;
@@ -126,21 +126,21 @@ const ArtifactKind& artifact_kind(std::string_view name) {
 Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
                        const ArtifactOptions& options, const passes::Options& pass_options) {
   const BuiltWinner chosen = choices_for(kernel, kind.target, options);
-  runtime::TracedKernel traced = trace_with(kernel, chosen);
+  device::TracedKernel traced = trace_with(kernel, chosen);
   std::ranges::copy(chosen.warnings, std::back_inserter(traced.warnings));
   if (!kind.target) return {ir::print(*traced.function), std::nullopt, traced.warnings};
 
-  runtime::Generated generated = generate_with(traced, chosen, *kind.target, options, pass_options);
+  device::Generated generated = generate_with(traced, chosen, *kind.target, options, pass_options);
   Artifact artifact{
       generated.source.text(), generated.source.plan, traced.warnings, {}, chosen.conflict};
   if (kind.name == "metallib") {
     artifact.text =
-        runtime::apple::compile_metallib(generated.source, runtime::KernelCache::standard());
+        device::apple::compile_metallib(generated.source, device::KernelCache::standard());
   }
   if (kind.name == "ptx") {
-    const runtime::cuda::CompileOptions to_ptx{
-        gpu_for(options).capability, runtime::cuda::Output::ptx, generated.source.fast_math};
-    artifact.text = runtime::cuda::compile(artifact.text, to_ptx, runtime::KernelCache::standard());
+    const device::cuda::CompileOptions to_ptx{
+        gpu_for(options).capability, device::cuda::Output::ptx, generated.source.fast_math};
+    artifact.text = device::cuda::compile(artifact.text, to_ptx, device::KernelCache::standard());
   }
   if (kind.target == Target::cuda)
     artifact.launcher = launcher_of(kernel, std::move(generated), chosen, options);
@@ -149,12 +149,12 @@ Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
 
 Resources cuda_resources(const Artifact& artifact) {
   if (!artifact.launcher) throw internal_error("only CUDA code has resources");
-  return runtime::cuda::resources_of(artifact.launcher->generated.source,
-                                     artifact.launcher->capability, *runtime::open_code_store());
+  return device::cuda::resources_of(artifact.launcher->generated.source,
+                                    artifact.launcher->capability, *device::open_code_store());
 }
 
 void check_code_options(const ArtifactOptions& options, const std::vector<Kernel>& kernels) {
-  if (!options.code.arch.empty()) runtime::cuda::architecture_named(options.code.arch);
+  if (!options.code.arch.empty()) device::cuda::architecture_named(options.code.arch);
   launcher::name_for(options.prefix, "");
   std::vector<std::string> names;
   for (const Kernel& kernel : kernels) {
@@ -170,4 +170,4 @@ void check_code_options(const ArtifactOptions& options, const std::vector<Kernel
   }
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -13,13 +13,13 @@
 #include "harness/ship/winner_lookup.h"
 #include "requests/parts.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// One choice of `--emit`
 struct ArtifactKind {
   std::string_view name;
   std::string_view extension;
-  std::optional<runtime::Target> target;  ///< Absent for the traced IR
+  std::optional<device::Target> target;  ///< Absent for the traced IR
 };
 
 /// Throws an `Error` that lists the kinds, or says what this one needs
@@ -50,4 +50,4 @@ Resources cuda_resources(const Artifact& artifact);
 /// or that none of these kernels has
 void check_code_options(const ArtifactOptions& options, const std::vector<Kernel>& kernels);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -13,7 +13,7 @@
 #include "support/errors.h"
 #include "support/output_file.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // A Metal file is its own code, so there is nothing to write for it. It only has to compile.
@@ -91,7 +91,7 @@ void check_files(const std::vector<Kernel>& kernels, const std::vector<const Art
       const std::string launcher = launcher::name_for(request.prefix, kernel.entry_name());
       std::vector<std::string> names{code};
       if (kind->target) names.push_back(code + ".json");
-      if (kind->target == runtime::Target::cuda)
+      if (kind->target == device::Target::cuda)
         names.insert(names.end(), {launcher + ".h", launcher + ".c"});
       for (const std::string& name : names)
         check_replaceable(request.output / name, FileKind::artifact);
@@ -103,7 +103,7 @@ using Launchers = std::vector<std::pair<events::Subject, launcher::Subject>>;
 
 // Returns whether all went well. CUDA source is of use without NVRTC, so its lack is no failure.
 bool write_launchers(const Launchers& launchers, const Path& folder) {
-  namespace cuda = runtime::cuda;
+  namespace cuda = device::cuda;
   if (launchers.empty()) return true;
   // One that cannot be written again must not stay beside newer code.
   const auto remove_earlier = [&](const launcher::Subject& one) {
@@ -127,7 +127,7 @@ bool write_launchers(const Launchers& launchers, const Path& folder) {
                                        one.generated.source.fast_math};
     try {
       const std::string code =
-          cuda::compile(one.generated.source.text(), options, runtime::KernelCache::standard());
+          cuda::compile(one.generated.source.text(), options, device::KernelCache::standard());
       sources[k] = launcher::source_for(one, code, compiler);
     } catch (...) {
       failures[k] = current_exception_message();
@@ -173,7 +173,7 @@ int build(const requests::Build& request) {
   }
   Launchers launchers;
   for (const Kernel& kernel : kernels) {
-    const events::Subject subject{std::string(kernel.name()), runtime::dtype_label(kernel), "", ""};
+    const events::Subject subject{std::string(kernel.name()), device::dtype_label(kernel), "", ""};
     std::string last_failure;
     std::optional<launcher::Subject> launcher;
     for (const ArtifactKind* kind : kinds) {
@@ -194,4 +194,4 @@ int build(const requests::Build& request) {
   return status;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -10,7 +10,7 @@
 #include "runtime/compile.h"
 #include "support/text.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 class WinnerCollector {
@@ -41,7 +41,7 @@ class WinnerCollector {
   };
 
   static bool is_of(const Kernel& kernel, const detail::TuningKey& key) {
-    return key.kernel == kernel.name() && key.dtype == runtime::dtype_label(kernel);
+    return key.kernel == kernel.name() && key.dtype == device::dtype_label(kernel);
   }
 
   bool is_wanted(const detail::TuningKey& key) const {
@@ -161,4 +161,4 @@ BuiltWinners winners_to_build(const requests::WinnerWorker& request) {
   return WinnerCollector(request).collect();
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

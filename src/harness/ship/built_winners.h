@@ -9,7 +9,7 @@
 
 #include "requests/request.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// The values that tests give a kernel from a tuning: its winner, or with none, its defaults
 struct BuiltWinner {
@@ -29,4 +29,4 @@ using BuiltWinners = std::map<std::string, BuiltWinner>;
 /// This calls the author's setups, so it is for a worker.
 BuiltWinners winners_to_build(const requests::WinnerWorker& request);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -9,7 +9,7 @@
 #include "runtime/compile.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 std::string_view kind_of_job(const Job& job) { return job.bench != nullptr ? "bench" : "test"; }
@@ -25,7 +25,7 @@ events::Progress progress_at(const Job& job, std::size_t asks, const std::string
 
 bool may_launch(const Job& job, const Kernel& kernel) {
   return job.dtype == kernel.dtype() || detail::Access::definition(kernel).instances.size() == 1 ||
-         runtime::dtype_label(kernel).ends_with(formatted(",{}", to_string(job.dtype)));
+         device::dtype_label(kernel).ends_with(formatted(",{}", to_string(job.dtype)));
 }
 
 std::string checkpoint_of(const events::Progress& progress, bool has_hung) {
@@ -105,4 +105,4 @@ std::string SetupSurvey::failure_of(const Job& job) {
   return "";
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

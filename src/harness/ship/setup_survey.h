@@ -9,7 +9,7 @@
 #include "harness/tune/tuning_use.h"
 #include "requests/request.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Every setup is for `current_device()`
 ///
@@ -54,4 +54,4 @@ bool may_launch(const Job& job, const Kernel& kernel);
 /// A hang is not waited for again at the other dtypes.
 std::string checkpoint_of(const events::Progress& progress, bool has_hung);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -9,7 +9,7 @@
 #include "runtime/compile.h"
 #include "support/text.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 using detail::KernelLaunch;
@@ -327,7 +327,7 @@ std::optional<Kernel> kernel_of(const TuningKey& key) {
   for (const detail::KernelDefinition* definition : dsl::registered_kernels()) {
     if (definition->name != key.kernel) continue;
     for (const Kernel& kernel : dsl::instances_of(*definition)) {
-      if (runtime::dtype_label(kernel) == key.dtype) return kernel;
+      if (device::dtype_label(kernel) == key.dtype) return kernel;
     }
   }
   return std::nullopt;
@@ -337,4 +337,4 @@ TunedLaunches tuned_launches(const TuningKey& tuned, const Constants& given, Set
   return LaunchFinder(tuned, given, survey).find();
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

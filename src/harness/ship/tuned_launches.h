@@ -3,7 +3,7 @@
 
 #include "harness/ship/setup_survey.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 struct TunedLaunches {
   std::vector<detail::KernelLaunch> launches = {};  ///< The tuned kernel's is first, if any
@@ -22,4 +22,4 @@ TunedLaunches tuned_launches(const detail::TuningKey& tuned, const Constants& gi
 /// Return the instance of a DSL kernel that a key names, if there is one
 std::optional<Kernel> kernel_of(const detail::TuningKey& key);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

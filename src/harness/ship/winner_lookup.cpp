@@ -11,7 +11,7 @@
 #include "support/candidates/constants_json.h"
 #include "support/shared_library.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 using Answer = nlohmann::ordered_json;
@@ -37,7 +37,7 @@ bool may_ask_for_tunings() {
 
 // Code is often built where its GPU is absent.
 DeviceInfo device_to_set_up_for(const requests::WinnerWorker& request) {
-  DeviceInfo device = runtime::describe_device(request.device);
+  DeviceInfo device = device::describe_device(request.device);
   if (request.device == "cuda") {
     if (device.architecture != formatted("sm_{}", request.capability))
       device = absent_gpu({request.capability, request.shared_bytes}, request.project.tuning_file);
@@ -142,4 +142,4 @@ void work(const requests::WinnerWorker& request) {
   write_file(request.answer, bytes);
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -4,7 +4,7 @@
 #include "compiler/scalar/target.h"
 #include "harness/ship/built_winners.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 class WinnerLookup {
  public:
@@ -24,4 +24,4 @@ class WinnerLookup {
 /// Be that worker
 void work(const requests::WinnerWorker& request);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -12,7 +12,7 @@
 #include "harness/test/winner_tests.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // What became of one case.
@@ -143,4 +143,4 @@ void run_property(JobRun& run, std::uint64_t cases, const std::string& only_case
   Property(run).run(cases, only_case);
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -4,7 +4,7 @@
 #include "harness/workload/transfer.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 detail::SetupData test_setup(const KernelTest& test, DType dtype, Draws& draws) {
   const auto tunings = ensure_tuning_scope(dtype);
@@ -46,4 +46,4 @@ Verdict run_test(Workload& workload, const events::Subject& subject, WeakCheck* 
   return verdict;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -9,7 +9,7 @@
 #include "harness/workload/workload.h"
 #include "measure/records/records.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// The shape of a property test's results
 inline constexpr std::string_view drawn_shape = "drawn";
@@ -22,4 +22,4 @@ detail::SetupData test_setup(const KernelTest& test, DType dtype, Draws& draws);
 Verdict run_test(Workload& workload, const events::Subject& subject,
                  WeakCheck* weak_check = nullptr);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -8,7 +8,7 @@
 #include "support/numbers.h"
 #include "support/text.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 std::vector<std::byte> bytes_of(const BufferSource& source) {
@@ -29,7 +29,7 @@ bool all_elements(std::span<const std::byte> bytes, DType dtype, const Predicate
 // as it started, and another buffer may be written, the results are taken to be in that one.
 bool overlooks_results(const Workload& workload, const std::set<std::string>& written) {
   const detail::SetupData& setup = workload.setup();
-  const auto is_in_file = [](const auto& launch) { return runtime::is_in_file(launch.kernel); };
+  const auto is_in_file = [](const auto& launch) { return device::is_in_file(launch.kernel); };
   const auto is_unexpected = [&](const std::string& name) {
     return detail::find_buffer(setup.expected, name) == nullptr;
   };
@@ -107,4 +107,4 @@ std::string WeakCheck::problem() const {
                    join(reasons, ", and "));
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -7,7 +7,7 @@
 
 #include "harness/workload/workload.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Return why matching these elements would show nothing, or "". Zeros may be what is wanted.
 std::string weakness_of(std::string_view name, std::span<const std::byte> want, DType dtype,
@@ -31,4 +31,4 @@ class WeakCheck {
   std::set<std::string> checked_;                  // Those that some case tells from zeros.
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

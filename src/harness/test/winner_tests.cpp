@@ -6,7 +6,7 @@
 #include "harness/test/testing.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 using detail::StoredWinner;
@@ -107,4 +107,4 @@ std::optional<Verdict> WinnerTests::run_with(const StoredWinner& winner, const D
   }
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -8,7 +8,7 @@
 #include "harness/setup/draws.h"
 #include "harness/setup/tuning_context.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Return a test's setup with a candidate, or nothing if it is no candidate there
 ///
@@ -46,4 +46,4 @@ class WinnerTests {
   std::set<const detail::StoredWinner*> unchecked_;
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -4,13 +4,13 @@
 #include "harness/workload/transfer.h"
 #include "runtime/sim/sim_backend.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // `sim` would take too long over all of a bench with more.
 constexpr std::size_t max_whole_bytes = 1 << 20;
 
-constexpr runtime::GroupSample sample_of_large_bench{.groups = 8, .seconds_for_each = 2};
+constexpr device::GroupSample sample_of_large_bench{.groups = 8, .seconds_for_each = 2};
 
 std::unique_ptr<Workload> compiled(const detail::SetupData& setup, const JobRun& run) {
   auto workload = std::make_unique<Workload>(setup, run.backend, [](const std::string&) {});
@@ -57,10 +57,10 @@ std::string BenchOnSim::run() {
 }
 
 std::string BenchOnSim::check(const Workload& workload) {
-  runtime::Backend& sim = workload.backend();
+  device::Backend& sim = workload.backend();
   Verdict verdict(on_sim_->subject);
   on_sim_->set_checks(workload.setup());
-  if (is_sampled_) runtime::sample_groups(sim, sample_of_large_bench);
+  if (is_sampled_) device::sample_groups(sim, sample_of_large_bench);
   try {
     workload.launch();
   } catch (const Error& error) {
@@ -75,4 +75,4 @@ std::string BenchOnSim::check(const Workload& workload) {
   return verdict.explanation();
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -3,7 +3,7 @@
 
 #include "harness/job/job_run.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// A large bench runs only its first and last few groups, of its true grid and buffers
 ///
@@ -31,4 +31,4 @@ class BenchOnSim {
   std::exception_ptr unfinished_;
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -6,7 +6,7 @@
 #include "harness/job/output.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 using tune::Candidate;
@@ -256,4 +256,4 @@ void BenchTuner::report(std::size_t which, const tune::Trial& trial) {
   trial_records_[which].report(trial, failed_test ? candidate_tests_->fingerprint() : "");
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -6,7 +6,7 @@
 #include "harness/tune/candidate_tests.h"
 #include "harness/tune/trial_records.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// The benches of one problem, as the application that `tune::find_winners` tunes
 class BenchTuner : public tune::Application {
@@ -59,4 +59,4 @@ class BenchTuner : public tune::Application {
   std::map<std::string, std::optional<tune::Rejection>> examined_;  // The defaults are under "".
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

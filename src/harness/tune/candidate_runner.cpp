@@ -12,7 +12,7 @@
 #include "runtime/cpu/core_pinning.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 using tune::Stage;
@@ -21,7 +21,7 @@ using tune::Stage;
 constexpr unsigned glance_runs = 8;
 constexpr double glance_us = 50'000;
 
-void keep_only_oracle(detail::SetupData& setup, const runtime::Backend& backend) {
+void keep_only_oracle(detail::SetupData& setup, const device::Backend& backend) {
   const std::string wanted =
       setup.baseline.empty() ? std::string(detail::reference_name) : setup.baseline;
   std::erase_if(setup.rivals, [&](const detail::Rival& rival) {
@@ -34,12 +34,12 @@ double glance_at(const Workload& workload, const Workspace& workspace) {
   double least = std::numeric_limits<double>::infinity();
   double spent = 0;
   release_openmp_threads();
-  std::optional<runtime::CorePinning> pinning;
+  std::optional<device::CorePinning> pinning;
   if (workload.backend().info().name == "cpu") pinning.emplace();
   for (unsigned runs = 0; runs < glance_runs && spent < glance_us; ++runs) {
     workspace.restore();
     const auto launch = [&](Stream /*stream*/) { workload.launch(); };
-    const double time = workload.backend().time(launch, runtime::Hold::stream).time.value;
+    const double time = workload.backend().time(launch, device::Hold::stream).time.value;
     least = std::min(least, time);
     spent += time;
   }
@@ -209,4 +209,4 @@ std::vector<std::vector<double>> CandidateRunner::time(
   return times;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -7,7 +7,7 @@
 #include "harness/bench/output_check.h"
 #include "harness/job/job_run.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// One bench's buffers and oracle on the device, where one candidate after another is run
 ///
@@ -56,4 +56,4 @@ class CandidateRunner {
   std::optional<std::uint64_t> dataset_;
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -13,7 +13,7 @@
 #include "support/errors.h"
 #include "support/hash.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // A property test's first cases have its least sizes, its greatest, and then any.
@@ -64,10 +64,10 @@ CandidateTests::CandidateTests(const TuningProblem& problem, const JobRun& run,
 
 void CandidateTests::open_sim() {
   if (run_.backend->info().name == "sim") return;
-  if (const DeviceInfo sim = runtime::describe_device("sim"); !sim.available)
+  if (const DeviceInfo sim = device::describe_device("sim"); !sim.available)
     return send(events::Warning{{}, "sim cannot check the candidates: " + sim.description});
   on_sim_ = run_;
-  on_sim_->backend = runtime::open_backend("sim");
+  on_sim_->backend = device::open_backend("sim");
   for (std::size_t point = 0; point < problem_->points.size(); ++point)
     points_by_bytes_.emplace(total_bytes(problem_->set_up(point, {}, run_.options->project)),
                              point);
@@ -190,4 +190,4 @@ std::optional<tune::Rejection> CandidateTests::examine(
   return tune::Rejection{tune::Outcome::wrong, formatted("it fails {}: {}", name, problem)};
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -7,7 +7,7 @@
 #include "harness/tune/bench_on_sim.h"
 #include "harness/tune/problem.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// The tunings that each test has been seen to ask for, since setting one up can be slow
 using TestIndex = std::map<std::pair<const KernelTest*, DType>, std::vector<detail::TuningKey>>;
@@ -62,4 +62,4 @@ class CandidateTests {
   std::string fingerprint_;
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

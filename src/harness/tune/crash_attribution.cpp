@@ -8,7 +8,7 @@
 #include "measure/records/records.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 constexpr const char* file_name = "suspect";
@@ -42,4 +42,4 @@ std::optional<Suspect> CrashAttribution::last_suspect(const Path& folder) {
   return candidate != nullptr ? std::optional(Suspect{*candidate, parts[1]}) : std::nullopt;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

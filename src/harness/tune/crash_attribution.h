@@ -4,7 +4,7 @@
 #include "measure/records/records.h"
 #include "support/files.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// The phases of a tuning worker, beside those in `phase`
 namespace tuning_phase {
@@ -39,4 +39,4 @@ class CrashAttribution {
   std::optional<Suspect> suspect_;
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

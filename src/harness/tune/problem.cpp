@@ -9,14 +9,14 @@
 #include "harness/tune/crash_attribution.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 using detail::BadTuning;
 
 class Finder {
  public:
-  Finder(const requests::Tune& request, std::shared_ptr<runtime::Backend> backend)
+  Finder(const requests::Tune& request, std::shared_ptr<device::Backend> backend)
       : request_(&request),
         backend_(std::move(backend)),
         unknown_axes_(Sweep(request.axes).overridden()) {}
@@ -71,7 +71,7 @@ class Finder {
   }
 
   const requests::Tune* request_;
-  std::shared_ptr<runtime::Backend> backend_;
+  std::shared_ptr<device::Backend> backend_;
   std::vector<TuningProblem> problems_;
   std::vector<std::string> unknown_axes_;
   std::vector<std::string> known_axes_;
@@ -98,7 +98,7 @@ TuningUse TuningProblem::use(std::size_t point, const requests::ProjectSettings&
 std::vector<TuningProblem> find_problems(const std::vector<Job>& jobs,
                                          const std::vector<std::size_t>& skipped,
                                          const requests::Tune& request,
-                                         const std::shared_ptr<runtime::Backend>& backend) {
+                                         const std::shared_ptr<device::Backend>& backend) {
   std::vector<Job> readable = jobs;
   for (const std::size_t index : skipped) readable[index].bench = nullptr;
   check_identities(readable, request.jobs, request.axes, *backend, [&](std::size_t index) {
@@ -112,4 +112,4 @@ std::vector<TuningProblem> find_problems(const std::vector<Job>& jobs,
   return std::move(finder).finish(!skipped.empty());
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -6,7 +6,7 @@
 #include "harness/tune/tuning_use.h"
 #include "requests/request.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// One bench, at one point of its sweep, that asks for a tuning
 struct TuningPoint {
@@ -34,6 +34,6 @@ struct TuningProblem {
 std::vector<TuningProblem> find_problems(const std::vector<Job>& jobs,
                                          const std::vector<std::size_t>& skipped,
                                          const requests::Tune& request,
-                                         const std::shared_ptr<runtime::Backend>& backend);
+                                         const std::shared_ptr<device::Backend>& backend);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -8,7 +8,7 @@
 #include "support/sources.h"
 #include "support/utf8.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // Within a string its quotes would be escaped, so this finds a record even if a line break is lost.
@@ -62,4 +62,4 @@ std::vector<events::Candidate> CandidateStore::load(
   return candidates;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

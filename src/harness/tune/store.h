@@ -6,7 +6,7 @@
 #include "measure/records/records.h"
 #include "support/files.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// The finished candidates of one bench at one shape, on one kind of machine
 ///
@@ -30,4 +30,4 @@ class CandidateStore {
   Descriptor own_file_;
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

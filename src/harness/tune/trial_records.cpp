@@ -8,7 +8,7 @@
 #include "support/errors.h"
 #include "support/hash.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // The identity of one that ended its worker before it had another. It holds until the next build.
@@ -139,4 +139,4 @@ std::vector<tune::Trial> TrialRecords::recall(const std::string& tests) {
   return trials;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -4,7 +4,7 @@
 #include "harness/tune/problem.h"
 #include "harness/tune/store.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Turns one point's trials into records and back, and knows which stored ones still hold
 class TrialRecords {
@@ -37,4 +37,4 @@ class TrialRecords {
   std::map<std::string, std::string> identities_;
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

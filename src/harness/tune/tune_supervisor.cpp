@@ -13,7 +13,7 @@
 #include "support/errors.h"
 #include "support/process.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 using Clock = Process::Clock;
@@ -173,4 +173,4 @@ events::Tally supervise_tuning(const requests::Tune& request, const std::string&
   return TuningSupervisor(request, device).run();
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

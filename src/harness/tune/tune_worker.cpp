@@ -12,7 +12,7 @@
 #include "runtime/tuning/winners.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 constexpr double default_budget_seconds = 60;
@@ -70,7 +70,7 @@ class TuningWorker {
         assignment_(&assignment),
         attribution_(std::filesystem::temp_directory_path()),
         jobs_(select_benches(request.jobs.selection)),
-        backend_(runtime::open_backend(assignment.device)) {
+        backend_(device::open_backend(assignment.device)) {
     set_job_context(backend_->info(), options_->project.default_tol, options_->seed);
   }
 
@@ -190,10 +190,10 @@ class TuningWorker {
       }
       const TuningUse use = problem.use(which, options_->project);
       detail::StoredWinner& winner = stored.emplace_back(detail::StoredWinner{
-          problem.key, std::string(runtime::kind_of_device(backend_->info().name)),
+          problem.key, std::string(device::kind_of_device(backend_->info().name)),
           detail::hardware_of(backend_->info()), point.tuning.shape, record.config, is_default,
           record.speedup, use.own_launch(chosen).constants});
-      if (!runtime::is_in_file(point.tuning.kernel)) winner.effects = use.effects(chosen);
+      if (!device::is_in_file(point.tuning.kernel)) winner.effects = use.effects(chosen);
       winner.bench = point.job->name;
       detail::take_fingerprint(winner, point.tuning.kernel);
     }
@@ -217,7 +217,7 @@ class TuningWorker {
   const requests::TuningAssignment* assignment_;
   CrashAttribution attribution_;
   std::vector<Job> jobs_;
-  std::shared_ptr<runtime::Backend> backend_;
+  std::shared_ptr<device::Backend> backend_;
   std::vector<TuningProblem> problems_;
   TestIndex test_index_;
 };
@@ -228,4 +228,4 @@ void work(const requests::TuneWorker& request) {
   TuningWorker(request.command, request.assignment).run();
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

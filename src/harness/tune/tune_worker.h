@@ -3,8 +3,8 @@
 
 #include "requests/request.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 void work(const requests::TuneWorker& request);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -6,7 +6,7 @@
 #include "runtime/compile.h"
 #include "support/text.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 using detail::BadTuning;
@@ -16,7 +16,7 @@ KernelLaunch summary_of(const detail::LaunchData& launch, const Constants& left_
   if (!launch.grid)
     throw BadTuning(formatted("its launch of {} has no grid", launch.kernel.name()));
   KernelLaunch summary{launch.kernel.entry_name(), {}, launch.grid(launch.constants).group_size()};
-  if (runtime::is_in_file(launch.kernel)) return summary;
+  if (device::is_in_file(launch.kernel)) return summary;
   for (const dsl::Parameter& parameter : dsl::parameters_of(launch.kernel)) {
     const ConstValue* value = launch.constants.find(parameter.name);
     if (parameter.kind == dsl::ParameterKind::constant && value != nullptr &&
@@ -33,7 +33,7 @@ std::vector<KernelLaunch> launches_with(const TuningUse& use, const TuningUse::V
   std::vector<KernelLaunch> found{
       summary_of(launch_of(use.tuning.kernel, choice, setup), choice.constants())};
   for (const detail::LaunchData& launch : setup.launches) {
-    if (!runtime::is_in_file(launch.kernel) &&
+    if (!device::is_in_file(launch.kernel) &&
         std::ranges::count(found, launch.kernel.entry_name(), &KernelLaunch::kernel) == 0)
       found.push_back(summary_of(launch, {}));
   }
@@ -147,4 +147,4 @@ detail::SetupEffects TuningUse::effects(const Values& candidate) const {
   return found;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -6,7 +6,7 @@
 #include "harness/setup/setup_data.h"
 #include "runtime/tuning/winners.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// A setup that asks for a tuning. Each function takes a candidate, or none for the defaults.
 struct TuningUse {
@@ -38,4 +38,4 @@ const detail::LaunchData& launch_of(const Kernel& kernel, const Choice& choice,
 /// Whether some constants have this one, with this value
 bool has_constant(const Constants& constants, const Constants::Entry& entry);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

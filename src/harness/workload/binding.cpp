@@ -5,7 +5,7 @@
 #include "harness/workload/packing.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 using detail::LaunchData;
@@ -54,7 +54,7 @@ void separate_views(std::vector<Argument>& arguments, const std::vector<Slot>& s
 }
 
 Argument from_constants(const Signature& signature, const Slot& slot, const Constants& parts,
-                        const std::shared_ptr<runtime::Backend>& backend, Bound& bound) {
+                        const std::shared_ptr<device::Backend>& backend, Bound& bound) {
   if (parts.entries().empty()) return {};
   if (signature.takes_numbers) return parts.entries().back().second;
   const auto& [buffer, unset] = pack(signature, slot, parts, backend);
@@ -129,7 +129,7 @@ std::vector<std::string> unknown_keys(const Signature& signature, const LaunchDa
 }
 
 Bound bind_arguments(const Signature& signature, const LaunchData& launch, const Buffers& buffers,
-                     const std::shared_ptr<runtime::Backend>& backend) {
+                     const std::shared_ptr<device::Backend>& backend) {
   Bound bound;
   for (const Slot& slot : signature.slots) {
     Argument argument;
@@ -151,4 +151,4 @@ Bound bind_arguments(const Signature& signature, const LaunchData& launch, const
   return bound;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

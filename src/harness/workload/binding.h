@@ -12,7 +12,7 @@
 #include "harness/workload/signature.h"
 #include "runtime/backend.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 using Buffers = std::map<std::string, Buffer, std::less<>>;
 
@@ -50,6 +50,6 @@ struct Bound {
 
 /// Return an argument for each slot, or throw an `Error` for a view or a value that cannot be
 Bound bind_arguments(const Signature& signature, const detail::LaunchData& launch,
-                     const Buffers& buffers, const std::shared_ptr<runtime::Backend>& backend);
+                     const Buffers& buffers, const std::shared_ptr<device::Backend>& backend);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -6,7 +6,7 @@
 #include "support/numbers.h"
 #include "support/parse.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 constexpr std::size_t max_array_length = 1 << 16;
@@ -68,7 +68,7 @@ std::vector<std::string> part_names(const Slot& slot) {
 }
 
 Packed pack(const Signature& signature, const Slot& slot, const Constants& parts,
-            const std::shared_ptr<runtime::Backend>& backend) {
+            const std::shared_ptr<device::Backend>& backend) {
   std::vector<std::byte> bytes(slot.element_bytes);
   std::vector<bool> is_set(bytes.size());
   for (const auto& [key, value] : parts.entries()) {
@@ -86,7 +86,7 @@ Packed pack(const Signature& signature, const Slot& slot, const Constants& parts
     is_set[place->offset] = true;
   }
 
-  Packed packed{runtime::handle_of(backend).buffer(bytes.size(), u8), {}};
+  Packed packed{device::handle_of(backend).buffer(bytes.size(), u8), {}};
   backend->mark_unwritten(packed.buffer);
   std::size_t written = 0;  // Padding counts as written, so that a whole struct can be copied.
   const auto write_up_to = [&](std::size_t end) {
@@ -108,4 +108,4 @@ Packed pack(const Signature& signature, const Slot& slot, const Constants& parts
   return packed;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

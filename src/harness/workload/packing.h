@@ -10,7 +10,7 @@
 #include "harness/workload/signature.h"
 #include "runtime/backend.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Whether a key, such as "args.nb[2]" or "size.x", names a scalar within the slot
 bool has_part(const Slot& slot, std::string_view key);
@@ -25,6 +25,6 @@ struct Packed {
 
 /// Make a slot's bytes from constants for its parts. Throws an `Error` for one that does not fit.
 Packed pack(const Signature& signature, const Slot& slot, const Constants& parts,
-            const std::shared_ptr<runtime::Backend>& backend);
+            const std::shared_ptr<device::Backend>& backend);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

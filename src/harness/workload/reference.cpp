@@ -2,7 +2,7 @@
 
 #include "support/parse.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 using detail::LaunchData;
@@ -72,4 +72,4 @@ void inherit_bindings(const Signature& signature, LaunchData& reference,
   }
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

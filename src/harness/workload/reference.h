@@ -3,7 +3,7 @@
 
 #include "harness/workload/binding.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Return the constants to compile a reference and make its grid with: the model's, then its own
 Constants inherited_constants(const detail::LaunchData& reference, const detail::LaunchData& model);
@@ -14,4 +14,4 @@ void inherit_bindings(const Signature& signature, detail::LaunchData& reference,
                       const Signature& model_signature, const detail::LaunchData& model,
                       const Buffers& buffers);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

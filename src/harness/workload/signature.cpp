@@ -5,7 +5,7 @@
 #include "compiler/trace/trace.h"
 #include "support/text.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 bool answers_to(const Slot& slot, std::string_view key) {
   return key == slot.name || key == formatted("{}", slot.index);
@@ -57,16 +57,16 @@ Signature signature_of(const Kernel& kernel, const abi::LaunchPlan* plan) {
   return signature;
 }
 
-Signature signature_of(const runtime::MetalProgram& program) {
+Signature signature_of(const device::MetalProgram& program) {
   Signature signature{program.reflection().name, program.reflection().parameters,
-                      runtime::keys_of(program.function_constants())};
+                      device::keys_of(program.function_constants())};
   std::erase_if(signature.slots, [](const Slot& slot) { return slot.kind == Slot::Kind::builtin; });
   return signature;
 }
 
-Signature signature_of(const runtime::cuda::FileKernel& kernel) {
+Signature signature_of(const device::cuda::FileKernel& kernel) {
   Signature signature{kernel.name, {}, {}, true};
-  for (const runtime::cuda::Input& input : kernel.inputs) {
+  for (const device::cuda::Input& input : kernel.inputs) {
     signature.slots.push_back({.name = input.name,
                                .type = "",
                                .index = input.parameter,
@@ -80,4 +80,4 @@ Signature signature_of(const runtime::cuda::FileKernel& kernel) {
   return signature;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

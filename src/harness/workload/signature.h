@@ -14,7 +14,7 @@
 #include "runtime/cuda/cuda_file.h"
 #include "runtime/msl/metal_program.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 using Slot = abi::MetalParameter;
 
@@ -44,7 +44,7 @@ struct Signature {
 /// Describe a DSL kernel. Until it has a plan, it uses and writes everything.
 Signature signature_of(const Kernel& kernel, const abi::LaunchPlan* plan = nullptr);
 
-Signature signature_of(const runtime::MetalProgram& program);
-Signature signature_of(const runtime::cuda::FileKernel& kernel);
+Signature signature_of(const device::MetalProgram& program);
+Signature signature_of(const device::cuda::FileKernel& kernel);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

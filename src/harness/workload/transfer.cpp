@@ -5,7 +5,7 @@
 #include "measure/timing/compare.h"
 #include "support/hash.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 constexpr std::size_t piece_bytes = 4 << 20;
@@ -63,4 +63,4 @@ HostBytes::HostBytes(const Buffer& buffer, const DeviceInfo& device)
   bytes_ = copy_;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Return a buffer with the source's elements, or if `poisoned`, with ones that cannot pass for
 /// them
@@ -37,4 +37,4 @@ void fill_with_poison(const Buffer& buffer, std::span<const std::byte> wanted);
 /// Return a hash of what a buffer holds now
 std::string contents_digest(const Buffer& buffer);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -9,7 +9,7 @@
 #include "runtime/cuda/file_program.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 Error missing(const Signature& signature, const Slot& slot, const std::vector<std::string>& spare) {
@@ -31,16 +31,16 @@ Error missing(const Signature& signature, const Slot& slot, const std::vector<st
       spare.empty() ? "" : ", and has no parameter for '" + join(spare, "', '") + "'");
 }
 
-Signature signature_for(const Kernel& kernel, const runtime::Compiled& compiled) {
+Signature signature_for(const Kernel& kernel, const device::Compiled& compiled) {
   if (compiled.plan) return signature_of(kernel, &*compiled.plan);
-  if (const auto* metal = dynamic_cast<const runtime::MetalProgram*>(compiled.program.get()))
+  if (const auto* metal = dynamic_cast<const device::MetalProgram*>(compiled.program.get()))
     return signature_of(*metal);
-  return signature_of(dynamic_cast<const runtime::cuda::FileProgram&>(*compiled.program).kernel());
+  return signature_of(dynamic_cast<const device::cuda::FileProgram&>(*compiled.program).kernel());
 }
 
 }  // namespace
 
-Workload::Workload(detail::SetupData setup, std::shared_ptr<runtime::Backend> backend, Warn warn,
+Workload::Workload(detail::SetupData setup, std::shared_ptr<device::Backend> backend, Warn warn,
                    const Workload* model)
     : setup_(std::move(setup)),
       backend_(std::move(backend)),
@@ -67,13 +67,13 @@ std::function<Workload::Compiled()> Workload::start(const detail::LaunchData& la
                                                     const Constants& constants,
                                                     const Grid& grid) const {
   // These come first, since a misspelt constant also stops the tracing.
-  if (!runtime::is_in_file(launch.kernel))
+  if (!device::is_in_file(launch.kernel))
     std::ranges::for_each(unknown_keys(signature_of(launch.kernel), launch), warn_);
-  const runtime::TracedKernel traced =
-      launch.traced ? *launch.traced : runtime::trace_kernel(launch.kernel, constants);
+  const device::TracedKernel traced =
+      launch.traced ? *launch.traced : device::trace_kernel(launch.kernel, constants);
   std::ranges::for_each(traced.warnings, warn_);
   return [backend = backend_, traced, grid] {
-    const runtime::Compiled compiled = runtime::compile(*backend, traced, grid);
+    const device::Compiled compiled = device::compile(*backend, traced, grid);
     return Compiled{compiled.program, signature_for(traced.kernel, compiled)};
   };
 }
@@ -81,7 +81,7 @@ std::function<Workload::Compiled()> Workload::start(const detail::LaunchData& la
 void Workload::wait_for_compiler() {
   for (Launch& launch : launches_) {
     launch.compiled = launch.compiling.get();
-    if (runtime::is_in_file(launch.data.kernel))
+    if (device::is_in_file(launch.data.kernel))
       std::ranges::for_each(unknown_keys(launch.compiled.signature, launch.data), warn_);
   }
 }
@@ -146,7 +146,7 @@ std::size_t Workload::working_bytes() const {
 std::string Workload::unknown_constant(const Kernel& kernel, const std::string& key) const {
   for (const Launch& launch : launches_) {
     if (launch.data.kernel.entry_name() == kernel.entry_name())
-      return harness::unknown_constant(launch.compiled.signature, launch.data, key);
+      return runner::unknown_constant(launch.compiled.signature, launch.data, key);
   }
   return "";
 }
@@ -221,10 +221,10 @@ void Workload::launch(Stream stream) const {
   if (plan_) plan_->run({}, stream);
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner
 
 iron::BufferView iron::HostCall::buffer(const Key& name) const {
-  const harness::Buffers& buffers = workload_->buffers();
+  const runner::Buffers& buffers = workload_->buffers();
   if (const auto found = buffers.find(name.text()); found != buffers.end())
     return found->second.slice(0, found->second.size());
   std::vector<std::string> names;

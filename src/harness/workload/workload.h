@@ -10,7 +10,7 @@
 #include "harness/workload/binding.h"
 #include "runtime/backend.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// What some launches may do to their buffers, by name
 struct Access {
@@ -30,7 +30,7 @@ class Workload {
   ///
   /// What the setup leaves unset comes from the first launch of `model`, which goes through each
   /// step before it.
-  Workload(detail::SetupData setup, std::shared_ptr<runtime::Backend> backend, Warn warn,
+  Workload(detail::SetupData setup, std::shared_ptr<device::Backend> backend, Warn warn,
            const Workload* model = nullptr);
   Workload(const Workload&) = delete;
   Workload& operator=(const Workload&) = delete;
@@ -68,12 +68,12 @@ class Workload {
   const detail::SetupData& setup() const { return setup_; }
   const Buffers& buffers() const { return buffers_; }
   const Buffer& buffer(const std::string& name) const { return buffers_.at(name); }
-  runtime::Backend& backend() const { return *backend_; }
-  Device device() const { return runtime::handle_of(backend_); }
+  device::Backend& backend() const { return *backend_; }
+  Device device() const { return device::handle_of(backend_); }
 
  private:
   struct Compiled {
-    std::shared_ptr<const runtime::Program> program;
+    std::shared_ptr<const device::Program> program;
     Signature signature;
   };
 
@@ -92,7 +92,7 @@ class Workload {
   std::vector<Argument> bind(Launch& launch);
 
   detail::SetupData setup_;
-  std::shared_ptr<runtime::Backend> backend_;
+  std::shared_ptr<device::Backend> backend_;
   Warn warn_;
   const Workload* model_;
   std::vector<Launch> launches_;
@@ -101,4 +101,4 @@ class Workload {
   std::optional<detail::CompiledPlan> plan_;  // Made by `allocate`.
 };
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -8,7 +8,7 @@
 #include "runtime/apple/gpu.h"
 #include "support/errors.h"
 
-namespace iron::runtime::apple {
+namespace iron::device::apple {
 namespace {
 
 Object keep(id object) {
@@ -210,4 +210,4 @@ std::shared_ptr<Gpu> system_gpu() {
   }
 }
 
-}  // namespace iron::runtime::apple
+}  // namespace iron::device::apple

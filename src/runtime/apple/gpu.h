@@ -12,7 +12,7 @@
 
 #include "abi/metal.h"
 
-namespace iron::runtime::apple {
+namespace iron::device::apple {
 
 /// One of Metal's objects, which lives as long as any copy of this
 using Object = std::shared_ptr<void>;
@@ -109,4 +109,4 @@ class Gpu {
 /// Return this machine's GPU, or throw an `Error` that says why there is none
 std::shared_ptr<Gpu> system_gpu();
 
-}  // namespace iron::runtime::apple
+}  // namespace iron::device::apple

@@ -2,7 +2,7 @@
 
 #include "support/errors.h"
 
-namespace iron::runtime::apple {
+namespace iron::device::apple {
 namespace {
 
 using Kind = abi::MetalParameter::Kind;
@@ -68,4 +68,4 @@ void Launcher::launch(const Grid& grid, std::span<const Argument> arguments) con
   context_->queue.add(std::move(dispatch), label_);
 }
 
-}  // namespace iron::runtime::apple
+}  // namespace iron::device::apple

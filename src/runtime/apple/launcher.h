@@ -4,7 +4,7 @@
 #include "runtime/apple/queue.h"
 #include "runtime/msl/bindings.h"
 
-namespace iron::runtime::apple {
+namespace iron::device::apple {
 
 /// One GPU as this process uses it. A device shares it with its programs, which may outlive it.
 struct Context {
@@ -41,4 +41,4 @@ class Launcher {
   GroupLimits limits_;
 };
 
-}  // namespace iron::runtime::apple
+}  // namespace iron::device::apple

@@ -5,7 +5,7 @@
 
 #include "support/errors.h"
 
-namespace iron::runtime::apple {
+namespace iron::device::apple {
 namespace {
 
 // An empty view at the end of a buffer must still have an offset inside it.
@@ -44,4 +44,4 @@ std::optional<Memory::Place> Memory::find(const std::byte* start, std::size_t by
   return Place{allocation.buffer, offset};
 }
 
-}  // namespace iron::runtime::apple
+}  // namespace iron::device::apple

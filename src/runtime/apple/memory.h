@@ -5,7 +5,7 @@
 
 #include "runtime/apple/gpu.h"
 
-namespace iron::runtime::apple {
+namespace iron::device::apple {
 
 /// Iron's buffers are addresses, and Metal binds an object and an offset. This finds the one from
 /// the other. Any thread may call it.
@@ -36,4 +36,4 @@ class Memory : public std::enable_shared_from_this<Memory> {
   std::map<std::uintptr_t, Allocation> allocations_;
 };
 
-}  // namespace iron::runtime::apple
+}  // namespace iron::device::apple

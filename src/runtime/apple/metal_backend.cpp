@@ -13,7 +13,7 @@
 #include "runtime/msl/emitted_program.h"
 #include "support/errors.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 using namespace apple;
@@ -218,4 +218,4 @@ std::shared_ptr<Backend> open_metal_on(const std::shared_ptr<Gpu>& gpu,
   return std::make_shared<MetalBackend>(std::make_shared<Context>(gpu), std::move(store));
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

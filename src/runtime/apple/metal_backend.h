@@ -2,7 +2,7 @@
 
 #include "runtime/backend.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 namespace apple {
 class Gpu;
@@ -15,4 +15,4 @@ std::shared_ptr<Backend> open_metal(int ordinal, std::shared_ptr<const CodeStore
 std::shared_ptr<Backend> open_metal_on(const std::shared_ptr<apple::Gpu>& gpu,
                                        std::shared_ptr<const CodeStore> store);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -6,7 +6,7 @@
 
 #include "support/errors.h"
 
-namespace iron::runtime::apple {
+namespace iron::device::apple {
 namespace {
 
 using Labels = std::vector<std::shared_ptr<const KernelLabel>>;
@@ -72,4 +72,4 @@ void Queue::run_waiting() {
   if (!assertion.empty()) throw Error(Error::Kind::assertion, assertion);
 }
 
-}  // namespace iron::runtime::apple
+}  // namespace iron::device::apple

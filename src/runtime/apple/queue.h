@@ -6,7 +6,7 @@
 
 #include "runtime/apple/gpu.h"
 
-namespace iron::runtime::apple {
+namespace iron::device::apple {
 
 /// What is needed to report on a kernel's launch
 struct KernelLabel {
@@ -43,4 +43,4 @@ class Queue {
   bool lacks_timestamps_ = false;
 };
 
-}  // namespace iron::runtime::apple
+}  // namespace iron::device::apple

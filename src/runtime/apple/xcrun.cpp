@@ -8,7 +8,7 @@
 #include "support/hash.h"
 #include "support/process.h"
 
-namespace iron::runtime::apple {
+namespace iron::device::apple {
 namespace {
 
 using Flags = std::vector<std::string>;
@@ -108,4 +108,4 @@ std::string compile_metallib(const abi::MetalRequest& request,
   return cached(flags, contents, cache, [&] { return compile(flags, file, request.path); });
 }
 
-}  // namespace iron::runtime::apple
+}  // namespace iron::device::apple

@@ -7,7 +7,7 @@
 #include "compiler/emit/emit.h"
 #include "runtime/cache.h"
 
-namespace iron::runtime::apple {
+namespace iron::device::apple {
 
 /// Return its name and version, or throw an `Error` that says why it cannot be run
 std::string compiler_version();
@@ -19,4 +19,4 @@ std::string compile_metallib(const emit::Source& source, const KernelCache& cach
 std::string compile_metallib(const abi::MetalRequest& request,
                              std::span<const abi::MetalInput> inputs, const KernelCache& cache);
 
-}  // namespace iron::runtime::apple
+}  // namespace iron::device::apple

@@ -21,7 +21,7 @@ inline constexpr const char* runner_path = "lib/iron-runner";
 inline constexpr const char* kernels_path = "kernels";
 inline constexpr const char* project_path = "project";
 
-using Target = runtime::CodeTarget;
+using Target = device::CodeTarget;
 
 struct Contents {
   std::uint64_t bytes = 0;

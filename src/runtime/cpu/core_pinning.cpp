@@ -5,7 +5,7 @@
 #include "runtime/host/affinity.h"
 #include "runtime/host/thread_pool.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 CorePinning::CorePinning() : cores_(allowed_cores()) {
   const auto threads = static_cast<unsigned>(omp_get_max_threads());
@@ -20,4 +20,4 @@ CorePinning::~CorePinning() {
   for (const pthread_t thread : threads_) confine(thread, cores_);
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <vector>
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Keeps each thread that runs CPU kernels on a core of its own, for as long as it lives
 ///
@@ -23,4 +23,4 @@ class CorePinning {
   std::vector<pthread_t> threads_;  // Those that were pinned.
 };
 
-}  // namespace iron::runtime
+}  // namespace iron::device

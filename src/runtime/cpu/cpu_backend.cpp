@@ -13,7 +13,7 @@
 #include "runtime/sim/host_launcher.h"
 #include "support/errors.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 // Returns the calling thread's memory for the state of a group, or null if there is none to be had.
@@ -87,7 +87,7 @@ class CpuBackend : public HostBackend {
     // Nothing reads the lines here, and without them an edit elsewhere in a file recompiles
     // nothing.
     specialization.emit.line_directives = false;
-    return runtime::generate(kernel, Target::cpu, specialization);
+    return device::generate(kernel, Target::cpu, specialization);
   }
 
   std::shared_ptr<const Program> load(const Generated& generated) override {
@@ -145,4 +145,4 @@ std::shared_ptr<Backend> open_cpu(int /*ordinal*/, std::shared_ptr<const CodeSto
   return std::make_shared<CpuBackend>(std::move(store));
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

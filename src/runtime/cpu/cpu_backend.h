@@ -2,9 +2,9 @@
 
 #include "runtime/backend.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 DeviceInfo describe_cpu(int ordinal, const CodeStore& store);
 std::shared_ptr<Backend> open_cpu(int ordinal, std::shared_ptr<const CodeStore> store);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -6,7 +6,7 @@
 
 #include "support/errors.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 struct Architecture {
@@ -49,4 +49,4 @@ std::optional<passes::CudaGpu> requested_architecture() {
   return name != nullptr && *name != '\0' ? std::optional(architecture_named(name)) : std::nullopt;
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -6,7 +6,7 @@
 
 #include "compiler/scalar/target.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 /// Describe an architecture such as "sm_90", or throw an `Error` that lists those that Iron knows
 passes::CudaGpu architecture_named(std::string_view name);
@@ -17,4 +17,4 @@ unsigned usual_multiprocessors(int capability);
 /// Return the one that `IRON_CUDA_ARCH` names, if that is set
 std::optional<passes::CudaGpu> requested_architecture();
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -2,7 +2,7 @@
 
 #include <iron/error.h>
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 // Values are those of nvml.h.
@@ -54,4 +54,4 @@ std::optional<ClockReading> ClockMonitor::read() const {
                                      (reasons & power_or_heat) != 0};
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -4,7 +4,7 @@
 
 #include "runtime/cuda/context.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 struct ClockReading {
   unsigned megahertz;
@@ -24,4 +24,4 @@ class ClockMonitor {
   unsigned max_megahertz_ = 0;
 };
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -6,7 +6,7 @@
 
 #include "support/errors.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 Gpu::Gpu(int ordinal) {
   int count = 0;
@@ -109,4 +109,4 @@ std::size_t Context::attribute_of(Handle function, int attribute) const {
   return static_cast<std::size_t>(value);
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -7,7 +7,7 @@
 
 #include "runtime/cuda/driver.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 /// One GPU, as the driver describes it
 class Gpu {
@@ -69,4 +69,4 @@ class Context : public std::enable_shared_from_this<Context> {
   Handle handle_ = nullptr;
 };
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

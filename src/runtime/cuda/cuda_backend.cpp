@@ -17,7 +17,7 @@
 #include "runtime/cuda/timer.h"
 #include "support/errors.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 using namespace cuda;
@@ -249,4 +249,4 @@ std::shared_ptr<Backend> open_cuda(int ordinal, std::shared_ptr<const CodeStore>
   return std::make_shared<CudaBackend>(ordinal, std::move(store));
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

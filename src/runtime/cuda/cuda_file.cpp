@@ -8,7 +8,7 @@
 #include "support/errors.h"
 #include "support/parse.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 // NVRTC has no reflection, but it does give the mangled name of any kernel. So this follows the
@@ -148,4 +148,4 @@ FileKernel compile_file(const detail::CudaSource& source, const Constants& const
   return kernel;
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -10,7 +10,7 @@
 
 #include "runtime/cache.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 /// What one argument of a launch sets: a parameter, or a field of one that is a struct
 struct Input {
@@ -38,4 +38,4 @@ struct FileKernel {
 FileKernel compile_file(const detail::CudaSource& source, const Constants& constants,
                         int capability, const KernelCache& cache);
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -5,7 +5,7 @@
 
 #include "support/errors.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 SharedLibrary driver_library() {
@@ -82,4 +82,4 @@ const Driver& Driver::get() {
   return *driver;
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

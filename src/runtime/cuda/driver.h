@@ -7,7 +7,7 @@
 
 #include "support/shared_library.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 using Handle = void*;  ///< A context, module, function, stream or event
 using DevicePointer = std::uint64_t;
@@ -112,4 +112,4 @@ struct Driver {
   Call<float*, Handle, Handle> elapsed_milliseconds{library, "cuEventElapsedTime"};
 };
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

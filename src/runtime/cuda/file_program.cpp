@@ -6,7 +6,7 @@
 
 #include "support/errors.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 constexpr std::size_t max_parameters = 256;
@@ -114,4 +114,4 @@ void FileProgram::launch(const Grid& grid, std::span<const Argument> arguments,
                        narrow(shared_bytes(arguments)), stream.native(), values.data(), nullptr);
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

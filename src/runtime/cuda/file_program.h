@@ -7,7 +7,7 @@
 #include "runtime/cuda/cuda_file.h"
 #include "runtime/program.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 /// A hand-written kernel, loaded
 ///
@@ -37,4 +37,4 @@ class FileProgram : public Program {
   std::size_t max_shared_bytes_ = 0;
 };
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -5,7 +5,7 @@
 #include "runtime/msl/emitted_program.h"
 #include "support/errors.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by their arguments' namespace.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Input, name, parameter, offset, bytes, dtype, is_pointer,
@@ -53,4 +53,4 @@ FileKernel file_kernel_for(const detail::CudaSource& source, const Constants& co
   return abi::decode<FileKernel>(code.bytes, what);
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

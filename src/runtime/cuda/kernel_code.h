@@ -6,7 +6,7 @@
 #include "runtime/cuda/cuda_file.h"
 #include "runtime/cuda/nvrtc.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 /// Throws an `Error` if the kernel needs more shared memory than the GPU has
 Generated generate_for(const Kernel& kernel, Specialization specialization, passes::CudaGpu gpu);
@@ -21,4 +21,4 @@ std::string cubin_for(const emit::Source& source, int capability, const CodeStor
 FileKernel file_kernel_for(const detail::CudaSource& source, const Constants& constants,
                            int capability, const CodeStore& store);
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

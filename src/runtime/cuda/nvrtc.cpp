@@ -10,7 +10,7 @@
 #include "support/hash.h"
 #include "support/shared_library.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 // Debian has the headers under /usr, with nvcc, and libdevice under /usr/lib/cuda.
@@ -255,4 +255,4 @@ CompiledFile compile(const detail::CudaSource& source, const SourceTree& tree,
   return compiled;
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -8,7 +8,7 @@
 #include "runtime/cache.h"
 #include "runtime/cuda/source_scan.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 /// `report` is what `ptxas -v` says as it makes the cubin
 enum class Output : std::uint8_t { cubin, ptx, report };
@@ -46,4 +46,4 @@ CompiledFile compile(const detail::CudaSource& source, const SourceTree& tree,
                      const std::string& appendix, const std::vector<std::string>& addresses,
                      int capability, const KernelCache& cache);
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 struct Multiprocessor {
@@ -56,4 +56,4 @@ void find_occupancy(Resources& resources, int capability) {
   resources.occupancy = static_cast<double>(groups * warps) / static_cast<double>(limits->warps);
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

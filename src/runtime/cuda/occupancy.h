@@ -2,9 +2,9 @@
 
 #include <iron/resources.h>
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 /// Work out the resident groups and the occupancy from the rest, if this architecture is known
 void find_occupancy(Resources& resources, int capability);
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -8,7 +8,7 @@
 #include "runtime/cuda/timer.h"
 #include "support/errors.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 [[noreturn]] void refuse() { throw internal_error("an offline backend can only compile"); }
@@ -122,4 +122,4 @@ std::shared_ptr<Backend> open_offline_backend(const CodeTarget& target,
   return std::make_shared<OfflineBackend>(target, std::move(store));
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -3,10 +3,10 @@
 
 #include "runtime/backend.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 /// Return a device that compiles as the target's GPU would. It has no memory, and launches nothing.
 std::shared_ptr<Backend> open_offline_backend(const CodeTarget& target,
                                               std::shared_ptr<const CodeStore> store);
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -3,7 +3,7 @@
 #include "runtime/cuda/nvrtc.h"
 #include "support/errors.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 constexpr int oldest_capability = 80;
@@ -53,4 +53,4 @@ std::string compiler_name(const CodeStore& store) {
 // A cubin loads on every driver of its toolkit's major release.
 int driver_for_nvrtc() { return 1000 * std::stoi(nvrtc_version()); }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

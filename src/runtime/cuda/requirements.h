@@ -6,7 +6,7 @@
 #include "runtime/code_store.h"
 #include "runtime/cuda/context.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 /// Return the GPU, or throw an `Error` that says both what is needed and what is here
 Gpu require_gpu(int ordinal, const CodeStore& store);
@@ -17,4 +17,4 @@ std::string compiler_name(const CodeStore& store);
 /// Return the oldest driver that loads what this machine's NVRTC makes
 int driver_for_nvrtc();
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

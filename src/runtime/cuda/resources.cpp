@@ -7,7 +7,7 @@
 #include "support/errors.h"
 #include "support/parse.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 // Returns 8 for "8 bytes smem", given " bytes smem".
@@ -68,4 +68,4 @@ passes::CudaGpu likely_gpu() {
   }
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

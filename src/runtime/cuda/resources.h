@@ -9,7 +9,7 @@
 #include "compiler/scalar/target.h"
 #include "runtime/code_store.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 /// Compile for an architecture, such as 90 for sm_90. Throws an `Error` if NVRTC is missing.
 Resources resources_of(const emit::Source& source, int capability, const CodeStore& store);
@@ -20,4 +20,4 @@ Resources read_report(std::string_view report, const abi::LaunchPlan& plan, int 
 /// Return what `IRON_CUDA_ARCH` names, or else the first GPU, or an H100 if there is none
 passes::CudaGpu likely_gpu();
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

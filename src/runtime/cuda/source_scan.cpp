@@ -10,7 +10,7 @@
 #include "support/text.h"
 #include "support/user_files.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 using Tokens = std::vector<std::string_view>;
@@ -146,4 +146,4 @@ std::vector<std::string> parameter_names(const SourceTree& tree, std::string_vie
   return found.empty() || !agree ? std::vector<std::string>() : found[0];
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -7,7 +7,7 @@
 
 #include "support/files.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 struct SourceFile {
   Path path;
@@ -27,4 +27,4 @@ SourceTree read_source_tree(const Path& file, const std::vector<std::string>& fo
 /// The result is empty if no definition is written out, as when a macro makes it.
 std::vector<std::string> parameter_names(const SourceTree& tree, std::string_view function);
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

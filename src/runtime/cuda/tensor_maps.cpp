@@ -5,7 +5,7 @@
 
 #include "runtime/cuda/driver.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 // (map, type, axes, address, sizes, strides, box, steps, interleave, swizzle, L2 promotion, fill)
@@ -61,4 +61,4 @@ void* TensorMaps::encode(const abi::LaunchPlan& plan, std::span<const Argument> 
   return bytes_.data();
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -7,7 +7,7 @@
 
 #include "abi/launch_plan.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 /// The hidden parameter that describes a launch's views to TMA
 class TensorMaps {
@@ -21,4 +21,4 @@ class TensorMaps {
       std::array<std::byte, (abi::max_tensor_maps + 1) * abi::tensor_map_bytes> bytes_;
 };
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

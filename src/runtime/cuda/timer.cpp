@@ -5,7 +5,7 @@
 
 #include "runtime/cuda/kernel_code.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 // It gives up after about a second, since work that synchronises or fills the launch queue would
@@ -80,4 +80,4 @@ Sample Timer::time(const std::function<void(Stream)>& work, Hold hold) const {
   return sample;
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -9,7 +9,7 @@
 #include "runtime/cuda/clock_monitor.h"
 #include "runtime/cuda/context.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 /// Times work on the default stream with events, from a cold L2 and with no gaps from the host
 ///
@@ -35,4 +35,4 @@ class Timer {
   ClockMonitor clock_;
 };
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -8,7 +8,7 @@
 #include <sched.h>
 #endif
 
-namespace iron::runtime {
+namespace iron::device {
 
 std::vector<std::size_t> allowed_cores() {
   std::vector<std::size_t> cores;
@@ -56,4 +56,4 @@ void keep_off_this_core([[maybe_unused]] pthread_t thread) {
 #endif
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

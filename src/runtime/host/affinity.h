@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Return the calling thread's cores, or none if the system does not say
 std::vector<std::size_t> allowed_cores();
@@ -25,4 +25,4 @@ void confine(pthread_t thread, std::span<const std::size_t> cores);
 /// The scheduler tends to wake a thread on the waker's core, where it can be of no help.
 void keep_off_this_core(pthread_t thread);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -6,7 +6,7 @@
 #include "runtime/host/host_memory.h"
 #include "support/errors.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 std::shared_ptr<void> HostBackend::allocate(std::size_t bytes) {
   return allocate_host_memory(bytes);
@@ -41,4 +41,4 @@ Sample HostBackend::time(const std::function<void(Stream)>& work, Hold /*hold*/)
   return {{spent.count()}};
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -2,7 +2,7 @@
 
 #include "runtime/backend.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// A device with this machine's memory and clock, whose launches end before they return
 class HostBackend : public Backend {
@@ -25,4 +25,4 @@ class HostBackend : public Backend {
   DeviceInfo info_;
 };
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -6,7 +6,7 @@
 #include "support/mapped_file.h"
 #include "support/process.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 #ifdef __x86_64__
@@ -101,4 +101,4 @@ SharedLibrary load_library(const Code& code) {
   return SharedLibrary({file});
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

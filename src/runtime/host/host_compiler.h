@@ -6,7 +6,7 @@
 #include "runtime/code_store.h"
 #include "support/shared_library.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// The machine's C++ compiler, set up for emitted kernels
 ///
@@ -36,4 +36,4 @@ std::string find_host_compiler();
 /// Load a shared library, by way of a temporary file if it has none
 SharedLibrary load_library(const Code& code);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -6,7 +6,7 @@
 #include "support/descriptor.h"
 #include "support/errors.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 std::shared_ptr<void> allocate_host_memory(std::size_t bytes) {
   const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
@@ -35,4 +35,4 @@ std::shared_ptr<void> allocate_host_memory(std::size_t bytes) {
   return {std::move(owner), data};
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

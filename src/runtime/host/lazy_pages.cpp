@@ -5,7 +5,7 @@
 #include "support/descriptor.h"
 #include "support/errors.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 std::shared_ptr<std::byte> reserve_pages(std::size_t bytes) {
   if (bytes == 0) return nullptr;
@@ -20,4 +20,4 @@ std::shared_ptr<std::byte> reserve_pages(std::size_t bytes) {
   return {static_cast<std::byte*>(start), [bytes](std::byte* pages) { ::munmap(pages, bytes); }};
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

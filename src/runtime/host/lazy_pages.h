@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <memory>
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Return zeroed memory, of which only the pages that get touched cost anything
 std::shared_ptr<std::byte> reserve_pages(std::size_t bytes);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -9,7 +9,7 @@
 #include "support/errors.h"
 #include "support/processor_name.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 std::string vector_unit() {
@@ -68,4 +68,4 @@ void require_features(const std::string& name, const std::vector<std::string>& f
                      name, join(lacked), here.name);
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace iron::runtime {
+namespace iron::device {
 
 struct Processor {
   std::string name;
@@ -18,4 +18,4 @@ const Processor& this_processor();
 /// Throw an `Error` that names both processors, if this one lacks features of the one named
 void require_features(const std::string& name, const std::vector<std::string>& features);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -13,7 +13,7 @@
 
 #include "runtime/host/affinity.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 using namespace std::chrono_literals;
@@ -158,4 +158,4 @@ std::vector<pthread_t> worker_threads(unsigned count) {
   return threads;
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// What profilers and `/proc` call these threads
 inline constexpr const char* worker_name = "iron-worker";
@@ -36,4 +36,4 @@ void run_on_threads(unsigned threads, Task task);
 /// Return the calling thread's first `count` workers, or as many as the system will start
 std::vector<pthread_t> worker_threads(unsigned count);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

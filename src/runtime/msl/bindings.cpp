@@ -5,7 +5,7 @@
 
 #include "support/errors.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 using Kind = abi::MetalParameter::Kind;
@@ -116,4 +116,4 @@ void Bindings::require(const GroupLimits& limits, Dim3 group) const {
   if (!sentences.empty()) throw usage_error("{}", join(sentences, "\n"));
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

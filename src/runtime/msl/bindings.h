@@ -11,7 +11,7 @@
 
 #include "abi/metal.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// What one parameter gets. A built-in gets nothing, nor does an unused one that was given nothing.
 struct Binding {
@@ -80,4 +80,4 @@ class Bindings {
   std::vector<std::uint64_t> numbers_;
 };
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -15,7 +15,7 @@
 #include "support/hash.h"
 #include "support/user_files.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 namespace fs = std::filesystem;
@@ -211,4 +211,4 @@ HostLibrary compile_for_host(const MetalRequest& request, const CodeStore& store
           std::move(found.constants)};
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

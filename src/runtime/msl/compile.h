@@ -9,7 +9,7 @@
 #include "runtime/code_store.h"
 #include "support/shared_library.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Return the request for a kernel in a file, or for checking the file
 abi::MetalRequest metal_request(abi::MetalTask task, const detail::MetalSource& source,
@@ -40,4 +40,4 @@ struct HostLibrary {
 /// Get a kernel for this machine from a store, and load it
 HostLibrary compile_for_host(const abi::MetalRequest& request, const CodeStore& store);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -2,7 +2,7 @@
 
 #include "runtime/launch_check.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 Generated generate_for_launch(const Kernel& kernel, const Specialization& specialization) {
   Generated generated = generate(kernel, Target::msl, specialization);
@@ -22,4 +22,4 @@ void EmittedProgram::launch(const Grid& grid, std::span<const Argument> argument
   run(grid, arguments, stream);
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -3,7 +3,7 @@
 
 #include "runtime/program.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Generate MSL whose plan is for one size of group
 ///
@@ -27,4 +27,4 @@ class EmittedProgram : public Program {
   passes::LaunchChecks checks_;
 };
 
-}  // namespace iron::runtime
+}  // namespace iron::device

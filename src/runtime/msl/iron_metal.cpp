@@ -11,7 +11,7 @@
 #include "support/errors.h"
 #include "support/process.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 // Returns libiron, or an empty path if this code was linked into a program found on the PATH.
@@ -97,4 +97,4 @@ abi::MetalReply ask_iron_metal(const abi::MetalRequest& request) {
                         request.path, words.empty() ? "" : ":\n", words));
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

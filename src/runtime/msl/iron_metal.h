@@ -4,7 +4,7 @@
 #include "abi/metal.h"
 #include "support/files.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Return the one installed with this Iron, or throw an `Error` that says how to get it
 Path find_iron_metal();
@@ -12,4 +12,4 @@ Path find_iron_metal();
 /// Return its reply, whether or not that accepts the source. Throws an `Error` if it crashes.
 abi::MetalReply ask_iron_metal(const abi::MetalRequest& request);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

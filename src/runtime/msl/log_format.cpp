@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdio>
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 constexpr std::string_view digits = "0123456789";
@@ -77,4 +77,4 @@ std::string format_log(std::string_view format, std::span<const LogArgument> arg
   return text;
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace iron::runtime {
+namespace iron::device {
 
 struct LogArgument {
   enum class Type : std::uint8_t { signed_integer, unsigned_integer, floating };
@@ -19,4 +19,4 @@ struct LogArgument {
 /// A conversion that is not Metal's, or that has no argument, is left as it is.
 std::string format_log(std::string_view format, std::span<const LogArgument> arguments);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

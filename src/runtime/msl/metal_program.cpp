@@ -4,7 +4,7 @@
 
 #include "support/errors.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 using abi::MetalParameter;
@@ -89,4 +89,4 @@ std::vector<std::string> keys_of(const std::vector<abi::MetalFunctionConstant>& 
   return keys;
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -8,7 +8,7 @@
 #include "abi/metal.h"
 #include "runtime/program.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// A kernel from a `.metal` file. It takes an argument for each parameter that is no built-in.
 class MetalProgram : public Program {
@@ -43,4 +43,4 @@ bool takes_elements(const abi::MetalParameter& parameter, std::optional<DType> d
 /// Return every key that sets one of these: its name or index, and "name[1]" for a component
 std::vector<std::string> keys_of(const std::vector<abi::MetalFunctionConstant>& constants);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -10,7 +10,7 @@
 namespace iron::detail {
 
 ScratchPool::ScratchPool(const Device& device)
-    : arenas_(std::make_shared<runtime::StreamArenas>(device)) {}
+    : arenas_(std::make_shared<device::StreamArenas>(device)) {}
 
 CompiledPlan::Operand CompiledPlan::add_parameter() {
   operands_.emplace_back(parameter_count_++);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace iron::runtime {
+namespace iron::device {
 
 void* Arena::reserve(const Device& device, std::size_t bytes) {
   if (bytes > size_)
@@ -20,4 +20,4 @@ StreamArenas::OfStream& StreamArenas::of(Stream stream) {
   return streams_[{handle, thread}];
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Memory that only grows. What it outgrows stays, since queued work or a graph may still use it.
 class Arena {
@@ -43,4 +43,4 @@ class StreamArenas {
   std::map<std::pair<std::uintptr_t, std::thread::id>, OfStream> streams_;
 };
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 namespace {
 
 using host::AccessKind;
@@ -292,4 +292,4 @@ std::string_view Checker::string_at(std::uint64_t pointer) const {
   return rest.substr(0, rest.find('\0'));
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -4,7 +4,7 @@
 #include "runtime/sim/races.h"
 #include "runtime/sim/undefined.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 class Checker {
  public:
@@ -126,4 +126,4 @@ class Checker {
   std::vector<host::Origin> origin_sink_;
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

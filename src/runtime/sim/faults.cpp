@@ -6,7 +6,7 @@
 
 #include "runtime/sim/source_lines.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 namespace {
 
 class Composer {
@@ -87,4 +87,4 @@ std::vector<Finding> findings_of(std::vector<Fault> faults, const Image& image,
   return findings;
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -10,7 +10,7 @@
 #include "runtime/sim/host_kernel.h"
 #include "runtime/sim/image.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 struct Remarked {
   std::uint32_t site;
@@ -61,4 +61,4 @@ class Faults {
 std::vector<Finding> findings_of(std::vector<Fault> faults, const Image& image,
                                  const Options& options);
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

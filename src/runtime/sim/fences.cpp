@@ -5,7 +5,7 @@
 
 #include "support/errors.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 namespace {
 
 enum Scope : std::uint8_t { simd_scope = 1, group_scope, device_scope };
@@ -151,4 +151,4 @@ bool Fences::orders(Moment earlier, Space space, std::uint32_t thread) const {
   return false;
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

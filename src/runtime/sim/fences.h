@@ -9,7 +9,7 @@
 
 #include "runtime/sim/ordering.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 /// A fence and then an atomic write releases. An atomic read and then a fence acquires. A barrier
 /// in between hands either half on to the other threads that it joins.
@@ -94,4 +94,4 @@ class Fences {
   std::unordered_map<std::uint64_t, GroupRecord> groups_;
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -8,7 +8,7 @@
 #include "runtime/sim/lane.h"
 #include "runtime/sim/stack_switches.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 /// This uses Boost's bare switch. Its `fiber` class would unwind a stack to abandon it, and
 /// compiled kernels cannot be unwound.
@@ -63,4 +63,4 @@ class Fibers {
   StackSwitches switches_;
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

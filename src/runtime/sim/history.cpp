@@ -1,6 +1,6 @@
 #include "runtime/sim/history.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 std::size_t SparseHistory::find(std::uint64_t key, const Entry* wanted) const {
   std::size_t slot = first_slot(key);
@@ -29,4 +29,4 @@ void SparseHistory::recycle() {
   }
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

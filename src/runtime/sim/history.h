@@ -7,7 +7,7 @@
 
 #include "runtime/sim/ordering.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 struct Touch {
   std::uint32_t time;
@@ -113,4 +113,4 @@ class SparseHistory {
   std::vector<Entry*> table_ = std::vector<Entry*>(std::size_t{1} << (64 - shift_));
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

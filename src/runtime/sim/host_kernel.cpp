@@ -6,7 +6,7 @@
 #include "runtime/sim/worker.h"
 #include "support/errors.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 namespace {
 
 std::shared_ptr<const Image> load(SharedLibrary library, abi::MetalKernel reflection,
@@ -101,4 +101,4 @@ std::vector<Finding> HostKernel::check_limits(Dim3 group, const HostArguments& a
   return findings_of(limit_faults(*image_, group, arguments), *image_, options);
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

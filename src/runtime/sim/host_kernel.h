@@ -16,7 +16,7 @@
 #include "runtime/msl/bindings.h"
 #include "support/shared_library.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 struct Image;
 
@@ -71,4 +71,4 @@ class HostKernel {
   std::shared_ptr<const Image> image_;
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

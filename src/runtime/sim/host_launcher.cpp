@@ -6,7 +6,7 @@
 
 #include "support/errors.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 bool is_same_fault(const Finding& a, const Finding& b) {
@@ -132,4 +132,4 @@ void HostLauncher::forget(const void* allocation) {
   unwritten_.erase(allocation);
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

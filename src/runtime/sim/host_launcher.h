@@ -11,7 +11,7 @@
 #include "runtime/msl/metal_program.h"
 #include "runtime/sim/host_kernel.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Launches Metal code on this machine, and keeps what lasts between launches
 ///
@@ -56,4 +56,4 @@ std::shared_ptr<const MetalProgram> load_on_host(const abi::MetalRequest& reques
                                                  const std::shared_ptr<const CodeStore>& store,
                                                  std::shared_ptr<HostLauncher> launcher);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

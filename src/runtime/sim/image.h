@@ -5,7 +5,7 @@
 #include "runtime/code_store.h"
 #include "support/shared_library.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 namespace host = abi::host;
 
@@ -18,4 +18,4 @@ struct Image : host::Image {
   std::shared_ptr<const CodeStore> store;
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -4,7 +4,7 @@
 
 #include "runtime/sim/image.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 class Worker;
 
@@ -21,4 +21,4 @@ void for_each_lane(std::uint32_t mask, const Function& function) {
   for (; mask != 0; mask &= mask - 1) function(static_cast<unsigned>(std::countr_zero(mask)));
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -9,7 +9,7 @@
 #include "support/errors.h"
 #include "support/hash.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 namespace {
 
 using Kind = abi::MetalParameter::Kind;
@@ -150,4 +150,4 @@ void Launch::restart_with_threadgroup_granule(std::uint64_t bytes) {
   throw Restart();
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

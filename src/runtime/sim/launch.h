@@ -8,7 +8,7 @@
 #include "runtime/sim/image.h"
 #include "runtime/sim/storage.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 /// Thrown to end an attempt, once the next one has been told what to do differently
 struct Restart {};
@@ -79,4 +79,4 @@ class Launch {
   std::vector<std::atomic<std::uint64_t>> ranks_;  // No worker's is above the one that it has.
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdint>
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 /// Bits, so that several can make a set
 enum Use : std::uint8_t { plain_read = 1, plain_write = 2, atomic_read = 4, atomic_write = 8 };
@@ -40,4 +40,4 @@ struct GroupClock {
   std::array<std::array<std::uint32_t, max_simd_groups>, shared_spaces> simd_barrier = {};
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

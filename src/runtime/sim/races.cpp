@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 namespace {
 
 // A clock that has run this long starts again between groups, well before it could wrap.
@@ -135,4 +135,4 @@ void RaceDetector::conflict(const Event& later, const Event& earlier, std::uint3
     reporter_->race(later, earlier, where, space);
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -6,7 +6,7 @@
 #include "runtime/sim/launch.h"
 #include "runtime/sim/reporter.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 class RaceDetector {
  public:
@@ -74,4 +74,4 @@ class RaceDetector {
   std::array<SparseHistory, shared_spaces> sparse_;  // For device memory and for textures.
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -2,7 +2,7 @@
 
 #include "support/errors.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 namespace {
 
 using enum FindingKind;
@@ -216,4 +216,4 @@ void Reporter::divergent_barrier(const Event& event, bool is_simd, std::uint32_t
   });
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -5,7 +5,7 @@
 #include "runtime/sim/launch.h"
 #include "runtime/sim/source_lines.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 /// One thread's access
 struct Event {
@@ -67,4 +67,4 @@ class Reporter {
   SourceLines lines_;
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -6,7 +6,7 @@
 #include "runtime/sim/checker.h"
 #include "runtime/sim/simd_steps.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 using StepKind = host::Step::Kind;
 
@@ -98,4 +98,4 @@ void Scheduler::report_divergence(const Lane& waiting, const Lane& absent) {
       absent.index, has_returned ? std::nullopt : std::optional(steps_[absent.step].site));
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

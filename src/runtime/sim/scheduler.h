@@ -8,7 +8,7 @@
 
 #include "runtime/sim/lane.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 class Checker;
 
@@ -74,4 +74,4 @@ class Scheduler {
   bool is_reversed_ = false;
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -12,7 +12,7 @@
 #include "runtime/sim/host_launcher.h"
 #include "support/errors.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 class CheckedProgram : public EmittedProgram {
@@ -108,4 +108,4 @@ void sample_groups(Backend& sim, GroupSample sample) {
       sample.groups, std::chrono::duration<double>(sample.seconds_for_each));
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -2,7 +2,7 @@
 
 #include "runtime/backend.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 DeviceInfo describe_sim(int ordinal, const CodeStore& store);
 std::shared_ptr<Backend> open_sim(int ordinal, std::shared_ptr<const CodeStore> store);
@@ -17,4 +17,4 @@ struct GroupSample {
 /// A GPU may run any groups before the rest, so what is found in these is real.
 void sample_groups(Backend& sim, GroupSample sample);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -7,7 +7,7 @@
 #include "runtime/sim/checker.h"
 #include "support/numbers.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 namespace {
 
 using Step = host::Step;
@@ -188,4 +188,4 @@ void perform(const Step& step, Lane* lanes, std::uint32_t active, Checker* check
   }
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -3,11 +3,11 @@
 
 #include "runtime/sim/lane.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 class Checker;
 
 /// Replace the active lanes' operands with the results. `checker` is null for unchecked code.
 void perform(const host::Step& step, Lane* lanes, std::uint32_t active, Checker* checker);
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

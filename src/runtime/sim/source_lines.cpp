@@ -5,7 +5,7 @@
 
 #include "support/text.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 namespace {
 
 // Splits at anything that is not a letter, a digit or `joiner`.
@@ -54,4 +54,4 @@ std::string SourceLines::name_declared_at(const abi::host::Location& location,
   return name;
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -10,7 +10,7 @@
 #include "abi/host_code.h"
 #include "runtime/code_store.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 class SourceLines {
  public:
@@ -30,4 +30,4 @@ class SourceLines {
   std::map<std::string, std::vector<std::string>> files_;
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -7,7 +7,7 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 /// Tells AddressSanitizer which stack a thread is on. Other builds do nothing here.
 struct StackSwitches {
@@ -34,4 +34,4 @@ struct StackSwitches {
 #endif
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

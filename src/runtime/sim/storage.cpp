@@ -5,7 +5,7 @@
 
 #include "runtime/host/lazy_pages.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 Storage::Storage(std::uint64_t number, std::byte* start, std::size_t bytes, Unwritten* unwritten)
     : number_(number),
@@ -60,4 +60,4 @@ void Storage::copy_page(std::size_t page, bool restores) {
   if (unwritten_ != nullptr) copy(unwritten_at(start_ + first), backup_.get() + bytes_ + first);
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

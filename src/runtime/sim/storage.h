@@ -9,7 +9,7 @@
 #include "runtime/sim/host_kernel.h"
 #include "runtime/sim/ordering.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 /// The one access to a granule that is kept between groups: of those so far, the one with most
 /// rivals
@@ -91,4 +91,4 @@ class Storage {
   std::uint64_t wanted_granule_ = coarsest_granule;
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

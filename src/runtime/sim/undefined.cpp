@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 namespace {
 
 constexpr std::size_t kinds = 3;
@@ -69,4 +69,4 @@ void UndefinedValues::report(Kind kind, const Read& read, std::optional<Conseque
                              consequence);
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -3,7 +3,7 @@
 
 #include "runtime/sim/reporter.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 /// Correct kernels read unwritten memory and inactive lanes, and then discard what they get. So
 /// such a read only gets an origin, which compiled code carries along with the value.
@@ -46,4 +46,4 @@ class UndefinedValues {
   std::vector<Source> sources_;
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -6,7 +6,7 @@
 #include "support/errors.h"
 #include "support/hash.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -304,4 +304,4 @@ std::string Worker::place_of(std::uint32_t site) const {
   return formatted("{}:{}", location.file, location.line);
 }
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

@@ -10,7 +10,7 @@
 #include "runtime/sim/fibers.h"
 #include "runtime/sim/scheduler.h"
 
-namespace iron::runtime::sim {
+namespace iron::device::sim {
 
 struct WorkerResult {
   std::vector<Fault> faults;
@@ -78,4 +78,4 @@ class Worker {
   WorkerResult result_;
 };
 
-}  // namespace iron::runtime::sim
+}  // namespace iron::device::sim

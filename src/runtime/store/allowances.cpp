@@ -5,7 +5,7 @@
 #include "support/errors.h"
 #include "support/utf8.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 std::string entry_of(const Path& file) {
@@ -57,4 +57,4 @@ void add_allowances_to_draft(const Path& draft, const abi::MetalRequest& request
   }
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -5,7 +5,7 @@
 
 #include "runtime/store/bundle_entries.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Put in the draft those lines, and no others, of each file that a kernel's findings can name
 void add_allowances_to_draft(const Path& draft, const abi::MetalRequest& request,
@@ -17,4 +17,4 @@ std::vector<std::string> bundled_allowances(const BundleEntries& entries, const 
 /// Return a source file's lines, or none if it cannot be read
 std::vector<std::string> lines_of(const std::string& file);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -3,7 +3,7 @@
 #include "support/errors.h"
 #include "support/hash.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 std::string entry_for(CodeStore::Key key) {
   return formatted("{}/{}", bundle::kernels_path, digest(key));
@@ -29,4 +29,4 @@ std::vector<std::string> BundleEntries::starting_with(const std::string& start) 
   return entries;
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -6,7 +6,7 @@
 #include "runtime/bundle/manifest.h"
 #include "runtime/code_store.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Return the path within a bundle of the entry that a key identifies
 std::string entry_for(CodeStore::Key key);
@@ -33,4 +33,4 @@ class BundleEntries {
   bundle::Manifest manifest_;
 };
 
-}  // namespace iron::runtime
+}  // namespace iron::device

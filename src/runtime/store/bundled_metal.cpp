@@ -10,7 +10,7 @@
 #include "support/errors.h"
 #include "support/hash.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 namespace fs = std::filesystem;
@@ -139,4 +139,4 @@ CompiledMetal find_bundled(const BundleEntries& entries, const MetalRequest& req
   return {std::move(*reply.kernel), std::move(reply.constants), std::move(code.bytes), code.file};
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

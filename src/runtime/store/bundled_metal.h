@@ -3,7 +3,7 @@
 
 #include "runtime/store/bundle_entries.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Put a compiled kernel in the folder of a bundle that is being built
 void add_to_draft(const Path& draft, const abi::MetalRequest& request,
@@ -14,4 +14,4 @@ void add_to_draft(const Path& draft, const abi::MetalRequest& request,
 /// A file that is here is known by its contents. One that is not is known by the end of its path.
 CompiledMetal find_bundled(const BundleEntries& entries, const abi::MetalRequest& request);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -6,7 +6,7 @@
 #include "support/executable.h"
 #include "support/text.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 // The request is read here, and not handed over, since the static initialiser of any library may
@@ -33,4 +33,4 @@ std::shared_ptr<const CodeStore> open_code_store() {
   return draft.empty() ? compiling_store(cache) : recording_store(cache, draft);
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

@@ -5,7 +5,7 @@
 
 #include "runtime/code_store.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Return the bundle that this process runs from, or else the cache and this machine's compilers
 ///
@@ -13,4 +13,4 @@ namespace iron::runtime {
 /// names either bundle.
 std::shared_ptr<const CodeStore> open_code_store();
 
-}  // namespace iron::runtime
+}  // namespace iron::device

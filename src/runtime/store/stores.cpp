@@ -3,7 +3,7 @@
 #include "runtime/store/allowances.h"
 #include "runtime/store/bundled_metal.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 class CompilingStore : public CodeStore {
@@ -93,4 +93,4 @@ std::shared_ptr<const CodeStore> bundle_store(const Path& folder) {
   return std::make_shared<BundleStore>(folder);
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

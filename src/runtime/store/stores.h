@@ -5,7 +5,7 @@
 
 #include "runtime/code_store.h"
 
-namespace iron::runtime {
+namespace iron::device {
 
 /// Return a store that compiles whatever the cache in this folder lacks
 std::shared_ptr<const CodeStore> compiling_store(const Path& cache);
@@ -18,4 +18,4 @@ std::shared_ptr<const CodeStore> recording_store(const Path& cache, const Path& 
 /// Throws an `Error` if the bundle's manifest cannot be read.
 std::shared_ptr<const CodeStore> bundle_store(const Path& folder);
 
-}  // namespace iron::runtime
+}  // namespace iron::device

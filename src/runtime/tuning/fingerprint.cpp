@@ -6,7 +6,7 @@
 #include "support/text.h"
 #include "support/utf8.h"
 
-namespace iron::runtime {
+namespace iron::device {
 namespace {
 
 // Each value is known by how it is made. Order counts only beside what other threads could observe.
@@ -90,4 +90,4 @@ std::string fingerprint_of(const Kernel& kernel, const Constants& constants) {
   return token(CodeHash(dsl::trace_as_written(kernel, constants)).run());
 }
 
-}  // namespace iron::runtime
+}  // namespace iron::device

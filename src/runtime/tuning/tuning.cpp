@@ -47,8 +47,8 @@ bool has_same_names(const tune::CandidateSpace& space, const Constants& config) 
 }  // namespace
 
 TuningKey TuningData::key(std::string_view setup_dtype) const {
-  if (!runtime::is_in_file(kernel))
-    return {std::string(kernel.name()), runtime::dtype_label(kernel), variant};
+  if (!device::is_in_file(kernel))
+    return {std::string(kernel.name()), device::dtype_label(kernel), variant};
   const MetalSource* metal = detail::Access::metal_source(kernel);
   return {
       formatted("{}:{}", metal != nullptr ? metal->file : detail::Access::cuda_source(kernel)->file,
@@ -117,7 +117,7 @@ Tuning& Tuning::operator=(Tuning other) noexcept {
 }
 
 Tuning& Tuning::vary(const std::string& name, std::vector<ConstValue> values) {
-  if (!runtime::is_in_file(data_->kernel))
+  if (!device::is_in_file(data_->kernel))
     detail::declaring(data_->kernel, [&] { detail::check_parameter(data_->kernel, name, values); });
   vary_setup(name, std::move(values));
   data_->own_names.push_back(name);

@@ -218,7 +218,7 @@ std::string WinnerList::stale(const StoredWinner& winner, std::string_view reaso
 
 std::string WinnerList::staleness(const StoredWinner& winner, const Kernel& kernel) const {
   // A bundle's build said so, and had the sources.
-  if (runtime::open_code_store()->is_precompiled()) return "";
+  if (device::open_code_store()->is_precompiled()) return "";
   const std::scoped_lock lock(mutex_);
   const auto [known, is_new] = is_current_.try_emplace(&winner, false);
   try {
@@ -235,7 +235,7 @@ std::string WinnerList::staleness(const StoredWinner& winner, const Kernel& kern
 void take_fingerprint(StoredWinner& winner, const Kernel& kernel) {
   Constants constants = winner.others;
   for (const auto& [name, value] : winner.config.entries()) constants.set(name, value);
-  winner.fingerprint = runtime::fingerprint_of(kernel, constants);
+  winner.fingerprint = device::fingerprint_of(kernel, constants);
 }
 
 Winners load_if_present(const Path& path) {

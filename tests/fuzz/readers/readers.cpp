@@ -63,7 +63,7 @@ void read_winners(std::string_view bytes) {
 }
 
 void read_store(std::string_view bytes) {
-  harness::CandidateStore(saved_as("store/1.jsonl", bytes).parent_path()).load([](const auto&) {});
+  runner::CandidateStore(saved_as("store/1.jsonl", bytes).parent_path()).load([](const auto&) {});
 }
 
 void read_bundle(std::string_view bytes) {
@@ -71,18 +71,18 @@ void read_bundle(std::string_view bytes) {
 }
 
 void read_cuda(std::string_view bytes) {
-  runtime::cuda::parameter_names({{{"kernel.cu", std::string(bytes)}}}, "scale");
+  device::cuda::parameter_names({{{"kernel.cu", std::string(bytes)}}}, "scale");
   // With a slash, the fuzzer would have this read the machine's own files.
   if (bytes.find('/') == std::string_view::npos)
-    runtime::cuda::read_source_tree(saved_as("kernel.cu", bytes), {});
+    device::cuda::read_source_tree(saved_as("kernel.cu", bytes), {});
 }
 
 void read_log_format(std::string_view bytes) {
-  using Type = runtime::LogArgument::Type;
-  std::array<runtime::LogArgument, 8> arguments{};
+  using Type = device::LogArgument::Type;
+  std::array<device::LogArgument, 8> arguments{};
   for (std::size_t i = 0; i < arguments.size(); ++i)
     arguments[i] = {random_at(hash64(bytes), i), static_cast<Type>((bytes.size() + i) % 3)};
-  runtime::format_log(bytes, arguments);
+  device::format_log(bytes, arguments);
 }
 
 void read_policies(std::string_view bytes) {

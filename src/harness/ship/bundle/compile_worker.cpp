@@ -14,7 +14,7 @@
 #include "harness/test/testing.h"
 #include "harness/test/winner_tests.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 class CompileWorker {
@@ -123,7 +123,7 @@ class CompileWorker {
   const requests::BundleWorker* request_;
   const requests::JobOptions* options_;
   std::vector<Job> jobs_;
-  std::shared_ptr<runtime::Backend> backend_;
+  std::shared_ptr<device::Backend> backend_;
   std::deque<Compiling> queue_;
 };
 
@@ -131,4 +131,4 @@ class CompileWorker {
 
 void work(const requests::BundleWorker& request) { CompileWorker(request).run(); }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -13,7 +13,7 @@
 #include "support/errors.h"
 #include "support/process.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // Returns the targets, having written them to the draft and named the libraries.
@@ -70,4 +70,4 @@ int draft_bundle(const requests::BundleKernel& request) {
   return events::exit_success;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -3,7 +3,7 @@
 
 #include "requests/request.h"
 
-namespace iron::harness {
+namespace iron::runner {
 
 /// Put the targets and every compiled kernel in the draft, and return the exit status
 ///
@@ -11,4 +11,4 @@ namespace iron::harness {
 int draft_bundle(const requests::BundleProject& request);
 int draft_bundle(const requests::BundleKernel& request);
 
-}  // namespace iron::harness
+}  // namespace iron::runner

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <array>
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
 // The first is the program itself.
@@ -48,4 +48,4 @@ std::vector<Path> libraries_to_carry() {
   return libraries;
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

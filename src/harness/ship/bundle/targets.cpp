@@ -12,10 +12,10 @@
 #include "runtime/store/open_store.h"
 #include "support/errors.h"
 
-namespace iron::harness {
+namespace iron::runner {
 namespace {
 
-namespace cuda = runtime::cuda;
+namespace cuda = device::cuda;
 
 struct Wanted {
   std::vector<std::string> devices;
@@ -25,14 +25,14 @@ struct Wanted {
 };
 
 bundle::Target target_for(const DeviceInfo& device) {
-  return {std::string(runtime::kind_of_device(device.name)), detail::hardware_of(device),
+  return {std::string(device::kind_of_device(device.name)), detail::hardware_of(device),
           device.processors, device.shared_bytes};
 }
 
 bundle::Target cuda_target(const std::string& name, const Wanted& wanted) {
   const auto asked = wanted.arch.empty() ? cuda::requested_architecture()
                                          : std::optional(cuda::architecture_named(wanted.arch));
-  const DeviceInfo here = runtime::describe_device(name);
+  const DeviceInfo here = device::describe_device(name);
   if (!asked && !here.available) {
     throw usage_error(
         "name the GPU to compile for, as in --arch sm_90, since '{}' is unavailable: {}", name,
@@ -47,21 +47,21 @@ bundle::Target cuda_target(const std::string& name, const Wanted& wanted) {
   target.capability = capability;
   target.driver = cuda::oldest_driver;
   if (wanted.is_one_metal_kernel) return target;  // A Metal kernel is PTX, and needs no NVRTC.
-  target.compiler = cuda::compiler_name(*runtime::open_code_store());
+  target.compiler = cuda::compiler_name(*device::open_code_store());
   target.driver = cuda::driver_for_nvrtc();
   return target;
 }
 
 bundle::Target target_named(const std::string& name, const Wanted& wanted) {
-  if (runtime::kind_of_device(name) == "cuda") return cuda_target(name, wanted);
-  const DeviceInfo here = runtime::require_device(name);
+  if (device::kind_of_device(name) == "cuda") return cuda_target(name, wanted);
+  const DeviceInfo here = device::require_device(name);
   bundle::Target target = target_for(here);
   if (here.is_gpu) return target;
   if (name == "cpu" && !environment("IRON_CPU_FLAGS").empty())
     throw usage_error(
         "a bundle says that it needs this machine's processor, so unset IRON_CPU_FLAGS");
-  target.features = runtime::this_processor().features;
-  if (name == "sim") target.hardware = runtime::this_processor().name;
+  target.features = device::this_processor().features;
+  if (name == "sim") target.hardware = device::this_processor().name;
   return target;
 }
 
@@ -69,7 +69,7 @@ std::vector<std::string> device_names(const Wanted& wanted) {
   const bool has_arch = !wanted.arch.empty();
   if (wanted.devices.empty()) {
     if (has_arch) return {"cuda"};
-    return {wanted.is_one_metal_kernel ? "sim" : runtime::best_device_name()};
+    return {wanted.is_one_metal_kernel ? "sim" : device::best_device_name()};
   }
   std::vector<std::string> names = wanted.devices;
   if (std::erase(names, "all") == 0) return names;
@@ -83,7 +83,7 @@ std::vector<std::string> device_names(const Wanted& wanted) {
 std::vector<bundle::Target> targets_for(const Wanted& wanted) {
   std::vector<bundle::Target> targets;
   for (const std::string& name : device_names(wanted)) {
-    if (std::ranges::count(targets, runtime::kind_of_device(name), &bundle::Target::device) == 0)
+    if (std::ranges::count(targets, device::kind_of_device(name), &bundle::Target::device) == 0)
       targets.push_back(target_named(name, wanted));
   }
   if (!wanted.arch.empty() && std::ranges::count(targets, "cuda", &bundle::Target::device) == 0)
@@ -102,9 +102,9 @@ std::vector<bundle::Target> plan_targets(const requests::BundleKernel& request) 
       {.devices = request.devices, .arch = request.arch, .is_one_metal_kernel = true});
 }
 
-std::shared_ptr<runtime::Backend> open_compiler(const bundle::Target& target) {
-  return target.device == "cuda" ? cuda::open_offline_backend(target, runtime::open_code_store())
-                                 : runtime::open_backend(target.device);
+std::shared_ptr<device::Backend> open_compiler(const bundle::Target& target) {
+  return target.device == "cuda" ? cuda::open_offline_backend(target, device::open_code_store())
+                                 : device::open_backend(target.device);
 }
 
-}  // namespace iron::harness
+}  // namespace iron::runner

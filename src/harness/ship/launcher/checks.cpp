@@ -8,7 +8,7 @@
 #include "support/errors.h"
 #include "support/numbers.h"
 
-namespace iron::harness::launcher {
+namespace iron::runner::launcher {
 namespace {
 
 using ir::Opcode;
@@ -184,4 +184,4 @@ std::string formula_in_c(const abi::Formula& formula) {
                       {formula_in_c(formula.operands[0]), formula_in_c(formula.operands[1])}));
 }
 
-}  // namespace iron::harness::launcher
+}  // namespace iron::runner::launcher

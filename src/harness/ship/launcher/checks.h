@@ -6,7 +6,7 @@
 #include "abi/launch_plan.h"
 #include "compiler/scalar/launch_checks.h"
 
-namespace iron::harness::launcher {
+namespace iron::runner::launcher {
 
 /// Return the function `iron_check`, which does for one thread as `run_launch_checks` does, or ""
 /// if there is nothing to check
@@ -15,4 +15,4 @@ std::string check_function(const passes::LaunchChecks& checks, const abi::Launch
 /// Return an expression of `arguments`
 std::string formula_in_c(const abi::Formula& formula);
 
-}  // namespace iron::harness::launcher
+}  // namespace iron::runner::launcher

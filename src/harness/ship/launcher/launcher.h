@@ -5,11 +5,11 @@
 
 #include "compiler/generate.h"
 
-namespace iron::harness::launcher {
+namespace iron::runner::launcher {
 
 struct Subject {
   std::string name;  ///< Of the two files, and the start of all that they declare
-  runtime::Generated generated;
+  device::Generated generated;
   SourceLine line;
   Constants constants;                ///< What the kernel was given, and what its winner chose
   std::vector<std::string> defaults;  ///< Its other `Constant`s
@@ -26,4 +26,4 @@ std::string header_for(const Subject& subject);
 /// `code` is the PTX or the cubin, and `compiler` the version of NVRTC that made it
 std::string source_for(const Subject& subject, std::string_view code, std::string_view compiler);
 
-}  // namespace iron::harness::launcher
+}  // namespace iron::runner::launcher

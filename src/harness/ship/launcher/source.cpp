@@ -7,7 +7,7 @@
 #include "harness/ship/launcher/spelling.h"
 #include "support/numbers.h"
 
-namespace iron::harness::launcher {
+namespace iron::runner::launcher {
 namespace {
 
 static_assert(ir::max_parameters == 64 && abi::max_tensor_maps == 16 &&
@@ -137,4 +137,4 @@ std::string source_for(const Subject& subject, std::string_view code, std::strin
          emit::prelude_for(own, {"launcher", "launcher_numbers"}) + code_array(code) + own;
 }
 
-}  // namespace iron::harness::launcher
+}  // namespace iron::runner::launcher

@@ -5,7 +5,7 @@
 #include "support/errors.h"
 #include "support/numbers.h"
 
-namespace iron::harness::launcher {
+namespace iron::runner::launcher {
 namespace {
 
 constexpr std::size_t longest_text =
@@ -53,4 +53,4 @@ std::string launch_signature(const std::string& name, const abi::LaunchPlan& pla
   return text + "    iron_error* error)";
 }
 
-}  // namespace iron::harness::launcher
+}  // namespace iron::runner::launcher

@@ -6,7 +6,7 @@
 
 #include "abi/launch_plan.h"
 
-namespace iron::harness::launcher {
+namespace iron::runner::launcher {
 
 /// Return the text with anything but ASCII letters, digits and `_` spelt in hexadecimal
 std::string identifier_part(std::string_view text);
@@ -21,4 +21,4 @@ std::string c_type(const abi::Parameter& parameter);
 std::string launch_signature(const std::string& name, const abi::LaunchPlan& plan,
                              const std::vector<std::string>& labels);
 
-}  // namespace iron::harness::launcher
+}  // namespace iron::runner::launcher

@@ -2,7 +2,7 @@
 
 #include "runtime/cuda/nvrtc.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 CompiledMetal compile(abi::MetalRequest request, int capability, const CodeStore& store) {
@@ -25,4 +25,4 @@ CompiledMetal compile_for_gpu(const emit::Source& msl, int capability, const Cod
   return compile(metal_request(abi::MetalTask::ptx, msl), capability, store);
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

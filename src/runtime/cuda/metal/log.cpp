@@ -10,7 +10,7 @@
 #include "runtime/msl/log_format.h"
 #include "support/errors.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 using abi::ptx::Log;
@@ -79,4 +79,4 @@ std::string MetalLog::drain() const {
       log.first_failure.thread);
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -6,7 +6,7 @@
 #include "abi/metal.h"
 #include "runtime/cuda/context.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 /// Where a Metal kernel on the GPU leaves its logs and its first failed assertion
 class MetalLog {
@@ -27,4 +27,4 @@ class MetalLog {
   std::shared_ptr<void> memory_;
 };
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 DevicePointer NumberPool::address_of(std::uint64_t bits) {
   constexpr std::size_t in_chunk = 1 << 12;
@@ -18,4 +18,4 @@ DevicePointer NumberPool::address_of(std::uint64_t bits) {
   return addresses_[bits] = address;
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

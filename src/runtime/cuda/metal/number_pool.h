@@ -7,7 +7,7 @@
 
 #include "runtime/cuda/context.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 /// Device memory for the numbers that kernels take by reference
 ///
@@ -25,4 +25,4 @@ class NumberPool {
   std::unordered_map<std::uint64_t, DevicePointer> addresses_;
 };
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

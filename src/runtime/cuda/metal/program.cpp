@@ -9,7 +9,7 @@
 #include "runtime/msl/bindings.h"
 #include "support/errors.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 using abi::ptx::Launch;
@@ -169,4 +169,4 @@ std::string MetalRuntime::drain_logs() {
   return failures;
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -9,7 +9,7 @@
 #include "runtime/msl/compile.h"
 #include "runtime/msl/metal_program.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 /// Runs the kernels of Metal files on one GPU. Several threads may call it at once.
 class MetalRuntime {
@@ -30,4 +30,4 @@ class MetalRuntime {
       logs_;  // Each outlives its program until it is read.
 };
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

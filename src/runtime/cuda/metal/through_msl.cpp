@@ -3,7 +3,7 @@
 #include "runtime/msl/emitted_program.h"
 #include "support/text.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 namespace {
 
 class MslOnGpu : public EmittedProgram {
@@ -37,4 +37,4 @@ std::shared_ptr<const Program> as_dsl_kernel(const Generated& generated,
   return std::make_shared<MslOnGpu>(generated, std::move(program));
 }
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -4,7 +4,7 @@
 
 #include "runtime/msl/metal_program.h"
 
-namespace iron::runtime::cuda {
+namespace iron::device::cuda {
 
 bool is_through_msl();
 
@@ -16,4 +16,4 @@ DeviceInfo as_setups_see(DeviceInfo gpu);
 std::shared_ptr<const Program> as_dsl_kernel(const Generated& generated,
                                              std::shared_ptr<const MetalProgram> program);
 
-}  // namespace iron::runtime::cuda
+}  // namespace iron::device::cuda

@@ -4,41 +4,25 @@ One side is a threaded kernel, and the other is serial work that is several time
 """
 
 import argparse
-import contextlib
 import json
-import multiprocessing
 import os
 import re
 import shutil
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from load import neighbours
 from scratch import copy_of, program
 
 MOST_FALSE = 0.02
 
 
-def spin(parent: int) -> None:
+def spin(_number: int, parent: int) -> None:
     while os.getppid() == parent:
         sum(range(100_000))
-
-
-@contextlib.contextmanager
-def busy_cores(count: int) -> Iterator[None]:
-    context = multiprocessing.get_context("spawn")
-    started = [context.Process(target=spin, args=(os.getpid(),)) for _ in range(count)]
-    for process in started:
-        process.start()
-    try:
-        yield
-    finally:
-        for process in started:
-            process.kill()
-            process.join()
 
 
 class Trials:
@@ -101,7 +85,7 @@ def main() -> int:
         quiet = [options.iron, "bench", "--device", "cpu", "-f", "unlike/bench"]
         print(subprocess.check_output(quiet, cwd=project, text=True), flush=True)
         trials = Trials(options.iron, project, options.trials)
-        with busy_cores(options.load * (os.cpu_count() or 1)):
+        with neighbours(options.load * (os.cpu_count() or 1), spin):
             sound = [
                 is_sound("bench, serial rival", trials.bench(), {"faster", "equivalent"}),
                 is_sound("tune, threaded default", trials.tune(is_serial=False), {"serial"}),

@@ -1,9 +1,7 @@
 """Count how often `iron bench` judges kernels rightly. Exits 1 if a floor is missed."""
 
 import argparse
-import contextlib
 import json
-import multiprocessing
 import os
 import random
 import statistics
@@ -11,9 +9,9 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 
+from load import neighbours
 from scratch import copy_of, program
 
 MOST_FALSE_ALARMS = 0.02
@@ -30,20 +28,6 @@ def disturb(seed: int, parent: int) -> None:
         while time.monotonic() < end:
             target[:] = source
         time.sleep(chance.uniform(0.001, 0.03))
-
-
-@contextlib.contextmanager
-def neighbours(count: int) -> Iterator[None]:
-    context = multiprocessing.get_context("spawn")
-    started = [context.Process(target=disturb, args=(i, os.getpid())) for i in range(count)]
-    for process in started:
-        process.start()
-    try:
-        yield
-    finally:
-        for process in started:
-            process.kill()
-            process.join()
 
 
 def compare(bench: list[str], project: Path, trials: int) -> tuple[Counter[str], list[float]]:
@@ -86,7 +70,7 @@ def main() -> int:
         bench = [options.iron, "bench", "--device", options.device, "-f"]
         first = subprocess.check_output([*bench, "verdicts/"], cwd=project, text=True)
         print(f"{first}\nNoisy neighbours: {noisy}", flush=True)
-        with neighbours(noisy):
+        with neighbours(noisy, disturb):
             same, seconds = compare([*bench, "verdicts/same"], project, options.same)
             show("the same kernel", same, seconds)
             more, seconds = compare([*bench, "verdicts/more"], project, options.more)

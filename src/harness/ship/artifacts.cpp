@@ -57,7 +57,7 @@ BuiltWinner choices_for(const Kernel& kernel, std::optional<Target> target,
                         const ArtifactOptions& options) {
   const Constants given = constants_of(options.code.constants);
   BuiltWinner chosen;
-  if (target) {
+  if (target && options.winners) {
     chosen = options.winners->find(kernel, *target,
                                    *target == Target::cuda ? gpu_for(options) : passes::CudaGpu());
   }

@@ -35,9 +35,9 @@ struct Artifact {
 
 struct ArtifactOptions {
   requests::CodeOptions code;
-  std::shared_ptr<WinnerLookup> winners;
-  std::string prefix = {};       ///< Of the names of C launchers
-  bool is_for_this_gpu = false;  ///< Without `--arch`, it is otherwise for any
+  std::shared_ptr<WinnerLookup> winners;  ///< Null for none
+  std::string prefix = {};                ///< Of the names of C launchers
+  bool is_for_this_gpu = false;           ///< Without `--arch`, it is otherwise for any
 };
 
 Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,

@@ -264,10 +264,10 @@ def test_a_static_initialiser_gets_its_kernel_from_the_bundle(tmp_path):
         #include <iron/iron.h>
         using namespace iron;
         IRON_KERNEL_T(one, (u32), Tensor<T> out) { store(out[program_id<0>()], 1); }
-        static const Device device = Device::open("cpu");
-        static const auto early = device.compile(one::kernel_ir_for(u32), Grid::linear(64, 64));
+        static const Device cpu = Device::open("cpu");
+        static const auto early = cpu.compile(one::kernel_ir_for(u32), Grid::linear(64, 64));
         IRON_TEST("one", u32) {
-          early.launch(Grid::linear(64, 64), {device.buffer(64, u32)});
+          early.launch(Grid::linear(64, 64), {cpu.buffer(64, u32)});
           return TestSetup(one::kernel_ir_for(dt))
               .expected(TestBuffer::from_values("out", {1, 1}, dt))
               .grid_1d(2, 2);

@@ -50,6 +50,7 @@ class Numbered : public KernelTest {
     return TestSetup(long_chain::kernel_ir_for(dt))
         .input(TestBuffer::from_values("x", {value}, dt))
         .expected(TestBuffer::from_values("x", {value + 0.5}, dt))
+        .tolerance(0)
         .grid_1d(1, 1);
   }
 

@@ -3,12 +3,6 @@ project(iron_benchmarks LANGUAGES CXX)
 set(CMAKE_BUILD_TYPE Release)
 
 find_package(iron REQUIRED)
-add_library(iron_for_torch MODULE iron_for_torch.cpp)
-target_link_libraries(iron_for_torch PRIVATE iron::iron)
-
-add_library(library_for_torch MODULE library_for_torch.cpp tiles_for_torch.cpp)
-target_link_libraries(library_for_torch PRIVATE iron::kernels)
-target_compile_options(library_for_torch PRIVATE -O0)  # Nothing in it is timed, and a GPU waits.
 
 add_executable(launch_cost launch_cost.cpp)
 target_link_libraries(launch_cost PRIVATE iron::iron)

@@ -5,7 +5,6 @@ more than 3% of a short kernel, so the same loop with a wait after each sample i
 """
 
 import argparse
-import ctypes
 import json
 import statistics
 import subprocess
@@ -18,6 +17,8 @@ import torch
 from scratch import copy_of, program
 from triton.testing import do_bench
 
+import iron
+
 MOST_DIFFERENCE = 0.03
 ROUNDS = 3
 SIZES = [1 << 22, 1 << 24, 1 << 26, 1 << 28]
@@ -27,9 +28,9 @@ DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16}
 Case = tuple[str, str, int]
 
 
-def by_iron(iron: str, project: Path) -> dict[Case, float]:
+def by_iron(command_path: str, project: Path) -> dict[Case, float]:
     axis = "n=" + ",".join(map(str, SIZES))
-    command = [iron, "bench", "--device", "cuda", "-f", "times/", "--axis", axis, "--json"]
+    command = [command_path, "bench", "--device", "cuda", "-f", "times/", "--axis", axis, "--json"]
     lines = subprocess.check_output(command, cwd=project, text=True).splitlines()
     return {
         (each["name"], each["dtype"], int(each["shape"].removeprefix("n="))): each["median_us"]
@@ -53,38 +54,32 @@ def with_waits(launch: Callable[[], None]) -> float:
     return statistics.median(times)
 
 
-def by_triton(library: ctypes.CDLL, case: Case) -> tuple[float, float]:
+def by_triton(kernels: iron.Kernels, case: Case) -> tuple[float, float]:
     """Return do_bench's time, and the time with waits."""
     name, dtype, length = case
     x = torch.empty(length, dtype=DTYPES[dtype], device="cuda").uniform_(-1, 1)
     out = torch.empty_like(x)
-    data = [ctypes.c_void_p(x.data_ptr()), ctypes.c_void_p(out.data_ptr()), ctypes.c_size_t(length)]
-    stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
+    kernel, number = (
+        (kernels.plain_exp, length) if name == "times/exp" else (kernels.spin, SPIN_ROUNDS)
+    )
 
     def launch() -> None:
-        if name == "times/exp":
-            queued = library.launch_exp(dtype.encode(), False, *data, stream)
-        else:
-            queued = library.launch_spin(SPIN_ROUNDS, *data, stream)
-        if not queued:
-            raise RuntimeError("Iron refused the launch")
+        kernel[length // 256, 256](x, out, number)
 
     return 1e3 * float(do_bench(launch, return_mode="median")), 1e3 * with_waits(launch)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", help="libiron_for_torch.so, built from this folder")
     parser.add_argument("--iron", default="iron", type=program)
     options = parser.parse_args()
-    library = ctypes.CDLL(options.library)
-    library.launch_exp.restype = library.launch_spin.restype = ctypes.c_bool
+    kernels = iron.load(Path(__file__).with_name("timed_kernels.cpp"))
 
     rounds: dict[Case, list[tuple[float, float, float]]] = defaultdict(list)
     with copy_of("kernel_timing") as project:
         for _ in range(ROUNDS):
             for case, time in by_iron(options.iron, project).items():
-                rounds[case].append((*by_triton(library, case), time))
+                rounds[case].append((*by_triton(kernels, case), time))
 
     print(f"{torch.cuda.get_device_name()}\n")
     print("kernel      dtype    elements   Iron µs  do_bench   ratio with waits   ratio")

@@ -1,14 +1,16 @@
 """Time the one-element-a-thread exp beside PyTorch's, on one GPU. Exits 1 if a floor is missed."""
 
-import argparse
-import ctypes
 import statistics
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
+from triton import cdiv
 from triton.testing import do_bench
+
+import iron
 
 FLOOR = 0.95
 ROUNDS = 5
@@ -38,24 +40,22 @@ def microseconds(launch: Callable[[], object]) -> float:
     return 1e3 * float(do_bench(launch, warmup=10, rep=50, return_mode="median"))
 
 
-def contest(library: ctypes.CDLL, dtype: str, case: Case) -> bool:
+def contest(kernels: iron.Kernels, dtype: str, case: Case) -> bool:
     storage = torch.empty(2, ELEMENTS, dtype=DTYPES[dtype], device="cuda")
     x = storage[0, case.input_offset :][: case.length].uniform_(-1, 1)
     out = storage[1, case.output_offset :][: case.length].fill_(float("nan"))
-    stream = torch.cuda.current_stream().cuda_stream
-    pointers = [ctypes.c_void_p(tensor.data_ptr()) for tensor in (x, out)]
-    size = ctypes.c_size_t(case.length)
+    kernel = kernels.guarded_exp if case.guarded else kernels.plain_exp
 
-    def iron() -> None:
-        if not library.launch_exp(
-            dtype.encode(), case.guarded, *pointers, size, ctypes.c_void_p(stream)
-        ):
-            raise RuntimeError("Iron refused the launch")
+    def by_iron() -> None:
+        kernel[cdiv(case.length, 256), 256](x, out, case.length)
 
-    iron()
+    by_iron()
     torch.testing.assert_close(out, torch.exp(x))
 
-    sides: dict[str, Callable[[], object]] = {"iron": iron, "eager": lambda: torch.exp(x, out=out)}
+    sides: dict[str, Callable[[], object]] = {
+        "iron": by_iron,
+        "eager": lambda: torch.exp(x, out=out),
+    }
     # A compiled function allocates its own output, so it cannot do the work of the offset cases.
     if case.input_offset == 0:
         compiled = torch.compile(lambda tensor: torch.exp(tensor), dynamic=False)
@@ -73,16 +73,13 @@ def contest(library: ctypes.CDLL, dtype: str, case: Case) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", help="libiron_for_torch.so, built from this folder")
-    library = ctypes.CDLL(parser.parse_args().library)
-    library.launch_exp.restype = ctypes.c_bool
+    kernels = iron.load(Path(__file__).with_name("timed_kernels.cpp"))
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
     print(
         f"{'dtype':6}{'case':22}{'eager µs':>10}{'compiled':>10}{'Iron':>10}"
         f"{'ratio':>8}{'floor':>7}"
     )
-    reached = [contest(library, dtype, case) for dtype in DTYPES for case in CASES]
+    reached = [contest(kernels, dtype, case) for dtype in DTYPES for case in CASES]
     return 0 if all(reached) else 1
 
 

@@ -107,7 +107,7 @@ endif()
 file(GLOB samples CONFIGURE_DEPENDS cli/sources/*.cpp fuzz/readers/fuzzer.cpp neon/launcher.cpp released/*/*/src/*.cpp ../src/cli/commands/starter/*.cpp
      ../kernels/src/*.cpp ../kernels/src/plan/setups.cpp
      ../examples/library/*.cpp ../examples/pipeline/src/*.cpp ../examples/rivals/src/*.cpp
-     ../examples/tiles/src/*.cpp ../benchmarks/*/src/*.cpp ../benchmarks/*_for_torch.cpp
+     ../examples/tiles/src/*.cpp ../benchmarks/*/src/*.cpp ../benchmarks/timed_kernels.cpp
      ../examples/compare/*.cpp ../examples/operations/*.cpp ../examples/tune_gemm/main.cpp
      ../examples/report/*.cpp ../examples/tuning/src/*.cpp ../benchmarks/verdict_rates.cpp
      ../benchmarks/launch_cost.cpp)

@@ -10,6 +10,7 @@ from vendors import triton_matrix as kernels
 from vendors.contest import ONE_ROUNDING, Contest, launch_of, normal
 from vendors.library import iron
 from vendors.results import IRON, PLAIN
+from vendors.tile_launch import tile_launch
 
 # Each probability is rounded to bf16 too, and the worst of 64 Mi sums of those errors is six
 # deviations out.
@@ -37,6 +38,7 @@ def gemm_gelu(n: int) -> Contest:
     a, b, out = (normal(n, n) for _ in range(3))
     b /= n**0.5  # Sums near 1, where GELU bends and the bias counts
     bias = normal(n)
+    tiles = {"tile_m": 128, "tile_n": 256, "tile_k": 64}
 
     def product() -> torch.Tensor:
         return a.float() @ b.float()
@@ -45,7 +47,9 @@ def gemm_gelu(n: int) -> Contest:
         {
             "cuBLAS": lambda: torch._addmm_activation(bias, a, b, use_gelu=True),
             PLAIN: iron("matmul", a, b, out),
-            IRON: iron("gemm_gelu", a, b, bias, out),
+            IRON: tile_launch(
+                "gemm_gelu", (n // 128, n // 256, 256), a, b, bias, out, n, n, n, **tiles
+            ),
         },
         lambda: functional.gelu(product() + bias, approximate="tanh"),
         ONE_ROUNDING,
@@ -82,7 +86,7 @@ def attention(batch: int, heads: int, n: int, width: int, causal: bool) -> Conte
             "eager": partial(by, SDPBackend.FLASH_ATTENTION),
             "cuDNN": partial(by, SDPBackend.CUDNN_ATTENTION),
             "Triton": [ours(BM=128, BN=bn, num_warps=8, num_stages=3) for bn in (64, 128)],
-            IRON: iron("causal_attention" if causal else "attention", *inputs, out),
+            IRON: iron("attention", *inputs, out, causal=causal),
         },
         partial(_attend, inputs, n if causal else None),
         ATTENTION_TOLERANCE,
@@ -98,8 +102,21 @@ def window_attention(batch: int, heads: int, n: int, width: int) -> Contest:
 
     return Contest(
         {
-            PLAIN: iron("causal_attention", *inputs, out),
-            IRON: iron("half_window_attention", *inputs, out),
+            PLAIN: iron("attention", *inputs, out, causal=True),
+            IRON: [
+                tile_launch(
+                    "window_attention",
+                    (n // 128, batch * heads, 256),
+                    *inputs,
+                    out,
+                    n,
+                    n // 2,
+                    head_size=width,
+                    tile_queries=128,
+                    tile_keys=keys,
+                )
+                for keys in (64, 128)
+            ],
         },
         partial(_attend, inputs, n // 2),
         ATTENTION_TOLERANCE,

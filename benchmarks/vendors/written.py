@@ -97,7 +97,7 @@ def linear_experts(loads: list[int], n: int) -> Contest:
             IRON: tile_launch(
                 "linear_experts",
                 (len(tiles), n // 256, 256),
-                *tensors,
+                *(one.view(torch.uint32) if one.dtype == torch.int32 else one for one in tensors),
                 n,
                 n,
                 tile_m=128,

@@ -1,4 +1,4 @@
-// The kernels that this project times. iron_for_torch.cpp launches the same ones for PyTorch.
+// The kernels that this project times. versus_do_bench.py launches the same ones from Python.
 #pragma once
 
 #include <iron/iron.h>

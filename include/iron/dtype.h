@@ -27,6 +27,7 @@ enum class DType : std::uint8_t {
   i4,
   u4,
   f4e2m1,  ///< 0, 0.5, 1, 1.5, 2, 3, 4 and 6, with either sign
+  f64,     ///< Only for Triton kernels: the DSL and `parse_dtype` do not take it
 };
 
 inline constexpr DType f32 = DType::f32;
@@ -68,7 +69,7 @@ inline constexpr DTypeRow dtype_table[] = {  // NOLINT(modernize-avoid-c-arrays)
     {"u64", DTypeRow::unsigned_integer, 64}, {"boolean", DTypeRow::truth, 8},
     {"f8e4m3", DTypeRow::floating, 8, 3},    {"f8e5m2", DTypeRow::floating, 8, 2},
     {"i4", DTypeRow::signed_integer, 4},     {"u4", DTypeRow::unsigned_integer, 4},
-    {"f4e2m1", DTypeRow::floating, 4, 1}};
+    {"f4e2m1", DTypeRow::floating, 4, 1},    {"f64", DTypeRow::floating, 64, 52}};
 
 constexpr const DTypeRow& row_of(DType dtype) { return dtype_table[static_cast<int>(dtype)]; }
 

@@ -56,16 +56,24 @@ double decode_narrow(DType dtype, std::uint64_t bits) {
 
 std::string_view to_string(DType dtype) { return detail::row_of(dtype).name; }
 
+std::optional<DType> find_dtype(std::string_view name) {
+  for (std::size_t k = 0; k < std::size(detail::dtype_table); ++k) {
+    if (to_string(static_cast<DType>(k)) == name) return static_cast<DType>(k);
+  }
+  return std::nullopt;
+}
+
 DType parse_dtype(std::string_view name) {
+  if (const auto dtype = find_dtype(name); dtype && dtype != f64) return *dtype;
   std::vector<std::string> names;
   for (const detail::DTypeRow& row : detail::dtype_table) {
-    if (row.name == name) return static_cast<DType>(names.size());
-    names.emplace_back(row.name);
+    if (row.name != to_string(f64)) names.emplace_back(row.name);
   }
   throw usage_error("unknown dtype '{}': the dtypes are {}", name, join(names));
 }
 
 std::uint64_t from_double(DType dtype, double value) {
+  if (dtype == f64) return std::bit_cast<std::uint64_t>(value);
   if (dtype == f32) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
   if (is_float(dtype)) return encode_narrow(dtype, value);
   if (dtype == boolean) return value != 0 ? 1 : 0;
@@ -77,6 +85,7 @@ std::uint64_t from_double(DType dtype, double value) {
 }
 
 double to_double(DType dtype, std::uint64_t bits) {
+  if (dtype == f64) return std::bit_cast<double>(bits);
   if (dtype == f32) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
   if (is_float(dtype)) return decode_narrow(dtype, bits);
   if (is_signed_integer(dtype)) return static_cast<double>(sign_extend(dtype, bits));
@@ -85,6 +94,7 @@ double to_double(DType dtype, std::uint64_t bits) {
 
 std::string number_text(DType dtype, std::uint64_t bits) {
   if (dtype == boolean) return bits != 0 ? "true" : "false";
+  if (dtype == f64) return formatted("{}", to_double(dtype, bits));
   if (is_float(dtype)) return formatted("{}", static_cast<float>(to_double(dtype, bits)));
   return is_signed_integer(dtype) ? formatted("{}", sign_extend(dtype, bits))
                                   : formatted("{}", bits);

@@ -4,11 +4,18 @@
 #include <iron/dtype.h>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace iron {
+
+/// No public header has this name, which a program may have given to `double`
+inline constexpr DType f64 = DType::f64;
+
+/// Return the dtype with this name. Unlike `parse_dtype`, this knows f64.
+std::optional<DType> find_dtype(std::string_view name);
 
 /// Return the bits of a value, of which a boolean has one
 constexpr unsigned bit_width(DType dtype) { return dtype == boolean ? 1 : bits_of(dtype); }

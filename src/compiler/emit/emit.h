@@ -19,6 +19,7 @@ struct Source {
   abi::LaunchPlan plan;    ///< All but `group` and `partial_groups`, which coarsening hides
   bool fast_math = false;  ///< Whether the compiler may trade accuracy for speed
   std::vector<ir::Remark> remarks = {};
+  bool contracts = false;  ///< Whether it may fuse a multiply and an add
 
   /// Return a file that compiles with nothing else
   std::string text() const { return prelude + kernel; }

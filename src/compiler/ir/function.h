@@ -132,6 +132,8 @@ struct Signature {
   std::optional<Schedule> schedule;  ///< Absent when the code must work for any launch
   Splitting splitting = {};
   std::vector<Remark> remarks = {};
+  bool contracts =
+      false;  ///< Whether a multiply and an add may fuse, which `fast_math` also allows
 };
 
 struct Function : Signature {

@@ -51,6 +51,17 @@ bool is_commutative(Opcode code) {
          code == bit_and || code == bit_or || code == bit_xor || code == eq || code == ne;
 }
 
+Opcode exact_kin(Opcode code) {
+  using enum Opcode;
+  switch (code) {
+    case fast_div: return div;
+    case fast_sqrt: return sqrt;
+    case fast_rsqrt: return rsqrt;
+    case fast_exp2: return exp2;
+    default: return code;
+  }
+}
+
 DType widened(DType dtype) {
   if (size_of(dtype) >= 4) return dtype;
   if (is_float(dtype)) return f32;

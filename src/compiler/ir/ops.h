@@ -84,6 +84,9 @@ inline bool synchronizes(Opcode code) {
 
 bool is_commutative(Opcode code);
 
+/// Return the op that a `fast_` one approximates, or any other op itself
+Opcode exact_kin(Opcode code);
+
 /// Return the dtype that arithmetic is done in: this one, or its 32-bit kin if it is narrower
 DType widened(DType dtype);
 

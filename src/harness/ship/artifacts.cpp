@@ -138,8 +138,9 @@ Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,
         device::apple::compile_metallib(generated.source, device::KernelCache::standard());
   }
   if (kind.name == "ptx") {
-    const device::cuda::CompileOptions to_ptx{
-        gpu_for(options).capability, device::cuda::Output::ptx, generated.source.fast_math};
+    const device::cuda::CompileOptions to_ptx{gpu_for(options).capability,
+                                              device::cuda::Output::ptx, generated.source.fast_math,
+                                              generated.source.contracts};
     artifact.text = device::cuda::compile(artifact.text, to_ptx, device::KernelCache::standard());
   }
   if (kind.target == Target::cuda)

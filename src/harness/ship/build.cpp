@@ -122,9 +122,9 @@ bool write_launchers(const Launchers& launchers, const Path& folder) {
 #pragma omp parallel for schedule(dynamic)
   for (std::size_t k = 0; k < launchers.size(); ++k) {
     const launcher::Subject& one = launchers[k].second;
-    const cuda::CompileOptions options{one.capability,
-                                       one.is_portable ? cuda::Output::ptx : cuda::Output::cubin,
-                                       one.generated.source.fast_math};
+    const cuda::CompileOptions options{
+        one.capability, one.is_portable ? cuda::Output::ptx : cuda::Output::cubin,
+        one.generated.source.fast_math, one.generated.source.contracts};
     try {
       const std::string code =
           cuda::compile(one.generated.source.text(), options, device::KernelCache::standard());

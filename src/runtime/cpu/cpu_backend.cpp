@@ -93,9 +93,9 @@ class CpuBackend : public HostBackend {
   std::shared_ptr<const Program> load(const Generated& generated) override {
     const emit::Source& source = generated.source;
     const std::string text = source.text();
-    const Code code = store_->get({"cpu", source.fast_math ? "fast" : "exact", text},
+    const Code code = store_->get({"cpu", source.contracts ? "fast" : "exact", text},
                                   "the kernel " + source.plan.entry, [&](const KernelCache& cache) {
-                                    return compiler().compile(text, source.fast_math, cache);
+                                    return compiler().compile(text, source.contracts, cache);
                                   });
     return std::make_shared<CpuProgram>(generated, load_library(code));
   }

@@ -33,15 +33,16 @@ Generated generate_cuda(const Kernel& kernel, Specialization specialization, pas
 
 std::string code_for(std::string_view name, const std::string& source,
                      const CompileOptions& options, const CodeStore& store) {
-  const std::string settings = formatted("sm_{} {} {}", options.capability,
-                                         static_cast<int>(options.output), options.fast_math);
+  std::string settings = formatted("sm_{} {} {}", options.capability,
+                                   static_cast<int>(options.output), options.fast_math);
+  if (options.contracts && !options.fast_math) settings += " fmad";
   const auto make = [&](const KernelCache& cache) { return Code{compile(source, options, cache)}; };
   return store.get({settings, source}, formatted("the kernel {}", name), make).bytes;
 }
 
 std::string cubin_for(const emit::Source& source, int capability, const CodeStore& store) {
-  return code_for(source.plan.entry, source.text(), {capability, Output::cubin, source.fast_math},
-                  store);
+  return code_for(source.plan.entry, source.text(),
+                  {capability, Output::cubin, source.fast_math, source.contracts}, store);
 }
 
 FileKernel file_kernel_for(const detail::CudaSource& source, const Constants& constants,

@@ -208,10 +208,11 @@ Path find_libdevice() {
 std::string compile(const std::string& source, const CompileOptions& options,
                     const KernelCache& cache) {
   const bool to_ptx = options.output == Output::ptx;
-  std::vector<std::string> flags{"--std=c++17", "--disable-warnings",
-                                 formatted("--gpu-architecture={}_{}{}", to_ptx ? "compute" : "sm",
-                                           options.capability, options.capability == 90 ? "a" : ""),
-                                 options.fast_math ? "--use_fast_math" : "--fmad=false"};
+  std::vector<std::string> flags{
+      "--std=c++17", "--disable-warnings",
+      formatted("--gpu-architecture={}_{}{}", to_ptx ? "compute" : "sm", options.capability,
+                options.capability == 90 ? "a" : ""),
+      options.fast_math ? "--use_fast_math" : formatted("--fmad={}", options.contracts)};
   if (can_record_lines(source)) flags.emplace_back("--generate-line-info");
   if (options.output == Output::report) {
     flags.emplace_back("--ptxas-options=-v");

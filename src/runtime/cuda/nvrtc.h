@@ -17,6 +17,7 @@ struct CompileOptions {
   int capability = 90;  ///< 90 is sm_90
   Output output = Output::cubin;
   bool fast_math = false;
+  bool contracts = false;
 };
 
 /// Load NVRTC and return its version, such as "13.0", or throw an `Error` that says how to get it

@@ -53,9 +53,10 @@ Resources read_report(std::string_view report, const abi::LaunchPlan& plan, int 
 }
 
 Resources resources_of(const emit::Source& source, int capability, const CodeStore& store) {
-  return read_report(code_for(source.plan.entry, source.text(),
-                              {capability, Output::report, source.fast_math}, store),
-                     source.plan, capability);
+  return read_report(
+      code_for(source.plan.entry, source.text(),
+               {capability, Output::report, source.fast_math, source.contracts}, store),
+      source.plan, capability);
 }
 
 passes::CudaGpu likely_gpu() {

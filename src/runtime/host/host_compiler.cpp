@@ -69,9 +69,9 @@ HostCompiler::HostCompiler(std::string compiler, const std::vector<std::string>&
                    environment("GCC_EXEC_PREFIX"), environment("CCC_OVERRIDE_OPTIONS")});
 }
 
-Code HostCompiler::compile(const std::string& source, bool fast_math,
+Code HostCompiler::compile(const std::string& source, bool contracts,
                            const KernelCache& cache) const {
-  const std::string contraction = fast_math ? "-ffp-contract=fast" : "-ffp-contract=off";
+  const std::string contraction = contracts ? "-ffp-contract=fast" : "-ffp-contract=off";
   const std::string key = digest({identity_, setup_, contraction, source}) + ".so";
   const auto reservation = KernelCache::reserve(key);
   if (auto code = cache.find(key)) return {std::move(*code), cache.path_of(key)};

@@ -20,7 +20,7 @@ class HostCompiler {
   HostCompiler(std::string compiler, const std::vector<std::string>& target_flags);
 
   /// Compile a kernel into a shared library, or find that in the cache
-  Code compile(const std::string& source, bool fast_math, const KernelCache& cache) const;
+  Code compile(const std::string& source, bool contracts, const KernelCache& cache) const;
 
   const std::string& identity() const { return identity_; }
 

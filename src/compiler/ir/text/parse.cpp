@@ -11,6 +11,7 @@
 #include "compiler/ir/tiles.h"
 #include "compiler/ir/verify.h"
 #include "support/errors.h"
+#include "support/numbers.h"
 #include "support/parse.h"
 
 namespace iron::ir {
@@ -78,11 +79,8 @@ class Parser {
   }
 
   DType dtype_named(std::string_view name) const {
-    try {
-      return parse_dtype(name);
-    } catch (const Error&) {
-      throw in_.error(formatted("no dtype is named {}", quoted_word(name)));
-    }
+    if (const std::optional<DType> dtype = find_dtype(name)) return *dtype;
+    throw in_.error(formatted("no dtype is named {}", quoted_word(name)));
   }
 
   std::vector<std::uint32_t> read_sizes(std::string_view what, std::size_t axes,
@@ -204,6 +202,7 @@ class Parser {
     if (in_.peek() != ')') read_list([&] { read_parameter(); });
     in_.expect(")");
     function().fast_math = in_.accept("fast_math");
+    function().contracts = in_.accept("contracts");
     Splitting& splitting = function().splitting;
     if (read_setting("split_k", 0, max_word, splitting.parts)) {
       splitting.kind = Splitting::Kind::split_k;

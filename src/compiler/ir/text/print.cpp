@@ -46,6 +46,7 @@ class Printer {
 
   std::string attributes() const {
     std::string text = function_->fast_math ? " fast_math" : "";
+    if (function_->contracts) text += " contracts";
     const Splitting& splitting = function_->splitting;
     if (splitting.kind == Splitting::Kind::split_k)
       text += formatted(" split_k({})", splitting.parts);

@@ -43,6 +43,7 @@ int tensor_map_type(DType dtype) {
     case i64: return 5;
     case f16: return 6;
     case f32: return 7;
+    case DType::f64: return 8;
     case bf16: return 9;
     default: return size_of(dtype) == 2 ? 1 : 0;  // UINT16 and UINT8
   }

@@ -19,6 +19,7 @@
 #include "compiler/scalar/small_numbers.h"
 #include "compiler/scalar/ssa.h"
 #include "compiler/scalar/structurize.h"
+#include "compiler/scalar/target_support.h"
 #include "compiler/scalar/unpack_nibbles.h"
 #include "compiler/scalar/unroll.h"
 #include "compiler/scalar/widen.h"
@@ -161,6 +162,7 @@ void lower_gpu_tiles(Pipeline& passes, const tiles::Machine& machine) {
 }  // namespace
 
 Function lower(Function function, Target target, const Options& options) {
+  require_support(function, target);
   const bool has_tiles = ir::uses_tiles(function);
   const bool has_nibbles = has_dtype(function, is_packed);
   const bool has_fp8 = has_dtype(function, is_fp8);

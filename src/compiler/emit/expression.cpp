@@ -40,8 +40,9 @@ std::string type_name(DType dtype) {
 Expression literal(DType dtype, std::uint64_t bits) {
   const std::string digits = number_text(dtype, bits);
   const Precedence sign = digits.starts_with('-') ? Precedence::unary : Precedence::primary;
-  if (dtype == f32 && std::isfinite(to_double(dtype, bits))) {
-    return {digits + (digits.find_first_of(".e") == std::string::npos ? ".0f" : "f"), sign};
+  if ((dtype == f32 || dtype == f64) && std::isfinite(to_double(dtype, bits))) {
+    const bool is_whole = digits.find_first_of(".e") == std::string::npos;
+    return {formatted("{}{}{}", digits, is_whole ? ".0" : "", dtype == f32 ? "f" : ""), sign};
   }
   if (is_float(dtype)) {
     return {formatted("bit_cast<{}>({}({:#x}) /* {} */)", type_name(dtype),

@@ -145,6 +145,7 @@ void Printer::assign(Span destinations, Span sources) {
 }
 
 Expression Printer::spell(Opcode code, DType dtype, Expressions operands, ValueId last) const {
+  code = exact_kin(code);
   std::string_view symbol = operator_for(code, dtype);
   if (code == Opcode::shl || code == Opcode::shr) {
     const bool in_range = function().is_constant(last) && function().bits(last) < bit_width(dtype);
@@ -189,7 +190,10 @@ Expression Printer::expression(const Op& op) {
 
 std::string Printer::atomic_name(const Op& op) const {
   const DType dtype = function().dtype(op.result());
-  return formatted("{}{}", info(op.code).name, size_of(dtype) < 4 ? '_' + type_name(dtype) : "");
+  const bool exchanges =
+      op.code == Opcode::atomic_exchange || op.code == Opcode::atomic_compare_exchange;
+  return formatted("{}{}", info(op.code).name,
+                   size_of(dtype) < 4 && !exchanges ? '_' + type_name(dtype) : "");
 }
 
 Expression Printer::address(const Op& access) const {
@@ -323,7 +327,7 @@ Expressions Printer::printf_arguments(const Op& op, const Expressions& operands,
   for (std::size_t i = 0; i < op.operands.size(); ++i) {
     const DType dtype = function().dtype(op.operands[i]);
     const std::string_view wide = long_long ? "ll" : "l";
-    pattern += is_float(dtype) ? "%.9g"
+    pattern += is_float(dtype) ? formatted("%.{}g", dtype == f64 ? 17 : 9)
                                : formatted("%{}{}", size_of(dtype) == 8 ? wide : "",
                                            is_signed_integer(dtype) ? 'd' : 'u');
     pattern += replace_all(pieces[i + 1], "%", "%%");

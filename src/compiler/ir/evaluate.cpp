@@ -66,7 +66,8 @@ std::optional<Bits> integer_arithmetic(Opcode code, DType dtype, Bits a, Bits b)
   }
 }
 
-std::optional<float> float_arithmetic(Opcode code, float a, float b, float c) {
+template <class T>
+std::optional<T> float_arithmetic(Opcode code, T a, T b, T c) {
   switch (code) {
     case add: return a + b;
     case sub: return a - b;
@@ -94,6 +95,7 @@ Bits convert(DType from, DType to, Bits value) {
   if (is_float(from)) return from_double(to, to_double(from, value));
   if (to == boolean) return value != 0 ? 1 : 0;
   const std::int64_t extended = sign_extend(from, value);
+  if (to == f64) return from_double(to, to_double(from, value));
   if (is_float(to)) {  // Straight to float, since a 64-bit integer would round twice via double.
     return from_double(
         to, is_signed_integer(from) ? static_cast<float>(extended) : static_cast<float>(value));
@@ -120,6 +122,11 @@ std::optional<Bits> evaluate(Opcode code, DType operand, DType result,
   // An infinity of fp8 would saturate on its way back from f32.
   if (is_minifloat(result) && code == neg) return a ^ sign_bit(result);
   if (is_minifloat(result) && code == abs) return a & ~sign_bit(result);
+  if (result == f64) {
+    const auto value =
+        float_arithmetic(code, to_double(f64, a), to_double(f64, b), to_double(f64, c));
+    return value ? std::optional(from_double(f64, *value)) : std::nullopt;
+  }
   const auto as_float = [&](Bits bits) { return static_cast<float>(to_double(result, bits)); };
   const auto value = float_arithmetic(code, as_float(a), as_float(b), as_float(c));
   return value ? std::optional(from_double(result, *value)) : std::nullopt;

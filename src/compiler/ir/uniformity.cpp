@@ -134,7 +134,10 @@ class UniformitySolver {
       case Form::tile_load:
       case Form::tile_store:
       case Form::group: return uniform;
-      case Form::intrinsic: return op.code == Opcode::workspace ? uniform : varying;
+      case Form::intrinsic:
+        // As in Triton, PTX is trusted to give the same results for the same operands.
+        if (op.code == Opcode::inline_ptx) return uniform_operands ? uniform : varying;
+        return op.code == Opcode::workspace ? uniform : varying;
       case Form::atomic: return varying;
       case Form::simd: return of_simd(op);
       case Form::load:

@@ -110,6 +110,8 @@ class Verifier {
     expect(index.space == Space::none && is_integer(index.dtype) && size_of(index.dtype) >= 4,
            "its index is a 32 or 64-bit integer");
     expect(belongs_to(array.dtype, info(op.code).dtypes), "its array has a dtype that it takes");
+    if (op.code == Opcode::atomic_exchange || op.code == Opcode::atomic_compare_exchange)
+      expect(size_of(array.dtype) > 1, "it exchanges 16 bits or more");
     const DType moved = form == Form::address || op.attributes.in_words ? u32 : array.dtype;
     expect(all_are(op.stored(), moved), "it writes the array's dtype");
     expect_result(op, moved);
@@ -209,7 +211,7 @@ class Verifier {
       expect(product_sides(first, function_->shape(operands[1])) == shape.sides() &&
                  match(operands.subspan(2, 1), op.results),
              "its shapes suit a matrix product");
-      return expect_result(op, is_float(left) ? f32 : i32);
+      return expect_result(op, is_float(left) ? widened(left) : i32);
     }
     expect_result(op, common_dtype(op, operands));
     if (op.code == Opcode::broadcast) return expect_broadcast(operands, shape);

@@ -79,7 +79,9 @@ class Collector : public Rewriter {
     if (form_of(op.code) == Form::position) {
       return threads_are_known_ || op.code == Opcode::group_size || op.code == Opcode::group_count;
     }
+    // The C launchers compute no f64.
     return is_elementwise(op.code) && !source().is_tile(op.result()) &&
+           source().dtype(op.result()) != f64 && source().dtype(op.operands.back()) != f64 &&
            evaluate(op.code, source().dtype(op.operands.back()), source().dtype(op.result()), {})
                .has_value();
   }

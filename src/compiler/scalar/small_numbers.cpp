@@ -151,10 +151,24 @@ void SmallNumberRewriter::bind_from(ValueId result, ValueId number) {
   const DType to = typed().dtype(result);
   if (!handles(result)) return bind(result, number);
   if (!is_float(to)) return bind(result, encode_nibble(*this, number, to));
-  const ValueId wide = cast(number, f32);
+  const ValueId wide = on_way_to_narrow_float(*this, number);
   bind(result, settings_.converts_fp8
                    ? cast(wide, to)
                    : bit_cast(encode_minifloat(*this, wide, to), source().dtype(result)));
+}
+
+ValueId on_way_to_narrow_float(Builder& builder, ValueId number) {
+  using enum Opcode;
+  const ValueId nearest = builder.cast(number, f32);
+  if (builder.dtype(number) != f64) return nearest;
+  const ValueId back = builder.cast(nearest, f64);
+  const ValueId bits = builder.bit_cast(nearest, u32);
+  const ValueId has_grown =
+      builder.apply(lt, {builder.apply(abs, {number}), builder.apply(abs, {back})});
+  const ValueId truncated = builder.apply(select, {has_grown, builder.apply(sub, bits, 1), bits});
+  return builder.bit_cast(builder.apply(select, {builder.apply(eq, {number, back}), bits,
+                                                 builder.apply(bit_or, truncated, 1)}),
+                          f32);
 }
 
 bool has_dtype(const Function& function, bool (*test)(DType)) {

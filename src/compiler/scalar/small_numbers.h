@@ -36,6 +36,10 @@ class SmallNumberRewriter : public ir::Rewriter {
   Settings settings_;
 };
 
+/// Convert a number to f32, on its way to a narrower float. An f64 is rounded to odd, after which
+/// the second rounding gives what one alone would.
+ir::ValueId on_way_to_narrow_float(ir::Builder& builder, ir::ValueId number);
+
 /// Whether a function has a value or an array of a dtype that passes the test
 bool has_dtype(const ir::Function& function, bool (*test)(DType));
 

@@ -1,6 +1,7 @@
 #include "compiler/scalar/widen.h"
 
 #include "compiler/ir/rewriter.h"
+#include "compiler/scalar/small_numbers.h"
 #include "support/numbers.h"
 
 namespace iron::passes {
@@ -60,6 +61,7 @@ class Widener : public Rewriter {
       return apply(Opcode::select, {value, constant(to, from_double(to, 1)), constant(to, 0)});
     if (is_fp8(from)) return cast(value, to);  // To f16, by an instruction.
     if (is_integer(from) && is_integer(to)) return cast(value, to);
+    if (from == f64 && is_half(to)) return cast(on_way_to_narrow_float(*this, value), to);
     const ValueId wide = cast(value, widened(from));
     if (to == boolean) return apply(Opcode::ne, wide, 0);
     ValueId result = cast(wide, widened(to));

@@ -93,7 +93,8 @@ class Assigner {
     if (op.code == Opcode::rearrange) return visit_rearrangement(op);
     if (op.code == Opcode::dot) return visit_dot(op);
     for (const ValueId operand : op.operands) {
-      if (needs_layout(operand)) link(operand, op.result(), op.code == Opcode::transpose);
+      if (!needs_layout(operand)) continue;
+      for (const ValueId result : op.results) link(operand, result, op.code == Opcode::transpose);
     }
   }
 

@@ -3,6 +3,7 @@
 #include "compiler/ir/rewriter.h"
 #include "compiler/ir/tile_atomics.h"
 #include "compiler/ir/walk.h"
+#include "compiler/scalar/inline_ptx.h"
 #include "compiler/tile/assign_layouts.h"
 #include "compiler/tile/layouts/combine.h"
 #include "compiler/tile/layouts/known_bits.h"
@@ -39,6 +40,7 @@ class Distributor : public Rewriter, Distribution {
     if (!works_on_tiles(source(), op)) return copy(op);
     if (op.code == Opcode::scatter) return scatter(op);
     if (op.code == Opcode::scatter_atomic) return scatter_atomically(op);
+    if (op.code == Opcode::inline_ptx) return run_ptx(op);
     if (op.results.empty() && Transfers::takes(op)) return transfers_.perform(op);
     if (reduces_tile(op.code) || op.code == Opcode::tile_scan) return combine(op);
     if (layouts_.contains(op.result()))
@@ -135,6 +137,34 @@ class Distributor : public Rewriter, Distribution {
         bind(result, tiles[k].values[0]);
       else if (uses_[result] > 0)
         fragments_[result] = converter_.convert(tiles[k], layouts_.at(result));
+    }
+  }
+
+  void run_ptx(const Op& op) {
+    const ValueId model = op.results.empty() ? op.operands[0] : op.result();
+    const Layout layout = natural(model);
+    const InlinePtx ptx = InlinePtx::of(op);
+    std::vector<Values> by_element;
+    each_element(op.operands, layout, [&](const Values& elements) {
+      by_element.push_back(elements);
+      return model;
+    });
+    std::vector<DType> dtypes;
+    for (const ValueId result : op.results) dtypes.push_back(source().dtype(result));
+    Fragments results(dtypes.size(), {source().shape(model), layout, {}});
+    for (std::size_t first = 0; first < layout.size(); first += ptx.pack) {
+      const std::size_t count = std::min(ptx.pack, layout.size() - first);
+      std::vector<Values> operands(op.operands.size());
+      for (const Values& elements : std::span(by_element).subspan(first, count)) {
+        for (std::size_t k = 0; k < elements.size(); ++k) operands[k].push_back(elements[k]);
+      }
+      const std::vector<Values> made = ptx_on_elements(*this, ptx, operands, dtypes);
+      for (std::size_t k = 0; k < made.size(); ++k)
+        std::copy_n(made[k].begin(), count, std::back_inserter(results[k].values));
+    }
+    for (std::size_t k = 0; k < results.size(); ++k) {
+      if (uses_[op.results[k]] > 0)
+        fragments_[op.results[k]] = converter_.convert(results[k], layouts_.at(op.results[k]));
     }
   }
 

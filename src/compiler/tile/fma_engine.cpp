@@ -1,4 +1,4 @@
-// A `dot` by ordinary multiply-adds, which keeps every bit of f32.
+// A `dot` by ordinary multiply-adds, which keeps every bit of f32 and f64.
 #include <algorithm>
 
 #include "compiler/tile/engine.h"

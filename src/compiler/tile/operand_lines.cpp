@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/tile/memory/words.h"
+
 namespace iron::passes::tiles {
 
 using namespace ir;
@@ -16,21 +18,25 @@ std::vector<Values> Lines::read(const Thread& thread, const Spread& lines, Integ
                                 unsigned depth_offset, unsigned count) const {
   Builder& builder = *thread.builder;
   const Integer first = lines.first(thread.number);
+  const DType dtype = builder.dtype(array());
+  const unsigned longest = std::min(4U, chunk_of(dtype));  // A swizzle keeps only chunks whole.
   const auto read_run = [&](unsigned line, unsigned step, unsigned length) {
     const Integer place = index(first, line, depth, depth_offset + step);
     Values values = builder.load(array(), place.id(), length, {.is_aligned = true});
-    for (ValueId& value : values) value = builder.cast(value, f32);
+    for (ValueId& value : values) value = builder.cast(value, widened(dtype));
     return values;
   };
   std::vector<Values> steps(count);
   if (depth_is_consecutive_) {
     for (const unsigned line : lines.offsets) {
-      const Values values = read_run(line, 0, count);
-      for (unsigned k = 0; k < count; ++k) steps[k].push_back(values[k]);
+      for (unsigned k = 0; k < count;) {
+        for (const ValueId value : read_run(line, k, std::min(count, longest)))
+          steps[k++].push_back(value);
+      }
     }
     return steps;
   }
-  const unsigned run = lines.run(4);
+  const unsigned run = lines.run(longest);
   for (unsigned k = 0; k < count; ++k) {
     for (std::size_t i = 0; i < lines.size(); i += run)
       std::ranges::copy(read_run(lines.offsets[i], k, run), std::back_inserter(steps[k]));

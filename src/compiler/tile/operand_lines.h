@@ -17,7 +17,7 @@ class Lines {
   /// As `Staged::index`
   Integer index(Integer line, unsigned line_offset, Integer depth, unsigned depth_offset) const;
 
-  /// Return, for each of `count` steps in depth, the f32 in each of the thread's lines
+  /// Return, for each of `count` steps in depth, the f32 or f64 in each of the thread's lines
   ///
   /// `count` is 1, 2 or 4, and divides the depth that it starts at.
   std::vector<ir::Values> read(const Thread& thread, const Spread& lines, Integer depth,

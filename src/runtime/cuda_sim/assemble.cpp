@@ -2,6 +2,7 @@
 
 #include "compiler/ir/shared_arrays.h"
 #include "compiler/ir/walk.h"
+#include "compiler/scalar/inline_ptx.h"
 #include "compiler/targets/cuda/instructions.h"
 #include "runtime/cuda_sim/allocate_registers.h"
 #include "runtime/cuda_sim/steps.h"
@@ -67,6 +68,7 @@ Step step_of_opcode(Opcode code) {
 
 Step step_of(const ir::Function& function, const Op& op) {
   if (const Step step = step_of_opcode(op.code)) return step;
+  if (op.code == Opcode::inline_ptx) throw passes::ptx_refusal(op);
   const auto is_local = [&](ValueId array) { return function.space(array) == ir::Space::local; };
   switch (ir::form_of(op.code)) {
     case ir::Form::position: return read_position;
@@ -245,7 +247,7 @@ class Assembler {
     code_.has_atomics = code_.has_atomics || step == access_atomically || step == add_vector ||
                         op.code == Opcode::tma_add;
     if (step == do_nothing) return;
-    Instruction& added = add(op, {step, op.operands, op.results, nullptr, op.code});
+    Instruction& added = add(op, {step, op.operands, op.results, nullptr, ir::exact_kin(op.code)});
     if (!op.operands.empty()) added.operand = function_->dtype(op.operands.back());
     if (!op.results.empty()) added.result = function_->dtype(op.result());
     if (step == reduce_lanes) added.code = ir::combiner_of(op.code);

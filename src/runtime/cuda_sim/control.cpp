@@ -19,7 +19,7 @@ Lanes lanes_that_pass(Warp& warp, const Instruction& instruction, const char* us
 }
 
 std::string printed_value(DType dtype, std::uint64_t bits) {
-  if (is_float(dtype)) return formatted("{:.9g}", to_double(dtype, bits));
+  if (is_float(dtype)) return formatted("{:.{}g}", to_double(dtype, bits), dtype == f64 ? 17 : 9);
   return is_signed_integer(dtype) ? std::to_string(sign_extend(dtype, bits)) : std::to_string(bits);
 }
 

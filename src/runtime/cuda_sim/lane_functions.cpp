@@ -16,6 +16,8 @@ template <class T>
 [[gnu::always_inline]] inline T from_word(Word word) {
   if constexpr (std::is_same_v<T, float>) {
     return __builtin_bit_cast(float, static_cast<std::uint32_t>(word));
+  } else if constexpr (std::is_same_v<T, double>) {
+    return __builtin_bit_cast(double, word);
   } else {
     return static_cast<T>(word);
   }
@@ -25,6 +27,8 @@ template <class T>
 [[gnu::always_inline]] inline Word to_word(T value) {
   if constexpr (std::is_same_v<T, float>) {
     return __builtin_bit_cast(std::uint32_t, value);
+  } else if constexpr (std::is_same_v<T, double>) {
+    return __builtin_bit_cast(Word, value);
   } else if constexpr (std::is_same_v<T, bool>) {
     return value ? 1 : 0;
   } else {
@@ -80,34 +84,35 @@ LaneFunction integer_function(ir::Opcode code) {
   }
 }
 
+template <class T>
 LaneFunction float_function(ir::Opcode code) {
   using enum ir::Opcode;
   switch (code) {
-    case add: return IRON_LANEWISE(float, a + b);
-    case sub: return IRON_LANEWISE(float, a - b);
-    case mul: return IRON_LANEWISE(float, a* b);
-    case div: return IRON_LANEWISE(float, a / b);
-    case fma: return IRON_LANEWISE(float, std::fma(a, b, c));
-    case exp: return IRON_LANEWISE(float, std::exp(a));
-    case exp2: return IRON_LANEWISE(float, std::exp2(a));
-    case expm1: return IRON_LANEWISE(float, std::expm1(a));
-    case log: return IRON_LANEWISE(float, std::log(a));
-    case log2: return IRON_LANEWISE(float, std::log2(a));
-    case log10: return IRON_LANEWISE(float, std::log10(a));
-    case log1p: return IRON_LANEWISE(float, std::log1p(a));
-    case pow: return IRON_LANEWISE(float, std::pow(a, b));
-    case sin: return IRON_LANEWISE(float, std::sin(a));
-    case cos: return IRON_LANEWISE(float, std::cos(a));
-    case tan: return IRON_LANEWISE(float, std::tan(a));
-    case asin: return IRON_LANEWISE(float, std::asin(a));
-    case acos: return IRON_LANEWISE(float, std::acos(a));
-    case atan: return IRON_LANEWISE(float, std::atan(a));
-    case atan2: return IRON_LANEWISE(float, std::atan2(a, b));
-    case sinh: return IRON_LANEWISE(float, std::sinh(a));
-    case cosh: return IRON_LANEWISE(float, std::cosh(a));
-    case tanh: return IRON_LANEWISE(float, std::tanh(a));
-    case erf: return IRON_LANEWISE(float, std::erf(a));
-    default: return comparison_function<float>(code);
+    case add: return IRON_LANEWISE(T, a + b);
+    case sub: return IRON_LANEWISE(T, a - b);
+    case mul: return IRON_LANEWISE(T, a * b);
+    case div: return IRON_LANEWISE(T, a / b);
+    case fma: return IRON_LANEWISE(T, std::fma(a, b, c));
+    case exp: return IRON_LANEWISE(T, std::exp(a));
+    case exp2: return IRON_LANEWISE(T, std::exp2(a));
+    case expm1: return IRON_LANEWISE(T, std::expm1(a));
+    case log: return IRON_LANEWISE(T, std::log(a));
+    case log2: return IRON_LANEWISE(T, std::log2(a));
+    case log10: return IRON_LANEWISE(T, std::log10(a));
+    case log1p: return IRON_LANEWISE(T, std::log1p(a));
+    case pow: return IRON_LANEWISE(T, std::pow(a, b));
+    case sin: return IRON_LANEWISE(T, std::sin(a));
+    case cos: return IRON_LANEWISE(T, std::cos(a));
+    case tan: return IRON_LANEWISE(T, std::tan(a));
+    case asin: return IRON_LANEWISE(T, std::asin(a));
+    case acos: return IRON_LANEWISE(T, std::acos(a));
+    case atan: return IRON_LANEWISE(T, std::atan(a));
+    case atan2: return IRON_LANEWISE(T, std::atan2(a, b));
+    case sinh: return IRON_LANEWISE(T, std::sinh(a));
+    case cosh: return IRON_LANEWISE(T, std::cosh(a));
+    case tanh: return IRON_LANEWISE(T, std::tanh(a));
+    case erf: return IRON_LANEWISE(T, std::erf(a));
+    default: return comparison_function<T>(code);
   }
 }
 
@@ -194,11 +199,13 @@ LaneFunction quick_function(const Instruction& instruction) {
   const DType from = instruction.operand;
   if (instruction.code == ir::Opcode::cast) {
     if (is_integer(from) && is_integer(instruction.result)) return convert_integers;
-    return is_float(from) && from != f32 && instruction.result == f32 ? widen_floats : nullptr;
+    return is_float(from) && size_of(from) < 4 && instruction.result == f32 ? widen_floats
+                                                                            : nullptr;
   }
   if (const LaneFunction function = bitwise_function(instruction.code)) return function;
   switch (from) {
-    case f32: return float_function(instruction.code);
+    case f32: return float_function<float>(instruction.code);
+    case f64: return float_function<double>(instruction.code);
     case u32: return integer_function<std::uint32_t>(instruction.code);
     case i32: return integer_function<std::int32_t>(instruction.code);
     case u64: return integer_function<std::uint64_t>(instruction.code);

@@ -13,3 +13,6 @@ using i32 = int;
 using u32 = unsigned;
 using i64 = long long;
 using u64 = unsigned long long;
+
+// provides: f64
+using f64 = double;

@@ -55,3 +55,27 @@ IRON_FUNCTION i64 f32_to_i64(f32 x) {
 IRON_FUNCTION u64 f32_to_u64(f32 x) {
   return x >= 18446744073709551616.0f ? ~u64(0) : x > 0.0f ? u64(x) : 0;
 }
+
+// provides: f32_to_f64
+IRON_FUNCTION f64 f32_to_f64(f32 x) { return x; }
+
+// provides: f64_to_f32
+IRON_FUNCTION f32 f64_to_f32(f64 x) { return f32(x); }
+
+// provides: f64_to_i32
+IRON_FUNCTION i32 f64_to_i32(f64 x) {
+  if (x >= 0x1p31) return i32(~0u >> 1);
+  return x > -0x1p31 ? i32(x) : x < 0.0 ? i32(1u << 31) : 0;
+}
+
+// provides: f64_to_u32
+IRON_FUNCTION u32 f64_to_u32(f64 x) { return x >= 0x1p32 ? ~0u : x > 0.0 ? u32(x) : 0; }
+
+// provides: f64_to_i64
+IRON_FUNCTION i64 f64_to_i64(f64 x) {
+  if (x >= 0x1p63) return i64(~u64(0) >> 1);
+  return x > -0x1p63 ? i64(x) : x < 0.0 ? i64(u64(1) << 63) : 0;
+}
+
+// provides: f64_to_u64
+IRON_FUNCTION u64 f64_to_u64(f64 x) { return x >= 0x1p64 ? ~u64(0) : x > 0.0 ? u64(x) : 0; }

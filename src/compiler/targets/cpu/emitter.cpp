@@ -32,7 +32,7 @@ class CpuPrinter : public LanePrinter {
                                          plan().real_group_threads, state_struct(), out().text());
     return assemble(kernel + "\n}  // namespace\n\n" + entry_point(),
                     {"dtypes", "cpu_base", "scalar", "cpu_vectors", "cpu_numbers", "cpu_maths",
-                     "cpu_memory", "cpu_threads", "cpu_tiles", "cpu_dot"});
+                     "cpu_f64", "cpu_memory", "cpu_threads", "cpu_tiles", "cpu_dot"});
   }
 
  protected:

@@ -5,6 +5,7 @@
 #include "compiler/ir/shared_arrays.h"
 #include "compiler/ir/uniformity.h"
 #include "compiler/ir/walk.h"
+#include "compiler/targets/cuda/asm_statement.h"
 #include "compiler/targets/cuda/instructions.h"
 #include "support/errors.h"
 
@@ -70,6 +71,8 @@ class CudaPrinter : public Printer {
   Expression expression(const Op& op) override {
     if (form_of(op.code) == Form::machine || op.code == Opcode::shared_address)
       return call(callee(op), values(op.operands));
+    if (exact_kin(op.code) != op.code && function().dtype(op.result()) == f32)
+      return call(info(op.code).name, values(op.operands));
     const auto applies_constant = [&](const Op* found, Opcode code) {
       return found != nullptr && found->code == code && function().dtype(found->result()) == u32 &&
              function().is_constant(found->operands[1]);
@@ -87,15 +90,16 @@ class CudaPrinter : public Printer {
   std::string function_name(Opcode code, DType dtype) const override {
     const std::string_view name = info(code).name;
     if (!is_float(dtype)) return std::string(name);
-    if (code == Opcode::rsqrt && !function().fast_math) return "reciprocal_sqrt";
+    if (code == Opcode::rsqrt && dtype == f32 && !function().fast_math) return "reciprocal_sqrt";
     const bool prefixed = code == Opcode::abs || code == Opcode::min || code == Opcode::max;
-    return formatted("{}{}f", prefixed ? "f" : "", name);
+    return formatted("{}{}{}", prefixed ? "f" : "", name, dtype == f32 ? "f" : "");
   }
 
   void print_op(const Op& op) override {
     if (op.code == Opcode::tensor_map) return print_tensor_map(op);
     if (op.code == Opcode::wgmma) return print_wgmma(op);
     if (op.code == Opcode::wgmma_wait) return print_wgmma_wait(op);
+    if (op.code == Opcode::inline_ptx) return print_inline_ptx(op);
     if (op.code == Opcode::workspace) return set_value(op.result(), {"workspace"});
     if (form_of(op.code) == Form::intrinsic) return print_call(op, callee(op));
     if (op.attributes.in_words) return print_words(op);
@@ -269,6 +273,12 @@ class CudaPrinter : public Printer {
     for (const Expression& instruction : calls) statement(instruction);
     out().line("wgmma_commit();");
     name_elements(op.results, sums);
+  }
+
+  void print_inline_ptx(const Op& op) {
+    for (const ValueId result : op.results) declare(result, "");
+    locate(op.line);
+    out().line("{};", asm_statement(op, values(op.results), values(op.operands)));
   }
 
   void print_wgmma_wait(const Op& op) {

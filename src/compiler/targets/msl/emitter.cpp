@@ -52,8 +52,9 @@ class MslPrinter : public Printer {
     // `fast`, infinities and NaNs are undefined.
     source.prelude.insert(source.prelude.find("#include"),
                           function().fast_math ? "#pragma METAL fp math_mode(relaxed)\n\n"
-                                               : "#pragma METAL fp math_mode(safe)\n"
-                                                 "#pragma METAL fp contract(off)\n\n");
+                                               : formatted("#pragma METAL fp math_mode(safe)\n"
+                                                           "#pragma METAL fp contract({})\n\n",
+                                                           source.contracts ? "fast" : "off"));
     return source;
   }
 
@@ -146,7 +147,9 @@ class MslPrinter : public Printer {
 
   void print_atomic(const Op& op) {
     const DType dtype = function().dtype(op.result());
-    if (size_of(dtype) == 8)
+    const bool exchanges =
+        op.code == Opcode::atomic_exchange || op.code == Opcode::atomic_compare_exchange;
+    if (size_of(dtype) == 8 || (size_of(dtype) == 2 && exchanges))
       throw error_at(op.line, "Metal has no {} on {}", info(op.code).name, to_string(dtype));
     Expressions operands = values(op.stored());
     const bool is_narrow = size_of(dtype) < 4;

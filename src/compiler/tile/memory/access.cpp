@@ -85,8 +85,8 @@ unsigned adjacent_lanes(const Spread& columns, unsigned length) {
 // Hopper adds vectors of floats. Its elders add two 16-bit ones at most.
 bool adds_vectors(const Thread& thread, const Rows& rows, unsigned length) {
   const DType dtype = thread.builder->dtype(rows.array);
-  return thread.machine.gpu.capability >= 90 && is_float(dtype) && length > 1 &&
-         thread.builder->target().space(rows.array) == Space::device;
+  return thread.machine.gpu.capability >= 90 && is_float(dtype) && size_of(dtype) <= 4 &&
+         length > 1 && thread.builder->target().space(rows.array) == Space::device;
 }
 
 }  // namespace

@@ -64,7 +64,7 @@ class Padding {
   // A rearrangement of powers of two is free only while they are that. For small tiles, that is
   // worth more than the warps that a group's odd factor leaves idle.
   bool keeps(const Op& op, std::uint32_t side) const {
-    return side == 1 || op.code == Opcode::dot ||
+    return side == 1 || op.code == Opcode::dot || op.code == Opcode::inline_ptx ||
            (op.code == Opcode::rearrange && std::has_single_bit(side) && tiles_are_small_);
   }
 

@@ -117,7 +117,7 @@ std::string constants(const Subject& subject) {
 std::string label(const abi::Parameter& parameter) {
   std::string text = parameter.name;
   if (parameter.is_tensor) text += formatted(": {}", to_string(parameter.dtype));
-  if (!parameter.is_tensor && is_float(parameter.dtype) && parameter.dtype != f32)
+  if (!parameter.is_tensor && is_float(parameter.dtype) && size_of(parameter.dtype) < 4)
     text += formatted(", rounded to {}", to_string(parameter.dtype));
   if (parameter.is_written) text += ", written";
   return formatted("/* {}{} */", text, parameter.is_used ? "" : ", not used");

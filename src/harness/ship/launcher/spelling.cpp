@@ -38,7 +38,7 @@ std::string literal(std::string_view text) {
 
 std::string c_type(const abi::Parameter& parameter) {
   if (parameter.is_tensor) return "iron_buffer";
-  if (is_float(parameter.dtype)) return "float";
+  if (is_float(parameter.dtype)) return parameter.dtype == DType::f64 ? "double" : "float";
   if (parameter.dtype == boolean) return "int";
   return formatted("{}int{}_t", is_signed_integer(parameter.dtype) ? "" : "u",
                    8 * size_of(parameter.dtype));

@@ -1,10 +1,11 @@
 // The product of two tiles, a strip of rows at a time. The left is in rows, and the right in
 // panels.
 
-// provides: multiply_strip
+// provides: panel_width strip_rows
 constexpr u32 panel_width = 16;
 constexpr u32 strip_rows = 6;
 
+// provides: multiply_strip
 // A block's sums stay in registers, beside one row of the right tile and one element of the left.
 #if IRON_LANES == 16 || defined(__aarch64__)
 constexpr u32 block_vectors = 4;
@@ -101,4 +102,26 @@ IRON_FUNCTION void multiply_strip(f32* c, u64 row, const f32* a, u64 a_row, cons
   multiply_strip<M, N, K, PanelPitch, Adds>(
       c, row, a, a_row, b,
       {u64(tensor) + upcoming * sizeof(T), row_stride * sizeof(T), K * sizeof(T)});
+}
+
+// provides: multiply_f64_strip
+// The same in f64, where the compiler chooses the vectors and nothing is fetched ahead.
+template <u32 M, u32 N, u32 K, u32 PanelPitch, bool Adds, class... Ahead>
+__attribute__((noinline)) void multiply_f64_strip(f64* c, u64 first_row, const f64* a, u64 a_row,
+                                                  const f64* b, Ahead...) {
+  for (u64 row = 0; row < strip_rows && first_row + row < M; ++row) {
+    for (u32 panel = 0; panel < N / panel_width; ++panel) {
+      f64* const place = c + (first_row + row) * N + panel * panel_width;
+      f64 sums[panel_width];
+      for (u32 column = 0; column < panel_width; ++column) sums[column] = Adds ? place[column] : 0;
+      for (u32 k = 0; k < K; ++k) {
+        const f64 left = a[(a_row + row) * K + k];
+        const f64* const right = b + panel * PanelPitch + k * panel_width;
+#pragma GCC unroll 16
+        for (u32 column = 0; column < panel_width; ++column)
+          sums[column] = __builtin_fma(left, right[column], sums[column]);
+      }
+      __builtin_memcpy(place, sums, sizeof sums);
+    }
+  }
 }

@@ -44,6 +44,7 @@ IRON_FUNCTION V plus(V a, V b) {
   return (V)(as_unsigned(a) + as_unsigned(b));
 }
 IRON_FUNCTION Vector<f32> plus(Vector<f32> a, Vector<f32> b) { return a + b; }
+IRON_FUNCTION Vector<double> plus(Vector<double> a, Vector<double> b) { return a + b; }
 
 // Takes one vector's lanes up the tree, from blocks of `Size` until `total` covers them all.
 template <u32 Size, class V>
@@ -163,7 +164,7 @@ IRON_FUNCTION T atomic_compare_exchange(T* address, T expected, T desired) {
 // provides: atomic_add
 template <Sharing sharing, class T>
 IRON_FUNCTION T atomic_add(T* address, T x) {
-  if constexpr (__is_same(T, f32))
+  if constexpr (__is_same(T, f32) || __is_same(T, double))
     return atomic_update<sharing>(address, [=](T old) { return old + x; });
   else if constexpr (sharing == AllCores)
     return __atomic_fetch_add(address, x, __ATOMIC_RELAXED);

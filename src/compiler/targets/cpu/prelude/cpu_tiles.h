@@ -12,7 +12,7 @@ IRON_FUNCTION void prefetch(const T* array, u64 index) {
 struct combine_add {
   template <class V>
   IRON_FUNCTION V operator()(V a, V b) const {
-    if constexpr (__is_same(V, Vector<f32>))
+    if constexpr (__is_same(V, Vector<f32>) || __is_same(V, Vector<double>))
       return a + b;
     else
       return wrapping_add(a, b);

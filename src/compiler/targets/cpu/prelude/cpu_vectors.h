@@ -108,6 +108,9 @@ template <class V>
 IRON_FUNCTION V select(Bools condition, V a, V b) {
   if constexpr (sizeof(V) == sizeof(Bools)) {
     return condition < 0 ? a : b;
+  } else if constexpr (sizeof(V) > sizeof(Bools)) {
+    const Vector<i64> chosen = convert<i64>(condition);
+    return (V)(((Vector<i64>)a & chosen) | ((Vector<i64>)b & ~chosen));
   } else {
     const V chosen = convert<Element<V>>(condition);
     return (a & chosen) | (b & ~chosen);

@@ -117,8 +117,9 @@ class Lowerer : public CombiningRewriter {
   void pack(const Op& op) {
     const Shape shape = source().shape(op.result());
     const std::uint32_t panel_step = panel_pitch(shape);
-    const ValueId array = memory().take(
-        f32, std::size_t{panel_step} * (shape.columns / panel_width), busy_during(op));
+    const ValueId array =
+        memory().take(source().dtype(op.result()),
+                      std::size_t{panel_step} * (shape.columns / panel_width), busy_during(op));
     bind(op.result(), array);
     const Op* inner = fusion().inlined(op.operands[0]);
     if (inner != nullptr && reorders(source(), *inner))
@@ -139,9 +140,10 @@ class Lowerer : public CombiningRewriter {
                       !source().equals(start->operands[0], 0);
     if (adds) fill(sum, op.operands[2]);
     const Shape right = source().shape(op.operands[1]);
-    const std::string name =
-        formatted("multiply_strip<{}, {}, {}, {}, {}>", source().shape(op.result()).rows,
-                  right.columns, right.rows, panel_pitch(right), adds);
+    const std::string name = formatted("multiply_{}strip<{}, {}, {}, {}, {}>",
+                                       source().dtype(op.result()) == DType::f64 ? "f64_" : "",
+                                       source().shape(op.result()).rows, right.columns, right.rows,
+                                       panel_pitch(right), adds);
     busy.push_back(sum);
     for_each_strip(op.operands[0], strip_rows, busy, [&](const Strip& strip) {
       Values arguments{sum, strip.first, strip.array, strip.array_row, mapped(op.operands[1])};

@@ -16,20 +16,21 @@ class Packer : public Rewriter {
  protected:
   void rewrite(const Op& op) override {
     if (op.code != Opcode::dot) return copy(op);
-    const ValueId left = in_f32(op.operands[0]);
-    const ValueId right = make_tile(Opcode::broadcast, {in_f32(op.operands[1])}, f32,
+    const DType wide = source().dtype(op.result());
+    const ValueId left = converted(op.operands[0], wide);
+    const ValueId right = make_tile(Opcode::broadcast, {converted(op.operands[1], wide)}, wide,
                                     source().shape(op.operands[1]), {.into_panels = true});
-    bind(op.result(), make_tile(Opcode::dot, {left, right, mapped(op.operands[2])}, f32,
+    bind(op.result(), make_tile(Opcode::dot, {left, right, mapped(op.operands[2])}, wide,
                                 source().shape(op.result())));
   }
 
  private:
   // With the transposition last, it writes straight to where the product reads.
-  ValueId in_f32(ValueId tile) {
+  ValueId converted(ValueId tile, DType wide) {
     const Op* op = definitions_[tile];
-    if (source().dtype(tile) != f32 && op != nullptr && op->code == Opcode::transpose)
-      return transpose(*this, cast(mapped(op->operands[0]), f32));
-    return cast(mapped(tile), f32);
+    if (source().dtype(tile) != wide && op != nullptr && op->code == Opcode::transpose)
+      return transpose(*this, cast(mapped(op->operands[0]), wide));
+    return cast(mapped(tile), wide);
   }
 
   std::vector<const Op*> definitions_;

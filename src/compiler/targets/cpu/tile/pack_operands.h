@@ -1,4 +1,5 @@
-// How a CPU keeps the operands of a `dot`: both in f32, the left in rows and the right in panels.
+// How a CPU keeps the operands of a `dot`: both as its sums, the left in rows and the right in
+// panels.
 #pragma once
 
 #include "compiler/ir/tiles.h"

@@ -70,6 +70,30 @@ IRON_FUNCTION u32 pair_to_bf16(f32 low, f32 high) {
 // Correctly rounded twice, as on the other devices. rsqrtf is an approximation.
 IRON_FUNCTION f32 reciprocal_sqrt(f32 x) { return 1.0f / sqrtf(x); }
 
+// provides: fast_div
+IRON_FUNCTION f32 fast_div(f32 a, f32 b) {
+  asm("div.full.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+
+// provides: fast_sqrt
+IRON_FUNCTION f32 fast_sqrt(f32 x) {
+  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+// provides: fast_rsqrt
+IRON_FUNCTION f32 fast_rsqrt(f32 x) {
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+// provides: fast_exp2
+IRON_FUNCTION f32 fast_exp2(f32 x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
 // provides: popcount
 template <class T>
 IRON_FUNCTION T popcount(T x) {
@@ -115,7 +139,7 @@ struct Pack {
 
   IRON_FUNCTION T operator[](int k) const {
     if constexpr (size == 8)
-      return T(word[2 * k] | u64(word[2 * k + 1]) << 32);
+      return bit_cast<T>(word[2 * k] | u64(word[2 * k + 1]) << 32);
     else if constexpr (size == 4)
       return bit_cast<T>(word[k]);
     else
@@ -124,7 +148,7 @@ struct Pack {
 
   IRON_FUNCTION void fill(int k, T value) {
     if constexpr (size == 8)
-      word[2 * k] = u32(value), word[2 * k + 1] = u32(u64(value) >> 32);
+      word[2 * k] = u32(bit_cast<u64>(value)), word[2 * k + 1] = u32(bit_cast<u64>(value) >> 32);
     else if constexpr (size == 4)
       word[k] = bit_cast<u32>(value);
     else
@@ -299,6 +323,7 @@ IRON_FUNCTION T plus(T a, T b) {
   return T(u64(a) + u64(b));
 }
 IRON_FUNCTION f32 plus(f32 a, f32 b) { return a + b; }
+IRON_FUNCTION double plus(double a, double b) { return a + b; }
 
 // provides: simd_sum
 template <class T>
@@ -313,6 +338,7 @@ IRON_FUNCTION T times(T a, T b) {
   return T(u64(a) * u64(b));
 }
 IRON_FUNCTION f32 times(f32 a, f32 b) { return a * b; }
+IRON_FUNCTION double times(double a, double b) { return a * b; }
 
 template <class T>
 IRON_FUNCTION T simd_product(u32 mask, T x) {
@@ -347,9 +373,12 @@ IRON_FUNCTION T simd_prefix_exclusive_sum(u32 mask, T x) {
 
 // provides: as_word word_at
 // CUDA has most of its atomics for unsigned words only.
+IRON_FUNCTION u16 as_word(i16 x) { return u16(x); }
+IRON_FUNCTION u16 as_word(u16 x) { return x; }
 IRON_FUNCTION u32 as_word(f32 x) { return __float_as_uint(x); }
 IRON_FUNCTION u32 as_word(i32 x) { return u32(x); }
 IRON_FUNCTION u32 as_word(u32 x) { return x; }
+IRON_FUNCTION u64 as_word(double x) { return bit_cast<u64>(x); }
 IRON_FUNCTION u64 as_word(i64 x) { return u64(x); }
 IRON_FUNCTION u64 as_word(u64 x) { return x; }
 
@@ -367,7 +396,15 @@ IRON_FUNCTION T atomic_load(const T* address) {
 // provides: atomic_exchange
 template <class T>
 IRON_FUNCTION T atomic_exchange(T* address, T x) {
-  return bit_cast<T>(atomicExch(word_at(address), as_word(x)));
+  if constexpr (sizeof(T) > 2) {
+    return bit_cast<T>(atomicExch(word_at(address), as_word(x)));
+  } else {  // No instruction exchanges 16 bits but the one that compares them.
+    for (u16 old = as_word(atomic_load(address));;) {
+      const u16 found = atomicCAS(word_at(address), old, as_word(x));
+      if (found == old) return T(old);
+      old = found;
+    }
+  }
 }
 
 // provides: atomic_compare_exchange
@@ -382,6 +419,7 @@ IRON_FUNCTION T atomic_add(T* address, T x) {
   return T(atomicAdd(word_at(address), as_word(x)));
 }
 IRON_FUNCTION f32 atomic_add(f32* address, f32 x) { return atomicAdd(address, x); }
+IRON_FUNCTION double atomic_add(double* address, double x) { return atomicAdd(address, x); }
 
 // provides: atomic_and atomic_or atomic_xor
 template <class T>
@@ -431,10 +469,10 @@ IRON_FUNCTION u8 atomic_or_u8(u8* address, u8 x) {
 }
 
 // provides: atomic_min atomic_max
-template <class Update>
-IRON_FUNCTION f32 atomic_update(f32* address, Update update) {
-  for (f32 old = atomic_load(address);;) {
-    const f32 found = atomic_compare_exchange(address, old, update(old));
+template <class T, class Update>
+IRON_FUNCTION T atomic_update(T* address, Update update) {
+  for (T old = atomic_load(address);;) {
+    const T found = atomic_compare_exchange(address, old, update(old));
     if (as_word(found) == as_word(old)) return old;
     old = found;
   }
@@ -453,6 +491,12 @@ IRON_FUNCTION f32 atomic_min(f32* address, f32 x) {
 }
 IRON_FUNCTION f32 atomic_max(f32* address, f32 x) {
   return atomic_update(address, [=](f32 old) { return fmaxf(old, x); });
+}
+IRON_FUNCTION double atomic_min(double* address, double x) {
+  return atomic_update(address, [=](double old) { return fmin(old, x); });
+}
+IRON_FUNCTION double atomic_max(double* address, double x) {
+  return atomic_update(address, [=](double old) { return fmax(old, x); });
 }
 
 // provides: await_predecessor release_successor

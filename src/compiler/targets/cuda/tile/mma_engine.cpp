@@ -13,7 +13,8 @@ using namespace ir;
 constexpr WarpBlock block{16, {0, 0, 1, 2, 4}, {2, 4}};
 
 bool accepts(const Product& product) {
-  return product.machine.is_cuda() && (product.dtype != f32 || product.allows_tf32) &&
+  return product.machine.is_cuda() &&
+         (size_of(product.dtype) < 4 || (product.dtype == f32 && product.allows_tf32)) &&
          block.fits(product);
 }
 

@@ -48,7 +48,8 @@ bool has_dot(const Op& root) {
 }
 
 bool is_seen_outside(const Function& function, const Op& op) {
-  return form_of(op.code) == Form::effect || form_of(op.code) == Form::atomic ||
+  return op.attributes.is_volatile || form_of(op.code) == Form::effect ||
+         form_of(op.code) == Form::atomic ||
          (writes_memory(op.code) && function.space(op.array()) == Space::device);
 }
 

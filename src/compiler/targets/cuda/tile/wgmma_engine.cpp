@@ -41,7 +41,8 @@ struct Arrangement {
 
 bool wgmma_accepts(const Product& product) {
   const Machine& machine = product.machine;
-  if (!machine.is_hopper() || product.dtype == f32 || machine.threads % warpgroup_threads != 0 ||
+  if (!machine.is_hopper() || size_of(product.dtype) >= 4 ||
+      machine.threads % warpgroup_threads != 0 ||
       product.shape.rows % (band_rows * odd_part_of(machine.threads)) != 0)
     return false;
   const Arrangement arrangement(product);

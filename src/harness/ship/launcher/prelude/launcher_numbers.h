@@ -66,6 +66,13 @@ static uint64_t iron_f32_bits(float value) {
   return bits;
 }
 
+// provides: iron_f64_bits
+static uint64_t iron_f64_bits(double value) {
+  uint64_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
 // provides: iron_bf16_value
 static float iron_bf16_value(uint64_t word) { return iron_f32_value(word << 16); }
 

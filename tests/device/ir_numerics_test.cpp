@@ -203,6 +203,30 @@ TEST_P(IrNumerics, F64IsMultipliedReducedScannedAndAdded) {
   EXPECT_EQ(out.values(), expected);
 }
 
+TEST_P(IrNumerics, ThreadsCombineAndPrintF64) {
+  const Numbers x = tabulate(256, [](std::size_t i) { return 0x1p40 + static_cast<double>(i); });
+  const Buffer out = zeros(4, f64);
+  ::testing::internal::CaptureStdout();
+  run_text(R"(kernel k(%x: tensor<f64>, %out: tensor<f64>) {
+    %t: u32 = local_id.x
+    %i: u32 = mul %t, 2
+    %a: f64, %b: f64 = load %x[%i]
+    %total: f64 = group_sum %b
+    %before: f64 = simd_prefix_exclusive_sum %a
+    %0: f64 = atomic_max %out[0], %before
+    %1: f64 = atomic_add %out[1], %a
+    %first: boolean = eq %t, 0
+    if %first {
+      store %out[2], %total, %b
+      print "{}", %b
+    }
+  })",
+           {filled(x, f64), out});
+  EXPECT_EQ(::testing::internal::GetCapturedStdout(), "1099511627777\n");
+  EXPECT_EQ(out.values(),
+            (Numbers{31 * (0x1p40 + 222), 128 * (0x1p40 + 127), 128 * (0x1p40 + 128), x[1]}));
+}
+
 TEST_P(IrNumerics, AtomicsOnTilesTake16And64Bits) {
   const std::vector<std::string> kinds{
       "exchange", "compare_exchange", "add", "min", "max", "and", "or", "xor"};

@@ -24,9 +24,15 @@ __attribute__((noinline)) Vector<T> gather_lanes(Mask mask, const T* array, Indi
 
 // provides: scatter_lanes
 template <class T, class Indices>
-__attribute__((noinline)) void scatter_lanes(Mask mask, T* array, Indices indices,
-                                             Vector<T> values) {
+__attribute__((noinline)) void scatter_each(Mask mask, T* array, Indices indices,
+                                            Vector<T> values) {
   for (const int lane : Lanes{mask}) array[indices[lane]] = values[lane];
+}
+// In a tail call, GCC 12 may put a vector in the caller's own argument area, misaligned.
+template <class T, class Indices>
+IRON_FUNCTION void scatter_lanes(Mask mask, T* array, Indices indices, Vector<T> values) {
+  scatter_each(mask, array, indices, values);
+  asm volatile("");
 }
 
 // provides: lane_zero

@@ -36,15 +36,22 @@ float exponent_factor(float scale) {
 
 }  // namespace
 
-AttentionCall open_attention(DType dt, const Shape& q, const Shape& k, const Shape& v, float scale,
-                             bool one_token) {
+AttentionCall open_attention(const Layouts& layouts, DType dt, const Shape& q, const Shape& k,
+                             const Shape& v, float scale, bool one_token) {
   require_dtype("q", dt);
-  AttentionCall call{attention_sizes(q, k, v, one_token), exponent_factor(scale), {}};
+  AttentionCall call{attention_sizes(q, k, v, one_token), exponent_factor(scale), Plan(layouts)};
   call.plan.input("q", q, dt);
   call.plan.input("k", k, dt);
   call.plan.input("v", v, dt);
   call.plan.output("out", q.with(-1, call.sizes.value_size), dt);
   return call;
+}
+
+HeadStrides take_heads(Plan& plan, const char* name) {
+  const Layout layout =
+      plan.take_as_stored(name, [](const Layout& stored) { return has_matrices(stored, 3); });
+  return {layout.outer_stride(3).value_or(0), layout.stride_or(-3, 0),
+          layout.stride_or(-2, layout.shape[-1]), layout.is_packed()};
 }
 
 float scale_or_default(std::optional<float> scale, const Shape& q) {

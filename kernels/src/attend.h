@@ -93,8 +93,19 @@ struct AttentionCall {
 };
 
 /// Check the arguments against each other. `q` has no axis of queries if there is `one_token`.
-AttentionCall open_attention(DType dt, const Shape& q, const Shape& k, const Shape& v, float scale,
-                             bool one_token);
+AttentionCall open_attention(const Layouts& layouts, DType dt, const Shape& q, const Shape& k,
+                             const Shape& v, float scale, bool one_token);
+
+/// The strides of a tensor of (..., heads, rows, size)
+struct HeadStrides {
+  std::size_t sequence;
+  std::size_t head;
+  std::size_t row;
+  bool is_packed;
+};
+
+/// Return them for a plan's tensor, as its kernels will see it
+HeadStrides take_heads(Plan& plan, const char* name);
 
 /// Return the scale that was given, or the default for this `q`
 float scale_or_default(std::optional<float> scale, const Shape& q);

@@ -10,7 +10,7 @@
 
 #include "conv_geometry.h"
 #include "plan/run.h"
-#include "runs.h"
+#include "plan/runs.h"
 #include "tiling.h"
 
 using namespace iron;

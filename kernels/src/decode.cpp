@@ -12,14 +12,19 @@ using namespace iron;
 using namespace iron::kernels;
 
 // A tile's rows are the heads that share their keys, so that each key is read once. The grid is
-// those tiles, by splits of the keys, by pieces of a value that is wider than one tile.
-IRON_KERNEL(decode_tiles, Tensor<T> q, Tensor<T> k, Tensor<T> v, Tensor<u32> lengths, Tensor<T> out,
-            Tensor<f32> means, Tensor<f32> peaks, Tensor<f32> totals, Scalar<u32> capacity,
-            Scalar<u32> size, Scalar<u32> value_size, Scalar<u32> sharing,
-            Scalar<u32> key_heads_in_sequence, Scalar<f32> factor, Constant<u32> tile_heads,
-            Constant<u32> tile_keys, Constant<u32> tile_size, Constant<u32> tile_value_size,
-            Constant<boolean> in_pieces, Constant<boolean> has_lengths,
-            Constant<boolean> is_split) {
+// those tiles, by splits of the keys, by pieces of a value that is wider than one tile. `view_of`
+// gives one head of `k` or `v`.
+template <DType T, class ViewOf>
+static void decode(const ViewOf& view_of, const Tensor<T>& q, const Tensor<T>& k,
+                   const Tensor<T>& v, const Tensor<u32>& lengths, const Tensor<T>& out,
+                   const Tensor<f32>& means, const Tensor<f32>& peaks, const Tensor<f32>& totals,
+                   const Scalar<u32>& capacity, const Scalar<u32>& size,
+                   const Scalar<u32>& value_size, const Scalar<u32>& sharing,
+                   const Scalar<u32>& key_heads_in_sequence, const Scalar<f32>& factor,
+                   const Constant<u32>& tile_heads, const Constant<u32>& tile_keys,
+                   const Constant<u32>& tile_size, const Constant<u32>& tile_value_size,
+                   const Constant<boolean>& in_pieces, const Constant<boolean>& has_lengths,
+                   const Constant<boolean>& is_split) {
   fast_math();
   const unsigned height = tile_heads.value_or(16);
   const unsigned step = tile_keys.value_or(32);
@@ -31,8 +36,8 @@ IRON_KERNEL(decode_tiles, Tensor<T> q, Tensor<T> k, Tensor<T> v, Tensor<u32> len
   const auto splits = group_count<1>();
   const auto column = group_id<2>() * width;
   const auto first_head = key_head * sharing;
-  const View key_view(k[key_head * capacity * size], capacity, size);
-  const View value_view(v[key_head * capacity * value_size], capacity, value_size);
+  const View<T> key_view = view_of(k, key_head, size);
+  const View<T> value_view = view_of(v, key_head, value_size);
   const Queries own(View(q[first_head * size], sharing, size), row, size,
                     {height, tile_size.value_or(32)}, in_pieces.value_or(false));
 
@@ -62,6 +67,43 @@ IRON_KERNEL(decode_tiles, Tensor<T> q, Tensor<T> k, Tensor<T> v, Tensor<u32> len
   // These are the same for each piece of a value. Only the first piece's lie inside the views.
   store(View(peaks[first_part], sharing, 1, splits)(row, column), result.peak());
   store(View(totals[first_part], sharing, 1, splits)(row, column), result.total());
+}
+
+IRON_KERNEL(decode_tiles, Tensor<T> q, Tensor<T> k, Tensor<T> v, Tensor<u32> lengths, Tensor<T> out,
+            Tensor<f32> means, Tensor<f32> peaks, Tensor<f32> totals, Scalar<u32> capacity,
+            Scalar<u32> size, Scalar<u32> value_size, Scalar<u32> sharing,
+            Scalar<u32> key_heads_in_sequence, Scalar<f32> factor, Constant<u32> tile_heads,
+            Constant<u32> tile_keys, Constant<u32> tile_size, Constant<u32> tile_value_size,
+            Constant<boolean> in_pieces, Constant<boolean> has_lengths,
+            Constant<boolean> is_split) {
+  const auto view_of = [&](const Tensor<T>& cache, const Value<u32>& head,
+                           const Value<u32>& columns) {
+    return View(cache[head * capacity * columns], capacity, columns);
+  };
+  decode(view_of, q, k, v, lengths, out, means, peaks, totals, capacity, size, value_size, sharing,
+         key_heads_in_sequence, factor, tile_heads, tile_keys, tile_size, tile_value_size,
+         in_pieces, has_lengths, is_split);
+}
+
+// `k` and `v` have strides between their sequences, their heads and their rows.
+IRON_KERNEL(strided_decode, Tensor<T> q, Tensor<T> k, Tensor<T> v, Tensor<u32> lengths,
+            Tensor<T> out, Tensor<f32> means, Tensor<f32> peaks, Tensor<f32> totals,
+            Scalar<u32> capacity, Scalar<u32> size, Scalar<u32> value_size, Scalar<u32> sharing,
+            Scalar<u32> key_heads_in_sequence, Scalar<f32> factor, Scalar<u32> k_sequence,
+            Scalar<u32> k_head, Scalar<u32> k_row, Scalar<u32> v_sequence, Scalar<u32> v_head,
+            Scalar<u32> v_row, Constant<u32> tile_heads, Constant<u32> tile_keys,
+            Constant<u32> tile_size, Constant<u32> tile_value_size, Constant<boolean> in_pieces,
+            Constant<boolean> has_lengths, Constant<boolean> is_split) {
+  const auto view_of = [&](const Tensor<T>& cache, const Value<u32>& head,
+                           const Value<u32>& columns) {
+    const bool is_keys = &cache == &k;
+    const auto first = (head / key_heads_in_sequence * (is_keys ? k_sequence : v_sequence)) +
+                       (head % key_heads_in_sequence * (is_keys ? k_head : v_head));
+    return View(cache[first], capacity, columns, is_keys ? k_row : v_row);
+  };
+  decode(view_of, q, k, v, lengths, out, means, peaks, totals, capacity, size, value_size, sharing,
+         key_heads_in_sequence, factor, tile_heads, tile_keys, tile_size, tile_value_size,
+         in_pieces, has_lengths, is_split);
 }
 
 // Each thread weighs the splits' means of one element.
@@ -111,9 +153,9 @@ Constants decode_choices(const DeviceInfo& device, DType dt, const AttentionSize
           {"group", is_cpu(device) ? simd_size : 128}};
 }
 
-Plan decode_plan(const DeviceInfo& device, DType dt, const Shape& q, const Shape& k, const Shape& v,
-                 bool has_lengths, float scale) {
-  AttentionCall call = open_attention(dt, q, k, v, scale, true);
+Plan decode_plan(const DeviceInfo& device, const Layouts& layouts, DType dt, const Shape& q,
+                 const Shape& k, const Shape& v, bool has_lengths, float scale) {
+  AttentionCall call = open_attention(layouts, dt, q, k, v, scale, true);
   auto& [sizes, factor, plan] = call;
   if (has_lengths) plan.input("lengths", q.without(-1).without(-1), u32);
   if (call.results() == 0) return plan;
@@ -131,17 +173,37 @@ Plan decode_plan(const DeviceInfo& device, DType dt, const Shape& q, const Shape
   };
   const Dim3 groups(sizes.key_heads * ceil_div(sizes.sharing, choices["tile_heads"]), splits,
                     ceil_div(sizes.value_size, choices["tile_value_size"]));
-  plan.launch(decode_tiles::kernel_ir_for(dt), Grid::groups(groups, choices["group"]),
-              {"q", "k", "v", only_if(has_lengths, "lengths"), only_if(!is_split, "out"),
-               only_if(is_split, "means"), only_if(is_split, "peaks"), only_if(is_split, "totals"),
-               sizes.keys, sizes.size, sizes.value_size, sizes.sharing, k[-3], factor},
-              {{"tile_heads", choices["tile_heads"]},
-               {"tile_keys", choices["tile_keys"]},
-               {"tile_size", choices["tile_size"]},
-               {"tile_value_size", choices["tile_value_size"]},
-               {"in_pieces", sizes.size > choices["tile_size"]},
-               {"has_lengths", has_lengths},
-               {"is_split", is_split}});
+  std::vector<Plan::Binding> arguments{"q",
+                                       "k",
+                                       "v",
+                                       only_if(has_lengths, "lengths"),
+                                       only_if(!is_split, "out"),
+                                       only_if(is_split, "means"),
+                                       only_if(is_split, "peaks"),
+                                       only_if(is_split, "totals"),
+                                       sizes.keys,
+                                       sizes.size,
+                                       sizes.value_size,
+                                       sizes.sharing,
+                                       k[-3],
+                                       factor};
+  const HeadStrides keys = take_heads(plan, "k");
+  const HeadStrides values = take_heads(plan, "v");
+  const bool is_packed = keys.is_packed && values.is_packed;
+  if (!is_packed) {
+    arguments.insert(arguments.end(), {keys.sequence, keys.head, keys.row, values.sequence,
+                                       values.head, values.row});
+  }
+  plan.add({is_packed ? decode_tiles::kernel_ir_for(dt) : strided_decode::kernel_ir_for(dt),
+            Grid::groups(groups, choices["group"]),
+            arguments,
+            {{"tile_heads", choices["tile_heads"]},
+             {"tile_keys", choices["tile_keys"]},
+             {"tile_size", choices["tile_size"]},
+             {"tile_value_size", choices["tile_value_size"]},
+             {"in_pieces", sizes.size > choices["tile_size"]},
+             {"has_lengths", has_lengths},
+             {"is_split", is_split}}});
   if (is_split) {
     plan.launch(merge_splits::kernel_ir_for(dt), Grid::linear(call.results(), 128),
                 {"means", "peaks", "totals", "out", call.results(), sizes.value_size, splits});
@@ -154,9 +216,10 @@ Plan decode_plan(const DeviceInfo& device, DType dt, const Shape& q, const Shape
 void kernels::decode_attention(const Queue& queue, const TensorView& q, const TensorView& k,
                                const TensorView& v, const std::optional<TensorView>& lengths,
                                const TensorView& out, std::optional<float> scale) {
-  run(queue, "decode_attention", {{"q", q}, {"k", k}, {"v", v}, {"lengths", lengths}, {"out", out}},
-      decode_plan, q.dtype(), q.shape(), k.shape(), v.shape(), lengths.has_value(),
-      scale_or_default(scale, q.shape()));
+  run_strided(queue, "decode_attention",
+              {{"q", q}, {"k", k}, {"v", v}, {"lengths", lengths}, {"out", out}}, decode_plan,
+              q.dtype(), q.shape(), k.shape(), v.shape(), lengths.has_value(),
+              scale_or_default(scale, q.shape()));
 }
 
 #ifndef IRON_KERNELS_LIBRARY
@@ -168,7 +231,8 @@ constexpr unsigned whole = 1;
 constexpr unsigned split = 64;
 
 static TestSetup decode_test(const AttentionSizes& sizes, DType dt, unsigned processors,
-                             const std::vector<double>& lengths, AttentionInputs inputs) {
+                             const std::vector<double>& lengths, AttentionInputs inputs,
+                             const Layouts& layouts = {}) {
   const std::size_t sequences = std::max<std::size_t>(lengths.size(), 1);
   const Shape q(sequences, sizes.heads() / sequences, sizes.size);
   const Shape k(sequences, sizes.key_heads / sequences, sizes.keys, sizes.size);
@@ -184,8 +248,8 @@ static TestSetup decode_test(const AttentionSizes& sizes, DType dt, unsigned pro
   std::vector<TestBuffer> buffers = inputs.buffers(dt);
   if (!lengths.empty()) buffers.push_back(TestBuffer::from_values("lengths", lengths, u32));
   const float scale = scale_or_default({}, q);
-  const Plan plan = decode_plan(device_with(processors), dt, q, k, k.with(-1, sizes.value_size),
-                                !lengths.empty(), scale);
+  const Plan plan = decode_plan(device_with(processors), layouts, dt, q, k,
+                                k.with(-1, sizes.value_size), !lengths.empty(), scale);
   return attention_test(plan, buffers, sizes, scale, seen);
 }
 
@@ -200,6 +264,12 @@ IRON_TEST("attention/decode", f32, f16, bf16) {
 }
 IRON_TEST("attention/decode/lengths", f32) {
   return decode_test({6, 3, 1, 263, 29, 23}, dt, split, {0, 1, 128, 129, 263, 4e9});
+}
+IRON_TEST("attention/decode/strided", bf16) {
+  const AttentionSizes sizes{4, 4, 1, 139, 32, 32};
+  const Shape cache(2, 2, 139, 32);
+  return decode_test(sizes, dt, split, {139, 77}, AttentionInputs(sizes),
+                     {{{"k", {cache, {9000, 32, 64, 1}}}, {"v", {cache, {9600, 4800, 32, 1}}}}});
 }
 IRON_TEST("attention/decode/primes", bf16) {
   return decode_test({3, 1, 1, 139, 29, 23}, dt, whole);
@@ -230,7 +300,7 @@ IRON_TEST("attention/decode/extremes", f32, bf16) {
 static BenchSetup decode_bench(std::size_t sequences, std::size_t keys, DType dt) {
   const Shape q(sequences, 32, 128);
   const Shape k(sequences, 8, current_device().is_gpu ? keys : keys / 16, 128);
-  return bench_of(decode_plan(current_device(), dt, q, k, k, false, scale_or_default({}, q)));
+  return bench_of(decode_plan(current_device(), {}, dt, q, k, k, false, scale_or_default({}, q)));
 }
 
 IRON_BENCH("attention/decode", f32, f16, bf16) { return decode_bench(32, 4096, dt); }

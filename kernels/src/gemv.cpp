@@ -3,7 +3,7 @@
 
 #include "matvec.h"
 #include "plan/run.h"
-#include "runs.h"
+#include "plan/runs.h"
 
 using namespace iron;
 using namespace iron::kernels;

@@ -2,9 +2,9 @@
 
 #include "oracles.h"
 #include "plan/run.h"
+#include "plan/runs.h"
 #include "plan/setups.h"
-#include "runs.h"
-#include "team.h"
+#include "plan/team.h"
 
 using namespace iron;
 using namespace iron::kernels;

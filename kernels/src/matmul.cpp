@@ -1,6 +1,8 @@
 // Products of matrices: plain, batched and transposed.
 #include <iron/kernels/matmul.h>
 
+#include <utility>
+
 #include "plan/run.h"
 #include "plan/tuned.h"
 #include "tiling.h"
@@ -56,6 +58,7 @@ struct Stored {
   const char* name;
   std::size_t stride;
   std::size_t step;
+  bool is_transposed;
 };
 
 // A GPU fetches rows several times faster when they start at multiples of 16 bytes. A copy pays if
@@ -64,20 +67,39 @@ bool is_worth_padding(const DeviceInfo& device, std::size_t elements, std::size_
   return !is_cpu(device) && uses >= 128 && elements * uses >= std::size_t{device.processors} << 20;
 }
 
-Stored stored(Plan& plan, const char* name, const char* copy_name, bool may_pad) {
-  const Plan::Operand operand = plan.operands()[plan.place_of(name)];
-  const std::size_t columns = operand.shape[-1];
-  const std::size_t rows = operand.shape.without(-1).volume();
-  const std::size_t step_rows = operand.shape.rank() > 2 ? operand.shape[-2] : 0;
-  const std::size_t run = 16 / size_of(operand.dtype);
+bool has_stored_rows(const Layout& layout) { return has_matrices(layout, 2); }
+
+bool suits_product(const Layout& layout) {
+  return has_stored_rows(layout) || has_stored_rows(layout.transposed(-1, -2));
+}
+
+Stored stored(Plan& plan, const char* name, const char* copy_name, bool is_transposed,
+              bool may_pad) {
+  Layout layout = plan.take_as_stored(name, suits_product);
+  if (!layout.is_packed() && !has_stored_rows(layout)) {
+    layout = layout.transposed(-1, -2);
+    is_transposed = !is_transposed;
+  }
+  const std::size_t columns = layout.shape[-1];
+  if (!layout.is_packed()) {
+    // Matrices of one row each can still be the rows of a tall one.
+    const std::size_t step = layout.outer_stride(2).value_or(0);
+    const bool is_step_a_stride = step >= columns && std::in_range<std::int32_t>(step);
+    return {name, layout.stride_or(-2, is_step_a_stride ? step : columns), step, is_transposed};
+  }
+
+  const DType dtype = plan.operand(name).dtype;
+  const std::size_t rows = layout.shape.without(-1).volume();
+  const std::size_t step_rows = layout.shape.rank() > 2 ? layout.shape[-2] : 0;
+  const std::size_t run = 16 / size_of(dtype);
   const std::size_t runs = ceil_div(columns, run);
   const std::size_t stride = runs * run;
   if (!may_pad || stride == columns || rows * stride > max_grid_size)
-    return {name, columns, step_rows * columns};
-  plan.scratch(copy_name, rows * stride, operand.dtype);
-  plan.launch(pad_rows::kernel_ir_for(operand.dtype), Grid::linear(rows * runs, 256),
+    return {name, columns, step_rows * columns, is_transposed};
+  plan.scratch(copy_name, rows * stride, dtype);
+  plan.launch(pad_rows::kernel_ir_for(dtype), Grid::linear(rows * runs, 256),
               {name, copy_name, rows, columns, runs});
-  return {copy_name, stride, step_rows * stride};
+  return {copy_name, stride, step_rows * stride, is_transposed};
 }
 
 Shape batch_of(const Shape& shape) { return shape.without(-1).without(-1); }
@@ -92,7 +114,7 @@ ProductSizes sizes_of(const Shape& a, const Shape& b, MatmulOptions options) {
            std::to_string(other) + " elements");
   }
   if (a.rank() > 2 && b.rank() > 2 && batch_of(a) != batch_of(b))
-    refuse(shapes + ": their leading axes must be the same, unless one has none");
+    refuse(shapes + ": their leading axes do not broadcast");
   return {batch_of(a.rank() > 2 ? a : b).volume(), a[options.transpose_a ? -1 : -2],
           b[options.transpose_b ? -2 : -1], k};
 }
@@ -127,12 +149,12 @@ Choice matmul_choices(const DeviceInfo& device, DType dt, const ProductSizes& si
                device);
 }
 
-Plan matmul_plan(const DeviceInfo& device, DType dt, const Shape& a, const Shape& b,
-                 MatmulOptions options) {
+Plan matmul_plan(const DeviceInfo& device, const Layouts& layouts, DType dt, const Shape& a,
+                 const Shape& b, MatmulOptions options) {
   require_dtype("a", dt);
   ProductSizes sizes = sizes_of(a, b, options);
   const Shape out = (a.rank() > 2 ? a : b).with(-2, sizes.m).with(-1, sizes.n);
-  Plan plan;
+  Plan plan(layouts);
   plan.input("a", a, dt);
   plan.input("b", b, dt);
   plan.output("out", out, dt);
@@ -142,10 +164,13 @@ Plan matmul_plan(const DeviceInfo& device, DType dt, const Shape& a, const Shape
     return is_worth_padding(device, shape.volume(),
                             other_side * (shape.rank() > 2 ? 1 : sizes.batch));
   };
-  const Stored left = stored(plan, "a", "padded_a", may_pad(a, sizes.n));
-  const Stored right = stored(plan, "b", "padded_b", may_pad(b, sizes.m));
+  const Stored left = stored(plan, "a", "padded_a", options.transpose_a, may_pad(a, sizes.n));
+  const Stored right = stored(plan, "b", "padded_b", options.transpose_b, may_pad(b, sizes.m));
+  options.transpose_a = left.is_transposed;
+  options.transpose_b = right.is_transposed;
   // Matrices that share `b` are the rows of one tall matrix, which wastes less of each tile.
-  if (b.rank() == 2 && !options.transpose_a) sizes = {1, sizes.batch * sizes.m, sizes.n, sizes.k};
+  if (right.step == 0 && !options.transpose_a && left.step == sizes.m * left.stride)
+    sizes = {1, sizes.batch * sizes.m, sizes.n, sizes.k};
 
   options.allow_tf32 = options.allow_tf32 && dt == f32;
   const Choice choices = matmul_choices(device, dt, sizes, options);
@@ -166,12 +191,22 @@ Plan matmul_plan(const DeviceInfo& device, DType dt, const Shape& a, const Shape
   return plan;
 }
 
+// Returns an operand with the leading axes of both, if it needs them and they broadcast.
+TensorView with_batch_of(const TensorView& other, const TensorView& operand) {
+  const Shape& own = operand.shape();
+  if (own.rank() <= 2 || other.shape().rank() <= 2) return operand;
+  const auto both = broadcast_shape(own, other.shape().with(-2, 1).with(-1, 1));
+  return both && *both != own ? operand.broadcast_to(*both) : operand;
+}
+
 }  // namespace
 
 void kernels::matmul(const Queue& queue, const TensorView& a, const TensorView& b,
                      const TensorView& out, const MatmulOptions& options) {
-  run(queue, "matmul", {{"a", a}, {"b", b}, {"out", out}}, matmul_plan, a.dtype(), a.shape(),
-      b.shape(), options);
+  const TensorView left = with_batch_of(b, a);
+  const TensorView right = with_batch_of(a, b);
+  run_strided(queue, "matmul", {{"a", left}, {"b", right}, {"out", out}}, matmul_plan, a.dtype(),
+              left.shape(), right.shape(), options);
 }
 
 #ifndef IRON_KERNELS_LIBRARY
@@ -180,7 +215,7 @@ void kernels::matmul(const Queue& queue, const TensorView& a, const TensorView& 
 #include "product_oracle.h"
 
 static TestSetup gemm_test(const Shape& a_shape, const Shape& b_shape, MatmulOptions options,
-                           const TestBuffer& a, const TestBuffer& b) {
+                           const TestBuffer& a, const TestBuffer& b, const Layouts& layouts = {}) {
   const ProductSizes sizes = sizes_of(a_shape, b_shape, options);
   const std::vector<double> left = a.values();
   const std::vector<double> right = b.values();
@@ -194,13 +229,14 @@ static TestSetup gemm_test(const Shape& a_shape, const Shape& b_shape, MatmulOpt
                  (options.transpose_b ? (column * k) + i : (i * n) + column)];
   };
   // tf32 may cut 2^-10 off each factor.
-  return sums_test(matmul_plan(device_with(1), a.dtype(), a_shape, b_shape, options), {a, b},
-                   sizes.k, options.allow_tf32 ? 0x1p-9 : 0, term);
+  return sums_test(matmul_plan(device_with(1), layouts, a.dtype(), a_shape, b_shape, options),
+                   {a, b}, sizes.k, options.allow_tf32 ? 0x1p-9 : 0, term);
 }
 
-static TestSetup gemm_test(const Shape& a, const Shape& b, DType dt, MatmulOptions options = {}) {
+static TestSetup gemm_test(const Shape& a, const Shape& b, DType dt, MatmulOptions options = {},
+                           const Layouts& layouts = {}) {
   return gemm_test(a, b, options, TestBuffer::random("a", a.volume(), dt),
-                   TestBuffer::random("b", b.volume(), dt));
+                   TestBuffer::random("b", b.volume(), dt), layouts);
 }
 
 // Most of these get the same tile, since each other one is a kernel to compile.
@@ -228,6 +264,12 @@ IRON_TEST("linalg/gemm/both transposed", f32, f16) {
   return gemm_test({2, 131, 61}, {2, 53, 131}, dt, {.transpose_a = true, .transpose_b = true});
 }
 
+IRON_TEST("linalg/gemm/strided", bf16) {
+  const Layout a{{2, 40, 136}, {144, 288, 1}};
+  const Layout b{{136, 56}, {1, 139}};
+  return gemm_test(a.shape, b.shape, dt, {}, {{{"a", a}, {"b", b}}});
+}
+
 IRON_TEST("linalg/gemm/tf32", f32) {
   return gemm_test({56, 136}, {136, 48}, dt, {.allow_tf32 = true});
 }
@@ -252,7 +294,7 @@ static BenchSetup gemm_bench(std::size_t n, DType dt, MatmulOptions options = {}
   // Two tilings differ in each of n roundings, of sums that seldom pass 16 on average.
   const double error = static_cast<double>(n) * 16 * f32_rounding;
   const double cut = options.allow_tf32 ? 0x1p-10 * std::sqrt(n) : 0;
-  return bench_of(matmul_plan(current_device(), dt, {n, n}, {n, n}, options))
+  return bench_of(matmul_plan(current_device(), {}, dt, {n, n}, {n, n}, options))
       .flops(2 * n * n * n)
       .tolerance(0, error + cut);
 }

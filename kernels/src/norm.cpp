@@ -34,40 +34,6 @@ static Value<f32> squares_about(const Value<f32>& mean, Row<T>& row, const Team&
   return team.sum(total);
 }
 
-// Layer norm if `centres`, and else RMS norm. Only with `adds` does it use `residual` and `sum`.
-IRON_KERNEL(normalize_rows, Tensor<T> x, Tensor<T> residual, Tensor<T> weight, Tensor<T> bias,
-            Tensor<T> sum, Tensor<T> out, Scalar<u32> rows, Scalar<u32> n, Scalar<f32> epsilon,
-            Constant<boolean> centres, Constant<boolean> adds, Constant<u64> row_layout) {
-  const bool is_centred = centres.value_or(false);
-  const bool has_residual = adds.value_or(false);
-  const auto layout = RowLayout::from(row_layout);
-  layout.require_to_suit(T, n);
-  const Team team = layout.team();
-  std::vector<Array<T>> terms{x};
-  if (has_residual) terms.push_back(residual);
-  Row<T> row(layout, terms, team.id() * n, select(team.is_among(rows), n, 0));
-
-  const auto mean = is_centred ? total_of(row, team) / cast<f32>(n) : Value<f32>();
-  const auto scale = rsqrt((squares_about(mean, row, team) / cast<f32>(n)) + epsilon);
-
-  row.pass([&](const Batch& batch) {
-    for (const Piece& piece : batch) {
-      IRON_IF(piece.exists) {
-        Run<> values = piece.values;
-        const auto weights = read_run(weight[piece.column], values.size());
-        const auto biases = is_centred ? read_run(bias[piece.column], values.size()) : Run<T>();
-        if (has_residual) row.write(sum, piece, values);
-        for (std::size_t k = 0; k < values.size(); ++k) {
-          const auto normal = (values[k] - mean) * scale;
-          values[k] = is_centred ? fma(normal, cast<f32>(weights[k]), cast<f32>(biases[k]))
-                                 : normal * cast<f32>(weights[k]);
-        }
-        row.write(out, piece, values);
-      }
-    }
-  });
-}
-
 namespace {
 
 struct Norm {
@@ -78,6 +44,90 @@ constexpr Norm rms{false, false};
 constexpr Norm layer{true, false};
 constexpr Norm add_rms{false, true};
 constexpr Norm add_layer{true, true};
+
+template <DType T>
+struct NormTensors {
+  Array<T> x;
+  RowIn<T> residual;
+  Array<T> weight;
+  Array<T> bias;
+  RowIn<T> sum;
+  RowIn<T> out;
+};
+
+// Which tensor a kernel reads an input from.
+enum class Source : std::uint8_t { own, sum, out };
+
+}  // namespace
+
+template <DType T>
+static void normalize(Norm norm, const RowLayout& layout, const NormTensors<T>& tensors,
+                      const Value<u32>& x_stride, const Value<u32>& rows, const Value<u32>& n,
+                      const Value<f32>& epsilon) {
+  const bool is_centred = norm.centres;
+  layout.require_to_suit(T, n);
+  const Team team = layout.team();
+  std::vector<RowIn<T>> terms{tensors.x};
+  if (norm.adds) terms.push_back(tensors.residual);
+  Row<T> row(layout, terms, team.id() * x_stride, select(team.is_among(rows), n, 0));
+
+  const auto mean = is_centred ? total_of(row, team) / cast<f32>(n) : Value<f32>();
+  const auto scale = rsqrt((squares_about(mean, row, team) / cast<f32>(n)) + epsilon);
+
+  row.pass([&](const Batch& batch) {
+    for (const Piece& piece : batch) {
+      IRON_IF(piece.exists) {
+        Run<> values = piece.values;
+        const auto weights = read_run(tensors.weight[piece.column], values.size());
+        const auto biases =
+            is_centred ? read_run(tensors.bias[piece.column], values.size()) : Run<T>();
+        if (norm.adds) row.write(tensors.sum, piece, values);
+        for (std::size_t k = 0; k < values.size(); ++k) {
+          const auto normal = (values[k] - mean) * scale;
+          values[k] = is_centred ? fma(normal, cast<f32>(weights[k]), cast<f32>(biases[k]))
+                                 : normal * cast<f32>(weights[k]);
+        }
+        row.write(tensors.out, piece, values);
+      }
+    }
+  });
+}
+
+// Layer norm if `centres`, and else RMS norm. Only with `adds` does it use `residual` and `sum`.
+IRON_KERNEL(normalize_rows, Tensor<T> x, Tensor<T> residual, Tensor<T> weight, Tensor<T> bias,
+            Tensor<T> sum, Tensor<T> out, Scalar<u32> rows, Scalar<u32> n, Scalar<f32> epsilon,
+            Constant<boolean> centres, Constant<boolean> adds, Constant<u64> row_layout) {
+  normalize<T>({centres.value_or(false), adds.value_or(false)}, RowLayout::from(row_layout),
+               {x, residual, weight, bias, sum, out}, n, rows, n, epsilon);
+}
+
+IRON_KERNEL(strided_norm, Tensor<T> x, Tensor<T> residual, Tensor<T> weight, Tensor<T> bias,
+            Tensor<T> sum, Tensor<T> out, Scalar<u32> rows, Scalar<u32> n, Scalar<f32> epsilon,
+            Scalar<u32> x_stride, Scalar<u32> residual_stride, Scalar<u32> sum_stride,
+            Scalar<u32> out_stride, Constant<boolean> centres, Constant<boolean> adds,
+            Constant<u32> x_source, Constant<u32> residual_source, Constant<u64> row_layout) {
+  const auto holder = [&](const Constant<u32>& source, const Array<T>& own) {
+    return std::array<Array<T>, 3>{own, sum, out}.at(source.value_or(0));
+  };
+  const auto layout = RowLayout::from(row_layout);
+  const auto row = layout.team().id();
+  normalize<T>({centres.value_or(false), adds.value_or(false)}, layout,
+               {holder(x_source, x),
+                {holder(residual_source, residual), row * residual_stride},
+                weight,
+                bias,
+                {sum, row * sum_stride},
+                {out, row * out_stride}},
+               x_stride, rows, n, epsilon);
+}
+
+namespace {
+
+Source source_of(Plan& plan, const char* input) {
+  const std::string output = plan.read_in_place(input);
+  if (output.empty()) return Source::own;
+  return output == "sum" ? Source::sum : Source::out;
+}
 
 RowLayout norm_layout(const DeviceInfo& device, Norm norm, DType dt, std::size_t rows,
                       std::size_t n) {
@@ -98,13 +148,14 @@ RowLayout norm_layout(const DeviceInfo& device, Norm norm, DType dt, std::size_t
   return with_team(usual, device, dt, n, choice["threads"], choice["batch"]);
 }
 
-Plan norm_plan(const DeviceInfo& device, Norm norm, DType dt, const Shape& shape, float epsilon) {
+Plan norm_plan(const DeviceInfo& device, const Layouts& layouts, Norm norm, DType dt,
+               const Shape& shape, float epsilon) {
   require_dtype("x", dt);
   require_rank("x", shape, 1);
   if (!(epsilon >= 0))
     refuse("epsilon must be 0 or more, and is " + ConstValue(epsilon).to_string());
   const std::size_t n = shape[-1];
-  Plan plan;
+  Plan plan(layouts);
   plan.input("x", shape, dt);
   if (norm.adds) plan.input("residual", shape, dt);
   plan.input("weight", n, dt);
@@ -118,6 +169,26 @@ Plan norm_plan(const DeviceInfo& device, Norm norm, DType dt, const Shape& shape
   const auto only_if = [](bool used, const char* name) {
     return used ? Plan::Binding(name) : Plan::Binding();
   };
+  const auto stride_if = [&](bool used, const char* name) {
+    return used ? take_rows(plan, name) : n;
+  };
+  const std::array strides{take_rows(plan, "x"), stride_if(norm.adds, "residual"),
+                           stride_if(norm.adds, "sum"), take_rows(plan, "out")};
+  const Source x = source_of(plan, "x");
+  const Source residual = norm.adds ? source_of(plan, "residual") : Source::own;
+  if (x != Source::own || residual != Source::own || strides != std::array{n, n, n, n}) {
+    plan.launch(
+        strided_norm::kernel_ir_for(dt), layout.team().grid(rows),
+        {only_if(x == Source::own, "x"), only_if(norm.adds && residual == Source::own, "residual"),
+         "weight", only_if(norm.centres, "bias"), only_if(norm.adds, "sum"), "out", rows, n,
+         epsilon, strides[0], strides[1], strides[2], strides[3]},
+        {{"centres", norm.centres},
+         {"adds", norm.adds},
+         {"x_source", static_cast<unsigned>(x)},
+         {"residual_source", static_cast<unsigned>(residual)},
+         {"row_layout", layout.bits()}});
+    return plan;
+  }
   plan.launch(normalize_rows::kernel_ir_for(dt), layout.team().grid(rows),
               {"x", only_if(norm.adds, "residual"), "weight", only_if(norm.centres, "bias"),
                only_if(norm.adds, "sum"), "out", rows, n, epsilon},
@@ -129,35 +200,35 @@ Plan norm_plan(const DeviceInfo& device, Norm norm, DType dt, const Shape& shape
 
 void kernels::rms_norm(const Queue& queue, const TensorView& x, const TensorView& weight,
                        const TensorView& out, float epsilon) {
-  run(queue, "rms_norm", {{"x", x}, {"weight", weight}, {"out", out}}, norm_plan, rms, x.dtype(),
-      x.shape(), epsilon);
+  run_strided(queue, "rms_norm", {{"x", x}, {"weight", weight}, {"out", out}}, norm_plan, rms,
+              x.dtype(), x.shape(), epsilon);
 }
 
 void kernels::layer_norm(const Queue& queue, const TensorView& x, const TensorView& weight,
                          const TensorView& bias, const TensorView& out, float epsilon) {
-  run(queue, "layer_norm", {{"x", x}, {"weight", weight}, {"bias", bias}, {"out", out}}, norm_plan,
-      layer, x.dtype(), x.shape(), epsilon);
+  run_strided(queue, "layer_norm", {{"x", x}, {"weight", weight}, {"bias", bias}, {"out", out}},
+              norm_plan, layer, x.dtype(), x.shape(), epsilon);
 }
 
 void kernels::add_rms_norm(const Queue& queue, const TensorView& x, const TensorView& residual,
                            const TensorView& weight, const TensorView& sum, const TensorView& out,
                            float epsilon) {
-  run(queue, "add_rms_norm",
-      {{"x", x}, {"residual", residual}, {"weight", weight}, {"sum", sum}, {"out", out}}, norm_plan,
-      add_rms, x.dtype(), x.shape(), epsilon);
+  run_strided(queue, "add_rms_norm",
+              {{"x", x}, {"residual", residual}, {"weight", weight}, {"sum", sum}, {"out", out}},
+              norm_plan, add_rms, x.dtype(), x.shape(), epsilon);
 }
 
 void kernels::add_layer_norm(const Queue& queue, const TensorView& x, const TensorView& residual,
                              const TensorView& weight, const TensorView& bias,
                              const TensorView& sum, const TensorView& out, float epsilon) {
-  run(queue, "add_layer_norm",
-      {{"x", x},
-       {"residual", residual},
-       {"weight", weight},
-       {"bias", bias},
-       {"sum", sum},
-       {"out", out}},
-      norm_plan, add_layer, x.dtype(), x.shape(), epsilon);
+  run_strided(queue, "add_layer_norm",
+              {{"x", x},
+               {"residual", residual},
+               {"weight", weight},
+               {"bias", bias},
+               {"sum", sum},
+               {"out", out}},
+              norm_plan, add_layer, x.dtype(), x.shape(), epsilon);
 }
 
 #ifndef IRON_KERNELS_LIBRARY
@@ -166,7 +237,8 @@ namespace {
 
 constexpr float epsilon = 1e-3f;  // Large enough that a test would miss it.
 
-TestSetup norm_test(Norm norm, const std::vector<double>& values, std::size_t n, DType dt) {
+TestSetup norm_test(Norm norm, const std::vector<double>& values, std::size_t n, DType dt,
+                    const Layouts& layouts = {}) {
   const auto weight = TestBuffer::random("weight", n, dt);
   const auto bias = (norm.centres ? TestBuffer::random : TestBuffer::zeros)("bias", n, dt);
   std::vector inputs{TestBuffer::from_values("x", values, dt), weight};
@@ -180,8 +252,8 @@ TestSetup norm_test(Norm norm, const std::vector<double>& values, std::size_t n,
   }
 
   double largest = 0;  // Of the finite elements, once scaled.
-  const auto normalize = [&, weights = weight.values(),
-                          biases = bias.values()](std::span<double> row) {
+  const auto normalize_row = [&, weights = weight.values(),
+                              biases = bias.values()](std::span<double> row) {
     const auto count = static_cast<double>(n);
     const double mean = norm.centres ? std::reduce(row.begin(), row.end()) / count : 0;
     double squares = 0;
@@ -192,20 +264,21 @@ TestSetup norm_test(Norm norm, const std::vector<double>& values, std::size_t n,
       row[i] = ((row[i] - mean) * scale * weights[i]) + biases[i];
     }
   };
-  outputs.push_back(TestBuffer::from_values("out", map_rows(sums, n, normalize), dt));
+  outputs.push_back(TestBuffer::from_values("out", map_rows(sums, n, normalize_row), dt));
 
   // A sum's roundings, and eight round it. Without a mean or a bias nothing cancels. With them, the
   // errors of the mean and of the scale are each a part of the largest element.
   const auto depth =
       summation_depth(norm_layout(current_device(), norm, dt, values.size() / n, n), dt, n);
   const double error = static_cast<double>(depth + 8) * f32_rounding;
-  return test_of(norm_plan(current_device(), norm, dt, {values.size() / n, n}, epsilon), inputs,
-                 outputs)
+  return test_of(norm_plan(current_device(), layouts, norm, dt, {values.size() / n, n}, epsilon),
+                 inputs, outputs)
       .tolerance(error, norm.centres ? 2 * error * largest : 0);
 }
 
-TestSetup random_test(Norm norm, std::size_t rows, std::size_t n, DType dt) {
-  return norm_test(norm, random_values("x", rows * n, -1, 2), n, dt);
+TestSetup random_test(Norm norm, std::size_t rows, std::size_t n, DType dt,
+                      const Layouts& layouts = {}) {
+  return norm_test(norm, random_values("x", rows * n, -1, 2), n, dt, layouts);
 }
 
 // Its rows are zeros, a constant, with an infinity, with a NaN, and ordinary.
@@ -215,7 +288,7 @@ TestSetup extremes_test(Norm norm, DType dt) {
 
 BenchSetup norm_bench(Norm norm, DType dt) {
   const Shape shape(current_device().is_gpu ? 16384 : 1024, 4096);
-  return bench_of(norm_plan(current_device(), norm, dt, shape, epsilon))
+  return bench_of(norm_plan(current_device(), {}, norm, dt, shape, epsilon))
       .flops((norm.centres ? 8U : 4U) * shape.volume());
 }
 
@@ -238,6 +311,14 @@ IRON_TEST("norm/add_rms/aligned", bf16) { return random_test(add_rms, 3, 4096, d
 IRON_TEST("norm/add_layer/aligned", bf16) { return random_test(add_layer, 3, 4096, dt); }
 IRON_TEST("norm/add_layer", f16) { return random_test(add_layer, 5, 1031, dt); }
 IRON_TEST("norm/add_layer/wide", f32) { return random_test(add_layer, 2, 65536 + 4 + 1, dt); }
+IRON_TEST("norm/rms/strided", bf16) {
+  return random_test(rms, 37, 128, dt, {{{"x", {{37, 128}, {384, 1}}}}});
+}
+IRON_TEST("norm/add_layer/in place", bf16) {
+  const Layout rows{{5, 1031}, {1036, 1}};
+  return random_test(add_layer, 5, 1031, dt,
+                     {{{"residual", rows}, {"sum", rows}}, {{"x", "out"}, {"residual", "sum"}}});
+}
 
 IRON_BENCH("norm/rms", f32, f16, bf16) { return norm_bench(rms, dt); }
 IRON_BENCH("norm/layer", f32, bf16) { return norm_bench(layer, dt); }

@@ -67,17 +67,15 @@ Found reduce_row(Reduction reduction, Row<T>& row, const Team& team) {
 //
 // An argmax writes its column to `places`, and its value only if there are several spans.
 // With `merges`, its input is such values, and `earlier` has their columns.
-IRON_KERNEL_TU(reduce_spans, (f32, f16, bf16), (f32, f16, bf16), Tensor<T> x, Tensor<u32> earlier,
-               Tensor<U> values, Tensor<u32> places, Scalar<u32> rows, Scalar<u32> n,
-               Scalar<u32> span, Constant<u32> operation, Constant<boolean> splits,
-               Constant<boolean> merges, Constant<u64> row_layout) {
-  const auto reduction = static_cast<Reduction>(operation.value_or(0));
-  const bool is_split = splits.value_or(false);
-  const auto layout = RowLayout::from(row_layout);
+template <DType T, DType U>
+static void reduce_span(const Array<T>& x, const Array<u32>& earlier, const Array<U>& values,
+                        const Array<u32>& places, const Value<u32>& rows, const Value<u32>& n,
+                        const Value<u32>& span, const Value<u32>& stride, Reduction reduction,
+                        bool is_split, bool merges, const RowLayout& layout) {
   const Team team = layout.team();
   const auto spans = is_split ? ((n - 1) / span) + 1 : Value<u32>(1);
   const auto offset = is_split ? team.id() % spans * span : Value<u32>();
-  const auto start = (team.id() / spans * n) + offset;
+  const auto start = (team.id() / spans * stride) + offset;
   const auto is_wanted = team.is_among(rows * spans);
   Row<T> row(layout, {x}, start, select(is_wanted, min(span, n - offset), 0),
              reduction == Reduction::sum ? 0 : -infinity);
@@ -87,9 +85,27 @@ IRON_KERNEL_TU(reduce_spans, (f32, f16, bf16), (f32, f16, bf16), Tensor<T> x, Te
     if (reduction != Reduction::argmax || is_split) store(values[team.id()], cast<U>(found.value));
     if (reduction == Reduction::argmax) {
       store(places[team.id()],
-            merges.value_or(false) ? load(earlier[start + found.column]) : offset + found.column);
+            merges ? load(earlier[start + found.column]) : offset + found.column);
     }
   }
+}
+
+IRON_KERNEL_TU(reduce_spans, (f32, f16, bf16), (f32, f16, bf16), Tensor<T> x, Tensor<u32> earlier,
+               Tensor<U> values, Tensor<u32> places, Scalar<u32> rows, Scalar<u32> n,
+               Scalar<u32> span, Constant<u32> operation, Constant<boolean> splits,
+               Constant<boolean> merges, Constant<u64> row_layout) {
+  reduce_span(x, earlier, values, places, rows, n, span, n,
+              static_cast<Reduction>(operation.value_or(0)), splits.value_or(false),
+              merges.value_or(false), RowLayout::from(row_layout));
+}
+
+IRON_KERNEL_TU(strided_reduce, (f32, f16, bf16), (f32, f16, bf16), Tensor<T> x, Tensor<U> values,
+               Tensor<u32> places, Scalar<u32> rows, Scalar<u32> n, Scalar<u32> span,
+               Scalar<u32> stride, Constant<u32> operation, Constant<boolean> splits,
+               Constant<u64> row_layout) {
+  reduce_span(x, places, values, places, rows, n, span, stride,
+              static_cast<Reduction>(operation.value_or(0)), splits.value_or(false), false,
+              RowLayout::from(row_layout));
 }
 
 namespace {
@@ -101,14 +117,15 @@ std::size_t choose_span(const DeviceInfo& device, DType dt, std::size_t n) {
 }
 
 // A long row takes a second launch, and no atomics, so that the order of a sum is fixed.
-Plan reduce_plan(const DeviceInfo& device, Reduction reduction, DType dt, const Shape& shape) {
+Plan reduce_plan(const DeviceInfo& device, const Layouts& layouts, Reduction reduction, DType dt,
+                 const Shape& shape) {
   require_dtype("x", dt);
   require_rank("x", shape, 1);
   const std::size_t n = shape[-1];
   if (n == 0 && reduction != Reduction::sum)
     refuse("x has the shape " + to_string(shape) + ", so its rows are empty");
   const bool finds_place = reduction == Reduction::argmax;
-  Plan plan;
+  Plan plan(layouts);
   plan.input("x", shape, dt);
   plan.output("out", shape.without(-1), finds_place ? u32 : dt);
   const std::size_t rows = shape.without(-1).volume();
@@ -116,7 +133,7 @@ Plan reduce_plan(const DeviceInfo& device, Reduction reduction, DType dt, const 
 
   using Binding = Plan::Binding;
   const auto add_launch = [&](const char* from, DType from_dt, std::size_t length,
-                              std::size_t span) {
+                              std::size_t stride, std::size_t span) {
     const bool splits = span < length;
     const bool merges = finds_place && length != n;
     Binding values = finds_place ? Binding() : "out";
@@ -124,37 +141,45 @@ Plan reduce_plan(const DeviceInfo& device, Reduction reduction, DType dt, const 
     if (splits) values = "partials";
     if (splits && finds_place) places = "places";
     const RowLayout layout = choose_span_layout(device, from_dt, length, span);
-    plan.launch(reduce_spans::kernel_ir_for(from_dt, splits || finds_place ? f32 : dt),
-                layout.team().grid(splits ? rows * ceil_div(length, span) : rows),
+    const DType to_dt = splits || finds_place ? f32 : dt;
+    const Grid grid = layout.team().grid(splits ? rows * ceil_div(length, span) : rows);
+    Constants constants{{"operation", static_cast<unsigned>(reduction)},
+                        {"splits", splits},
+                        {"row_layout", layout.bits()}};
+    if (stride != length) {
+      return plan.launch(strided_reduce::kernel_ir_for(from_dt, to_dt), grid,
+                         {from, values, places, rows, length, span, stride}, constants);
+    }
+    constants.set("merges", merges);
+    plan.launch(reduce_spans::kernel_ir_for(from_dt, to_dt), grid,
                 {from, merges ? "places" : Binding(), values, places, rows, length, span},
-                {{"operation", static_cast<unsigned>(reduction)},
-                 {"splits", splits},
-                 {"merges", merges},
-                 {"row_layout", layout.bits()}});
+                constants);
   };
   const std::size_t span = choose_span(device, dt, n);
-  add_launch("x", dt, n, span);
+  add_launch("x", dt, n, take_rows(plan, "x"), span);
   if (span == n) return plan;
   const std::size_t spans = ceil_div(n, span);
   plan.scratch("partials", rows * spans, f32);
   if (finds_place) plan.scratch("places", rows * spans, u32);
-  add_launch("partials", f32, spans, spans);
+  add_launch("partials", f32, spans, spans, spans);
   return plan;
 }
 
 }  // namespace
 
 void kernels::sum(const Queue& queue, const TensorView& x, const TensorView& out) {
-  run(queue, "sum", {{"x", x}, {"out", out}}, reduce_plan, Reduction::sum, x.dtype(), x.shape());
+  run_strided(queue, "sum", {{"x", x}, {"out", out}}, reduce_plan, Reduction::sum, x.dtype(),
+              x.shape());
 }
 
 void kernels::max(const Queue& queue, const TensorView& x, const TensorView& out) {
-  run(queue, "max", {{"x", x}, {"out", out}}, reduce_plan, Reduction::max, x.dtype(), x.shape());
+  run_strided(queue, "max", {{"x", x}, {"out", out}}, reduce_plan, Reduction::max, x.dtype(),
+              x.shape());
 }
 
 void kernels::argmax(const Queue& queue, const TensorView& x, const TensorView& out) {
-  run(queue, "argmax", {{"x", x}, {"out", out}}, reduce_plan, Reduction::argmax, x.dtype(),
-      x.shape());
+  run_strided(queue, "argmax", {{"x", x}, {"out", out}}, reduce_plan, Reduction::argmax, x.dtype(),
+              x.shape());
 }
 
 #ifndef IRON_KERNELS_LIBRARY
@@ -172,7 +197,7 @@ double reduced(Reduction reduction, std::span<const double> row) {
 
 // The terms of a sum must have one sign, so that its roundings bound its relative error.
 TestSetup reduce_test(Reduction reduction, const std::vector<double>& values, std::size_t n,
-                      DType dt) {
+                      DType dt, const Layouts& layouts = {}) {
   const DeviceInfo& device = current_device();
   const auto x = TestBuffer::from_values("x", values, dt);
   std::vector<double> want;
@@ -182,14 +207,15 @@ TestSetup reduce_test(Reduction reduction, const std::vector<double>& values, st
   const std::size_t depth =
       summation_depth(choose_span_layout(device, dt, n, span), dt, span) +
       summation_depth(choose_span_layout(device, f32, spans, spans), f32, spans);
-  return test_of(reduce_plan(device, reduction, dt, {want.size(), n}), {x},
+  return test_of(reduce_plan(device, layouts, reduction, dt, {want.size(), n}), {x},
                  {TestBuffer::from_values("out", want, reduction == Reduction::argmax ? u32 : dt)})
       .tolerance(reduction == Reduction::sum ? static_cast<double>(depth) * f32_rounding : 0, 0);
 }
 
 // All are negative, so that padding of zero would win. In 16 bits, many tie for the greatest.
-TestSetup random_test(Reduction reduction, std::size_t rows, std::size_t n, DType dt) {
-  return reduce_test(reduction, random_values("x", rows * n, -0.5, -0.25), n, dt);
+TestSetup random_test(Reduction reduction, std::size_t rows, std::size_t n, DType dt,
+                      const Layouts& layouts = {}) {
+  return reduce_test(reduction, random_values("x", rows * n, -0.5, -0.25), n, dt, layouts);
 }
 
 // Each row is a constant with two other values in it, one of them at its very end.
@@ -211,7 +237,7 @@ TestSetup extremes_test(Reduction reduction, std::size_t n, DType dt) {
 
 BenchSetup reduce_bench(Reduction reduction, DType dt, std::size_t row = 0) {
   const std::size_t n = current_device().is_gpu ? 256 << 20 : 16 << 20;
-  return bench_of(reduce_plan(current_device(), reduction, dt,
+  return bench_of(reduce_plan(current_device(), {}, reduction, dt,
                               row == 0 ? Shape(n) : Shape(n / row, row)))
       .flops(n);
 }
@@ -227,6 +253,10 @@ IRON_TEST("reduce/max", f32, f16) { return random_test(Reduction::max, 9, 1031, 
 IRON_TEST("reduce/max/extremes", bf16) { return extremes_test(Reduction::max, long_row, dt); }
 IRON_TEST("reduce/argmax", f32, bf16) { return random_test(Reduction::argmax, 3, long_row, dt); }
 IRON_TEST("reduce/argmax/rows", f16) { return random_test(Reduction::argmax, 37, 257, dt); }
+IRON_TEST("reduce/argmax/strided", bf16) {
+  return random_test(Reduction::argmax, 2, long_row, dt,
+                     {{{"x", {{2, long_row}, {long_row + 4, 1}}}}});
+}
 IRON_TEST("reduce/argmax/one", f32) { return random_test(Reduction::argmax, 3, 1, dt); }
 IRON_TEST("reduce/argmax/extremes", f32, bf16) {
   return extremes_test(Reduction::argmax, long_row, dt);

@@ -89,7 +89,7 @@ Value<f32> sum_of(const Batch& batch) {
 }
 
 template <DType T>
-Row<T>::Row(const RowLayout& layout, std::vector<Array<T>> terms, const Value<u32>& start,
+Row<T>::Row(const RowLayout& layout, std::vector<RowIn<T>> terms, const Value<u32>& start,
             const Value<u32>& length, float padding)
     : layout_(layout),
       width_(layout.width(T)),
@@ -140,8 +140,8 @@ Batch Row<T>::read(const Value<u32>& round, bool with_edges) const {
   std::vector<Run<T>> loaded;
   for (std::size_t k = 0; k < batch.size(); ++k) {
     const std::size_t width = k < layout_.batch ? width_ : 1;
-    for (const Array<T>& term : terms_)
-      loaded.push_back(read_run(term[start_ + batch[k].column], width, batch[k].exists, padding_));
+    for (const RowIn<T>& term : terms_)
+      loaded.push_back(read_run(at(term, batch[k].column), width, batch[k].exists, padding_));
   }
   auto next = loaded.begin();
   for (Piece& piece : batch) {

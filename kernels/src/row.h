@@ -5,8 +5,8 @@
 #include <functional>
 #include <optional>
 
-#include "runs.h"
-#include "team.h"
+#include "plan/runs.h"
+#include "plan/team.h"
 
 namespace iron::kernels {
 
@@ -61,11 +61,27 @@ using Batch = std::vector<Piece>;
 
 Value<f32> sum_of(const Batch& batch);
 
+/// A tensor that holds a row, and where that starts if it is not laid out as the row's own
+template <DType T>
+struct RowIn {
+  RowIn(const Array<T>& whole) : tensor(whole) {}
+  RowIn(const Array<T>& whole, const Value<u32>& first) : tensor(whole), start(first) {}
+
+  Array<T> tensor;
+  std::optional<Value<u32>> start;
+};
+
+/// Return the distance between the rows of a plan's tensor, as its kernels will see them
+inline std::size_t take_rows(Plan& plan, const char* name) {
+  const Layout layout = plan.take_as_stored(name, has_even_rows);
+  return layout.is_packed() ? layout.shape[-1] : layout.outer_stride(1).value_or(0);
+}
+
 template <DType T>
 class Row {
  public:
   /// Take `length` elements from `start` on, of one tensor or of the sum of several, rounded to `T`
-  Row(const RowLayout& layout, std::vector<Array<T>> terms, const Value<u32>& start,
+  Row(const RowLayout& layout, std::vector<RowIn<T>> terms, const Value<u32>& start,
       const Value<u32>& length, float padding = 0);
 
   /// Trace `body` for each of this thread's batches. Call it outside any traced block.
@@ -74,12 +90,15 @@ class Row {
   /// passes compute from it alike is computed once.
   void pass(const std::function<void(const Batch&)>& body);
 
-  /// Store a run in a piece's place, in a tensor that is laid out as the row's own
-  void write(const Array<T>& tensor, const Piece& piece, const Run<>& values) const {
-    write_run(tensor[start_ + piece.column], values);
+  /// Store a run in a piece's place
+  void write(const RowIn<T>& row, const Piece& piece, const Run<>& values) const {
+    write_run(at(row, piece.column), values);
   }
 
  private:
+  Element<T> at(const RowIn<T>& row, const Value<u32>& column) const {
+    return row.tensor[(row.start ? *row.start : start_) + column];
+  }
   Value<u32> rounds() const;
   Value<u32> run_in(const Value<u32>& round, unsigned k) const;
   Piece piece_at(const Value<u32>& run) const;
@@ -89,7 +108,7 @@ class Row {
 
   RowLayout layout_;
   unsigned width_;
-  std::vector<Array<T>> terms_;
+  std::vector<RowIn<T>> terms_;
   float padding_;
   Value<u32> start_;
   Value<u32> length_;

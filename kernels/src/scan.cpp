@@ -15,8 +15,8 @@
 
 #include "oracles.h"
 #include "plan/run.h"
+#include "plan/runs.h"
 #include "plan/setups.h"
-#include "runs.h"
 
 using namespace iron;
 using namespace iron::kernels;
@@ -233,6 +233,7 @@ Plan chosen_plan(const DeviceInfo& device, DType dt, const Shape& shape, const C
   Plan plan;
   plan.input("x", shape, dt);
   plan.output("out", shape, dt);
+  plan.allow_in_place("x");
   if (shape.volume() == 0) return plan;
   const std::size_t n = shape[-1];
   if (device.name == "metal") {

@@ -125,6 +125,7 @@ Plan top_k_plan(const DeviceInfo& device, DType dt, const Shape& shape, std::siz
   plan.input("x", shape, dt);
   plan.output("values", shape.with(-1, k), dt);
   plan.output("indices", shape.with(-1, k), u32);
+  plan.allow_in_place("x");
   const std::size_t rows = shape.without(-1).volume();
   if (rows * k == 0) return plan;
 

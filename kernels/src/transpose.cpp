@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "plan/run.h"
+#include "plan/runs.h"
 #include "plan/setups.h"
-#include "runs.h"
 
 using namespace iron;
 using namespace iron::kernels;

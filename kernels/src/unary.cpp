@@ -1,6 +1,7 @@
 #include <iron/kernels/unary.h>
 
 #include "activations.h"
+#include "elementwise.h"
 #include "oracles.h"
 #include "plan/run.h"
 #include "plan/setups.h"
@@ -8,72 +9,40 @@
 using namespace iron;
 using namespace iron::kernels;
 
-namespace {
-
-enum class Unary : std::uint8_t {
-  exp,
-  abs,
-  negative,
-  log,
-  sqrt,
-  rsqrt,
-  sin,
-  cos,
-  tanh,
-  erf,
-  sigmoid,
-  relu,
-  silu,
-  gelu,
-  gelu_tanh
-};
-
-Value<f32> evaluate(Unary function, const Value<f32>& x) {
-  switch (function) {
-    case Unary::exp: return exp(x);
-    case Unary::abs: return abs(x);
-    case Unary::negative: return -x;
-    case Unary::log: return log(x);
-    case Unary::sqrt: return sqrt(x);
-    case Unary::rsqrt: return rsqrt(x);
-    case Unary::sin: return sin(x);
-    case Unary::cos: return cos(x);
-    case Unary::tanh: return tanh(x);
-    case Unary::erf: return erf(x);
-    case Unary::sigmoid: return 1.0f / (1.0f + exp(-x));
-    case Unary::relu: return select(x < 0, 0.0f, x);
-    case Unary::silu: return silu_of(x);
-    case Unary::gelu: return gelu_of(x);
-    case Unary::gelu_tanh: return gelu_tanh_of(x);
-  }
-  refuse("there is no such function");
-}
-
-}  // namespace
-
-IRON_KERNEL(map_elements, Tensor<T> x, Tensor<T> out, Scalar<u32> n, Constant<u32> function) {
+// With `x_is_out` it reads `x` from `out`.
+IRON_KERNEL(map_elements, Tensor<T> x, Tensor<T> out, Scalar<u32> n, Constant<u32> function,
+            Constant<boolean> x_is_out) {
+  const Tensor<T>& from = x_is_out.value_or(false) ? out : x;
   const auto i = program_id<0>();
   IRON_IF(i < n) {
     store(out[i],
-          cast<T>(evaluate(static_cast<Unary>(function.value_or(0)), cast<f32>(load(x[i])))));
+          cast<T>(evaluate(static_cast<Unary>(function.value_or(0)), cast<f32>(load(from[i])))));
   }
 }
 
-static Plan unary_plan(const DeviceInfo& /*device*/, Unary function, DType dt, const Shape& shape) {
+static Plan unary_plan(const DeviceInfo& device, const Layouts& layouts, Unary function, DType dt,
+                       const Shape& shape) {
   require_dtype("x", dt);
-  Plan plan;
+  Plan plan(layouts);
   plan.input("x", shape, dt);
   plan.output("out", shape, dt);
   const std::size_t n = shape.volume();
   if (n == 0) return plan;
-  plan.launch(map_elements::kernel_ir_for(dt), Grid::linear(n, 256), {"x", "out", n},
-              {{"function", static_cast<unsigned>(function)}});
+  const Layout out = plan.take_as_stored("out");
+  const MapInput x = MapInput::take(plan, "x");
+  if (!x.layout.is_packed() || !out.is_packed()) {
+    add_strided_map(plan, device, function, x, out);
+    return plan;
+  }
+  plan.launch(map_elements::kernel_ir_for(dt), Grid::linear(n, 256), {x.binding, "out", n},
+              {{"function", static_cast<unsigned>(function)}, {"x_is_out", x.is_out()}});
   return plan;
 }
 
-#define DEFINE_UNARY(name)                                                                      \
-  void kernels::name(const Queue& queue, const TensorView& x, const TensorView& out) {          \
-    run(queue, #name, {{"x", x}, {"out", out}}, unary_plan, Unary::name, x.dtype(), x.shape()); \
+#define DEFINE_UNARY(name)                                                                  \
+  void kernels::name(const Queue& queue, const TensorView& x, const TensorView& out) {      \
+    run_strided(queue, #name, {{"x", x}, {"out", out}}, unary_plan, Unary::name, x.dtype(), \
+                x.shape());                                                                 \
   }
 DEFINE_UNARY(abs)
 DEFINE_UNARY(negative)
@@ -100,7 +69,7 @@ static TestSetup unary_test(Unary function, DType dt, double (*oracle)(double), 
   if (n > 1) std::ranges::copy(extreme_values, values.begin());
   const auto x = TestBuffer::from_values("x", values, dt);
   std::ranges::transform(x.values(), values.begin(), oracle);
-  return test_of(unary_plan(current_device(), function, dt, n), {x},
+  return test_of(unary_plan(current_device(), {}, function, dt, n), {x},
                  {TestBuffer::from_values("out", values, dt)})
       .tolerance(roundings * f32_rounding, absolute);
 }
@@ -144,9 +113,26 @@ IRON_TEST("unary/gelu", f32) {
   return unary_test(Unary::gelu, dt, exact, 3, 10 * f32_rounding);
 }
 
+static TestSetup strided_test(DType dt, const Shape& shape, const Layouts& layouts) {
+  const auto x = TestBuffer::random("x", shape.volume(), dt);
+  return test_of(unary_plan(current_device(), layouts, Unary::negative, dt, shape), {x},
+                 {x.map_f32(std::negate()).rename("out")})
+      .tolerance(0);
+}
+
+IRON_TEST("unary/in place", bf16) { return strided_test(dt, 4099, {.pairs = {{"x", "out"}}}); }
+IRON_TEST("unary/strided/in place", bf16) {
+  const Layout rows{{3, 2056}, {2061, 1}};
+  return strided_test(dt, rows.shape, {{{"x", rows}, {"out", rows}}, {{"x", "out"}}});
+}
+IRON_TEST("unary/strided/six axes", f32) {
+  const Shape shape(2, 3, 2, 5, 3, 7);
+  return strided_test(dt, shape, {{{"x", {shape, {1, -2, 6, 12, -60, 180}}}}});
+}
+
 static BenchSetup unary_bench(Unary function, DType dt) {
-  return bench_of(
-      unary_plan(current_device(), function, dt, current_device().is_gpu ? 64 << 20 : 16 << 20));
+  return bench_of(unary_plan(current_device(), {}, function, dt,
+                             current_device().is_gpu ? 64 << 20 : 16 << 20));
 }
 
 IRON_BENCH("unary/exp", f32, f16, bf16) { return unary_bench(Unary::exp, dt); }

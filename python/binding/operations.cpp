@@ -1,4 +1,4 @@
-// The standard library, on contiguous tensors with their outputs given.
+// The standard library, on tensors with their outputs given.
 #include <iron/kernels.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -28,7 +28,8 @@ class Call {
   // Few libraries compute with u32, so indices and codes come as i32.
   k::TensorView words(std::size_t place) const {
     const k::TensorView& tensor = (*this)[place];
-    return {tensor.buffer().data(), tensor.shape(), tensor.dtype() == i32 ? u32 : tensor.dtype()};
+    return {tensor.data(), tensor.shape(), tensor.strides(),
+            tensor.dtype() == i32 ? u32 : tensor.dtype()};
   }
 
   bool flag(std::size_t place) const { return options.at(place).value_or(0).to_double() != 0; }
@@ -134,7 +135,9 @@ constexpr auto entries = std::to_array<Entry>({
 });
 
 k::TensorView view_of(const Array& array) {
-  return {array.data, k::Shape(array.shape()), array.dtype};
+  const k::Shape shape(array.shape());
+  if (array.is_contiguous) return {array.data, shape, array.dtype};
+  return {array.data, shape, k::Strides(std::span(array.strides).first(array.rank)), array.dtype};
 }
 
 std::uintptr_t start_of(const Array& array) { return std::bit_cast<std::uintptr_t>(array.data); }
@@ -150,11 +153,12 @@ class Operation {
     if (entry_ == entries.end()) throw usage("the library has no " + name);
   }
 
-  void run(const nb::tuple& tensors, const nb::tuple& options) const {
+  /// Outputs that `are_new` are written even if their library calls every array read-only
+  void run(const nb::tuple& tensors, const nb::tuple& options, bool are_new) const {
     Arrays arrays;
     Placement placement;
     for (std::size_t i = 0; i < tensors.size(); ++i) {
-      if (!tensors[i].is_none()) read(tensors[i], i, arrays.at(i), placement);
+      if (!tensors[i].is_none()) read(tensors[i], i, are_new, arrays.at(i), placement);
     }
     Call call(placement.choose(entry_->name).queue);
     for (std::size_t i = 0; i < tensors.size(); ++i) {
@@ -166,7 +170,8 @@ class Operation {
 
   /// For an operation with no options, whose output is like its inputs. If the last of the tensors
   /// is None, `empty_like` makes it. Returns that, or else None having done nothing, unless all are
-  /// contiguous, of one shape and of exactly this type, and the output overlaps no input.
+  /// contiguous, of one shape and of exactly this type, and the output is all or none of each
+  /// input.
   nb::object map(nb::handle type, nb::handle empty_like, const nb::args& tensors) const {
     Arrays arrays;
     Placement placement;
@@ -182,11 +187,12 @@ class Operation {
         return nb::none();
       }
       if (!std::ranges::equal(arrays[i].shape(), arrays[0].shape()) ||
-          arrays[i].dtype != arrays[0].dtype)
+          arrays[i].dtype != arrays[0].dtype || arrays[i].rank > k::Shape::max_rank)
         return nb::none();
     }
     for (std::size_t i = 0; i < last; ++i) {
-      if (start_of(arrays[i]) < end_of(arrays[last]) && start_of(arrays[last]) < end_of(arrays[i]))
+      if (arrays[i].data != arrays[last].data && start_of(arrays[i]) < end_of(arrays[last]) &&
+          start_of(arrays[last]) < end_of(arrays[i]))
         return nb::none();
     }
     Call call(placement.choose(entry_->name).queue);
@@ -198,10 +204,14 @@ class Operation {
  private:
   using Arrays = std::array<Array, 6>;
 
-  void read(nb::handle object, std::size_t place, Array& array, Placement& placement) const {
+  void read(nb::handle object, std::size_t place, bool are_new, Array& array,
+            Placement& placement) const {
     try {
-      if (!read_array(object, array)) throw Refusal{"is " + kind_of(object) + ", and no tensor"};
-      if (array.is_read_only && place + outputs_ >= names_.size()) throw Refusal{"is read-only"};
+      if (!read_strided_array(object, array))
+        throw Refusal{"is " + kind_of(object) + ", and no tensor"};
+      if (array.rank > k::Shape::max_rank) throw Refusal{"has more than 8 axes"};
+      if (array.is_read_only && !are_new && place + outputs_ >= names_.size())
+        throw Refusal{"is read-only"};
       placement.add(array);
     } catch (const Refusal& refusal) {
       throw usage(std::string(entry_->name) + ": " + names_.at(place) + " " + refusal.reason);
@@ -220,12 +230,18 @@ class Operation {
   std::size_t outputs_;
 };
 
-// Returns the addresses at which it starts and ends, or None if a kernel cannot take it as it is.
+// Returns the addresses at which it starts and ends, and its shape and strides, or None if the
+// library cannot take it as it is.
 nb::object extent_of(nb::handle object) {
   try {
     Array array;
-    if (!read_array(object, array)) return nb::none();
-    return nb::make_tuple(start_of(array), end_of(array));
+    if (!read_strided_array(object, array) || array.rank > k::Shape::max_rank) return nb::none();
+    const BufferView storage = view_of(array).storage();
+    const auto start = std::bit_cast<std::uintptr_t>(storage.data());
+    nb::list axes;
+    for (std::size_t axis = 0; axis < array.rank; ++axis)
+      axes.append(nb::make_tuple(array.sizes[axis], array.strides[axis]));
+    return nb::make_tuple(start, start + storage.size_bytes(), axes);
   } catch (const Refusal&) {
     return nb::none();
   }

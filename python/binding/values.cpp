@@ -65,16 +65,19 @@ void take_shape(Array& array, int rank, const Size* shape, const Size* strides, 
   array.rank = static_cast<std::size_t>(rank);
   if (array.rank > Array::max_rank)
     throw Refusal{"has " + std::to_string(rank) + " axes, and the most is 16"};
-  bool is_contiguous = true;
+  bool is_aligned = true;
   for (std::size_t axis = array.rank; axis-- > 0;) {
-    array.sizes[axis] = shape[axis];
     const auto dense = static_cast<Size>(array.size * static_cast<std::size_t>(step));
-    is_contiguous &= strides == nullptr || shape[axis] == 1 || strides[axis] == dense;
+    const Size stride = strides == nullptr ? dense : strides[axis];
+    array.sizes[axis] = shape[axis];
+    array.strides[axis] = shape[axis] == 1 ? 0 : stride / std::max<Size>(step, 1);
+    array.is_contiguous &= shape[axis] == 1 || stride == dense;
+    is_aligned &= shape[axis] == 1 || array.strides[axis] * step == stride;
     array.size *= static_cast<std::size_t>(shape[axis]);
   }
+  array.is_contiguous |= array.size == 0;
   if (array.size == 0) return;
-  if (!is_contiguous) throw Refusal{"is not contiguous: pass a row-major copy of it"};
-  if (std::bit_cast<std::uintptr_t>(array.data) % size_of(array.dtype) != 0)
+  if (!is_aligned || std::bit_cast<std::uintptr_t>(array.data) % size_of(array.dtype) != 0)
     throw Refusal{"is not aligned to the size of its elements"};
 }
 
@@ -198,6 +201,12 @@ ConstValue read_integer(nb::handle integer) {
 }  // namespace
 
 bool read_array(nb::handle object, Array& array) {
+  if (!read_strided_array(object, array)) return false;
+  if (!array.is_contiguous) throw Refusal{"is not contiguous: pass a row-major copy of it"};
+  return true;
+}
+
+bool read_strided_array(nb::handle object, Array& array) {
   const Lender& lender = lender_of(object.type());
   try {
     if (lender.is_negated.is_valid() && lender.is_negated(object).is(Py_True))

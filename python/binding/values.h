@@ -25,7 +25,7 @@ struct Refusal {
 
 inline Error usage(const std::string& message) { return {Error::Kind::usage, message}; }
 
-/// A contiguous array whose memory is borrowed. It must be destroyed while the GIL is held.
+/// An array whose memory is borrowed. It must be destroyed while the GIL is held.
 struct Array {
   static constexpr std::size_t max_rank = 16;
 
@@ -36,6 +36,8 @@ struct Array {
   bool is_read_only = false;
   std::size_t rank = 0;
   std::array<std::int64_t, max_rank> sizes;
+  std::array<std::int64_t, max_rank> strides;  ///< In elements. An axis of one element has 0.
+  bool is_contiguous = true;
 
   void* stream = nullptr;  ///< Its library's current one
   /// Whether its library would not free it or read it until that stream has done its work
@@ -48,6 +50,9 @@ struct Array {
 
 /// Return false if this is no array. Throws a `Refusal` for one that a kernel would misread.
 bool read_array(nb::handle object, Array& array);
+
+/// Do the same, but take an array of any strides
+bool read_strided_array(nb::handle object, Array& array);
 
 /// Return nothing if this is no real number. Throws a `Refusal` for one past 64 bits.
 std::optional<ConstValue> read_number(nb::handle object);

@@ -49,26 +49,43 @@ def dtype_name(array: Any) -> str:
     return unusual.get(name, name.replace("float", "f").replace("uint", "u").replace("int", "i"))
 
 
-def _module_of(array: object) -> Any:
+def module_of(array: object) -> Any:
+    """Return the module that has the functions of an array's library."""
     library = library_of(array)
-    if library not in _WRITABLE:
+    if not library:
         raise UsageError(
-            f"a {type(array).__name__} cannot be written, so pass an `out` from PyTorch, NumPy or "
-            "CuPy, and inputs that need no copy"
+            f"Iron cannot make a {type(array).__name__}, so pass an `out`, and inputs that need no "
+            "copy"
         )
-    return sys.modules[library]
+    return sys.modules["jax.numpy" if library == "jax" else library]
+
+
+def _dtype_for(like: Any, name: str | None) -> Any:
+    if name is None:
+        return like.dtype
+    if library_of(like) == "jax":  # It has 64-bit types only if the user has asked for them.
+        return sys.modules["jax"].dtypes.canonicalize_dtype(name)
+    return getattr(module_of(like), name)
 
 
 def empty(like: Any, shape: Shape, dtype: str | None = None) -> Any:
     """Return a contiguous array beside this one. `dtype` is a name such as "int32"."""
-    module = _module_of(like)
-    kind = like.dtype if dtype is None else getattr(module, dtype)
+    module, kind = module_of(like), _dtype_for(like, dtype)
     if module.__name__ == "torch":
         return like.new_empty(shape, dtype=kind)
     if module.__name__ == "numpy":
         return module.empty(shape, kind)
+    if module.__name__ == "jax.numpy":  # Only a copy is sure to have memory of its own.
+        return module.empty(shape, kind, device=like.device).copy()
     with like.device:
         return module.empty(shape, kind)
+
+
+def scalar(like: Any, value: object) -> Any:
+    """Return a number as an array of no axes, beside this one and of its dtype."""
+    if library_of(like) == "jax":
+        return module_of(like).full((), value, like.dtype, device=like.device)
+    return copy_into(empty(like, ()), value)
 
 
 def copy_into(destination: Any, source: Any) -> Any:
@@ -77,12 +94,14 @@ def copy_into(destination: Any, source: Any) -> Any:
     return destination
 
 
-def copy_of(array: Any, shape: Shape | None = None, dtype: str | None = None) -> Any:
-    """Return a contiguous copy, broadcast to any shape."""
-    return copy_into(empty(array, array.shape if shape is None else shape, dtype), array)
+def copy_of(array: Any, dtype: str | None = None) -> Any:
+    """Return a contiguous copy."""
+    if library_of(array) == "jax":
+        return array.astype(_dtype_for(array, dtype)).copy()
+    return copy_into(empty(array, array.shape, dtype), array)
 
 
-def can_copy(array: object) -> bool:
+def is_writable(array: object) -> bool:
     return library_of(array) in _WRITABLE
 
 

@@ -10,6 +10,7 @@ from ._errors import UsageError
 
 Tensors = tuple[Any, ...]
 Options = tuple[Any, ...]
+Extent = tuple[int, int, list[tuple[int, int]]]  # Two addresses, and each axis's size and stride
 
 # A shape, and an input whose dtype it has or else the name of a dtype.
 Result = tuple[Shape, Any]
@@ -21,7 +22,10 @@ OPERATIONS: dict[str, "Operation"] = {}
 
 
 class Operation:
-    """`results` takes the inputs and then the options. `fit` returns both as the kernels want."""
+    """`results` takes the inputs and then the options. `fit` returns inputs as the kernels want.
+
+    The library lets an output be the same tensor as an input that is named in `in_place`.
+    """
 
     def __init__(
         self,
@@ -30,10 +34,12 @@ class Operation:
         results: Callable[..., list[Result]],
         options: Mapping[str, Option] | None = None,
         outputs: str = "out",
-        fit: Callable[..., tuple[Tensors, Options]] | None = None,
+        in_place: str = "",
+        fit: Callable[..., Tensors] | None = None,
     ) -> None:
         self.name, self.results, self.fit = name, results, fit
         self.inputs, self.outputs = inputs.split(), outputs.split()
+        self.in_place = in_place.split()
         self.options = options or {}
         self.defaults = tuple(default for _, default in self.options.values())
         names = [name.removesuffix("?") for name in self.inputs] + self.outputs
@@ -88,11 +94,18 @@ class Operation:
         if outs:
             self.check_outs(outs, [(s, d if isinstance(d, str) else d.dtype) for s, d in results])
         if self.fit:
-            tensors, options = self.fit(tensors, options, results[0][0])
-        tensors = tuple(map(_contiguous, tensors))
+            tensors = self.fit(*tensors)
+        return self._launch(tuple(map(_readable, tensors)), options, outs, results)
 
+    def _launch(
+        self, tensors: Tensors, options: Options, outs: Sequence[Any], results: Sequence[Result]
+    ) -> Any:
         # What a kernel cannot write as it is goes through a new tensor.
-        taken = [_core.extent_of(one) for one in tensors if one is not None] if outs else []
+        taken = [
+            (_core.extent_of(tensor), name in self.in_place)
+            for name, tensor in zip(self.inputs, tensors, strict=True)
+            if outs and tensor is not None
+        ]
         targets = []
         for out, (shape, dtype) in itertools.zip_longest(outs, results):
             is_index = isinstance(dtype, str) and dtype == "int64"
@@ -102,20 +115,17 @@ class Operation:
                 like = tensors[0] if out is None else out
                 made = "int32" if is_index else dtype if out is None else out
                 targets.append(_empty(like, (shape, made)))
-        self.launch(tensors, targets, options)
+        self.native.run((*tensors, *targets), options, not outs)
 
         finished = []
         for out, target, (_, dtype) in itertools.zip_longest(outs, targets, results):
             if out is not None:
                 finished.append(out if out is target else _arrays.copy_into(out, target))
             elif isinstance(dtype, str) and dtype == "int64":
-                finished.append(_arrays.copy_of(target, dtype=dtype))
+                finished.append(_arrays.copy_of(target, dtype))
             else:
                 finished.append(target)
         return finished[0] if len(finished) == 1 else tuple(finished)
-
-    def launch(self, tensors: Tensors, targets: Sequence[Any], options: Options) -> None:
-        self.native.run((*tensors, *targets), options)
 
 
 class ScatterAdd(Operation):
@@ -125,17 +135,15 @@ class ScatterAdd(Operation):
         super().__init__("scatter_add", "rows indices table", lambda _, __, t: [(t.shape, t)])
         self.native = _core.Operation(self.name, self.inputs, 1)
 
-    def run(self, tensors: Tensors, options: Options, outs: Sequence[Any]) -> Any:
-        self._results(tensors, options)
-        rows, indices, table = _contiguous(tensors[0]), _contiguous(tensors[1]), tensors[2]
-        taken = [_core.extent_of(rows), _core.extent_of(indices)]
-        if len(outs) != 1 or outs[0] is not table or not _claim(table, taken):
-            return super().run(tensors, options, outs)
-        self.native.run((rows, indices, table), ())
-        return table
-
-    def launch(self, tensors: Tensors, targets: Sequence[Any], options: Options) -> None:
-        self.native.run((*tensors[:2], _arrays.copy_into(targets[0], tensors[2])), ())
+    def _launch(
+        self, tensors: Tensors, options: Options, outs: Sequence[Any], results: Sequence[Result]
+    ) -> Any:
+        *sources, table = tensors
+        taken = [(_core.extent_of(source), False) for source in sources]
+        is_in_place = bool(outs) and outs[0] is table and _claim(table, taken)
+        target = table if is_in_place else _arrays.copy_of(table)
+        self.native.run((*sources, target), (), not is_in_place)
+        return _arrays.copy_into(outs[0], target) if outs and not is_in_place else target
 
 
 _KINDS = {
@@ -164,18 +172,23 @@ def _empty(beside: Any, result: Result) -> Any:
     )
 
 
-def _contiguous(tensor: Any) -> Any:
+def _readable(tensor: Any) -> Any:
     # One that is refused for another reason is refused again, by name, when it is launched.
-    if tensor is None or _core.extent_of(tensor) or not _arrays.can_copy(tensor):
+    if tensor is None or _core.extent_of(tensor) or not _arrays.is_writable(tensor):
         return tensor
     return _arrays.copy_of(tensor)
 
 
-def _claim(out: Any, taken: list[tuple[int, int] | None]) -> bool:
+def _claim(out: Any, taken: list[tuple[Extent | None, bool]]) -> bool:
+    """Return whether kernels can write `out`, beside tensors that each say if it may be them."""
     extent = _core.extent_of(out)
-    if extent is None or any(o and o[0] < extent[1] and extent[0] < o[1] for o in taken):
+    if extent is None:
         return False
-    taken.append(extent)
+    for other, may_be_same in taken:
+        overlaps = other and other[0] < extent[1] and extent[0] < other[1]
+        if overlaps and not (may_be_same and other == extent):
+            return False
+    taken.append((extent, False))
     return True
 
 
@@ -195,19 +208,8 @@ def _broadcast(a: Shape, b: Shape) -> tuple[int, ...]:
     return tuple(reversed(sizes))
 
 
-def _expanded(tensor: Any, shape: Shape) -> Any:
-    return tensor if tuple(tensor.shape) == tuple(shape) else _arrays.copy_of(tensor, shape)
-
-
 def _like_first(x: Any, *rest: Any) -> list[Result]:
     return [(x.shape, x)]
-
-
-def _fit_binary(tensors: Tensors, options: Options, shape: Shape) -> tuple[Tensors, Options]:
-    a, b = tensors
-    tail = tuple(itertools.dropwhile(lambda size: size == 1, b.shape))
-    is_repeated = tail == tuple(shape[len(shape) - len(tail) :])
-    return (_expanded(a, shape), b.reshape(tail) if is_repeated else _expanded(b, shape)), options
 
 
 def _matmul_results(a: Any, b: Any, transpose_a: bool, transpose_b: bool, _: bool) -> list[Result]:
@@ -216,21 +218,10 @@ def _matmul_results(a: Any, b: Any, transpose_a: bool, transpose_b: bool, _: boo
     return [((*_broadcast(left[:-2], right[:-2]), rows, columns), a)]
 
 
-def _fit_matmul(tensors: Tensors, options: Options, shape: Shape) -> tuple[Tensors, Options]:
-    operands, flags = list(tensors), list(options)
-    for place, operand in enumerate(tensors):
-        if operand.ndim > 2 and tuple(operand.shape[:-2]) != tuple(shape[:-2]):
-            operands[place] = _expanded(operand, (*shape[:-2], *operand.shape[-2:]))
-        elif not _core.extent_of(operand) and _core.extent_of(swapped := operand.swapaxes(-1, -2)):
-            operands[place], flags[place] = swapped, not flags[place]
-    return tuple(operands), tuple(flags)
-
-
-def _fit_lengths(tensors: Tensors, options: Options, shape: Shape) -> tuple[Tensors, Options]:
-    *others, lengths = tensors
+def _fit_lengths(q: Any, k: Any, v: Any, lengths: Any) -> Tensors:
     if lengths is not None and _arrays.dtype_name(lengths) in ("i32", "i64"):
-        lengths = _arrays.copy_of(lengths.clip(0, 2**31 - 1), dtype="int32")
-    return (*others, lengths), options
+        lengths = _arrays.copy_of(lengths.clip(0, 2**31 - 1), "int32")
+    return q, k, v, lengths
 
 
 def _conv_results(x: Any, weights: Any, *options: int) -> list[Result]:
@@ -281,10 +272,10 @@ def _twice(x: Any, *rest: Any) -> list[Result]:
 def _define() -> None:
     unary = "abs negative exp log sqrt rsqrt sin cos tanh erf sigmoid relu silu gelu gelu_tanh"
     for name in [*unary.split(), "softmax", "cumsum"]:
-        Operation(name, "x", _like_first)
+        Operation(name, "x", _like_first, in_place="x")
     binary = "add subtract multiply divide power maximum minimum swiglu geglu"
     for name in binary.split():
-        Operation(name, "a b", lambda a, b: [(_broadcast(a.shape, b.shape), a)], fit=_fit_binary)
+        Operation(name, "a b", lambda a, b: [(_broadcast(a.shape, b.shape), a)], in_place="a b")
     for name in ("sum", "max"):
         Operation(name, "x", lambda x: [(_shape("x", x, 1)[:-1], x)])
     Operation("argmax", "x", lambda x: [(_shape("x", x, 1)[:-1], "int64")])
@@ -295,18 +286,18 @@ def _define() -> None:
 
     off, on = ("bool", False), ("bool", True)
     flags = {"transpose_a": off, "transpose_b": off, "allow_tf32": off}
-    Operation("matmul", "a b", _matmul_results, flags, fit=_fit_matmul)
+    Operation("matmul", "a b", _matmul_results, flags)
 
     small, larger = {"epsilon": ("float", 1e-6)}, {"epsilon": ("float", 1e-5)}
-    Operation("rms_norm", "x weight", _like_first, small)
-    Operation("layer_norm", "x weight bias", _like_first, larger)
-    Operation("add_rms_norm", "x residual weight", _twice, small, "sum out")
-    Operation("add_layer_norm", "x residual weight bias", _twice, larger, "sum out")
+    Operation("rms_norm", "x weight", _like_first, small, in_place="x")
+    Operation("layer_norm", "x weight bias", _like_first, larger, in_place="x")
+    Operation("add_rms_norm", "x residual weight", _twice, small, "sum out", "x residual")
+    Operation("add_layer_norm", "x residual weight bias", _twice, larger, "sum out", "x residual")
 
     scale: dict[str, Option] = {"scale": ("float?", None)}
     Operation("attention", "q k v", _attention_results, {"causal": off, **scale})
     Operation("decode_attention", "q k v lengths?", _attention_results, scale, fit=_fit_lengths)
-    Operation("rope", "x cos sin", _like_first, {"interleaved": off})
+    Operation("rope", "x cos sin", _like_first, {"interleaved": off}, in_place="x")
 
     pairs = {"stride": 1, "padding": 0, "dilation": 1}
     sides = {f"{name}_{side}": ("int", usual) for name, usual in pairs.items() for side in "hw"}

@@ -105,7 +105,7 @@ class Harness:
         self.originals: list[Any] = []
         _map(lambda tensor: self.originals.append(_data(tensor)), self.given)
         for tensor in self.originals:
-            if not _arrays.can_copy(tensor):
+            if not _arrays.is_writable(tensor):
                 kind = type(tensor).__name__
                 raise UsageError(f"compare takes tensors of PyTorch, NumPy or CuPy, and not {kind}")
         self.holds: dict[str, Callable[[Callable[[], None]], object]] = {}
@@ -133,7 +133,7 @@ class Harness:
         results = filter(_is_tensor, self.cases[0][1].values())
         tensors = (one for one in (*self.originals, *results) if _arrays.gpu_of(one) is not None)
         first = next(tensors, None)
-        if first is not None and not _arrays.can_copy(first):
+        if first is not None and not _arrays.is_writable(first):
             raise UsageError("compare times a GPU's work only on the streams of PyTorch and CuPy")
         return first
 
@@ -288,7 +288,7 @@ class Harness:
 
     def _is_own(self, result: Any) -> bool:
         """Return whether it is safe to overwrite, and no view of the caller's own tensors."""
-        extent = _core.extent_of(result) if _arrays.can_copy(result) else None
+        extent = _core.extent_of(result) if _arrays.is_writable(result) else None
         others = map(_core.extent_of, self.originals)
         return bool(extent) and not any(
             o and extent and o[0] < extent[1] and extent[0] < o[1] for o in others

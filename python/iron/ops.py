@@ -1,10 +1,10 @@
-"""Iron's standard library, on the tensors of PyTorch, NumPy and CuPy.
+"""Iron's standard library, on the tensors of PyTorch, NumPy, JAX and CuPy.
 
 Floats are float32, float16 or bfloat16, the same for all of a call's tensors. An operation returns
 new tensors, or writes to `out`, which may be one of its inputs. Each is also in `torch.ops.iron`,
 and works under `torch.compile`. Only `matmul` has a gradient.
 
-The kernels take contiguous tensors that do not overlap their outputs. Others cost a copy.
+Tensors may have any strides. The usual ones, and broadcasting, cost no copy.
 """
 
 import numbers
@@ -81,7 +81,7 @@ def _as_tensor(value: Any, other: Any) -> Any:
         return value
     if hasattr(other, "new_full"):
         return other.new_full((), value)
-    return _arrays.copy_into(_arrays.empty(other, ()), value)
+    return _arrays.scalar(other, value)
 
 
 abs = _unary("abs", "Return each element's magnitude.")

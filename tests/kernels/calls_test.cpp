@@ -56,8 +56,8 @@ TEST_F(Calls, ElementWiseFunctionsRepeatTheirSecondTensor) {
   EXPECT_EQ(values_of(out), (Numbers{0, 2, 0, 4}));
   subtract(queue(), x, tensor(2, {10, 20}), out);
   EXPECT_EQ(values_of(out), (Numbers{-11, -18, -13, -16}));
-  EXPECT_EQ(refusal_of([&] { add(queue(), x, tensor({2, 1}), out); }),
-            "add: b must have one element or the last axes of (2, 2), and has the shape (2, 1)");
+  EXPECT_EQ(refusal_of([&] { add(queue(), x, tensor({3, 1}), out); }),
+            "add: a and b do not broadcast: they have (2, 2) and (3, 1)");
 }
 
 TEST_F(Calls, ReductionsTakeRowsOrAWholeBuffer) {
@@ -135,7 +135,7 @@ TEST_F(Calls, MatricesMultiply) {
       "matmul: a has the shape (2, 3) and b (2, 3), so the axes to sum over have 3 and 2 elements");
   EXPECT_EQ(
       refusal_of([&] { matmul(queue(), tensor({2, 1, 1}), tensor({3, 1, 1}), out); }),
-      "matmul: a has the shape (2, 1, 1) and b (3, 1, 1): their leading axes must be the same, unless one has none");
+      "matmul: a has the shape (2, 1, 1) and b (3, 1, 1): their leading axes do not broadcast");
   EXPECT_EQ(refusal_of([&] { matmul(queue(), a, tensor({3, 2}, {}, f16), out); }),
             "matmul: b must be f32, and is f16");
   const auto bytes = tensor({2, 2}, {}, f8e4m3);
@@ -219,6 +219,76 @@ TEST_F(Calls, RowsAreScannedAndSorted) {
   EXPECT_EQ(values_of(places), (Numbers{0, 1}));
   EXPECT_EQ(refusal_of([&] { top_k(queue(), x, greatest, places, 4); }),
             "top_k: k is 4, and a row has only 3 elements");
+}
+
+TEST_F(Calls, BothOperandsBroadcast) {
+  const auto column = tensor({2, 1}, {10, 20});
+  const auto row = tensor(2, {1, 2});
+  const auto out = tensor({2, 2});
+  subtract(queue(), column, row, out);
+  EXPECT_EQ(values_of(out), (Numbers{9, 8, 19, 18}));
+  const auto pairs = tensor({2, 1});
+  subtract(queue(), column, row, pairs);  // One axis serves for the shape of `a`.
+  EXPECT_EQ(values_of(pairs), (Numbers{9, 18}));
+  matmul(queue(), {column.buffer(), {2, 1, 1, 1}}, {row.buffer(), {2, 1, 1}}, out.buffer());
+  EXPECT_EQ(values_of(out), (Numbers{10, 20, 20, 40}));
+}
+
+TEST_F(Calls, ViewsAreReadAndWrittenByTheirStrides) {
+  const auto x = tensor({2, 3}, {1, 2, 3, 4, 5, 6});
+  const auto out = tensor({2, 4});
+  negative(queue(), x.slice(1, 2, 2, -2).transpose(0, 1), out.slice(-1, 1, 2));
+  EXPECT_EQ(values_of(out), (Numbers{77, -3, -6, 77, 77, -1, -4, 77}));
+  cumsum(queue(), x.slice(0, 1, 1).broadcast_to({2, 3}), out.slice(1, 0, 3));
+  EXPECT_EQ(values_of(out), (Numbers{4, 9, 15, 77, 4, 9, 15, 77}));
+  sum(queue(), x.slice(1, 1, 2), {out.buffer(), 2, 4, 3});
+  EXPECT_EQ(values_of(out), (Numbers{4, 9, 15, 5, 4, 9, 15, 11}));
+  scatter_add(queue(), x.slice(1, 0, 2), tensor(2, {1, 1}, i32), out.slice(1, 0, 2, 2));
+  EXPECT_EQ(values_of(out), (Numbers{4, 9, 15, 5, 9, 9, 22, 11}));
+}
+
+TEST_F(Calls, AnOutputMayBeAnInputOrLieBetweenItsElements) {
+  const auto x = tensor({2, 2}, {1, 2, 3, 4});
+  multiply(queue(), x, x, x);
+  EXPECT_EQ(values_of(x), (Numbers{1, 4, 9, 16}));
+  cumsum(queue(), x, x);
+  EXPECT_EQ(values_of(x), (Numbers{1, 5, 9, 25}));
+  subtract(queue(), x.slice(1, 1, 1), x.slice(1, 0, 1), x.slice(1, 0, 1));
+  EXPECT_EQ(values_of(x), (Numbers{4, 5, 16, 25}));
+
+  const auto other = tensor({2, 2});
+  EXPECT_EQ(refusal_of([&] { relu(queue(), x.transpose(0, 1), x); }),
+            "relu: out is written, so it must not overlap x, unless it is exactly that tensor");
+  EXPECT_EQ(refusal_of([&] { matmul(queue(), x, other, x); }),
+            "matmul: out is written, so it must not overlap a");
+  EXPECT_EQ(refusal_of([&] { add_rms_norm(queue(), x, x, tensor(2), other, other); }),
+            "add_rms_norm: out is written, so it must not overlap sum");
+  EXPECT_EQ(
+      refusal_of([&] { relu(queue(), x, tensor(2).broadcast_to({2, 2})); }),
+      "relu: out is written, so it must not overlap itself, as the shape (2, 2) with the strides (0, 1) may");
+  EXPECT_EQ(values_of(x), (Numbers{4, 5, 16, 25}));
+}
+
+TEST_F(Calls, AViewStaysInsideItsBuffer) {
+  const auto x = tensor({2, 3});
+  const auto view = [&](const Strides& strides, std::size_t first = 0) {
+    return refusal_of([&] { return TensorView(x.buffer(), {2, 3}, strides, first); });
+  };
+  EXPECT_EQ(view({-3, 1}, 3), "nothing was refused");
+  EXPECT_EQ(
+      view({-3, 1}, 2),
+      "the shape (2, 3) with the strides (-3, 1), from element 2, leads out of a buffer of 6");
+  EXPECT_EQ(view({4, 1}),
+            "the shape (2, 3) with the strides (4, 1), from element 0, leads out of a buffer of 6");
+  EXPECT_EQ(view(1), "the strides (1) are not one for each axis of (2, 3)");
+  EXPECT_EQ(view({1LL << 62, 1}),
+            "the strides (4611686018427387904, 1) are too large for the shape (2, 3)");
+  EXPECT_EQ(refusal_of([&] { return x.slice(1, 1, 2, 2); }),
+            "axis 1 of (2, 3) has no slice of 2 from 1 in steps of 2");
+  EXPECT_EQ(refusal_of([&] { return x.broadcast_to({3, 3}); }),
+            "the shape (2, 3) does not broadcast to (3, 3)");
+  EXPECT_EQ(refusal_of([&] { return x.transpose(0, 1).buffer(); }),
+            "the shape (3, 2) with the strides (1, 3) is not contiguous, so it is no buffer");
 }
 
 // Its groups talk through scratch memory, which the call before has used too.

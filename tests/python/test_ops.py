@@ -1,5 +1,7 @@
 """The library, against PyTorch."""
 
+from random import Random
+
 import numpy as np
 import pytest
 import torch
@@ -82,6 +84,8 @@ CASES |= {
     "sort": ([ROWS], {"descending": True}, lambda x: tuple(x.sort(descending=True))),
     "top_k": ([ROWS], {"k": 4, "largest": False}, lambda x: tuple(x.topk(4, largest=False))),
 }
+MAPS = ["exp", "subtract", "softmax", "cumsum", "sum", "argmax", "transpose"]
+ROUNDS = 3
 
 
 def inputs_for(name, device):
@@ -161,11 +165,72 @@ def test_strides_broadcasting_and_work_in_place(device):
     assert table[:, 0].tolist() == [1, 0, 2, 0]
 
 
+def scattered(tensor, random):
+    """Return an equal tensor with its axes stored in any order, and with gaps along some."""
+    order = random.sample(range(tensor.ndim), tensor.ndim)
+    steps = [random.choice([1, 1, 2]) for _ in order]
+    if random.random() < 0.5 and order:  # Contiguous rows, which most kernels take as they are
+        order, steps = [*sorted(order, key=lambda axis: axis == tensor.ndim - 1)], [*steps[1:], 1]
+    sizes = [tensor.shape[axis] * step + 1 for axis, step in zip(order, steps, strict=True)]
+    view = tensor.new_full(sizes, 99)[tuple(slice(1, None, step) for step in steps)]
+    return view.permute(np.argsort(order).tolist()).copy_(tensor)
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name not in {*UNARY, *BINARY}] + MAPS)
+def test_any_strides_give_the_same_results(name, device):
+    _, options, oracle = CASES[name]
+    random, inputs = Random(name), inputs_for(name, device)
+    expected = oracle(*inputs)
+    parts = expected if isinstance(expected, tuple) else (expected,)
+    for _ in range(ROUNDS):
+        given = [scattered(one, random) for one in inputs]
+        outs = [scattered(torch.zeros_like(one), random) for one in parts]
+        if given[0].shape == outs[0].shape and random.random() < 0.5:
+            outs[0] = given[0]
+        gaps = [(out._base == 99).sum() for out in outs]
+        getattr(ops, name)(*given, **options, out=outs)
+        assert_close(outs, list(parts))
+        assert [(out._base == 99).sum() for out in outs] == gaps
+
+
+@pytest.mark.filterwarnings("ignore:.*Profiler clears events")
+def test_the_usual_views_are_not_copied_by_pytorch():
+    x, heads = torch.randn(3, 40), torch.randn(9, 2, 16).transpose(0, 1)
+    left, right, column = x[:, :20], x[:, 20:], x[:, :1]
+    with torch.profiler.profile() as profile:
+        ops.swiglu(left, right), ops.softmax(left, out=left), ops.add(column, x)
+        ops.matmul(left, right.T), ops.attention(heads, heads, heads)
+    names = {event.name for event in profile.events()}
+    assert "aten::new_empty" in names
+    assert "aten::copy_" not in names
+
+
+def test_an_output_that_overlaps_itself_is_refused():
+    with pytest.raises(iron.UsageError, match="exp: out is written, so it must not overlap itself"):
+        ops.exp(torch.ones(ROWS), out=torch.ones(ROW).expand(ROWS))
+
+
+def test_jax_gets_jax():
+    jnp = pytest.importorskip("jax.numpy")
+    x = jnp.arange(60, dtype="float32").reshape(ROWS)
+    values, indices = ops.top_k(ops.subtract(1, x), 4, largest=False)
+    assert isinstance(values, jnp.ndarray)
+    assert (values[:, 0].tolist(), indices[0].tolist()) == ([-18, -38, -58], [19, 18, 17, 16])
+    totals = [ops.sum(row) for row in x]
+    assert [*map(float, totals), float(jnp.zeros(()))] == [190, 590, 990, 0]
+    assert ops.scatter_add(x, jnp.array([0, 0, 2]), x)[:, 0].tolist() == [20, 20, 80]
+    assert ops.subtract(x.astype("bfloat16"), 1)[:, 0].tolist() == [-1, 19, 39]
+    with pytest.raises(iron.UsageError, match="out is read-only"):
+        ops.exp(x, out=x)
+    assert x[:, 0].tolist() == [0, 20, 40]
+
+
 def test_numpy_gets_numpy():
     x = np.arange(60, dtype=np.float32).reshape(20, 3).T
     values, indices = ops.top_k(ops.subtract(np.float32(1), x), 4, largest=False)
     assert values[:, 0].tolist() == [-56, -57, -58]
     assert (indices.dtype, indices[0].tolist()) == (np.int64, [19, 18, 17, 16])
+    assert np.array_equal(ops.subtract(x[::-1, ::-2], x[:, ::2]), x[::-1, ::-2] - x[:, ::2])
 
 
 X = torch.ones(ROWS)

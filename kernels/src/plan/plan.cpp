@@ -72,6 +72,56 @@ void Plan::launch(const Kernel& kernel, const Grid& grid, std::initializer_list<
   launches_.push_back({kernel, grid, arguments, constants});
 }
 
+Layout Plan::stored_layout(std::string_view name) const {
+  Layout layout = Layout::packed(operand(name).shape);
+  const auto found = std::ranges::find(layouts_.strided, name, &Layouts::Strided::name);
+  if (found == layouts_.strided.end()) return layout;
+  if (found->layout.shape == layout.shape) return found->layout;
+  // One axis serves for any shape of its volume, and anything else is refused later.
+  if (found->layout.shape != Shape(layout.shape.volume())) return layout;
+  for (int axis = 0; axis < layout.shape.rank(); ++axis)
+    layout.strides = layout.strides.with(axis, layout.strides[axis] * found->layout.strides[0]);
+  return layout;
+}
+
+bool Plan::is_staged(std::string_view name) const {
+  const Operand& own = operand(name);
+  if (!own.is_taken_as_stored && !stored_layout(name).is_packed()) return true;
+  // A kernel's tensors must lie apart from one that it writes, gaps and all.
+  return own.is_written() && std::ranges::any_of(layouts_.pairs, [&](const Layouts::Pair& pair) {
+           if (pair.name != name && pair.other != name) return false;
+           const Operand& other = operand(pair.name == name ? pair.other : pair.name);
+           return pair.overlap != Overlap::same || other.in_place == InPlace::staged;
+         });
+}
+
+Layout Plan::take_as_stored(std::string_view name, bool (*suits)(const Layout&)) {
+  const Layout stored = stored_layout(name);
+  Operand& own = operands_[place_of(name)];
+  own.is_taken_as_stored = !stored.is_packed() && (suits == nullptr || suits(stored));
+  return own.is_taken_as_stored && !is_staged(name) ? stored : Layout::packed(own.shape);
+}
+
+void Plan::allow_in_place(std::string_view input) {
+  operands_[place_of(input)].in_place = InPlace::staged;
+}
+
+std::string Plan::read_in_place(std::string_view input) {
+  operands_[place_of(input)].in_place = InPlace::direct;
+  for (const auto& [name, other, overlap] : layouts_.pairs) {
+    if (overlap != Overlap::same || (name != input && other != input)) continue;
+    const Operand& twin = operand(name == input ? other : name);
+    if (twin.is_written() && !is_staged(twin.name) && !is_staged(input)) return twin.name;
+  }
+  return "";
+}
+
+Plan Plan::without_launches() const {
+  Plan bare = *this;
+  bare.launches_.clear();
+  return bare;
+}
+
 std::size_t Plan::place_of(std::string_view name) const {
   const auto found = std::ranges::find(operands_, name, &Operand::name);
   if (found == operands_.end()) refuse("the plan has no operand '" + std::string(name) + "'");

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "plan/layout.h"
+
 namespace iron::kernels {
 
 /// Whether to plan for a CPU's few threads. `sim` gets a GPU's plan, so that it checks that one.
@@ -17,16 +19,25 @@ inline bool is_cpu(const DeviceInfo& device) { return device.name == "cpu"; }
 constexpr std::size_t ceil_div(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
 
 /// A list of tensors, and of the launches that work on them
+///
+/// Its kernels see each tensor packed and apart from the others, unless it says that they can do
+/// more. `with_staging` then adds the copies that make it so.
 class Plan {
  public:
   enum class Role : std::uint8_t { input, output, updated, scratch, counters };
+
+  /// Whether an output may be the same tensor as an input, and whether that takes a copy
+  enum class InPlace : std::uint8_t { never, staged, direct };
 
   struct Operand {
     std::string name;
     Shape shape;
     DType dtype;
     Role role;
+    bool is_taken_as_stored = false;
+    InPlace in_place = InPlace::never;
 
+    bool is_written() const { return role == Role::output || role == Role::updated; }
     bool is_callers() const { return role != Role::scratch && role != Role::counters; }
   };
 
@@ -52,6 +63,9 @@ class Plan {
     Constants constants;
   };
 
+  Plan() = default;
+  explicit Plan(Layouts layouts) : layouts_(std::move(layouts)) {}
+
   /// Declare a tensor of the caller's that is only read. Any operand must fit a `u32` index.
   void input(const char* name, const Shape& shape, DType dtype);
 
@@ -73,7 +87,30 @@ class Plan {
   /// Add a launch, with arguments as `CompiledKernel::launch` orders them, and its `Constant`s
   void launch(const Kernel& kernel, const Grid& grid, std::initializer_list<Binding> arguments,
               const Constants& constants = {});
+  void add(Launch launch) { launches_.push_back(std::move(launch)); }
 
+  /// Say that the kernels can follow a tensor's strides, if those suit. Return the layout that they
+  /// will see.
+  Layout take_as_stored(std::string_view name, bool (*suits)(const Layout&) = nullptr);
+
+  /// Let an output be the same tensor as this input, at the cost of a copy
+  void allow_in_place(std::string_view input);
+
+  /// Allow that with no copy. Return the output from which the kernels must then read it, or else
+  /// "". Call it once the outputs and this input have been taken as stored.
+  std::string read_in_place(std::string_view input);
+
+  /// Whether the kernels will see a packed copy of a tensor
+  bool is_staged(std::string_view name) const;
+
+  /// Return a tensor's layout in the caller's memory
+  Layout stored_layout(std::string_view name) const;
+
+  void set_layouts(Layouts layouts) { layouts_ = std::move(layouts); }
+  Plan without_launches() const;
+
+  const Layouts& layouts() const { return layouts_; }
+  const Operand& operand(std::string_view name) const { return operands_[place_of(name)]; }
   const std::vector<Operand>& operands() const { return operands_; }
   const std::vector<Launch>& launches() const { return launches_; }
 
@@ -83,6 +120,7 @@ class Plan {
  private:
   void declare(const char* name, const Shape& shape, DType dtype, Role role);
 
+  Layouts layouts_;
   std::vector<Operand> operands_;
   std::vector<Launch> launches_;
 };

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "plan/given_tensors.h"
+#include "plan/staging.h"
 
 namespace iron::kernels {
 namespace {
@@ -42,15 +43,18 @@ class Dispatcher {
 
   const Device& device() const { return device_; }
 
-  void run(std::span<const Given> tensors, std::string_view key,
-           const std::function<Plan()>& make_plan, Stream stream) {
+  void run(std::span<const Given> tensors, std::string_view arguments_key,
+           const MakePlan& make_plan, Stream stream) {
     std::array<Argument, max_tensors> room;
     if (tensors.size() > room.size()) refuse("a call has too many tensors");
+    thread_local std::string key;  // It keeps its memory, so a later call allocates none.
+    key = arguments_key;
+    append_layouts(key, tensors);
     if (const auto kept = find(key))
       return kept->compiled.run(checked_tensors(kept->plan, tensors, room), stream);
-    Plan plan = make_plan();
+    const Plan plan = make_plan(layouts_of(tensors));
     const std::span<const Argument> arguments = checked_tensors(plan, tensors, room);
-    keep(key, std::move(plan))->compiled.run(arguments, stream);
+    keep(key, with_staging(plan, device_.info()))->compiled.run(arguments, stream);
   }
 
  private:
@@ -126,7 +130,7 @@ Queue Queue::on(Stream stream) const {
 const Device& Queue::device() const { return dispatcher_->device(); }
 
 void run_cached(const Queue& queue, std::string_view operation, std::span<const Given> tensors,
-                std::string_view key, const std::function<Plan()>& make_plan) {
+                std::string_view key, const MakePlan& make_plan) {
   try {
     Dispatcher::of(queue).run(tensors, key, make_plan, queue.stream());
   } catch (const Error& error) {

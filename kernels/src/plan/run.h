@@ -21,9 +21,25 @@ struct Given {
   const TensorView* tensor;
 };
 
-/// Run the plan that is kept under `key`, which `make_plan` makes if there is none yet
+using MakePlan = std::function<Plan(const Layouts&)>;
+
+/// Run the plan that is kept under `key` and the tensors' layouts, which `make_plan` makes if there
+/// is none yet
 void run_cached(const Queue& queue, std::string_view operation, std::span<const Given> tensors,
-                std::string_view key, const std::function<Plan()>& make_plan);
+                std::string_view key, const MakePlan& make_plan);
+
+template <class... Values>
+auto bytes_of(const Values&... values) {
+  static_assert((std::is_trivially_copyable_v<Values> && ...));
+  std::array<char, (sizeof values + ...)> bytes;
+  char* next = bytes.data();
+  const auto append = [&](const auto& value) {
+    std::memcpy(next, static_cast<const void*>(&value), sizeof value);
+    next += sizeof value;
+  };
+  (append(values), ...);
+  return bytes;
+}
 
 /// Check the tensors against `planner(device, arguments...)`, and run that plan on them
 ///
@@ -33,16 +49,25 @@ template <class... Parameters>
 void run(const Queue& queue, std::string_view operation, std::initializer_list<Given> tensors,
          Plan (*planner)(const DeviceInfo&, Parameters...),
          const std::remove_cvref_t<Parameters>&... arguments) {
-  static_assert((std::is_trivially_copyable_v<std::remove_cvref_t<Parameters>> && ...));
-  std::array<char, (sizeof planner + ... + sizeof arguments)> key;
-  char* next = key.data();
-  const auto append = [&](const auto& value) {
-    std::memcpy(next, static_cast<const void*>(&value), sizeof value);
-    next += sizeof value;
+  const auto key = bytes_of(planner, arguments...);
+  const auto make_plan = [&](const Layouts& layouts) {
+    Plan plan = planner(queue.device().info(), arguments...);
+    plan.set_layouts(layouts);
+    return plan;
   };
-  append(planner);
-  (append(arguments), ...);
-  const auto make_plan = [&] { return planner(queue.device().info(), arguments...); };
+  run_cached(queue, operation, tensors, {key.data(), key.size()}, std::cref(make_plan));
+}
+
+/// Do the same with `planner(device, layouts, arguments...)`, whose kernels follow strides
+template <class... Parameters>
+void run_strided(const Queue& queue, std::string_view operation,
+                 std::initializer_list<Given> tensors,
+                 Plan (*planner)(const DeviceInfo&, const Layouts&, Parameters...),
+                 const std::remove_cvref_t<Parameters>&... arguments) {
+  const auto key = bytes_of(planner, arguments...);
+  const auto make_plan = [&](const Layouts& layouts) {
+    return planner(queue.device().info(), layouts, arguments...);
+  };
   run_cached(queue, operation, tensors, {key.data(), key.size()}, std::cref(make_plan));
 }
 

@@ -9,7 +9,9 @@ namespace iron::kernels {
 
 /// Run a plan on `inputs` and expect `outputs`, which must be just what it declares
 ///
-/// Its scratch starts as garbage, and its counters must end as zeros.
+/// Its scratch starts as garbage, and its counters must end as zeros. Give the elements in
+/// row-major order, whatever their strides. Each of the layouts' pairs is an input and the output
+/// that it is.
 TestSetup test_of(const Plan& plan, const std::vector<TestBuffer>& inputs,
                   const std::vector<TestBuffer>& outputs);
 

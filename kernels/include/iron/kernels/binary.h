@@ -1,7 +1,7 @@
 // Functions of pairs of elements, in f32 arithmetic with one rounding at the end.
 //
-// All three tensors have one dtype: f32, f16 or bf16. `out` has the shape of `a`. `b` has that
-// shape too, or that of its last axes, or one element, and is then repeated.
+// All three tensors have one dtype: f32, f16 or bf16. `a` and `b` broadcast to the shape of `out`,
+// as in NumPy. `out` may be either of them.
 #pragma once
 
 #include <iron/kernels/queue.h>

@@ -15,8 +15,7 @@ struct MatmulOptions {
 /// Multiply `a`, of shape (..., m, k), by `b`, of shape (..., k, n), into `out`, of shape (..., m,
 /// n)
 ///
-/// The leading axes are the same in both, or else one operand has none and serves the whole batch.
-/// All have one dtype: f32, f16 or bf16. Sums are kept in f32.
+/// The leading axes broadcast. All have one dtype: f32, f16 or bf16. Sums are kept in f32.
 IRON_API void matmul(const Queue& queue, const TensorView& a, const TensorView& b,
                      const TensorView& out, const MatmulOptions& options = {});
 

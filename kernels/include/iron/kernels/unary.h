@@ -1,6 +1,6 @@
 // Functions of each element, in f32 arithmetic with one rounding at the end.
 //
-// `out` has the shape and dtype of `x`: f32, f16 or bf16.
+// `out` has the shape and dtype of `x`: f32, f16 or bf16. It may be `x` itself.
 #pragma once
 
 #include <iron/kernels/queue.h>

@@ -118,9 +118,10 @@ class MetalSource(Source):
         versions: Mapping[str, str],
     ) -> None:
         self.name, self.file, self.constants = name, file, constants
+        defines = ["IRON_CHECK_BOUNDS=1", *options.defines]  # The last of a macro counts.
         self.versions = {
             dtype: _core.metal_kernel(
-                str(file), version, options.include, options.defines, options.fast_math
+                str(file), version, options.include, defines, options.fast_math
             )
             for dtype, version in versions.items()
         }

@@ -158,11 +158,14 @@ struct Hooks {
   void (*log_argument)(Thread*, std::uint64_t bits, std::uint32_t type, std::uint32_t site);
   void (*log)(Thread*, std::uint64_t format, std::uint32_t is_error, std::uint32_t site);
   void (*assertion_failed)(Thread*, std::uint64_t condition, std::uint32_t site);
+  /// For `IRON_CHECK_BOUNDS`. The regions differ if the kernel chooses between pointers.
+  void (*outside)(Thread*, std::uint32_t region, std::uint32_t other, std::uint32_t site);
 };
 
 using Triple = std::array<std::uint32_t, 3>;
 
-/// Each parameter has this many words: a pointer, an `__iron_texture` or an `__iron_sampler`
+/// Each parameter has this many words: a pointer and its count of bytes, an `__iron_texture` or an
+/// `__iron_sampler`
 inline constexpr std::size_t argument_words = 3;
 
 using EachLane = std::array<std::uint32_t, simd_size>;

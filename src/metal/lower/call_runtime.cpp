@@ -134,6 +134,7 @@ void call_runtime(Kernel& kernel) {
   forward_to_hook(kernel, "__iron_log_argument", offsetof(Hooks, log_argument));
   forward_to_hook(kernel, "__iron_log", offsetof(Hooks, log));
   forward_to_hook(kernel, "__iron_assertion_failed", offsetof(Hooks, assertion_failed));
+  forward_to_hook(kernel, outside_call, offsetof(Hooks, outside));
   wait_at_steps(kernel);
   load_arguments(kernel);
   load_places(kernel);

@@ -21,13 +21,14 @@ using Builder = llvm::IRBuilder<>;
 inline constexpr unsigned threadgroup_space = 3;
 inline constexpr unsigned constant_space = 4;
 
-// Calls that stand for something until a later stage. All but the last go if they are unused.
+// Calls that stand for something until a later stage. All but the last two go if they are unused.
 inline constexpr const char* argument_call = "iron.argument";    ///< (parameter, word): i64
 inline constexpr const char* place_call = "iron.place";          ///< (Place, axis): i32
 inline constexpr const char* undefined_call = "iron.undefined";  ///< (variable): i8
 inline constexpr const char* hidden_call = "iron.hidden";        ///< (address): the same i64
 inline constexpr const char* step_call =
     "iron.step";  ///< (step, operands...): two results in an i64
+inline constexpr const char* outside_call = "iron.outside";  ///< (region, region): never returns
 
 /// What the built-in attributes are made from
 enum class Place : std::uint8_t {
@@ -48,6 +49,9 @@ class Kernel {
   const llvm::DataLayout& layout() const { return module().getDataLayout(); }
   abi::MetalKernel& reflection() const { return *reflection_; }
   host::Image& image() { return image_; }
+
+  /// Whether `IRON_CHECK_BOUNDS` is defined as 1
+  bool checks_bounds() const { return checks_bounds_; }
 
   /// The function that runs one thread. In the end it is the only one.
   llvm::Function& entry() const { return *entry_; }
@@ -82,6 +86,7 @@ class Kernel {
   llvm::Function* entry_;
   abi::MetalKernel* reflection_;
   std::optional<std::string> generated_file_;
+  bool checks_bounds_;
   host::Image image_;
   llvm::DenseMap<const llvm::DILocation*, std::uint32_t> sites_;
 };

@@ -1,6 +1,7 @@
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/ReplaceConstant.h>
 
+#include "metal/lower/guard_accesses.h"
 #include "metal/lower/instrument.h"
 #include "metal/lower/kernel.h"
 #include "metal/lower/shapes.h"
@@ -41,6 +42,7 @@ class Placer {
       instrument(*kernel_, frame_offsets_);
       virtualize();
     } else {
+      if (kernel_->checks_bounds()) guard_accesses(*kernel_, objects_);
       address_threadgroup_variables();
       forget_alignments();
     }
@@ -159,7 +161,7 @@ class Placer {
   Kernel* kernel_;
   host::Image* image_;
   Builder builder_;
-  std::vector<std::pair<llvm::Value*, std::size_t>> objects_;
+  RegionNumbers objects_;
   FrameOffsets frame_offsets_;
 };
 

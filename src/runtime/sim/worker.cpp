@@ -85,7 +85,8 @@ host::Hooks Worker::hooks() {
           hook<&Worker::texel_outside, u64, u32, u32, u32>,
           hook<&Worker::log_argument, u64, u32, u32>,
           hook<&Worker::log, u64, u32, u32>,
-          hook<&Worker::assertion_failed, u64, u32>};
+          hook<&Worker::assertion_failed, u64, u32>,
+          hook<&Worker::outside, u32, u32, u32>};
 }
 
 Worker::Worker(Launch& launch, unsigned number)
@@ -127,6 +128,8 @@ void Worker::bind_arguments() {
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     std::uint64_t* words = &arguments_[i * host::argument_words];
     std::ranges::copy(launch_->argument(i).words(), words);
+    if (parameters[i].kind == Kind::buffer || parameters[i].kind == Kind::threadgroup)
+      words[1] = launch_->argument(i).bytes;
     if (checker_ && parameters[i].kind != Kind::sampler) {
       words[0] = checker_->pointer_to(i);
     } else if (parameters[i].kind == Kind::threadgroup) {
@@ -293,6 +296,21 @@ void Worker::assertion_failed(Lane& lane, std::uint64_t condition, std::uint32_t
     position[axis] += group_.position[axis] * group_.dispatch_size[axis];
   throw Error(Error::Kind::assertion,
               abi::describe_assertion(text, launch_->image().reflection.name, position));
+}
+
+void Worker::outside(Lane& /*lane*/, std::uint32_t region, std::uint32_t other,
+                     std::uint32_t site) {
+  const Image& image = launch_->image();
+  const auto described = [&](std::uint32_t number) {
+    const bool is_parameter = number < image.reflection.parameters.size();
+    return formatted("'{}', which has {} bytes", image.regions[number].name,
+                     is_parameter ? launch_->argument(number).bytes : image.regions[number].bytes);
+  };
+  const host::Location& line = image.sites[site].back();
+  throw usage_error(
+      "{}:{}: {} on {} threads was stopped before an access outside {}", line.file, line.line,
+      image.reflection.name, to_string(launch_->grid().thread_count()),
+      region == other ? described(region) : described(region) + ", and " + described(other));
 }
 
 std::string_view Worker::string_at(std::uint64_t pointer) const {

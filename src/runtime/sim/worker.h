@@ -55,6 +55,7 @@ class Worker {
   void log_argument(Lane& lane, std::uint64_t bits, std::uint32_t type, std::uint32_t site);
   void log(Lane& lane, std::uint64_t format, std::uint32_t is_error, std::uint32_t site);
   void assertion_failed(Lane& lane, std::uint64_t condition, std::uint32_t site);
+  void outside(Lane& lane, std::uint32_t region, std::uint32_t other, std::uint32_t site);
 
   void check_time(const Lane& lane, std::uint32_t site);
   std::string_view string_at(std::uint64_t pointer) const;

@@ -32,3 +32,11 @@ kernel void line(device float* x, constant Line& by, uint i [[thread_position_in
 kernel void look_up(texture2d<float> image, sampler how, device float* out) {
   out[0] = image.sample(how, float2(1.0f, 0.5f)).r;
 }
+
+kernel void tally(device const uint* bins, device atomic_uint* counts, device const uint* others,
+                  constant bool& takes_others, uint i [[thread_position_in_grid]],
+                  uint own [[thread_index_in_threadgroup]]) {
+  threadgroup uint staged[64];
+  staged[own] = (takes_others ? others : bins)[i];
+  atomic_fetch_add_explicit(&counts[staged[own]], 1, memory_order_relaxed);
+}

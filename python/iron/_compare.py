@@ -118,7 +118,7 @@ def compare(
 
     Args:
         candidates: Two or more, by name.
-        inputs: Tensors from PyTorch, NumPy or CuPy, and anything else.
+        inputs: Tensors from PyTorch, NumPy, JAX or CuPy, and anything else.
         name: What a saved run calls the bench.
         rtol: A float may be off by `atol + rtol * abs(expected)`. The default goes by dtype.
         atol: By default, `rtol` times the median magnitude of the expected elements that are not 0.
@@ -132,8 +132,12 @@ def compare(
     harness = Harness(candidates, inputs, rtol, atol)
     tensors = harness.originals
     harness.start()
-    first = harness.first_on_gpu()
+    on_gpu = harness.on_gpu()
+    first = on_gpu[0] if on_gpu else None
     notes = []
+    if not all(map(_arrays.is_writable, on_gpu)):
+        first, harness.is_timed_by_host = None, True
+        notes.append("Python's time is counted, since only PyTorch's and CuPy's streams are held.")
     with contextlib.ExitStack() as stack:
         if first is None:
             device = _core.open_device("cpu")
@@ -141,6 +145,7 @@ def compare(
             device = _core.open_device(f"cuda:{_arrays.gpu_of(first)}")
             _on_default_stream(first, stack)
         waiting = [] if first is None else harness.use_gpu(device, first)
+        harness.find_caches()
         if waiting:
             notes.append(f"Python's time is counted, since {waiting[0]} waits for the GPU.")
         stream = _core.run_contest(

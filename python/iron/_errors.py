@@ -9,7 +9,7 @@ class Error(RuntimeError):
 
 
 class UsageError(Error, ValueError, TypeError):
-    """A call breaks a rule, and nothing was launched."""
+    """A call breaks a rule. Nothing was launched, unless a kernel was stopped at a tensor's end."""
 
 
 class CompileError(Error):

@@ -4,7 +4,9 @@ import contextlib
 import functools
 import numbers
 import operator
+import statistics
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +15,10 @@ from ._errors import UsageError
 
 _TOLERANCES = {"f64": 1e-9, "complex128": 1e-9, "f16": 4e-3, "bf16": 3e-2}
 _USUAL_TOLERANCE = 1e-4
+
+# A callable keeps its results if all but so many of these pairs of calls say that it does.
+_PAIRS = 20
+_DISSENTING_PAIRS = 3
 
 
 def _is_tensor(value: object) -> bool:
@@ -66,9 +72,19 @@ def _wide(tensor: Any) -> Any:
     return tensor.astype(complex if "complex" in str(tensor.dtype) else float)
 
 
-def _await(tensor: Any) -> None:
+def _await_jax(tensor: Any) -> None:
     if hasattr(tensor, "block_until_ready"):
         tensor.block_until_ready()
+
+
+def _await(tensor: Any) -> None:
+    library = _arrays.library_of(tensor)
+    if library == "torch" and tensor.is_cuda:
+        sys.modules["torch"].cuda.synchronize(tensor.device)
+    elif library == "cupy":
+        tensor.device.synchronize()
+    else:
+        _await_jax(tensor)
 
 
 def _are_same(a: Any, b: Any) -> bool:
@@ -82,7 +98,7 @@ def _alike(expected: Any, actual: Any) -> Any:
         return actual
     if library == "torch":
         return sys.modules["torch"].as_tensor(actual, device=expected.device)
-    return sys.modules["jax.numpy" if library == "jax" else library].asarray(actual)
+    return _arrays.module_of(expected).asarray(actual)
 
 
 class Harness:
@@ -103,46 +119,46 @@ class Harness:
         self.baseline = next(iter(candidates))
         self.given = tuple(inputs)
         self.originals: list[Any] = []
-        _map(lambda tensor: self.originals.append(_data(tensor)), self.given)
-        for tensor in self.originals:
-            if not _arrays.is_writable(tensor):
-                kind = type(tensor).__name__
-                raise UsageError(f"compare takes tensors of PyTorch, NumPy or CuPy, and not {kind}")
+        _map(self._keep, self.given)
         self.holds: dict[str, Callable[[Callable[[], None]], object]] = {}
         self.faults: dict[str, str] = {}
         self.spoiled: list[tuple[Any, Any]] = []  # Results that were overwritten, with copies
         self.wait: Callable[[], object] = lambda: None
+        self.is_timed_by_host = False  # Although it has a GPU's work to wait for
+
+    def _keep(self, tensor: Any) -> None:
+        library = _arrays.library_of(tensor)
+        if not library:
+            kind = type(tensor).__name__
+            raise UsageError(
+                f"compare takes tensors of PyTorch, NumPy, JAX or CuPy, and not {kind}"
+            )
+        self.originals.append(tensor.copy() if library == "jax" else _data(tensor))
 
     def start(self) -> None:
         """Work out the expected results. Whatever the baseline raises reaches the caller."""
         self.inputs = _map(_fresh, self.given)
         self.leaves = list(_leaves(self.inputs))
-        self.tensors: list[Any] = []
-        _map(lambda tensor: self.tensors.append(_data(tensor)), self.inputs)
+        self.passed: list[Any] = []
+        _map(self.passed.append, self.inputs)
+        self.tensors = list(map(_data, self.passed))
         self.cases = [(self.originals, self._expect(self.originals))]
         # Not every function can take its inputs in another order, as one on a symmetric matrix.
-        for moves in (True, False):
+        for shift in (1, 0):
             with contextlib.suppress(Exception):
-                contents = self._varied(moves)
+                contents = self._varied(shift, 0.75)
                 self.cases.append((contents, self._expect(contents)))
                 break
         self._fill(self.originals)
 
-    def first_on_gpu(self) -> Any:
-        """Return an input or else a result, since a callable may have tensors of its own."""
+    def on_gpu(self) -> list[Any]:
+        """Return such inputs and then results, since a callable may have tensors of its own."""
         results = filter(_is_tensor, self.cases[0][1].values())
-        tensors = (one for one in (*self.originals, *results) if _arrays.gpu_of(one) is not None)
-        first = next(tensors, None)
-        if first is not None and not _arrays.is_writable(first):
-            raise UsageError("compare times a GPU's work only on the streams of PyTorch and CuPy")
-        return first
+        return [one for one in (*self.originals, *results) if _arrays.gpu_of(one) is not None]
 
     def use_gpu(self, device: _core.OpenDevice, tensor: Any) -> list[str]:
         """Hold the stream while validating from now on. Return the callables that wait for it."""
-        if _arrays.library_of(tensor) == "torch":
-            self.wait = sys.modules["torch"].cuda.synchronize
-        else:
-            self.wait = tensor.device.synchronize
+        self.wait = functools.partial(_await, tensor)
         waiting = []
         for name in self.candidates:
             # Loading code would wait too, so all of it has run before. A wrong one is never timed.
@@ -155,22 +171,82 @@ class Harness:
                 self.holds[name] = functools.partial(_core.stalls_when_held, device)
         return waiting
 
-    def _varied(self, moves: bool) -> list[Any]:
+    def _varied(self, shift: int, scale: float) -> list[Any]:
         # Integers are usually indices or lengths, which other values could make invalid.
         has_floats = any(map(_is_inexact, self.originals))
         contents = []
         for tensor in self.originals:
             varied = tensor
-            if moves and (_is_inexact(tensor) or not has_floats):
-                varied = sys.modules[_arrays.library_of(tensor)].roll(tensor, 1)
+            if shift and (_is_inexact(tensor) or not has_floats):
+                varied = _arrays.module_of(tensor).roll(tensor, shift)
             if _is_inexact(tensor):
-                varied = _wide(varied) * 0.75
-            contents.append(_arrays.copy_into(_clone(tensor), varied))
+                varied = _wide(varied) * scale
+            if _arrays.is_writable(tensor):
+                contents.append(_arrays.copy_into(_clone(tensor), varied))
+            else:
+                contents.append(varied.astype(tensor.dtype))
         return contents
 
-    def _fill(self, contents: Sequence[Any]) -> None:
-        for tensor, content in zip(self.tensors, contents, strict=True):
-            _arrays.copy_into(tensor, content)
+    def _fill(self, contents: Sequence[Any], copies: bool = True) -> None:
+        """Give the inputs these contents. JAX's arrays cannot be written, so they are replaced."""
+        for place, content in enumerate(contents):
+            if _arrays.is_writable(content):
+                _arrays.copy_into(self.tensors[place], content)
+            else:
+                own = (content.copy() if copies else content).block_until_ready()
+                self.tensors[place] = self.passed[place] = own
+        if not all(map(_arrays.is_writable, contents)):
+            passed = iter(self.passed)
+            self.inputs = _map(lambda _: next(passed), self.given)
+            self.leaves = list(_leaves(self.inputs))
+
+    def _seconds(self, name: str, contents: Sequence[Any]) -> float:
+        self._fill(contents, copies=False)
+        self.wait()
+        start = time.perf_counter()
+        _map(_await, self._call(name))
+        return time.perf_counter() - start
+
+    def _memory_of(self, name: str) -> float:
+        """Return how many times as fast a callable is on contents that it has seen, or 0."""
+        # Scaling changes no order. A shift does, and then a processor's predictions gain more.
+        has_floats = any(map(_is_inexact, self.originals))
+        least_gain = 1.25 if has_floats else 3
+        gains: list[float] = []
+        for pair in range(_PAIRS):
+            variation = (0, 1 - (2 * pair + 1) / 128) if has_floats else (pair + 2, 1)
+            contents = self._varied(*variation)
+            first = self._seconds(name, contents)
+            self._varied(*variation)  # Both calls then find the same in the processor's caches.
+            gains.append(first / self._seconds(name, contents))
+            if sum(gain < least_gain for gain in gains) > _DISSENTING_PAIRS:
+                return 0
+        return statistics.median(gains)
+
+    def find_caches(self) -> None:
+        """Fault the callables that look results up by contents, which only their times show."""
+        for name in self.candidates:
+            if name == self.baseline or not self.originals:
+                continue
+            if fault := self.validate(name):
+                self.faults[name] = fault
+                continue
+            try:
+                gain = self._memory_of(name)
+            except Exception:  # Validation says whether it should have taken such contents.
+                gain = 0
+            self._restore()
+            if gain:
+                self.faults[name] = (
+                    f"it is {gain:.1f} times as fast on contents that it has seen before, so it "
+                    "keeps its results"
+                )
+
+    def _restore(self) -> None:
+        if self._is_rearranged():
+            self.start()
+        self._fill(self.originals)
+        self.wait()
 
     def _changed(self, contents: Sequence[Any]) -> bool:
         return self._is_rearranged() or not all(map(_are_same, self.tensors, contents))
@@ -247,8 +323,7 @@ class Harness:
             # Sums cancel, so a small element carries the rounding of the typical ones. A mean would
             # let one huge element excuse all the rest.
             sizes = size[is_finite & (size > 0)]
-            library = _arrays.library_of(sizes)
-            median = sys.modules["jax.numpy" if library == "jax" else library].median
+            median = _arrays.module_of(sizes).median
             atol = rtol * float(median(sizes)) if len(sizes) else 0
         is_same = (wanted == found) | ((wanted != wanted) & (found != found))
         with _quiet_numpy():
@@ -308,10 +383,7 @@ class Harness:
         finally:
             while self.spoiled:
                 _arrays.copy_into(*self.spoiled.pop())
-            if self._is_rearranged():
-                self.start()
-            self._fill(self.originals)
-            self.wait()
+            self._restore()
 
     def repeat(self, name: str, iterations: int) -> str | None:
         """Call it so many times, and return what it raised."""
@@ -320,8 +392,10 @@ class Harness:
             for _ in range(iterations - 1):
                 candidate(*inputs)
             result = candidate(*inputs)
-            if "jax" in sys.modules:  # It returns before it has done the work, even on the host.
+            if self.is_timed_by_host:
                 _map(_await, result)
+            elif "jax" in sys.modules:  # It returns before it has done the work, even on the host.
+                _map(_await_jax, result)
         except Exception as error:
             return f"it raised {type(error).__name__}: {error}"
         return None

@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -60,6 +61,29 @@ with iron.device("cpu"), pytest.raises(iron.UsageError, match="its tensors are o
     kernels.count[1, 32](OnGpu(32, "int32"))
 with iron.device("cuda:0"):
     kernels.count[1, 32](OnGpu(32, "int32"))
+
+
+def launches_of(call, *arguments, **keywords):
+    before = [driver.mock_launches_on(gpu) for gpu in (0, 1)]
+    call(*arguments, **keywords)
+    return [driver.mock_launches_on(gpu) - before[gpu] for gpu in (0, 1)]
+
+
+def shift_on(gpu):
+    kernels.shift[2, 64](OnGpu(100, gpu=gpu), OnGpu(100, gpu=gpu), 1, **rest)
+
+
+# Each launch goes to its tensors' GPU, with code and scratch memory of that GPU's own.
+assert [launches_of(shift_on, gpu) for gpu in (1, 0, 1)] == [[0, 1], [1, 0], [0, 1]]
+assert launches_of(iron.ops.sum, OnGpu(1 << 22, gpu=1), out=OnGpu((), gpu=1)) == [0, 2]
+with ThreadPoolExecutor(1) as other_thread:
+    assert other_thread.submit(launches_of, shift_on, 1).result() == [0, 1]
+with iron.device("cuda:1"):
+    assert launches_of(shift_on, 1) == [0, 1]
+    with pytest.raises(iron.UsageError, match="its tensors are on cuda:0"):
+        shift_on(0)
+with pytest.raises(iron.Error, match="the NVIDIA driver sees 2 GPUs"):
+    shift_on(2)
 
 # A long row takes scratch memory, which a new stream first needs while it is being captured.
 row, total = OnGpu(1 << 22), OnGpu(())

@@ -89,6 +89,42 @@ def test_what_is_wrong_is_never_timed(device):
     assert torch.equal(x, before)
 
 
+def memoized(function, key):
+    kept = {}
+
+    def call(x):
+        if key(x) not in kept:
+            kept[key(x)] = (x, function(x))
+        return kept[key(x)][1].copy()
+
+    return call
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_a_cache_that_goes_by_contents_and_returns_copies_is_wrong(dtype):
+    slow = after(0.002)
+    candidates = {"base": slow, "same": slow, "kept": memoized(slow, np.ndarray.tobytes)}
+    result = iron.compare(candidates, np.arange(64, dtype=dtype), preset="quick")
+    assert [name for name, verdict in result.verdicts.items() if verdict == "wrong"] == ["kept"]
+    assert "as fast on contents that it has seen before" in result.messages["kept"]
+
+
+def test_jax_arrays_are_inputs_too():
+    jax = pytest.importorskip("jax")
+    x = jax.numpy.linspace(0, 1, 64)
+    candidates = {
+        "jax": lambda x: x * x,
+        "iron": lambda x: iron.ops.multiply(x, x),
+        "off": lambda x: x * x + 1,
+        "kept": memoized(after(0.002), id),
+        "deletes": lambda x: (x * x, x.delete())[0],
+    }
+    result = iron.compare(candidates, x, preset="quick")
+    assert set(result.speedups) == {"iron"}
+    assert "keeps its results" in result.messages["kept"]
+    assert float(x[-1]) == 1
+
+
 def test_any_inputs_and_results():
     matrix = np.array([[4.0, 1], [1, 3]])
 

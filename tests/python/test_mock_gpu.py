@@ -14,7 +14,7 @@ def test_a_gpus_arrays_are_checked_launched_and_captured(tmp_path):
     folders = [str(build(tmp_path)), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
     done = subprocess.run(
         [sys.executable, HERE / "on_mock_gpu.py"],
-        env=os.environ | {"LD_LIBRARY_PATH": os.pathsep.join(folders)},
+        env=os.environ | {"LD_LIBRARY_PATH": os.pathsep.join(folders), "MOCK_GPUS": "2"},
         capture_output=True,
         text=True,
         check=False,

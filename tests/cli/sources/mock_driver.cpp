@@ -2,6 +2,8 @@
 // host's, its launches do nothing, and one of a kernel with "faulty" in its name faults. Whatever
 // is not here is given a body that succeeds by mock_driver.py.
 //
+// It has MOCK_GPUS of them, each with a context, and refuses to launch another context's code.
+//
 // A stream is busy from `cuLaunchHostFunc` until `cuCtxSynchronize`. It takes a destroyed one's
 // handle if it can, and refuses to allocate during a capture unless the thread's mode allows that.
 #include <algorithm>
@@ -17,6 +19,18 @@
 namespace {
 
 constexpr int illegal_address = 700;
+
+constexpr int invalid_handle = 400;
+
+struct Context {
+  int launches = 0;
+};
+
+std::array<Context, 4> contexts;  // Each is also the handle of all its functions.
+thread_local std::array<Context*, 16> context_stack{};
+thread_local std::size_t context_depth = 0;
+
+Context* current_context() { return context_stack.at(context_depth); }
 
 int status = 0;
 char faulty_kernel = 0;
@@ -71,7 +85,17 @@ int copy(void* to, const void* from, std::size_t bytes) {
 extern "C" {
 
 int cuDriverGetVersion(int* version) { return give(version, setting("MOCK_DRIVER", 99000)); }
-int cuDeviceGetCount(int* count) { return give(count, 1); }
+int cuDeviceGetCount(int* count) { return give(count, setting("MOCK_GPUS", 1)); }
+int cuDeviceGet(int* device, int ordinal) { return give(device, ordinal); }
+int cuDevicePrimaryCtxRetain(Context** context, unsigned device) {
+  return give(context, &contexts.at(device));
+}
+int cuCtxGetCurrent(Context** context) { return give(context, current_context()); }
+int cuCtxPushCurrent_v2(Context* context) {
+  return give(&context_stack.at(++context_depth), context);
+}
+int cuCtxPopCurrent_v2() { return --context_depth, 0; }
+int mock_launches_on(unsigned device) { return contexts.at(device).launches; }
 
 // NVRTC asks whatever driver it finds for its private tables.
 int cuGetExportTable() { return not_supported; }
@@ -121,13 +145,15 @@ int cuMemsetD8Async(void* to, unsigned char value, std::size_t bytes, Stream* st
 
 int cuModuleGetFunction(void** function, void* /*module*/, const char* name) {
   const bool is_faulty = std::string_view(name).find("faulty") != std::string_view::npos;
-  return give<void*>(function, is_faulty ? static_cast<void*>(&faulty_kernel) : &status);
+  return give<void*>(function, is_faulty ? static_cast<void*>(&faulty_kernel) : current_context());
 }
 
 int cuFuncGetAttribute(int* value, int attribute) { return give(value, attribute == 0 ? 1024 : 0); }
 
 int cuLaunchKernel(const void* function) {
-  if (function == &faulty_kernel) status = setting("MOCK_FAULT", illegal_address);
+  if (function == &faulty_kernel) return status = setting("MOCK_FAULT", illegal_address), 0;
+  if (function != current_context()) return invalid_handle;
+  ++current_context()->launches;
   return 0;
 }
 

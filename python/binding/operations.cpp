@@ -247,6 +247,17 @@ nb::object extent_of(nb::handle object) {
   }
 }
 
+// Returns why not even a copy would let the library read or write it, or "".
+std::string refusal_of(nb::handle object, bool is_written) {
+  try {
+    Array array;
+    read_strided_array(object, array);
+    return is_written && array.is_read_only ? "is read-only" : "";
+  } catch (const Refusal& refusal) {
+    return refusal.is_cured_by_copy ? "" : refusal.reason;
+  }
+}
+
 }  // namespace
 
 void bind_operations(nb::module_& module) {
@@ -255,6 +266,7 @@ void bind_operations(nb::module_& module) {
       .def("run", &Operation::run)
       .def("map", &Operation::map);
   module.def("extent_of", &extent_of);
+  module.def("refusal_of", &refusal_of);
 }
 
 }  // namespace iron::python

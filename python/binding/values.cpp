@@ -78,7 +78,7 @@ void take_shape(Array& array, int rank, const Size* shape, const Size* strides, 
   array.is_contiguous |= array.size == 0;
   if (array.size == 0) return;
   if (!is_aligned || std::bit_cast<std::uintptr_t>(array.data) % size_of(array.dtype) != 0)
-    throw Refusal{"is not aligned to the size of its elements"};
+    throw Refusal{"is not aligned to the size of its elements", true};
 }
 
 void take_tensor(nb::handle object, const dlpack::Tensor& tensor, Array& array) {
@@ -210,7 +210,7 @@ bool read_strided_array(nb::handle object, Array& array) {
   const Lender& lender = lender_of(object.type());
   try {
     if (lender.is_negated.is_valid() && lender.is_negated(object).is(Py_True))
-      throw Refusal{"is a view with a pending negation: pass its resolve_neg()"};
+      throw Refusal{"is a view with a pending negation: pass its resolve_neg()", true};
     if (lender.exchange != nullptr) {
       borrow(object, *lender.exchange, array);
       return true;

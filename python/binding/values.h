@@ -21,6 +21,7 @@ inline constexpr int on_host = -1;
 /// Why a value cannot be passed, as the end of a sentence that starts with its name
 struct Refusal {
   std::string reason;
+  bool is_cured_by_copy = false;
 };
 
 inline Error usage(const std::string& message) { return {Error::Kind::usage, message}; }

@@ -59,6 +59,9 @@ class Kernel:
     def __repr__(self) -> str:
         return f"<iron.Kernel {self.name}>"
 
+    def __deepcopy__(self, memo: object) -> "Kernel":
+        return self  # So that a model which holds one can be copied
+
     def __getitem__(self, grid: tuple[Size, Size]) -> Callable[..., None]:
         if skips_launches.get():
             return _skip

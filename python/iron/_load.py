@@ -41,6 +41,9 @@ class Kernels:
         self.__dict__[name] = kernel
         return kernel
 
+    def __deepcopy__(self, memo: object) -> "Kernels":
+        return self  # So that a model which holds them can be copied
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._sources)
 

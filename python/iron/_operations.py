@@ -93,9 +93,18 @@ class Operation:
         results = self._results(tensors, options)
         if outs:
             self.check_outs(outs, [(s, d if isinstance(d, str) else d.dtype) for s, d in results])
-        if self.fit:
-            tensors = self.fit(*tensors)
-        return self._launch(tuple(map(_readable, tensors)), options, outs, results)
+        for name, out in zip(self.outputs, outs, strict=False):
+            if reason := _core.refusal_of(out, True):
+                raise self.refuse(f"{name} {reason}")
+        tensors = tuple(map(self._readable, self.inputs, tensors))
+        return self._launch(self.fit(*tensors) if self.fit else tensors, options, outs, results)
+
+    def _readable(self, name: str, tensor: Any) -> Any:
+        if tensor is None or _core.extent_of(tensor):
+            return tensor
+        if reason := _core.refusal_of(tensor, False):
+            raise self.refuse(f"{name.removesuffix('?')} {reason}")
+        return _arrays.copy_of(tensor)
 
     def _launch(
         self, tensors: Tensors, options: Options, outs: Sequence[Any], results: Sequence[Result]
@@ -170,13 +179,6 @@ def _empty(beside: Any, result: Result) -> Any:
         if isinstance(dtype, str)
         else _arrays.empty(dtype, shape)
     )
-
-
-def _readable(tensor: Any) -> Any:
-    # One that is refused for another reason is refused again, by name, when it is launched.
-    if tensor is None or _core.extent_of(tensor) or not _arrays.is_writable(tensor):
-        return tensor
-    return _arrays.copy_of(tensor)
 
 
 def _claim(out: Any, taken: list[tuple[Extent | None, bool]]) -> bool:

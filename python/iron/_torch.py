@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 
 from . import _core
 from ._kernel import skips_launches
@@ -15,6 +16,8 @@ _empty_like = torch.empty_like
 _is_compiling = torch.compiler.is_compiling
 _is_grad_enabled = torch.is_grad_enabled
 _active_modes = torch._C._len_torch_dispatch_stack
+_is_tracing = torch._C._is_tracing
+_is_transforming = torch._C._are_functorch_transforms_active
 _PLAIN = (Tensor, torch.nn.Parameter)
 
 
@@ -24,7 +27,13 @@ def needs_dispatcher(arguments: Iterable[object]) -> bool:
         return True
     for one in arguments:
         if isinstance(one, Tensor) and (
-            type(one) not in _PLAIN or (one.requires_grad and _is_grad_enabled()) or _active_modes()
+            type(one) not in _PLAIN
+            or (one.requires_grad and _is_grad_enabled())
+            or one.is_meta
+            or _active_modes()
+            or _is_tracing()
+            or _is_transforming()
+            or forward_ad._current_level >= 0
         ):
             return True
     return False
@@ -32,7 +41,7 @@ def needs_dispatcher(arguments: Iterable[object]) -> bool:
 
 def try_map(native: _core.Operation, *tensors: Any) -> Any:
     """Take the path that is all in C++, or return None. The last is the output, or None."""
-    if _is_compiling() or _active_modes():
+    if _is_compiling() or _active_modes() or _is_tracing() or forward_ad._current_level >= 0:
         return None
     for one in tensors:
         if type(one) is Tensor and one.requires_grad and _is_grad_enabled():
@@ -44,6 +53,12 @@ def try_map(native: _core.Operation, *tensors: Any) -> Any:
 
 
 def dispatch(name: str, tensors: Sequence[Any], options: Sequence[Any], outs: Sequence[Any]) -> Any:
+    # PyTorch would drop a tangent without a word.
+    if forward_ad._current_level >= 0 and any(
+        isinstance(one, Tensor) and forward_ad.unpack_dual(one).tangent is not None
+        for one in tensors
+    ):
+        raise NotImplementedError(f"iron.ops.{name} has no forward-mode gradient")
     results = getattr(torch.ops.iron, name)(*tensors, *options)
     if not outs:
         return results
@@ -92,6 +107,18 @@ def _matmul_backward(ctx: Any, grad: Any) -> tuple[Any, ...]:
     return grad_a, grad_b, None, None, None
 
 
+def _register_no_gradient() -> None:
+    """torch.compile traces a backward pass that may never run, so only running this one raises."""
+
+    def run(grads: Sequence[Any], shape: Sequence[int], operation: str) -> None:
+        raise NotImplementedError(f"iron.ops.{operation} has no gradient")
+
+    name = "iron::_no_gradient"
+    torch.library.define(name, "(Tensor[] grads, SymInt[] shape, str operation) -> Tensor")
+    torch.library.impl(name, "default", run)
+    torch.library.register_fake(name, lambda grads, shape, _: grads[0].new_empty(shape))
+
+
 def _register(operation: Operation) -> None:
     name = f"iron::{operation.name}"
     count = len(operation.inputs)
@@ -106,8 +133,15 @@ def _register(operation: Operation) -> None:
     def fake(*arguments: Any) -> Any:
         return operation.allocate(*split(arguments))
 
-    def no_gradient(ctx: Any, *grads: Any) -> None:
-        raise NotImplementedError(f"iron.ops.{operation.name} has no gradient")
+    def save_shapes(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        ctx.shapes = [one.shape if isinstance(one, Tensor) else None for one in inputs]
+
+    def no_gradient(ctx: Any, *grads: Any) -> tuple[Any, ...]:
+        given = [grad for grad in grads if grad is not None]
+        return tuple(
+            torch.ops.iron._no_gradient(given, shape, operation.name) if is_needed else None
+            for shape, is_needed in zip(ctx.shapes, ctx.needs_input_grad, strict=False)
+        )
 
     torch.library.define(name, operation.schema(), tags=(torch.Tag.pt2_compliant_tag,))
     torch.library.impl(name, "default", run)
@@ -115,7 +149,7 @@ def _register(operation: Operation) -> None:
     if operation.name == "matmul":
         torch.library.register_autograd(name, _matmul_backward, setup_context=_save_operands)
     else:
-        torch.library.register_autograd(name, no_gradient)
+        torch.library.register_autograd(name, no_gradient, setup_context=save_shapes)
 
 
 def decorator(name: str, mutated: Sequence[str]) -> Callable[[Callable[..., Any]], Any]:
@@ -144,5 +178,6 @@ def decorator(name: str, mutated: Sequence[str]) -> Callable[[Callable[..., Any]
     return decorate
 
 
+_register_no_gradient()
 for _operation in OPERATIONS.values():
     _register(_operation)

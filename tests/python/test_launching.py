@@ -1,5 +1,6 @@
 """Kernels on each library's arrays, and what is refused."""
 
+import copy
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -153,6 +154,10 @@ def test_wrong_keywords_are_named(vectors):
 def test_a_wrong_grid_is_refused(vectors, grid):
     with pytest.raises(iron.UsageError):
         vectors.axpy[grid]
+
+
+def test_a_model_that_holds_kernels_can_be_copied(vectors):
+    assert copy.deepcopy([vectors, vectors.axpy]) == [vectors, vectors.axpy]
 
 
 def test_metal_names_its_arguments_too(rows):

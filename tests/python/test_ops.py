@@ -7,6 +7,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from conftest import needs_gpu
+from torch.autograd import forward_ad
 
 import iron
 from iron import ops
@@ -236,6 +237,12 @@ def test_numpy_gets_numpy():
 X = torch.ones(ROWS)
 
 
+def freed():
+    tensor = torch.ones(ROWS)
+    tensor.untyped_storage().resize_(0)
+    return tensor
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -247,6 +254,8 @@ X = torch.ones(ROWS)
         (lambda: ops.exp(X, out=X.T), r"exp: out must have the shape \(3, 20\)"),
         (lambda: ops.exp(X, out=X.half()), "exp: out must hold torch.float32"),
         (lambda: ops.exp(X, out=np.frombuffer(bytes(240), "f4").reshape(ROWS)), "out is read-only"),
+        (lambda: ops.exp(freed()), "exp: x has no memory of its own"),
+        (lambda: ops.exp(X, out=freed()), "exp: out has no memory of its own"),
         (lambda: ops.matmul(X, X), "matmul: .*b"),
         (lambda: ops.matmul(X[0], X), "matmul: a needs 2 or more axes"),
         (lambda: ops.top_k(X, 21), "top_k: k is 21"),
@@ -284,6 +293,27 @@ def test_no_gradient_is_silently_wrong():
     ops.exp(X, out=saved)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         product.sum().backward()
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="no forward-mode"):
+        ops.exp(forward_ad.make_dual(X, X))
+
+
+def test_a_model_with_parameters_compiles_and_only_its_backward_pass_fails():
+    weight = torch.full(ROW, 2.0, requires_grad=True)
+
+    def model(x):
+        return ops.top_k(ops.add_rms_norm(x, x, weight)[1], 3)[0]
+
+    result = torch.compile(model, fullgraph=True, dynamic=True, backend="aot_eager")(X)
+    assert_close(result, torch.full((3, 3), 2.0))
+    with pytest.raises(NotImplementedError, match=r"iron\.ops\.top_k has no gradient"):
+        result.sum().backward()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_pytorchs_other_tracers_see_the_operations():
+    assert_close(torch.jit.trace(lambda x: ops.exp(x), X)(X * 2), (X * 2).exp())
+    assert_close(torch.vmap(ops.exp)(X), X.exp())
+    assert ops.matmul(X.to("meta"), X.T.to("meta")).shape == (3, 3)
 
 
 @pytest.mark.parametrize("backend", ["aot_eager", pytest.param("inductor", marks=needs_gpu)])

@@ -21,6 +21,7 @@ struct Parameter {
   bool is_used = false;
   bool is_written = false;
   bool is_read = false;
+  bool may_alias = false;  ///< Whether it may overlap another that may
 };
 
 /// A parameter that follows the author's
@@ -66,6 +67,7 @@ struct LaunchPlan {
   unsigned max_parts = 1;  ///< The most real groups that may split the work of one of the author's
   std::size_t workspace_group_bytes = 0;
   std::vector<TensorMap> tensor_maps;
+  std::uint32_t required_maps = 0;  ///< A bit for each that the code cannot do without
 
   /// Whether it waits for the kernel before it, and so may be launched before that has ended
   bool awaits_predecessor = false;

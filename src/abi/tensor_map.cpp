@@ -31,7 +31,7 @@ bool Formula::operator==(const Formula& other) const {
 
 bool TensorMap::is_unbounded() const {
   const Formula unbounded{Formula::Kind::constant, unbounded_size};
-  return rows == unbounded || columns == unbounded;
+  return may_overhang || rows == unbounded || columns == unbounded;
 }
 
 // FLOAT32 is the one of the four 32-bit floats that neither flushes nor rounds what it moves.

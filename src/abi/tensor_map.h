@@ -34,8 +34,9 @@ struct TensorMap {
   Formula row_stride;
   std::uint32_t box_rows = 0;
   std::uint32_t box_columns = 0;
+  bool may_overhang = false;  ///< Whether the view may reach past the end of its tensor
 
-  /// Whether its rows or its columns are `unbounded_size`, so that its view may start anywhere
+  /// Whether its view may start anywhere, as one whose rows or columns are `unbounded_size` does
   bool is_unbounded() const;
 
   bool operator==(const TensorMap&) const = default;

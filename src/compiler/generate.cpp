@@ -28,22 +28,35 @@ bool needs_group_size(const ir::Function& traced, Target target) {
   return target != Target::msl || ir::uses_tiles(traced);
 }
 
-Generated generate(const Kernel& kernel, Target target, const Specialization& specialization) {
-  ir::Function function = specialization.traced
-                              ? *specialization.traced
-                              : dsl::trace(kernel, specialization.constants).function;
+Generated generate(Target target, const Specialization& specialization) {
+  ir::Function function = *specialization.traced;
   const bool is_for_one_group = needs_group_size(function, target);
   if (is_for_one_group) function.schedule = {specialization.group, specialization.partial_groups};
   passes::LaunchChecks checks = passes::find_launch_checks(function);
-  auto lowered = std::make_shared<const ir::Function>(
-      passes::lower(std::move(function), target, specialization.passes));
+  std::optional<passes::Assumer> assumer;
+  passes::Options options = specialization.passes;
+  if (specialization.example) options.assumer = &assumer.emplace(function, *specialization.example);
+  auto lowered =
+      std::make_shared<const ir::Function>(passes::lower(std::move(function), target, options));
   emit::Source source = emit_for(target, *lowered, specialization.emit);
   if (is_for_one_group) {
     source.plan.group = specialization.group;
     source.plan.partial_groups = specialization.partial_groups;
   }
   mark_checked_parameters(checks, source.plan);
-  return {std::move(source), std::move(checks), std::move(lowered)};
+  passes::Assumptions assumptions = assumer ? assumer->conclude() : passes::Assumptions();
+  if (!assumptions.is_empty())
+    source.kernel.insert(0,
+                         "// This is for only some launches. `iron build` writes code for all.\n");
+  return {std::move(source), std::move(checks), std::move(lowered), std::move(assumptions)};
+}
+
+Generated generate(const Kernel& kernel, Target target, Specialization specialization) {
+  if (!specialization.traced) {
+    specialization.traced =
+        std::make_shared<const ir::Function>(dsl::trace(kernel, specialization.constants).function);
+  }
+  return generate(target, specialization);
 }
 
 }  // namespace iron::device

@@ -33,9 +33,9 @@
 #include "compiler/targets/cuda/dependent_launch.h"
 #include "compiler/targets/cuda/pack_pairs.h"
 #include "compiler/targets/cuda/tile/address_analysis.h"
+#include "compiler/targets/cuda/tile/assume_alignment.h"
 #include "compiler/targets/cuda/tile/async_mma.h"
 #include "compiler/targets/cuda/tile/fuse_scales.h"
-#include "compiler/targets/cuda/tile/induction.h"
 #include "compiler/targets/cuda/tile/reuse.h"
 #include "compiler/targets/cuda/tile/schedule_tiles.h"
 #include "compiler/targets/cuda/tile/software_pipeline.h"
@@ -43,6 +43,7 @@
 #include "compiler/tile/algebra.h"
 #include "compiler/tile/distribute.h"
 #include "compiler/tile/emulate_dots.h"
+#include "compiler/tile/induction.h"
 #include "compiler/tile/insert_barriers.h"
 #include "compiler/tile/print_tiles.h"
 #include "compiler/tile/shapes/flatten.h"
@@ -129,7 +130,7 @@ void emulate_dots(Pipeline& passes, const tiles::Machine& machine) {
   passes.require_if(is_needed, "dce", remove_dead_code);
 }
 
-void lower_gpu_tiles(Pipeline& passes, const tiles::Machine& machine) {
+void lower_gpu_tiles(Pipeline& passes, const tiles::Machine& machine, Assumer* assumer) {
   const auto on_machine = [&](Function (*pass)(const Function&, const tiles::Machine&)) {
     return [&machine, pass](const Function& function) { return pass(function, machine); };
   };
@@ -143,10 +144,15 @@ void lower_gpu_tiles(Pipeline& passes, const tiles::Machine& machine) {
   if (machine.is_cuda()) {
     passes.improve("fuse-scales", on_machine(tiles::fuse_scales));
     passes.improve("reuse", on_machine(tiles::order_for_reuse));
+    passes.improve("assume-alignment", [&](const Function& input) {
+      return assumer == nullptr ? input : tiles::assume_alignment(input, machine, *assumer);
+    });
   }
   passes.require("insert-barriers", tiles::insert_barriers);
   if (machine.is_cuda()) {
-    passes.improve("schedule-tiles", on_machine(tiles::schedule_tiles));
+    passes.improve("schedule-tiles", [&](const Function& input) {
+      return tiles::schedule_tiles(input, machine, assumer);
+    });
     passes.improve("warp-specialize", on_machine(tiles::specialize_warps));
     passes.improve("software-pipeline", on_machine(tiles::pipeline_loads));
   }
@@ -187,7 +193,8 @@ Function lower(Function function, Target target, const Options& options) {
   passes.require_if(has_nibbles, "unpack-nibbles",
                     [&](const Function& input) { return unpack_nibbles(input, target); });
   if (has_tiles) lower_tiles(passes);
-  if (has_tiles && target != Target::cpu) lower_gpu_tiles(passes, {target, options.gpu, threads});
+  if (has_tiles && target != Target::cpu)
+    lower_gpu_tiles(passes, {target, options.gpu, threads}, options.assumer);
   if (has_tiles && target == Target::cpu) {
     emulate_dots(passes, {target, options.gpu, threads});
     passes.require("pack-operands", cpu_tiles::pack_dot_operands);

@@ -9,6 +9,7 @@
 
 #include "compiler/ir/function.h"
 #include "compiler/scalar/target.h"
+#include "compiler/specialize/assumptions.h"
 
 namespace iron::passes {
 
@@ -22,6 +23,9 @@ struct Options {
 
   CudaGpu gpu = {};
   detail::PlanRole role = detail::PlanRole::only;
+
+  /// Through which passes may make code for only some launches, or null
+  Assumer* assumer = nullptr;
 };
 
 /// Take traced IR to what the target's emitter expects, verifying after each pass

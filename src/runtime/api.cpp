@@ -143,9 +143,8 @@ CompiledKernel detail::compile_for_plan(const Device& device, const Kernel& kern
   if (!device::is_in_file(kernel)) check_constant_names(kernel, constants);
   const device::TracedKernel traced = device::trace_kernel(kernel, constants);
   const std::shared_ptr<device::Backend>& backend = Access::backend(device);
-  const auto program = traced.function
-                           ? backend->load(*device::generate_cached(backend, traced, grid, role))
-                           : device::compile(*backend, traced, grid, role).program;
+  const auto program = traced.function ? device::compile_cached(backend, traced, grid, role)
+                                       : device::compile(backend, traced, grid, role).program;
   if (const auto* metal = dynamic_cast<const device::MetalProgram*>(program.get()))
     check_constant_names(*metal, constants);
   return detail::Access::make<CompiledKernel>(program);

@@ -41,8 +41,11 @@ class Backend {
 
   virtual const DeviceInfo& info() const = 0;
 
-  /// Return the source of a kernel as this device wants it
-  virtual Generated generate(const Kernel& kernel, Specialization specialization) const = 0;
+  /// Return the source of a traced kernel as this device wants it
+  virtual Generated generate(Specialization specialization) const = 0;
+
+  /// Whether it can compile more code once launches have begun, and gains by that
+  virtual bool specializes() const { return false; }
 
   /// Get its code from the store, and load that. Several threads may call this at once.
   virtual std::shared_ptr<const Program> load(const Generated& generated) = 0;

@@ -1,11 +1,30 @@
 #include "runtime/compile.h"
 
+#include <algorithm>
+
 #include "compiler/ir/tiles.h"
 #include "compiler/trace/trace.h"
 #include "runtime/cuda/file_program.h"
+#include "runtime/specializing_program.h"
 #include "support/text.h"
 
 namespace iron::device {
+namespace {
+
+passes::ExampleLaunch example_of(const TracedKernel& traced, const Grid& grid) {
+  passes::ExampleLaunch example = passes::usual_launch(*traced.function);
+  if (grid.group_count().volume() > 0) example.groups = grid.group_count();
+  const auto& parameters = traced.function->parameters;
+  for (const auto& [name, value] : traced.constants.entries()) {
+    const auto found = std::ranges::find(parameters, name, &ir::Parameter::name);
+    if (found == parameters.end() || !value.fits(found->dtype)) continue;
+    example.parameters[static_cast<std::size_t>(found - parameters.begin())] =
+        value.bits(found->dtype);
+  }
+  return example;
+}
+
+}  // namespace
 
 bool is_in_file(const Kernel& kernel) {
   return detail::Access::metal_source(kernel) != nullptr ||
@@ -36,16 +55,18 @@ Specialization specialize(const TracedKernel& traced, const Grid& grid) {
           .traced = traced.function};
 }
 
-Compiled compile(Backend& backend, const TracedKernel& traced, const Grid& grid,
-                 detail::PlanRole role) {
+Compiled compile(const std::shared_ptr<Backend>& backend, const TracedKernel& traced,
+                 const Grid& grid, detail::PlanRole role) {
   if (const detail::MetalSource* source = detail::Access::metal_source(traced.kernel))
-    return {backend.load_metal(*source, traced.constants)};
+    return {backend->load_metal(*source, traced.constants)};
   if (const detail::CudaSource* source = detail::Access::cuda_source(traced.kernel))
-    return {backend.load_cuda(*source, traced.constants)};
+    return {backend->load_cuda(*source, traced.constants)};
   Specialization specialization = specialize(traced, grid);
   specialization.passes.role = role;
-  const Generated generated = backend.generate(traced.kernel, std::move(specialization));
-  return {backend.load(generated), generated.source.plan, generated.source.remarks};
+  if (backend->specializes()) specialization.example = example_of(traced, grid);
+  const Generated generated = backend->generate(specialization);
+  return {load_specialized(backend, specialization, generated), generated.source.plan,
+          generated.source.remarks};
 }
 
 }  // namespace iron::device

@@ -36,7 +36,9 @@ struct Compiled {
 };
 
 /// Compile any kind of kernel, or fetch it from the cache. Several threads may call this at once.
-Compiled compile(Backend& backend, const TracedKernel& traced, const Grid& grid,
-                 detail::PlanRole role);
+///
+/// The first code is for this grid and any scalars among the constants, with aligned tensors.
+Compiled compile(const std::shared_ptr<Backend>& backend, const TracedKernel& traced,
+                 const Grid& grid, detail::PlanRole role);
 
 }  // namespace iron::device

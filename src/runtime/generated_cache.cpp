@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "compiler/ir/text/print.h"
+#include "runtime/specializing_program.h"
 #include "support/hash.h"
 #include "support/text.h"
 
@@ -30,15 +31,10 @@ std::string source_key(const Specialization& specialization) {
        environment("IRON_CUDA_THROUGH_MSL")});
 }
 
-}  // namespace
-
 std::shared_ptr<const Generated> generate_cached(const std::shared_ptr<Backend>& backend,
-                                                 const TracedKernel& traced, const Grid& grid,
-                                                 detail::PlanRole role) {
+                                                 const Specialization& specialization) {
   static std::mutex mutex;
   static std::list<CachedSource> recent;  // The latest first
-  Specialization specialization = specialize(traced, grid);
-  specialization.passes.role = role;
   const std::string key = source_key(specialization);
 
   std::unique_lock lock(mutex);
@@ -51,12 +47,22 @@ std::shared_ptr<const Generated> generate_cached(const std::shared_ptr<Backend>&
     return found->generated;
   }
   lock.unlock();
-  auto generated = std::make_shared<const Generated>(
-      backend->generate(traced.kernel, std::move(specialization)));
+  auto generated = std::make_shared<const Generated>(backend->generate(specialization));
   lock.lock();
   recent.push_front({backend, key, generated});
   if (recent.size() > max_cached_sources) recent.pop_back();
   return generated;
+}
+
+}  // namespace
+
+std::shared_ptr<const Program> compile_cached(const std::shared_ptr<Backend>& backend,
+                                              const TracedKernel& traced, const Grid& grid,
+                                              detail::PlanRole role) {
+  Specialization specialization = specialize(traced, grid);
+  specialization.passes.role = role;
+  if (backend->specializes()) specialization.example = passes::usual_launch(*traced.function);
+  return load_specialized(backend, specialization, *generate_cached(backend, specialization));
 }
 
 }  // namespace iron::device

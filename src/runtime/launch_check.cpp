@@ -142,6 +142,7 @@ void check_arguments(const abi::LaunchPlan& plan, const Grid& grid,
     (parameter.is_tensor ? check_tensor : check_scalar)(plan.entry, parameter, arguments[i]);
     for (std::size_t other = 0; parameter.is_written && other < arguments.size(); ++other) {
       if (other == i || !plan.parameters[other].is_used ||
+          (parameter.may_alias && plan.parameters[other].may_alias) ||
           !overlap(arguments[i].buffer(), arguments[other].buffer()))
         continue;
       throw usage_error("{} writes '{}', which overlaps '{}': to work in place, take one tensor",

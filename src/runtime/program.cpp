@@ -21,8 +21,9 @@ void DslProgram::launch(const Grid& grid, std::span<const Argument> arguments,
                         Stream stream) const {
   check(grid, arguments);
   constexpr std::size_t max_hidden = 4;
-  std::array<std::uint64_t, ir::max_parameters> words;  // A narrower scalar is the low bytes.
-  std::array<void*, ir::max_parameters + max_hidden> values;
+  std::array<std::uint64_t, ir::max_imported_parameters>
+      words;  // A narrower scalar is the low bytes.
+  std::array<void*, ir::max_imported_parameters + max_hidden> values;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const auto& buffer = arguments[i].buffer();
     words[i] = buffer ? std::bit_cast<std::uintptr_t>(buffer->data())

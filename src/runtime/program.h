@@ -34,6 +34,9 @@ class IRON_API Program {
   virtual std::size_t group_bytes() const { return 0; }
 };
 
+/// Thrown, before anything runs, by specialised code that a launch turns out not to suit
+struct UnmetAssumption {};
+
 /// A DSL kernel in a device's own code, which takes its parameters as its launch plan says
 class DslProgram : public Program {
  public:
@@ -52,6 +55,16 @@ class DslProgram : public Program {
   /// Launch. `values` points to each of the author's parameters, and has room for the hidden ones.
   virtual void run(const Grid& grid, std::span<const Argument> arguments, void** values,
                    Stream stream) const = 0;
+
+  static void run_other(const DslProgram& other, const Grid& grid,
+                        std::span<const Argument> arguments, void** values, Stream stream) {
+    other.run(grid, arguments, values, stream);
+  }
+
+  /// Return the values that `run` was given, which lie side by side
+  static std::span<const std::uint64_t> words_of(void** values, std::size_t count) {
+    return {count == 0 ? nullptr : static_cast<const std::uint64_t*>(values[0]), count};
+  }
 
  private:
   abi::LaunchPlan plan_;

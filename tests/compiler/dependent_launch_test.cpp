@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <iron/iron.h>
 
+#include "runtime/compile.h"
 #include "runtime/cuda/kernel_code.h"
 #include "tests/support/nvrtc.h"
 
@@ -26,7 +27,9 @@ IRON_KERNEL_T(stage_of_tiles, (f16), Tensor<T> a, Tensor<T> b, Tensor<T> out, Sc
 }
 
 emit::Source stage_source(const Kernel& kernel, PlanRole role, int capability = 90) {
-  return device::cuda::generate_for(kernel, {.group = 128, .passes = {.role = role}},
+  return device::cuda::generate_for({.group = 128,
+                                     .passes = {.role = role},
+                                     .traced = device::trace_kernel(kernel, {}).function},
                                     {capability, 227 << 10})
       .source;
 }

@@ -94,8 +94,8 @@ class Subject {
       : backend_(device::open_backend(device)),
         grid_(grid),
         sizes_(sizes),
-        generated_(backend_->generate(
-            kernel, device::specialize(device::trace_kernel(kernel, {}), grid))) {}
+        generated_(backend_->generate(device::specialize(device::trace_kernel(kernel, {}), grid))) {
+  }
 
   std::string findings() const { return findings_of(generated_); }
 

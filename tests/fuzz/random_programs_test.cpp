@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <span>
 
-#include "runtime/backend.h"
+#include "runtime/compile.h"
 #include "tests/fuzz/program.h"
 #include "tests/fuzz/seeds.h"
 #include "tests/fuzz/text_round_trip.h"
@@ -13,7 +13,8 @@ namespace {
 DEVICE_SUITE(RandomPrograms);
 
 device::Specialization specialization_for(Word seed, const Grid& grid, bool optimize) {
-  return {{{"seed", seed}}, grid.group_size(), grid.is_exact(), {optimize}};
+  const device::TracedKernel traced = device::trace_kernel(program_kernel(), {{"seed", seed}});
+  return {traced.constants, grid.group_size(), grid.is_exact(), {optimize}, {}, traced.function};
 }
 
 void check_seed(const std::shared_ptr<device::Backend>& backend, Word seed) {
@@ -29,9 +30,7 @@ void check_seed(const std::shared_ptr<device::Backend>& backend, Word seed) {
     input.write(std::as_bytes(std::span(program.input)), input_offset * sizeof(Word));
     const std::array<Argument, 3> arguments{input.slice(input_offset, program.input.size()),
                                             out.slice(out_offset, wanted.size()), program.scalar};
-    backend
-        ->load(
-            backend->generate(program_kernel(), specialization_for(seed, program.grid, optimize)))
+    backend->load(backend->generate(specialization_for(seed, program.grid, optimize)))
         ->launch(program.grid, arguments, {});
 
     std::vector<Word> padded(out.size());

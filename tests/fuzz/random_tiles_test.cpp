@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/backend.h"
+#include "runtime/compile.h"
+#include "runtime/specializing_program.h"
 #include "support/text.h"
 #include "tests/fuzz/seeds.h"
 #include "tests/fuzz/text_round_trip.h"
@@ -200,6 +201,16 @@ device::Specialization specialization_for(std::uint32_t seed, bool optimize) {
           {optimize}};
 }
 
+// Every other seed gets code for just the launch that it makes.
+void run_one_group(const std::shared_ptr<device::Backend>& backend, const Kernel& kernel,
+                   device::Specialization specialization, bool is_specialized,
+                   std::span<const Argument> arguments) {
+  specialization.traced = device::trace_kernel(kernel, specialization.constants).function;
+  if (is_specialized) specialization.example = passes::usual_launch(*specialization.traced);
+  device::load_specialized(backend, specialization, backend->generate(specialization))
+      ->launch(Grid::groups(1, specialization.group), arguments, {});
+}
+
 void check_tile_seed(const std::shared_ptr<device::Backend>& backend, std::uint32_t seed) {
   const HostState before{testing::small_integers(area, 1), testing::small_integers(area, 2)};
   HostState after = before;
@@ -214,8 +225,8 @@ void check_tile_seed(const std::shared_ptr<device::Backend>& backend, std::uint3
   const Buffer out = device.buffer(wanted.size(), f32);
   const device::Specialization specialization = specialization_for(seed, seed % 8 < 6);
   const std::array<Argument, 4> arguments{input, scratch, out, rounds};
-  backend->load(backend->generate(generated_tiles::kernel_ir_for(f32), specialization))
-      ->launch(Grid::groups(1, specialization.group), arguments, {});
+  run_one_group(backend, generated_tiles::kernel_ir_for(f32), specialization, seed % 2 == 0,
+                arguments);
   EXPECT_TRUE(out.values() == wanted) << "seed " << seed << ": the variables differ";
   EXPECT_TRUE(scratch.values() == after.scratch) << "seed " << seed << ": the stores differ";
 }
@@ -273,9 +284,8 @@ void check_chain_seed(const std::shared_ptr<device::Backend>& backend, std::uint
   const std::array<Argument, 2> arguments{input, out};
   SCOPED_TRACE(formatted("seed {}, {} threads, from {}:{}", seed, specialization.group.x,
                          ::testing::PrintToString(sides), chain.text()));
-  EXPECT_NO_THROW(
-      backend->load(backend->generate(generated_chain::kernel_ir_for(f32), specialization))
-          ->launch(Grid::groups(1, specialization.group), arguments, {}));
+  EXPECT_NO_THROW(run_one_group(backend, generated_chain::kernel_ir_for(f32), specialization,
+                                seed % 2 == 0, arguments));
   EXPECT_TRUE(out.values() == chain.evaluate(before).values);
 }
 

@@ -94,9 +94,8 @@ class NeonBackend : public device::HostBackend {
     if (!built.status.succeeded()) throw system_error("{}", built.output);
   }
 
-  device::Generated generate(const Kernel& kernel,
-                             device::Specialization specialization) const override {
-    return device::generate(kernel, device::Target::cpu, specialization);
+  device::Generated generate(device::Specialization specialization) const override {
+    return device::generate(device::Target::cpu, specialization);
   }
 
   std::shared_ptr<const device::Program> load(const device::Generated& generated) override {

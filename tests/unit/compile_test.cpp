@@ -41,10 +41,9 @@ class NotingBackend : public device::HostBackend {
  public:
   NotingBackend() : HostBackend({}) {}
 
-  device::Generated generate(const Kernel& kernel,
-                             device::Specialization specialization) const override {
+  device::Generated generate(device::Specialization specialization) const override {
     ++generated_count;
-    return device::generate(kernel, device::Target::cpu, specialization);
+    return device::generate(device::Target::cpu, specialization);
   }
   std::shared_ptr<const device::Program> load(const device::Generated& generated) override {
     return std::make_shared<Noting>(generated, launched);

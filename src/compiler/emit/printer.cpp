@@ -23,9 +23,12 @@ abi::LaunchPlan plan_for(const Function& function, const std::vector<unsigned>& 
   abi::LaunchPlan plan;
   plan.entry = ascii_identifier(function.name);
   for (ValueId value = 0; function.is_parameter(value); ++value) {
-    const auto& [name, dtype] = function.parameters[value];
-    plan.parameters.push_back(
-        {name, dtype, function.space(value) == Space::device, uses[value] > 0});
+    const auto& [name, dtype, may_alias] = function.parameters[value];
+    plan.parameters.push_back({.name = name,
+                               .dtype = dtype,
+                               .is_tensor = function.space(value) == Space::device,
+                               .is_used = uses[value] > 0,
+                               .may_alias = may_alias});
   }
   walk(function.body, [&](const Op& op) {
     if (writes_memory(op.code) && function.is_parameter(op.array()))
@@ -349,6 +352,7 @@ bool Printer::is_unaliased(ValueId tensor) const {
   const auto touches_atomically = [&](const Op& op) {
     return form_of(op.code) == Form::atomic && op.array() == tensor;
   };
+  if (function().may_alias(tensor)) return false;
   return !threads_communicate_ ||
          (!plan_.parameters[tensor].is_written && !any_op(function().body, touches_atomically));
 }

@@ -90,10 +90,14 @@ struct Op {
 /// The most tensors and scalars that a kernel has
 inline constexpr std::size_t max_parameters = 64;
 
+/// The same for one in Triton, whose every stride is a scalar
+inline constexpr std::size_t max_imported_parameters = 320;
+
 /// A tensor or a scalar. Parameter k is value k.
 struct Parameter {
   std::string name;
   DType dtype;
+  bool may_alias = false;  ///< Whether its memory may be reached, and written, by another way
 };
 
 /// The shape of launch that the code is for
@@ -123,6 +127,9 @@ struct Splitting {
   SourceLine line = {};
 };
 
+/// In Triton, index arithmetic does not overflow, and a mask may describe more than a tensor holds
+enum class Language : std::uint8_t { dsl, triton };
+
 /// All of a kernel but its code
 struct Signature {
   std::string name;
@@ -132,8 +139,8 @@ struct Signature {
   std::optional<Schedule> schedule;  ///< Absent when the code must work for any launch
   Splitting splitting = {};
   std::vector<Remark> remarks = {};
-  bool contracts =
-      false;  ///< Whether a multiply and an add may fuse, which `fast_math` also allows
+  bool contracts = false;  ///< Whether a multiply and an add may fuse, as `fast_math` also allows
+  Language language = Language::dsl;
 };
 
 struct Function : Signature {
@@ -151,6 +158,7 @@ struct Function : Signature {
     return is_constant(value) && bits(value) == pattern;
   }
   bool is_parameter(ValueId value) const { return value < parameters.size(); }
+  bool may_alias(ValueId array) const { return is_parameter(array) && parameters[array].may_alias; }
 
   /// Return the schedule, for a pass or an emitter that cannot work without one
   const Schedule& required_schedule() const;

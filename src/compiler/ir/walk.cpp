@@ -35,7 +35,7 @@ std::vector<const Op*> find_definitions(const Function& function) {
 std::vector<bool> find_read_only_tensors(const Function& function) {
   std::vector<bool> read_only(function.values.size());
   for (ValueId value = 0; function.is_parameter(value); ++value) {
-    read_only[value] = function.space(value) == Space::device;
+    read_only[value] = function.space(value) == Space::device && !function.may_alias(value);
   }
   walk(function.body, [&](const Op& op) {
     // An atomic load is there to see what someone else writes.

@@ -180,6 +180,7 @@ class RequirementDropper : public Rewriter {
 }  // namespace
 
 LaunchChecks find_launch_checks(const Function& traced) {
+  if (traced.language == Language::triton) return {Rewriter(traced).finish(), {}};
   Function simplified = promote_variables(structurize(traced));
   if (may_select_loads(simplified)) simplified = mask_selected_loads(remove_dead_code(simplified));
   simplified = remove_dead_code(merge_common_expressions(fold_constants(simplified)));

@@ -12,6 +12,7 @@ enum class Target : std::uint8_t { cuda, cpu, msl };
 struct CudaGpu {
   int capability = 80;                  ///< 90 is sm_90
   std::size_t shared_bytes = 99 << 10;  ///< The most for one group
+  unsigned multiprocessors = 132;       ///< Only code for an example launch depends on this
 
   /// Whether it has `wgmma`, which the generations on either side lack
   bool is_hopper() const { return capability == 90; }

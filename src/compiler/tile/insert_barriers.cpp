@@ -30,7 +30,7 @@ class Orderer : public Rewriter {
       if (is_loop(op.code)) loops_.pop_back();
       return;
     }
-    if (!is_written_[op.array()] ||
+    if ((!is_written_[op.array()] && !source().may_alias(op.array())) ||
         (accesses_[op.array()] == 1 && rounds_are_apart(source(), op, loops_)))
       return copy(op);
     const auto& before = current_block().ops;
@@ -57,7 +57,8 @@ std::vector<unsigned> count_accesses(const Function& function) {
   std::vector<unsigned> accesses(function.values.size(),
                                  has(Opcode::fence) && !has(Opcode::workspace) ? 1 : 0);
   walk(function.body, [&](const Op& op) {
-    if (reads_memory(op.code) || writes_memory(op.code)) ++accesses[op.array()];
+    if (reads_memory(op.code) || writes_memory(op.code))
+      accesses[op.array()] += function.may_alias(op.array()) ? 2U : 1U;
   });
   return accesses;
 }

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "compiler/tile/integer.h"
+#include "compiler/scalar/integer.h"
 
 namespace iron::passes::tiles {
 

@@ -1,8 +1,8 @@
 // What the passes that lower tiles for a GPU know of it.
 #pragma once
 
+#include "compiler/scalar/integer.h"
 #include "compiler/scalar/target.h"
-#include "compiler/tile/integer.h"
 
 namespace iron::passes::tiles {
 

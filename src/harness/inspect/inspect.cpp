@@ -148,7 +148,8 @@ std::vector<events::Record> inspections(const requests::Inspect& request) {
   const ArtifactOptions options{.code = request.code,
                                 .winners = std::make_shared<WinnerLookup>(
                                     std::vector{kernel}, request.project, request.code.constants),
-                                .is_for_this_gpu = true};
+                                .is_for_this_gpu = true,
+                                .is_for_usual_launch = request.code.emit.empty()};
   check_code_options(options, {kernel});
   std::vector<events::Record> records;
   const auto add = [&](std::string_view stage, const std::string& text) {

@@ -85,7 +85,8 @@ device::Generated generate_with(const device::TracedKernel& traced, const BuiltW
       traced, options.code.partial_groups ? Grid::threads(1, group) : Grid::groups(1, group));
   specialization.passes = pass_options;
   if (target == Target::cuda) specialization.passes.gpu = gpu_for(options);
-  return device::generate(traced.kernel, target, specialization);
+  if (options.is_for_usual_launch) specialization.example = passes::usual_launch(*traced.function);
+  return device::generate(target, specialization);
 }
 
 // Of the constants, it has only this kernel's, and those that its winner left to the setup.

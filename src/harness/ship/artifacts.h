@@ -39,6 +39,7 @@ struct ArtifactOptions {
   std::shared_ptr<WinnerLookup> winners;  ///< Null for none
   std::string prefix = {};                ///< Of the names of C launchers
   bool is_for_this_gpu = false;           ///< Without `--arch`, it is otherwise for any
+  bool is_for_usual_launch = false;  ///< As a device first compiles it, and not for every launch
 };
 
 Artifact make_artifact(const Kernel& kernel, const ArtifactKind& kind,

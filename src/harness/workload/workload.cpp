@@ -75,7 +75,7 @@ std::function<Workload::Compiled()> Workload::start(const detail::LaunchData& la
   std::ranges::for_each(traced.warnings, warn_);
   const detail::PlanRole role = detail::role_in_plan(launches_.size(), setup_.launches.size());
   return [backend = backend_, traced, grid, role] {
-    const device::Compiled compiled = device::compile(*backend, traced, grid, role);
+    const device::Compiled compiled = device::compile(backend, traced, grid, role);
     return Compiled{compiled.program, signature_for(traced.kernel, compiled), compiled.remarks};
   };
 }

@@ -107,8 +107,8 @@ class MetalBackend : public Backend {
 
   const DeviceInfo& info() const override { return info_; }
 
-  Generated generate(const Kernel& kernel, Specialization specialization) const override {
-    return generate_for_launch(kernel, specialization);
+  Generated generate(Specialization specialization) const override {
+    return generate_for_launch(specialization);
   }
 
   std::shared_ptr<const Program> load(const Generated& generated) override {

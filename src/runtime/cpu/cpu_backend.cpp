@@ -83,12 +83,14 @@ class CpuBackend : public HostBackend {
   explicit CpuBackend(std::shared_ptr<const CodeStore> store)
       : HostBackend(describe_cpu(0, *store)), store_(std::move(store)) {}
 
-  Generated generate(const Kernel& kernel, Specialization specialization) const override {
+  Generated generate(Specialization specialization) const override {
     // Nothing reads the lines here, and without them an edit elsewhere in a file recompiles
     // nothing.
     specialization.emit.line_directives = false;
-    return device::generate(kernel, Target::cpu, specialization);
+    return device::generate(Target::cpu, specialization);
   }
+
+  bool specializes() const override { return !store_->is_precompiled(); }
 
   std::shared_ptr<const Program> load(const Generated& generated) override {
     const emit::Source& source = generated.source;

@@ -54,7 +54,7 @@ class CudaProgram : public DslProgram {
         max_groups_(context_->gpu().max_groups()),
         dynamic_shared_bytes_(plan().shared_is_dynamic ? static_cast<unsigned>(plan().shared_bytes)
                                                        : 0) {
-    // This also makes the driver load the function now, which it must not do in a stream capture.
+    // This also makes the driver load the function now, and not when it is launched.
     const Context::Scope scope(*context_);
     Driver::get().set_function_attribute(function_.get(), function_max_dynamic_shared_bytes,
                                          static_cast<int>(dynamic_shared_bytes_));
@@ -135,20 +135,24 @@ class CudaBackend : public Backend {
 
   const DeviceInfo& info() const override { return info_; }
 
-  Generated generate(const Kernel& kernel, Specialization specialization) const override {
+  Generated generate(Specialization specialization) const override {
     const passes::CudaGpu real{context_->gpu().capability(), info_.shared_bytes};
-    const passes::CudaGpu gpu{capability(), real.shared_bytes};
+    const passes::CudaGpu gpu{capability(), real.shared_bytes, info_.processors};
     if (gpu.is_hopper() && !real.is_hopper())
       throw usage_error("IRON_CUDA_ARCH asks for sm_90, whose code cannot run on this sm_{}",
                         real.capability);
-    return generate_for(kernel, std::move(specialization), gpu);
+    return generate_for(std::move(specialization), gpu);
   }
+
+  bool specializes() const override { return !store_->is_precompiled() && !is_through_msl(); }
 
   std::shared_ptr<const Program> load(const Generated& generated) override {
     const emit::Source& source = generated.source;
     if (is_through_msl())
       return as_dsl_kernel(generated, metal_.load(compile_for_gpu(source, capability(), *store_)));
     const std::string cubin = cubin_for(source, context_->gpu().capability(), *store_);
+    const Context::Scope scope(*context_);
+    const RelaxedCapture relaxed;  // A launch may be the first to need this code.
     std::shared_ptr<void> failure;
     if (!source.plan.assertions.empty()) {
       failure = context_->allocate_mapped(sizeof(abi::Failure));

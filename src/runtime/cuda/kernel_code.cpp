@@ -13,20 +13,20 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Input, name, parameter, offset, bytes, dtype,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileKernel, name, cubin, symbol, parameter_bytes, inputs)
 // NOLINTEND(misc-use-internal-linkage)
 
-Generated generate_for(const Kernel& kernel, Specialization specialization, passes::CudaGpu gpu) {
-  if (is_through_msl()) return generate_for_launch(kernel, specialization);
-  return generate_cuda(kernel, std::move(specialization), gpu);
+Generated generate_for(Specialization specialization, passes::CudaGpu gpu) {
+  if (is_through_msl()) return generate_for_launch(specialization);
+  return generate_cuda(std::move(specialization), gpu);
 }
 
-Generated generate_cuda(const Kernel& kernel, Specialization specialization, passes::CudaGpu gpu) {
+Generated generate_cuda(Specialization specialization, passes::CudaGpu gpu) {
   specialization.passes.gpu = gpu;
   if (environment("IRON_CUDA_DEPENDENT_LAUNCH") == "0")
     specialization.passes.role = detail::PlanRole::only;
-  Generated generated = generate(kernel, Target::cuda, specialization);
+  Generated generated = generate(Target::cuda, specialization);
   if (generated.source.plan.shared_bytes > gpu.shared_bytes) {
-    throw error_at(detail::Access::definition(kernel).line,
-                   "{} needs {} bytes of shared memory, and this GPU has {}", kernel.entry_name(),
-                   generated.source.plan.shared_bytes, gpu.shared_bytes);
+    throw error_at(
+        specialization.traced->line, "{} needs {} bytes of shared memory, and this GPU has {}",
+        specialization.traced->name, generated.source.plan.shared_bytes, gpu.shared_bytes);
   }
   return generated;
 }

@@ -9,10 +9,10 @@
 namespace iron::device::cuda {
 
 /// Throws an `Error` if the kernel needs more shared memory than the GPU has
-Generated generate_cuda(const Kernel& kernel, Specialization specialization, passes::CudaGpu gpu);
+Generated generate_cuda(Specialization specialization, passes::CudaGpu gpu);
 
 /// Do that, or make MSL if `IRON_CUDA_THROUGH_MSL` asks for it
-Generated generate_for(const Kernel& kernel, Specialization specialization, passes::CudaGpu gpu);
+Generated generate_for(Specialization specialization, passes::CudaGpu gpu);
 
 /// Get what `compile` makes from a store. `name` is for the message if it lacks that.
 std::string code_for(std::string_view name, const std::string& source,

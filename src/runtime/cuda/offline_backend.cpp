@@ -73,8 +73,8 @@ class OfflineBackend : public Backend {
 
   const DeviceInfo& info() const override { return info_; }
 
-  Generated generate(const Kernel& kernel, Specialization specialization) const override {
-    return generate_for(kernel, std::move(specialization), {capability_, info_.shared_bytes});
+  Generated generate(Specialization specialization) const override {
+    return generate_for(std::move(specialization), {capability_, info_.shared_bytes});
   }
 
   std::shared_ptr<const Program> load(const Generated& generated) override {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "runtime/cuda/driver.h"
+#include "runtime/program.h"
 
 namespace iron::device::cuda {
 namespace {
@@ -67,6 +68,7 @@ void* TensorMaps::encode(const abi::LaunchPlan& plan, std::span<const Argument> 
     const auto& tensor = arguments[map.tensor].buffer();
     if (tensor && encode_one(next, map, *tensor, parameters)) usable |= 1U << k;
   }
+  if ((plan.required_maps & ~usable) != 0) throw UnmetAssumption();
   std::memcpy(next, &usable, sizeof usable);
   return bytes_.data();
 }

@@ -67,9 +67,13 @@ class CudaSimBackend : public CheckingBackend {
         card_(card_named(card)),
         store_(std::move(store)) {}
 
-  Generated generate(const Kernel& kernel, Specialization specialization) const override {
-    return cuda::generate_cuda(kernel, std::move(specialization), card_.gpu);
+  Generated generate(Specialization specialization) const override {
+    passes::CudaGpu gpu = card_.gpu;
+    gpu.multiprocessors = card_.persistent_groups;
+    return cuda::generate_cuda(std::move(specialization), gpu);
   }
+
+  bool specializes() const override { return true; }
 
   std::shared_ptr<const Program> load(const Generated& generated) override {
     return std::make_shared<InterpretedProgram>(generated, card_, store_, launcher());

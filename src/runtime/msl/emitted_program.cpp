@@ -4,8 +4,8 @@
 
 namespace iron::device {
 
-Generated generate_for_launch(const Kernel& kernel, const Specialization& specialization) {
-  Generated generated = generate(kernel, Target::msl, specialization);
+Generated generate_for_launch(const Specialization& specialization) {
+  Generated generated = generate(Target::msl, specialization);
   generated.source.plan.group = specialization.group;
   generated.source.plan.partial_groups = specialization.partial_groups;
   return generated;

@@ -8,7 +8,7 @@ namespace iron::device {
 /// Generate MSL whose plan is for one size of group
 ///
 /// The code would take any grid, but a launch that other devices refuse should not pass here.
-Generated generate_for_launch(const Kernel& kernel, const Specialization& specialization);
+Generated generate_for_launch(const Specialization& specialization);
 
 class EmittedProgram : public Program {
  public:

@@ -46,8 +46,8 @@ class SimBackend : public CheckingBackend {
   explicit SimBackend(std::shared_ptr<const CodeStore> store)
       : CheckingBackend(describe_sim(0, *store)), store_(std::move(store)) {}
 
-  Generated generate(const Kernel& kernel, Specialization specialization) const override {
-    return generate_for_launch(kernel, specialization);
+  Generated generate(Specialization specialization) const override {
+    return generate_for_launch(specialization);
   }
 
   std::shared_ptr<const Program> load(const Generated& generated) override {

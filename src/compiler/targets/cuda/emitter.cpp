@@ -231,6 +231,10 @@ class CudaPrinter : public Printer {
     const auto& maps = plan().tensor_maps;
     const auto own = tensor_map_of(function(), definitions_, op);
     const auto found = own ? std::ranges::find(maps, *own) : maps.end();
+    if (op.attributes.suits_tma) {
+      if (found == maps.end()) throw internal_error("{} has lost a tensor map", function().name);
+      plan().required_maps |= 1U << (found - maps.begin());
+    }
     define(op.result(), found == maps.end()
                             ? literal(u64, 0)
                             : Expression{formatted("tensor_maps.find({})", found - maps.begin())});

@@ -115,7 +115,13 @@ std::optional<abi::TensorMap> tensor_map_of(const Function& function,
   const auto side = [&](std::size_t place) {
     return static_cast<std::uint32_t>(function.bits(op.operands[place]));
   };
-  return abi::TensorMap{op.array(), *rows, *columns, *row_stride, side(4), side(5)};
+  return abi::TensorMap{op.array(),
+                        *rows,
+                        *columns,
+                        *row_stride,
+                        side(4),
+                        side(5),
+                        function.language == Language::triton};
 }
 
 std::size_t left_operands_of(const Function& function, const Op& wgmma) {

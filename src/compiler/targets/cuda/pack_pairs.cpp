@@ -6,15 +6,14 @@
 
 #include "compiler/ir/rewriter.h"
 #include "compiler/ir/walk.h"
+#include "compiler/scalar/integer.h"
 #include "compiler/targets/cuda/pass_in_pairs.h"
-#include "compiler/tile/integer.h"
 #include "support/numbers.h"
 
 namespace iron::passes {
 namespace {
 
 using namespace ir;
-using tiles::Integer;
 
 constexpr unsigned half_bits = 16;
 constexpr unsigned max_pairing_depth = 48;
@@ -76,7 +75,7 @@ class PairPacker : public Rewriter {
   }
 
   unsigned width_of(ValueId value) const { return bit_width(source().dtype(value)); }
-  Integer twice(std::uint64_t bits) { return tiles::number(*this, (bits & 0xFFFF) * 0x10001); }
+  Integer twice(std::uint64_t bits) { return number(*this, (bits & 0xFFFF) * 0x10001); }
 
   std::optional<ValueId> extended_half(ValueId word) const {
     const Op* op = defined_by(word, Opcode::cast);
@@ -158,7 +157,7 @@ class PairPacker : public Rewriter {
 
   std::optional<Integer> computed(Field low, Field high, unsigned bits, unsigned depth) {
     if (source().is_constant(low.value) && source().is_constant(high.value))
-      return tiles::number(*this, (source().bits(low.value) >> low.shift & 0xFFFF) |
+      return number(*this, (source().bits(low.value) >> low.shift & 0xFFFF) |
                                       (source().bits(high.value) >> high.shift << half_bits));
     const Op* a = definitions_[low.value];
     const Op* b = definitions_[high.value];
@@ -240,7 +239,7 @@ class PairPacker : public Rewriter {
         return from_double(f32, to_double(half, bits_for(value))) == source().bits(value);
       };
       return is_exact(low) && is_exact(high)
-                 ? std::optional(tiles::number(*this, bits_for(low) | bits_for(high) << half_bits))
+                 ? std::optional(number(*this, bits_for(low) | bits_for(high) << half_bits))
                  : std::nullopt;
     }
     const Op* a = defined_by(low, Opcode::cast);

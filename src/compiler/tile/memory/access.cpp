@@ -25,7 +25,13 @@ class Access {
 
   unsigned length() const { return length_; }
   bool moves_chunks() const { return length_ == chunk_of(dtype_); }
-  Integer is_plain() const { return rows_->is_whole & (rows_->skews % length_).equals(0); }
+  Integer is_plain() const {
+    const Integer is_aligned = rows_->start_at_multiples(length_);
+    return is_aligned.is(0) ? is_aligned : rows_->is_whole & is_aligned;
+  }
+
+  /// Whether each run is known to be aligned, and all inside its row or all outside
+  bool has_whole_runs() const { return rows_->are_in_runs(length_).is(1); }
 
   std::vector<Run> runs() const {
     std::vector<Run> runs;
@@ -122,7 +128,21 @@ Fragment load_fragment(const Thread& thread, const Rows& rows, Shape shape, cons
     });
     return words;
   };
+  const auto by_run = [&] {
+    const Values fill = pack_words(builder, Values(access.length(), other));
+    Values words;
+    for (const Run& run : access.runs()) {
+      const auto load = [&] {
+        return builder.load(rows.array, run.row.index(run.column).id(), run_words,
+                            {.in_words = true});
+      };
+      extend(words,
+             builder.if_else(run.row.holds(run.column).id(), load, [&] { return Values(fill); }));
+    }
+    return words;
+  };
   const auto ragged = [&] {
+    if (access.has_whole_runs()) return by_run();
     if (!access.moves_chunks()) return pack_words(builder, by_element());
     const std::vector<Run> runs = access.runs();
     Values words;
@@ -132,7 +152,7 @@ Fragment load_fragment(const Thread& thread, const Rows& rows, Shape shape, cons
     }
     return words;
   };
-  const Values words = builder.if_else(access.is_plain().id(), plain, ragged);
+  const Values words = branch(access.is_plain(), plain, ragged);
   return {shape, layout, unpack_words(builder, words, dtype)};
 }
 
@@ -162,19 +182,31 @@ void store_fragment(const Thread& thread, const Op& op, const Rows& rows, const 
     return;
   }
 
+  const auto store_run = [&](Integer index, std::size_t place) {
+    Values words = pack_words(builder, run_at(place));
+    if (!adds)
+      return builder.store(rows.array, index.id(), words,
+                           {.is_streaming = op.attributes.is_streaming, .in_words = true});
+    words.insert(words.begin(), {rows.array, index.id()});
+    builder.instruction(Opcode::vector_add, words, {.left_dtype = builder.dtype(rows.array)});
+  };
   const auto plain = [&] {
-    builder.when(is_owner.id(), [&] {
-      access.each_run([&](Integer index, std::size_t place) {
-        Values words = pack_words(builder, run_at(place));
-        if (!adds)
-          return builder.store(rows.array, index.id(), words,
-                               {.is_streaming = op.attributes.is_streaming, .in_words = true});
-        words.insert(words.begin(), {rows.array, index.id()});
-        builder.instruction(Opcode::vector_add, words, {.left_dtype = builder.dtype(rows.array)});
-      });
-    });
+    builder.when(is_owner.id(), [&] { access.each_run(store_run); });
     return Values();
   };
+  const auto by_run = [&] {
+    std::size_t place = 0;
+    for (const Run& run : access.runs()) {
+      builder.when((is_owner & run.row.holds(run.column)).id(),
+                   [&] { store_run(run.row.index(run.column), place); });
+      place += access.length();
+    }
+    return Values();
+  };
+  if (access.has_whole_runs() && !is_masked) {
+    branch(access.is_plain(), plain, by_run);
+    return;
+  }
   const unsigned lanes = adjacent_lanes(fragment.layout.columns, access.length());
   const bool shuffles = !adds && !is_masked && access.moves_chunks() && lanes >= 4;
   const auto ragged = [&] {
@@ -188,6 +220,10 @@ void store_fragment(const Thread& thread, const Op& op, const Rows& rows, const 
     return Values();
   };
   Integer is_plain = access.is_plain();
+  if (is_plain.is(0)) {
+    ragged();
+    return;
+  }
   for (const ValueId wanted : mask.values) is_plain = is_plain & Integer(builder, wanted);
   if (shuffles && op.code == Opcode::scatter_rows)
     is_plain = Integer(builder, builder.apply(Opcode::simd_ballot, {(!is_plain).id()})).equals(0);

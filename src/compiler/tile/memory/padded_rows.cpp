@@ -1,5 +1,7 @@
 #include "compiler/tile/memory/padded_rows.h"
 
+#include <algorithm>
+
 #include "compiler/tile/memory/words.h"
 
 namespace iron::passes::tiles {
@@ -28,8 +30,11 @@ class PaddedReader {
       const Integer end = of(tile_->ends, r);
       is_whole = is_whole & (of(tile_->firsts, r) <= 0) & (end.like(shape_.columns) <= end);
     }
-    const Values found = builder_->if_else((skews % length_).equals(0).id(),
-                                           [&] { return read(true); }, [&] { return read(false); });
+    const bool has_no_skew = std::ranges::all_of(
+        tile_->skews.values, [&](ValueId skew) { return builder_->target().equals(skew, 0); });
+    const Values found = branch(
+        has_no_skew ? is_whole.like(1) : (skews % length_).equals(0), [&] { return read(true); },
+        [&] { return read(false); });
     return unpacked(builder_->if_else(
         is_whole.id(), [&] { return Values(found); }, [&] { return masked(found); }));
   }

@@ -24,6 +24,22 @@ Integer skew_of(ValueId array, Integer index) {
                                  {.length = chunk_of(builder.dtype(array))})};
 }
 
+Integer Rows::start_at_multiples(unsigned length) const {
+  if (assumed.alignment == 0) return (skews % length).equals(0);
+  return is_whole.like(assumed.alignment >= length ? 1 : 0);
+}
+
+Integer Rows::are_in_runs(unsigned length) const {
+  if (assumed.alignment == 0) return ((skews | edges) % length).equals(0);
+  if (assumed.alignment < length || assumed.has_aligned_edges) return start_at_multiples(length);
+  return (edges % length).equals(0);
+}
+
+Integer Rows::skew(const RowSpan& row) const {
+  const bool is_aligned = assumed.alignment == chunk_of(skews.builder().dtype(array));
+  return is_aligned ? skews.like(0) : skew_of(array, row.start);
+}
+
 Integer pick(const Values& values, Integer place) {
   Builder& builder = place.builder();
   if (builder.target().is_constant(place.id()))
@@ -36,7 +52,7 @@ Integer pick(const Values& values, Integer place) {
 }
 
 Rows rows_of_view(Builder& builder, const Window& window, Shape shape,
-                  const std::function<Integer(Integer)>& row) {
+                  const std::function<Integer(Integer)>& row, const Attributes& assumed) {
   const auto of = [&](ValueId value) { return Integer(builder, value); };
   const auto as_signed = [&](ValueId place) { return of(place).to(i32).to(u64); };
   const auto fits = [&](ValueId first, ValueId length, unsigned side) {
@@ -66,13 +82,14 @@ Rows rows_of_view(Builder& builder, const Window& window, Shape shape,
           fits(window.row, window.rows, shape.rows) &
               fits(window.column, window.columns, shape.columns),
           skew_of(window.array, corner) | (shape.rows > 1 ? of(window.row_stride) : zero),
-          edges_of(first, end, shape.columns)};
+          edges_of(first, end, shape.columns),
+          assumed};
 }
 
 Rows rows_of_spans(Builder& builder, ValueId array, std::size_t count, unsigned columns,
-                   const std::function<RowSpan(Integer)>& span) {
+                   const std::function<RowSpan(Integer)>& span, const Attributes& assumed) {
   const Integer zero = number(builder, 0);
-  Rows rows{array, zero.like(1), span, zero.equals(0), zero, zero};
+  Rows rows{array, zero.like(1), span, zero.equals(0), zero, zero, assumed};
   for (std::size_t k = 0; k < count; ++k) {
     const RowSpan row = rows.at(k);
     rows.is_whole = rows.is_whole & row.holds(row.first.like(0), columns);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/ir/tiles.h"
-#include "compiler/tile/integer.h"
+#include "compiler/scalar/integer.h"
 
 namespace iron::passes::tiles {
 
@@ -38,6 +38,17 @@ struct Rows {
   Integer skews;     ///< A power of two divides this if it divides each row's address, in elements
   Integer edges;     ///< Likewise, for each first or end column that is within the tile
 
+  ir::Attributes assumed = {};  ///< Those of the access
+
+  /// Whether each row starts at a multiple of so many elements, which is a chunk or less
+  Integer start_at_multiples(unsigned length) const;
+
+  /// Whether each is also made of such runs, that are all inside it or all outside
+  Integer are_in_runs(unsigned length) const;
+
+  /// Return how many elements a row starts past the start of its chunk
+  Integer skew(const RowSpan& row) const;
+
   RowSpan at(std::size_t place) const { return span(skews.like(place)); }
   bool is_consecutive() const { return column_stride.is(1); }
 };
@@ -47,11 +58,13 @@ Integer skew_of(ir::ValueId array, Integer index);
 
 /// `row` gives the tile's row for each place among the thread's
 Rows rows_of_view(ir::Builder& builder, const ir::Window& window, ir::Shape shape,
-                  const std::function<Integer(Integer place)>& row);
+                  const std::function<Integer(Integer place)>& row,
+                  const ir::Attributes& assumed = {});
 
 /// `span` gives each of a thread's `count` rows of a `gather_rows` or a `scatter_rows`
 Rows rows_of_spans(ir::Builder& builder, ir::ValueId array, std::size_t count, unsigned columns,
-                   const std::function<RowSpan(Integer place)>& span);
+                   const std::function<RowSpan(Integer place)>& span,
+                   const ir::Attributes& assumed);
 
 /// Return the one of some values that a u32 names. The last stands for any further ones.
 Integer pick(const ir::Values& values, Integer place);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/ir/tiles.h"
-#include "compiler/tile/integer.h"
+#include "compiler/scalar/integer.h"
 
 namespace iron::passes::tiles {
 
@@ -11,6 +11,7 @@ struct KnownSizes {
   bool rows = false;
   bool columns = false;
   bool row_stride = false;
+  ir::Attributes assumed = {};  ///< Only those that `assume-alignment` sets
 
   bool operator==(const KnownSizes&) const = default;
 

@@ -147,7 +147,7 @@ void TmaStores::store(const Op& op, const Window& window, KnownSizes known,
         });
         return Values();
       };
-      builder.if_else(view.can_store(row, column, piece.shape()).id(), by_tma, [&] {
+      branch(view.can_store(row, column, piece.shape()), by_tma, [&] {
         Window moved = window;
         moved.row = row.id();
         moved.column = column.id();

@@ -59,7 +59,7 @@ Rows Transfers::rows_of(const Op& op, Shape shape, const Layout& layout) {
                       offsets = layout.rows.offsets](Integer place) {
       return first + offsets[builder.target().bits(place.id())];
     };
-    return rows_of_view(builder, window_of(op), shape, row);
+    return rows_of_view(builder, window_of(op), shape, row, op.attributes);
   }
   const auto column = [&](std::size_t place) {
     return distribution_->fetch(op.operands[place], layout).values;
@@ -70,7 +70,7 @@ Rows Transfers::rows_of(const Op& op, Shape shape, const Layout& layout) {
                        pick(ends, place).id());
   };
   return rows_of_spans(builder, distribution_->plain(op.array()), layout.rows.size(), shape.columns,
-                       span);
+                       span, op.attributes);
 }
 
 void Transfers::remark_on_width(const Op& op, const Rows& rows, const Layout& layout) const {

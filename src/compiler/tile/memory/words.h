@@ -1,7 +1,7 @@
 // Elements packed in 32-bit words, as wide accesses move them.
 #pragma once
 
-#include "compiler/tile/integer.h"
+#include "compiler/scalar/integer.h"
 
 namespace iron::passes::tiles {
 

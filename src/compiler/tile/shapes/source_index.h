@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/ir/shapes/index_map.h"
-#include "compiler/tile/integer.h"
+#include "compiler/scalar/integer.h"
 
 namespace iron::passes::tiles {
 

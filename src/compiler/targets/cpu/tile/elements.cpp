@@ -10,7 +10,6 @@
 namespace iron::passes::cpu_tiles {
 
 using namespace ir;
-using tiles::Integer;
 
 ElementRewriter::ElementRewriter(const Function& function)
     : Rewriter(function), fusion_(function), simplifier_(*this) {}
@@ -200,7 +199,7 @@ ValueId ElementRewriter::element_through(ValueId tile, const IndexMap& map, Shap
   if (map.is_identity()) return get(mapped(tile), offset(place, shape.columns), own)[0];
   const Integer row(*this, converted(place.row, u32));
   const Integer column(*this, converted(place.column, u32));
-  const Integer index = source_index(*this, map, shape.columns, row, column);
+  const Integer index = tiles::source_index(*this, map, shape.columns, row, column);
   const Digits& digits = map.steps()[0].digits;
   const bool is_strided = map.steps().size() == 1 && !digits.empty() &&
                           digits.back().length >= max_cpu_lanes &&

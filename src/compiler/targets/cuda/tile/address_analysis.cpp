@@ -8,7 +8,7 @@
 #include "compiler/ir/tiles.h"
 #include "compiler/ir/uniformity.h"
 #include "compiler/ir/walk.h"
-#include "compiler/tile/integer.h"
+#include "compiler/scalar/integer.h"
 #include "compiler/tile/memory/transfers.h"
 #include "support/numbers.h"
 #include "support/text.h"

@@ -119,7 +119,7 @@ class Copier {
     const PaddedRows padded(shape_, prefetch_->staging.dtype());
     const unsigned length = chunk_bytes / size_;
     each_row(is_whole ? team_.own_rows : 1, [&](Integer row, unsigned down, const RowSpan& span) {
-      const Integer skew = skew_of(rows_->array, span.start).to(i32);
+      const Integer skew = rows_->skew(span).to(i32);
       const Integer side = skew.like(shape_.columns);
       const Integer end = is_whole ? side : min(span.end, side);
       for (unsigned first = 0; first < padded.chunks(); first += team_.lanes_per_row) {
@@ -189,9 +189,9 @@ void start_copy(const Prefetch& prefetch, const CopyTeam& team, Integer thread,
   };
   const std::function<Values(unsigned)> copy_widest = [&](unsigned bytes) {
     if (bytes < 4 || bytes == size) return copy_in(bytes);
-    return thread.builder().if_else(((rows.skews | rows.edges) % (bytes / size)).equals(0).id(),
-                                    [&] { return copy_in(bytes); },
-                                    [&] { return copy_widest(bytes / 2); });
+    return branch(
+        rows.are_in_runs(bytes / size), [&] { return copy_in(bytes); },
+        [&] { return copy_widest(bytes / 2); });
   };
   copy_widest(chunk_bytes);
 }

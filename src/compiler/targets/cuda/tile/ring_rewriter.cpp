@@ -75,8 +75,9 @@ void RingRewriter::copy_to_slot(const Prefetch& prefetch, const Op& load, const 
   const Shape shape = prefetch.staging.shape();
   if (load.code == Opcode::tile_load) {
     const auto rows_of = [&](const CopyTeam& own, Integer number) {
-      return rows_of_view(*this, Window(mapped(load.operands)), shape,
-                          [own, number](Integer place) { return own.row(number, place); });
+      return rows_of_view(
+          *this, Window(mapped(load.operands)), shape,
+          [own, number](Integer place) { return own.row(number, place); }, load.attributes);
     };
     return start_copy(prefetch, team, thread, rows_of, slot);
   }
@@ -88,7 +89,8 @@ void RingRewriter::copy_to_slot(const Prefetch& prefetch, const Op& load, const 
     const Values found{operand(1), operand(2), operand(3)};
     return RowSpan::of(*this, found[0], found[1], found[2]);
   };
-  const Rows rows = rows_of_spans(*this, mapped(load.array()), team.own_rows, shape.columns, span);
+  const Rows rows = rows_of_spans(*this, mapped(load.array()), team.own_rows, shape.columns, span,
+                                  load.attributes);
   start_copy(
       prefetch, team, thread,
       [&](const CopyTeam& /*same*/, Integer /*thread*/) { return Rows(rows); }, slot);
@@ -101,8 +103,10 @@ Values RingRewriter::padded_operands(const Op& load) {
   const Values operands = mapped(load.operands);
   const Integer base = skew_of(operands[0], number(*this, 0));
   const auto operands_for = [&](Integer start, Integer first, Integer end) {
-    return Values{((base + start.to(u32)) % chunk_of(dtype(operands[0]))).id(), first.id(),
-                  end.id()};
+    const unsigned chunk = chunk_of(dtype(operands[0]));
+    const Integer skew =
+        load.attributes.alignment == chunk ? base.like(0) : (base + start.to(u32)) % chunk;
+    return Values{skew.id(), first.id(), end.id()};
   };
   if (load.code == Opcode::gather_rows)
     return operands_for({*this, operands[1]}, {*this, operands[2]}, {*this, operands[3]});

@@ -5,11 +5,11 @@
 #include "compiler/ir/walk.h"
 #include "compiler/scalar/dce.h"
 #include "compiler/targets/cuda/tile/dependence.h"
-#include "compiler/targets/cuda/tile/induction.h"
 #include "compiler/targets/cuda/tile/registers.h"
 #include "compiler/targets/cuda/tile/ring_plan.h"
 #include "compiler/targets/cuda/tile/split_k.h"
 #include "compiler/targets/cuda/tile/tile_order.h"
+#include "compiler/tile/induction.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 
@@ -21,6 +21,8 @@ using namespace ir;
 struct Sharing {
   TileOrder order;
   std::unordered_set<const Op*> paired_loads;
+
+  unsigned cluster() const { return paired_loads.empty() ? 1 : 2; }
 };
 
 // Groups along an axis that read the same tiles should run together, and in pairs.
@@ -67,7 +69,7 @@ class Scheduler : public Rewriter {
         sharing_(std::move(sharing)),
         split_(split),
         definitions_(find_definitions(function)),
-        cluster_(sharing_.paired_loads.empty() ? 1 : 2),
+        cluster_(sharing_.cluster()),
         total_(count_groups(*this)),
         workers_(nonzero(of(position(Opcode::launched_groups)) / cluster_)),
         rank_(of(position(Opcode::group_id)) % cluster_),
@@ -273,6 +275,19 @@ bool is_worth_splitting(const Function& function, const Op& loop, const Machine&
          });
 }
 
+// Either answer is assumed, so that a launch's sums do not depend on what was launched before it.
+bool example_may_split(const Function& function, const Op& loop, const Machine& machine,
+                       unsigned cluster, Assumer& assumer) {
+  HostValues host(assumer, function);
+  Values bounds;
+  for (const ValueId bound : loop.controls()) bounds.push_back(host(bound).id());
+  const Integer units = (count_groups(assumer) + (cluster - 1)) / cluster;
+  const Integer workers = units.like(std::max(machine.gpu.multiprocessors / cluster, 1U));
+  const Integer may_split = may_choose_parts(function, loop, count_rounds(assumer, bounds),
+                                             units / workers, workers / (units % workers));
+  return assumer.assume(may_split) || !assumer.assume(!may_split);
+}
+
 }  // namespace
 
 Function verify_splitting(const Function& function) {
@@ -286,7 +301,7 @@ Function verify_splitting(const Function& function) {
                  function.name, found.obstacle);
 }
 
-Function schedule_tiles(const Function& function, const Machine& machine) {
+Function schedule_tiles(const Function& function, const Machine& machine, Assumer* assumer) {
   const RingPlan plan = plan_rings(function, machine);
   const bool is_asked = function.splitting.kind != Splitting::Kind::automatic;
   const Op* split = function.splitting.parts == 1 || (plan.loads.empty() && !is_asked)
@@ -296,7 +311,11 @@ Function schedule_tiles(const Function& function, const Machine& machine) {
     split = nullptr;
   if (plan.loads.empty() && split == nullptr) return function;
   const Dependence dependence(function, Prefetchable(function, machine));
-  return Scheduler(function, machine, find_sharing(function, plan, dependence), split).run();
+  Sharing sharing = find_sharing(function, plan, dependence);
+  if (split != nullptr && !is_asked && assumer != nullptr &&
+      !example_may_split(function, *split, machine, sharing.cluster(), *assumer))
+    split = nullptr;
+  return Scheduler(function, machine, std::move(sharing), split).run();
 }
 
 }  // namespace iron::passes::tiles

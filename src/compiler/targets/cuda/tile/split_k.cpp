@@ -81,6 +81,25 @@ std::size_t cycles_of_round(const Function& function, const Op& loop) {
   return std::max(multiplies / multiplies_per_cycle, bytes / loaded_bytes_per_cycle);
 }
 
+// In cycles.
+struct SplitCosts {
+  SplitCosts(const Function& function, const Op& loop, Integer rounds)
+      : save(handover_cycles + (4 * saved_words(function, loop) / saved_bytes_per_cycle)),
+        reload((4 * saved_words(function, loop) / loaded_bytes_per_cycle) + reload_latency),
+        each(std::max<std::size_t>(cycles_of_round(function, loop), 1)),
+        whole(min(rounds, rounds.like((1U << 22) / each)).to(u32) * each) {}
+
+  Integer gains(Integer parts, Integer reloads, Integer waves) const {
+    const Integer cycles = (whole / nonzero(parts)) + (reloads * reload) + save;
+    return cycles + (whole / least_gain * min(waves + 1, waves.like(least_gain))) < whole;
+  }
+
+  std::size_t save;
+  std::size_t reload;
+  std::size_t each;
+  Integer whole;
+};
+
 }  // namespace
 
 SplitLoop find_split_loop(const Function& function) {
@@ -119,24 +138,24 @@ SplitLoop find_split_loop(const Function& function) {
 Integer choose_parts(const Function& function, const Op& loop, Integer rounds, Integer waves,
                      Integer room) {
   Builder& builder = rounds.builder();
-  const std::size_t bytes = 4 * saved_words(function, loop);
-  const std::size_t save = handover_cycles + (bytes / saved_bytes_per_cycle);
-  const std::size_t reload = (bytes / loaded_bytes_per_cycle) + reload_latency;
-  const std::size_t each = std::max<std::size_t>(cycles_of_round(function, loop), 1);
-  const Integer whole = min(rounds, rounds.like((1U << 22) / each)).to(u32) * each;
+  const SplitCosts costs(function, loop, rounds);
 
   // One more part pays while it saves more than it takes to read back.
   Integer parts = room.like(1);
   const auto grow = [&](Integer round, const Values& best) {
     const Integer more = round + 2;
-    return Values{((more <= room) & (more * (more - 1) * reload < whole))
+    return Values{((more <= room) & (more * (more - 1) * costs.reload < costs.whole))
                       .choose(more, {builder, best[0]})
                       .id()};
   };
   parts = {builder, repeat(builder, usual_max_parts - 1, {parts.id()}, grow)[0]};
-  const Integer cycles = (whole / nonzero(parts)) + ((parts - 1) * reload) + save;
-  return (cycles + (whole / least_gain * min(waves + 1, waves.like(least_gain))) < whole)
-      .choose(parts, parts.like(1));
+  return costs.gains(parts, parts - 1, waves).choose(parts, parts.like(1));
+}
+
+Integer may_choose_parts(const Function& function, const Op& loop, Integer rounds, Integer waves,
+                         Integer room) {
+  const SplitCosts costs(function, loop, rounds);
+  return costs.gains(min(room, room.like(usual_max_parts)), room.like(1), waves);
 }
 
 std::size_t saved_words(const Function& function, const Op& loop) {

@@ -24,6 +24,10 @@ SplitLoop find_split_loop(const ir::Function& function);
 Integer choose_parts(const ir::Function& function, const ir::Op& loop, Integer rounds,
                      Integer waves, Integer room);
 
+/// Whether `choose_parts` might return more than 1, in few enough ops for the host to run
+Integer may_choose_parts(const ir::Function& function, const ir::Op& loop, Integer rounds,
+                         Integer waves, Integer room);
+
 /// Return the words that a real group saves of the loop's sums
 std::size_t saved_words(const ir::Function& function, const ir::Op& loop);
 

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "compiler/tile/integer.h"
+#include "compiler/scalar/integer.h"
 
 namespace iron::passes::tiles {
 

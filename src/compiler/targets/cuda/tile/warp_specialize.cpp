@@ -304,8 +304,8 @@ class WarpSpecializer : public RingRewriter {
                                           ((turn_of(ring) / slots) ^ 1).id()});
     });
     const Integer by_tma = goes_by_tma(op);
-    if (ring.load->has_tma) when_elected(by_tma & is_owner, [&] { fetch_by_tma(op, ring); });
-    when((!by_tma).id(), [&] { fetch_by_threads(op, ring, is_owner); });
+    if (!by_tma.is(0)) when_elected(by_tma & is_owner, [&] { fetch_by_tma(op, ring); });
+    if (!by_tma.is(1)) when((!by_tma).id(), [&] { fetch_by_threads(op, ring, is_owner); });
     advance(ring);
     stand_in_for(op);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/tile/integer.h"
+#include "compiler/scalar/integer.h"
 
 namespace iron::passes::tiles {
 

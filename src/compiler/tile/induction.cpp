@@ -1,4 +1,4 @@
-#include "compiler/targets/cuda/tile/induction.h"
+#include "compiler/tile/induction.h"
 
 #include "compiler/ir/loop_scope.h"
 #include "compiler/ir/rewriter.h"

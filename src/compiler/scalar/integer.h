@@ -3,7 +3,7 @@
 
 #include "compiler/ir/builder.h"
 
-namespace iron::passes::tiles {
+namespace iron::passes {
 
 /// An integer or a boolean of a function being built. Each operator adds an op.
 class Integer {
@@ -64,6 +64,14 @@ inline Integer number(ir::Builder& builder, std::uint64_t value) {
 /// A divisor that is plainly not zero needs no guard, and its reciprocal can leave a loop
 inline Integer nonzero(Integer value) { return max(value, value.like(1)); }
 
+/// Add a branch, or only the arm that a constant condition takes
+inline ir::Values branch(Integer condition, const ir::Builder::Arm& taken,
+                         const ir::Builder::Arm& otherwise) {
+  if (condition.is(1)) return taken();
+  return condition.is(0) ? otherwise()
+                         : condition.builder().if_else(condition.id(), taken, otherwise);
+}
+
 /// Add a loop that stays rolled, unless it has one round. `body` gets the round and what is
 /// carried.
 inline ir::Values repeat(ir::Builder& builder, unsigned rounds, const ir::Values& initials,
@@ -76,4 +84,4 @@ inline ir::Values repeat(ir::Builder& builder, unsigned rounds, const ir::Values
                            builder.constant(u32, 1), initials, round, {.is_rolled = true});
 }
 
-}  // namespace iron::passes::tiles
+}  // namespace iron::passes

@@ -9,6 +9,7 @@ void bind_kernels(nb::module_& module);
 void bind_launcher(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_measurement(nb::module_& module);
+void bind_triton(nb::module_& module);
 
 /// Throws an `Error` that names a value which is no number
 Constants constants_from(const nb::dict& values);

@@ -42,6 +42,9 @@ class Placement {
   /// Settle on a device. Throws an `Error` if the one that was asked for lacks the arrays.
   OpenDevice& choose(std::string_view caller);
 
+  /// Run on another simulator than the one that was chosen, with the same checks
+  OpenDevice& replace(OpenDevice& simulator) { return *(device_ = &simulator); }
+
   /// Call `work` with the stream, and throw what the simulator has found
   template <class Work>
   void run(const Work& work) const {

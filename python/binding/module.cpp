@@ -99,4 +99,5 @@ NB_MODULE(_core, module) {
   bind_launcher(module);
   bind_operations(module);
   bind_measurement(module);
+  bind_triton(module);
 }

@@ -52,6 +52,7 @@
 #include "compiler/tile/shared_memory.h"
 #include "compiler/tile/stage.h"
 #include "compiler/tile/verify.h"
+#include "compiler/tile/views/recover_views.h"
 #include "support/numbers.h"
 
 namespace iron::passes {
@@ -123,6 +124,15 @@ void lower_tiles(Pipeline& passes) {
   passes.require("split-verify", tiles::verify_splitting);
 }
 
+void recover_structure(Pipeline& passes, Assumer* assumer) {
+  passes.improve("induction", tiles::expand_induction_variables);
+  passes.tidy();
+  passes.improve("recover-views",
+                 [&](const Function& input) { return tiles::recover_views(input, assumer); });
+  passes.improve("tile-algebra", tiles::simplify_algebra);
+  passes.tidy();
+}
+
 void emulate_dots(Pipeline& passes, const tiles::Machine& machine) {
   const bool is_needed = passes.has_op(tiles::multiplies_bytes);
   passes.require_if(is_needed, "emulate-dots",
@@ -170,9 +180,10 @@ void lower_gpu_tiles(Pipeline& passes, const tiles::Machine& machine, Assumer* a
 Function lower(Function function, Target target, const Options& options) {
   require_support(function, target);
   const bool has_tiles = ir::uses_tiles(function);
+  const bool is_triton = function.language == ir::Language::triton;
   const bool has_nibbles = has_dtype(function, is_packed);
   const bool has_fp8 = has_dtype(function, is_fp8);
-  const bool masks_loads = may_select_loads(function);
+  const bool masks_loads = !is_triton && may_select_loads(function);
   const auto threads =
       static_cast<unsigned>(function.schedule.value_or(ir::Schedule()).group.volume());
   Pipeline passes(std::move(function), options);
@@ -193,6 +204,7 @@ Function lower(Function function, Target target, const Options& options) {
   passes.require_if(has_nibbles, "unpack-nibbles",
                     [&](const Function& input) { return unpack_nibbles(input, target); });
   if (has_tiles) lower_tiles(passes);
+  if (has_tiles && is_triton) recover_structure(passes, options.assumer);
   if (has_tiles && target != Target::cpu)
     lower_gpu_tiles(passes, {target, options.gpu, threads}, options.assumer);
   if (has_tiles && target == Target::cpu) {

@@ -18,11 +18,20 @@ constexpr std::array reserved_words{
     "ray_data", "restrict", "thread",   "threadgroup", "threadgroup_imageblock",
     "typeof",   "unix",     "vertex"};
 
+// Those of C++ that Python does not reserve.
+constexpr std::string_view keywords =
+    " alignas alignof asm auto bitand bitor bool case catch char compl concept const constexpr"
+    " default delete do double enum errno explicit export extern false float friend goto inline int"
+    " long mutable namespace new noexcept nullptr operator private protected public register"
+    " requires short signed sizeof static struct switch template this throw true typedef typeid"
+    " typename union unsigned using virtual void volatile xor ";
+
 bool is_reserved(const std::string& name) {
   // A long name in capitals may be a macro, as NAN and INFINITY are.
   const bool shouts =
       name.size() > 2 && std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
   return shouts || name.starts_with('_') ||
+         keywords.find(' ' + name + ' ') != std::string_view::npos ||
          std::ranges::find(reserved_words, name) != reserved_words.end();
 }
 

@@ -21,7 +21,9 @@ constexpr std::size_t max_inlined_length = 60;
 
 abi::LaunchPlan plan_for(const Function& function, const std::vector<unsigned>& uses) {
   abi::LaunchPlan plan;
-  plan.entry = ascii_identifier(function.name);
+  // Python's names, such as `exp`, may be taken in C.
+  plan.entry =
+      ascii_identifier(function.name) + (function.language == Language::triton ? "_iron" : "");
   for (ValueId value = 0; function.is_parameter(value); ++value) {
     const auto& [name, dtype, may_alias] = function.parameters[value];
     plan.parameters.push_back({.name = name,

@@ -40,9 +40,11 @@ class InductionExpander : public Rewriter {
     };
     const auto round = [&](const Values& arguments) {
       const DType counting = unsigned_dtype(dtype(bounds[0]));
+      const Integer counter(*this, arguments[0]);
+      const Integer begin(*this, bounds[0]);
+      const Integer step(*this, bounds[2]);
       const Integer passed =
-          (Integer(*this, arguments[0]) - Integer(*this, bounds[0])).to(counting) /
-          Integer(*this, bounds[2]).to(counting);
+          begin.is(0) && step.is(1) ? counter : (counter - begin).to(counting) / step.to(counting);
       Values own = after(passed, {arguments.begin() + 1, arguments.end()});
       own.insert(own.begin(), arguments[0]);
       return inline_block(op.blocks[0], own);

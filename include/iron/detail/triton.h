@@ -1,0 +1,58 @@
+// Launching a Triton kernel, for the Python package. It may change in any release.
+#pragma once
+
+#include <iron/device.h>
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace iron::detail {
+
+struct TritonOptions {
+  unsigned warps = 4;      ///< `num_warps`, which is a hint
+  bool contracts = false;  ///< `enable_fp_fusion`
+};
+
+struct TritonParameter {
+  std::string name;
+  DType dtype;  ///< An integer's is signed, whatever its value
+  bool is_pointer;
+};
+
+struct TritonArgument {
+  ConstValue number = {};  ///< An integer is cut to its parameter's width
+  std::uintptr_t address = 0;
+
+  /// The storage that the address is in, all of which the kernel may reach
+  std::uintptr_t storage = 0;
+  std::size_t storage_bytes = 0;
+};
+
+/// One specialisation of a kernel, which is compiled when a launch first needs it. Any thread may
+/// use it.
+class IRON_API TritonKernel {
+ public:
+  /// Throws an `Error` that names what is malformed or not supported, and its line
+  TritonKernel(std::string_view ttir, const TritonOptions& options);
+
+  const std::vector<TritonParameter>& parameters() const;
+
+  /// Whether it may write through this argument
+  bool writes(std::size_t argument) const;
+
+  /// Compile what a launch would need, and return the compiler's remarks, each after its line
+  std::vector<std::string> compile(const Device& device, Dim3 programs,
+                                   std::span<const TritonArgument> arguments) const;
+
+  /// The device is `cpu`, `cuda`, or `sim` with an architecture
+  void launch(const Device& device, Dim3 programs, std::span<const TritonArgument> arguments,
+              Stream stream = {}) const;
+
+ private:
+  class State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace iron::detail

@@ -1,0 +1,92 @@
+"""What Triton asks of the machine, with or without a GPU."""
+
+from functools import cached_property
+from typing import Any
+
+import torch
+from triton.backends.compiler import GPUTarget
+from triton.backends.driver import DriverBase
+from triton.backends.nvidia.driver import CudaDriver, ty_to_cpp
+from triton.testing import do_bench
+
+_WARP_SIZE = 32
+
+
+class _Ordinal(int):
+    """A GPU's number. It is another key than Triton's own, so that each keeps its own kernels."""
+
+    def __eq__(self, other: object) -> bool:
+        return int(self) == other
+
+    def __hash__(self) -> int:
+        return hash(("iron", int(self)))
+
+
+class _Utilities:
+    def get_device_properties(self, device: int | None) -> dict[str, int]:
+        """Describe an H100, as the checker does, where there is no GPU."""
+        return {
+            "max_shared_mem": 227 << 10,
+            "max_num_regs": 1 << 16,
+            "multiprocessor_count": 132,
+            "warpSize": _WARP_SIZE,
+        }
+
+
+class IronDriver(DriverBase):  # type: ignore[misc]
+    def __init__(self) -> None:
+        self._has_gpu = torch.cuda.is_available()
+
+    @cached_property
+    def _native(self) -> Any:
+        return CudaDriver()
+
+    @property
+    def utils(self) -> Any:
+        return self._native.utils if self._has_gpu else _Utilities()
+
+    @property
+    def launcher_cls(self) -> Any:
+        """This is for the kernels that Triton's own back end had compiled already."""
+        return self._native.launcher_cls
+
+    @classmethod
+    def is_active(cls) -> bool:
+        return True
+
+    def map_python_to_cpp_type(self, ty: str) -> str:
+        return str(ty_to_cpp(ty))
+
+    def get_current_device(self) -> int:
+        return _Ordinal(torch.cuda.current_device() if self._has_gpu else 0)
+
+    def set_current_device(self, device: int) -> None:
+        if self._has_gpu:
+            torch.cuda.set_device(int(device))
+
+    def get_current_stream(self, device: int) -> int:
+        return int(torch._C._cuda_getCurrentRawStream(device)) if self._has_gpu else 0
+
+    def get_device_capability(self, device: int | None = None) -> tuple[int, int]:
+        return torch.cuda.get_device_capability(device) if self._has_gpu else (9, 0)
+
+    def get_current_target(self) -> GPUTarget:
+        major, minor = self.get_device_capability()
+        return GPUTarget("cuda", 10 * major + minor, _WARP_SIZE)
+
+    def get_active_torch_device(self) -> torch.device:
+        if not self._has_gpu:
+            return torch.device("cpu")
+        return torch.device("cuda", torch.cuda.current_device())
+
+    def get_device_interface(self) -> Any:
+        return torch.cuda
+
+    def get_benchmarker(self) -> Any:
+        return do_bench
+
+    def get_empty_cache_for_benchmark(self) -> torch.Tensor:
+        return torch.empty(256 << 20, dtype=torch.uint8, device=self.get_active_torch_device())
+
+    def clear_cache(self, cache: torch.Tensor) -> None:
+        cache.zero_()

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "compiler/triton/importer.h"
+
+namespace iron::triton {
+
+/// Return the value of an argument that is a pointer
+Value pointer_argument(Importer& in, std::size_t argument, DType dtype);
+
+/// Return the same pointers, as indices into `any_memory`
+Value as_addresses(Importer& in, Value pointers);
+
+/// Return the index of each pointer in its tensor
+Value indices_of(Importer& in, const Value& pointers);
+
+/// Return the tensor to access pointers through, whose elements are as large as theirs
+ValueId tensor_of(Importer& in, const Pointer& pointer);
+ValueId tensor_of(Importer& in, const Pointer& pointer, DType dtype);
+
+/// Return the pointer of a value that is known to have one
+const Pointer& pointer_in(const Value& value);
+
+}  // namespace iron::triton

@@ -14,13 +14,10 @@
 namespace iron::testing {
 namespace {
 
-IRON_KERNEL_T(never_traced, (u32), Tensor<T> x) { store(x[0], 0U); }
-
 class IrOnDevice : public OnDevice {
  protected:
   static device::Generated generate_from(const ir::Function& function) {
     return backend()->generate(
-        never_traced::kernel_ir_for(u32),
         {.group = {128}, .traced = std::make_shared<const ir::Function>(function)});
   }
 
@@ -376,7 +373,7 @@ TEST(InlinePtx, RefusesWhatDoesNotSuitItsOperands) {
     EXPECT_TRUE(is_refused(
         [&] {
           device::generate(
-              never_traced::kernel_ir_for(u32), passes::Target::cuda,
+              passes::Target::cuda,
               {.group = {128},
                .traced = std::make_shared<const ir::Function>(kernel_with_ptx(one.first))});
         },

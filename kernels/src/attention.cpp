@@ -257,15 +257,12 @@ IRON_TEST("attention/causal/extremes", f32, bf16) {
   return sequence_test(sizes, dt, true, inputs);
 }
 
-static BenchSetup attention_bench(DType dt, bool causal, bool tokens_first = false) {
+static BenchSetup attention_bench(DType dt, bool causal) {
   // No value passes 1, so each tiling's result is off by no more than its rounded weights are.
   const double half_rounding = dt == f16 ? 0x1p-11 : 0x1p-8;
   const double weight_error = dt == f32 ? 64 * f32_rounding : half_rounding;
   const Shape shape = current_device().is_gpu ? Shape(4, 32, 4096, 128) : Shape(1, 4, 1024, 128);
-  const Layout stored = Layout::packed({shape[0], shape[2], shape[1], shape[3]}).transposed(1, 2);
-  const Layouts layouts =
-      tokens_first ? Layouts{{{"q", stored}, {"k", stored}, {"v", stored}}} : Layouts();
-  return bench_of(attention_plan(current_device(), layouts, dt, shape, shape, shape, causal,
+  return bench_of(attention_plan(current_device(), {}, dt, shape, shape, shape, causal,
                                  scale_or_default({}, shape)))
       .flops((causal ? 2 : 4) * shape.volume() * shape[-2])
       .tolerance(0, 2 * weight_error);
@@ -273,6 +270,5 @@ static BenchSetup attention_bench(DType dt, bool causal, bool tokens_first = fal
 
 IRON_BENCH("attention/full", f32, f16, bf16) { return attention_bench(dt, false); }
 IRON_BENCH("attention/causal", f32, f16, bf16) { return attention_bench(dt, true); }
-IRON_BENCH("attention/strided", bf16) { return attention_bench(dt, true, true); }
 
 #endif

@@ -57,7 +57,14 @@ set(IRON_TEST_PYTHON "" CACHE FILEPATH "The interpreter that scripts/python-envi
 if(IRON_TEST_PYTHON)
   iron_test(python COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-python ${IRON_TEST_PYTHON} ${prefix}
             ${CMAKE_CURRENT_BINARY_DIR}/python)
-  set_tests_properties(python PROPERTIES FIXTURES_REQUIRED installed COST 50)
+  set_tests_properties(python PROPERTIES FIXTURES_REQUIRED installed FIXTURES_SETUP wheel COST 50)
+  cmake_path(SET oldest NORMALIZE ${IRON_TEST_PYTHON}/../../triton-3.6)
+  if(EXISTS ${oldest})
+    iron_test(python_oldest_triton
+              COMMAND ${IRON_TEST_PYTHON} -m pytest -q -rs -p no:cacheprovider tests/python/triton -m oldest
+              ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}/python/site:${oldest})
+    set_tests_properties(python_oldest_triton PROPERTIES FIXTURES_REQUIRED wheel)
+  endif()
 endif()
 # What compiles ahead of a test, compiles several files or candidates at once, or checks on each core.
 if(IRON_SANITIZE STREQUAL thread)

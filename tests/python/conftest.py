@@ -1,5 +1,6 @@
 """These test the installed package: scripts/test-python builds and installs it first."""
 
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -18,7 +19,16 @@ COMMAND = PREFIX.parents[1] / "bin" / "iron"
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # JAX would take most of a GPU's memory.
 
+# Where Triton is not installed, the folder of its tests would pass for it.
+if not getattr(importlib.util.find_spec("triton"), "origin", None):
+    sys.modules["triton"] = None
+    collect_ignore = ["triton"]
+
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "oldest: also runs on the oldest Triton that Iron supports")
 
 
 def pytest_collection_modifyitems(items):

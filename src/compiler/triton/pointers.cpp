@@ -70,8 +70,7 @@ void import_bit_cast(Importer& in, const Operation& op) {
 }
 
 void import_address(Importer& in, const Operation& op) {
-  const Value bytes = reinterpreted(in, in.pointer(op, 0), i8);
-  in.define(op, {indices_of(in, as_addresses(in, bytes))});
+  in.define(op, {addresses_of(in, in.pointer(op, 0))});
 }
 
 void import_pointer_from_address(Importer& in, const Operation& op) {
@@ -132,6 +131,10 @@ Value as_addresses(Importer& in, Value pointers) {
   pointers.pointer = {any_memory, own.dtype,
                       sum_of(in, rescaled(in, address, 1, size_of(own.dtype)), own.base)};
   return pointers;
+}
+
+Value addresses_of(Importer& in, const Value& pointers) {
+  return indices_of(in, as_addresses(in, reinterpreted(in, pointers, i8)));
 }
 
 Value indices_of(Importer& in, const Value& pointers) {

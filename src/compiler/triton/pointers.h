@@ -10,6 +10,9 @@ Value pointer_argument(Importer& in, std::size_t argument, DType dtype);
 /// Return the same pointers, as indices into `any_memory`
 Value as_addresses(Importer& in, Value pointers);
 
+/// Return the addresses in bytes, as integers
+Value addresses_of(Importer& in, const Value& pointers);
+
 /// Return the index of each pointer in its tensor
 Value indices_of(Importer& in, const Value& pointers);
 

@@ -77,7 +77,9 @@ void bind_devices(nb::module_& module) {
   nb::class_<OpenDevice>(module, "OpenDevice").def_prop_ro("name", [](const OpenDevice& open) {
     return open.device.info().name;
   });
-  const nb::class_<DeviceChoice> choice(module, "DeviceChoice");
+  nb::class_<DeviceChoice>(module, "DeviceChoice")
+      .def_prop_ro("name",
+                   [](const DeviceChoice& choice) { return choice.device->device.info().name; });
   module.attr("chosen_device") = chosen_device();
   module.def("open_device", &open_device, nb::rv_policy::reference);
   module.def("make_choice", &make_choice, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());

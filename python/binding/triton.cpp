@@ -1,10 +1,15 @@
 // Launching a Triton kernel on PyTorch's tensors.
-#include <iron/detail/triton.h>
+#include <iron/detail/shared_memory_error.h>
+#include <iron/detail/triton_build.h>
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "bind.h"
@@ -17,38 +22,118 @@ using detail::TritonArgument;
 using detail::TritonKernel;
 using Programs = std::array<std::uint32_t, 3>;
 
-// A call's arguments, and the device that they choose.
-struct TritonCall {
-  std::vector<TritonArgument> arguments;
-  Placement placement;
+// A launch looks these up many times.
+struct TensorMethods {
+  nb::handle data_ptr = PyUnicode_InternFromString("data_ptr");
+  nb::handle get_device = PyUnicode_InternFromString("get_device");
+  nb::handle is_cpu = PyUnicode_InternFromString("is_cpu");
+  nb::handle is_cuda = PyUnicode_InternFromString("is_cuda");
+  nb::handle nbytes = PyUnicode_InternFromString("nbytes");
+  nb::handle untyped_storage = PyUnicode_InternFromString("untyped_storage");
+  nb::handle tensor_type = nb::object(nb::module_::import_("torch").attr("Tensor")).release();
 };
 
-std::uintptr_t address_from(nb::handle object, const char* method) {
-  return nb::cast<std::uintptr_t>(object.attr(method)());
+std::uintptr_t address_from(nb::handle number) {
+  std::uintptr_t address = 0;
+  if (!nb::try_cast(number, address)) throw Refusal{"is no address"};
+  return address;
 }
 
-TritonArgument read_pointer(nb::handle object, std::uintptr_t stream, Placement& placement) {
-  if (object.is_none()) return {};
+// A call's arguments, and the device that they choose.
+class TritonCall {
+ public:
+  TritonCall(const TensorMethods& methods, std::uintptr_t stream)
+      : methods_(&methods), stream_(stream) {}
+
+  TritonArgument read_pointer(nb::handle object, const std::string& name) {
+    if (object.is_none()) return {};
+    // `triton.reinterpret` wraps a tensor.
+    const nb::object tensor =
+        is_tensor(object) ? nb::borrow(object) : nb::getattr(object, "base", nb::none());
+    if (!is_tensor(tensor) || (!tensor.is(object) && !nb::hasattr(object, methods_->data_ptr)))
+      return read_address(object);
+    if (tensor.attr(methods_->is_cuda).is(Py_True)) {
+      add_gpu(nb::cast<int>(tensor.attr(methods_->get_device)()));
+    } else if (tensor.attr(methods_->is_cpu).is(Py_True)) {
+      on_host_.emplace_back(tensor, &name);
+    } else {
+      throw Refusal{"is neither in the host's memory nor on an NVIDIA GPU"};
+    }
+    const std::uintptr_t address = address_from(object.attr(methods_->data_ptr)());
+    if (address == 0) return {};
+    const nb::object storage = tensor.attr(methods_->untyped_storage)();
+    return {{},
+            address,
+            address_from(storage.attr(methods_->data_ptr)()),
+            address_from(storage.attr(methods_->nbytes)())};
+  }
+
+  // A GPU can reach pinned memory, and runs the kernels that no tensor keeps on the host.
+  void place(const std::string& kernel) {
+    const auto pageable = std::ranges::find_if(on_host_, [](const auto& named) {
+      return !nb::cast<bool>(named.first.attr("is_pinned")());
+    });
+    if (is_on_gpu_ && pageable != on_host_.end())
+      throw usage(kernel + ": '" + *pageable->second +
+                  "' is on the host and not pinned, and other tensors are on a GPU");
+    if (is_on_gpu_) return;
+    const bool is_chosen = !chosen_device().attr("get")().is_none();
+    if (pageable == on_host_.end() && !is_chosen && add_current_gpu()) return;
+    if (pageable != on_host_.end()) placement.add({});
+  }
+
+  std::vector<TritonArgument> arguments;
+  Placement placement;
+
+ private:
+  bool is_tensor(nb::handle object) const { return nb::isinstance(object, methods_->tensor_type); }
+
+  void add_gpu(int gpu) {
+    Array array;
+    array.gpu = gpu;
+    array.stream = std::bit_cast<void*>(stream_);
+    placement.add(array);
+    is_on_gpu_ = true;
+  }
+
+  bool add_current_gpu() {
+    const nb::object cuda = nb::module_::import_("torch").attr("cuda");
+    if (!nb::cast<bool>(cuda.attr("is_available")())) return false;
+    add_gpu(nb::cast<int>(cuda.attr("current_device")()));
+    return true;
+  }
+
   // Nothing says what a bare address may reach.
-  if (PyLong_Check(object.ptr()))
-    return {.address = nb::cast<std::uintptr_t>(object),
-            .storage_bytes = std::numeric_limits<std::ptrdiff_t>::max()};
-  // `triton.reinterpret` wraps a tensor.
-  const nb::object tensor = nb::hasattr(object, "untyped_storage")
-                                ? nb::borrow(object)
-                                : nb::getattr(object, "base", nb::none());
-  if (!nb::hasattr(tensor, "untyped_storage"))
-    throw Refusal{"is " + kind_of(object) + ", and not one of PyTorch's tensors"};
-  Array array;
-  array.gpu = nb::cast<int>(tensor.attr("get_device")());
-  if (!nb::cast<bool>(tensor.attr(array.gpu == on_host ? "is_cpu" : "is_cuda")))
-    throw Refusal{"is neither in the host's memory nor on an NVIDIA GPU"};
-  if (array.gpu != on_host) array.stream = std::bit_cast<void*>(stream);
-  placement.add(array);
-  const std::uintptr_t address = address_from(object, "data_ptr");
-  if (address == 0) return {};
-  const nb::object storage = tensor.attr("untyped_storage")();
-  return {{}, address, address_from(storage, "data_ptr"), address_from(storage, "nbytes")};
+  TritonArgument read_address(nb::handle object) {
+    const bool is_number = PyLong_Check(object.ptr());
+    if (!is_number && !nb::hasattr(object, methods_->data_ptr))
+      throw Refusal{"is " + kind_of(object) + ", and not one of PyTorch's tensors"};
+    const std::uintptr_t address =
+        address_from(is_number ? nb::borrow(object) : object.attr(methods_->data_ptr)());
+    if (address == 0) return {};
+    if (!add_current_gpu())
+      throw Refusal{"is a bare address, which only a GPU takes: pass the tensor"};
+    return {.address = address, .storage_bytes = std::numeric_limits<std::ptrdiff_t>::max()};
+  }
+
+  const TensorMethods* methods_;
+  std::uintptr_t stream_;
+  bool is_on_gpu_ = false;
+  std::vector<std::pair<nb::object, const std::string*>> on_host_;
+};
+
+// Triton's tuner and its programs skip what raises its own error for this.
+template <class Work>
+auto within_resources(const Work& work) {
+  try {
+    return work();
+  } catch (const detail::SharedMemoryError& error) {
+    const nb::object raised =
+        nb::module_::import_("iron.triton._kernel")
+            .attr("OutOfSharedMemory")(error.needed(), error.available(), error.what());
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
+    throw nb::python_error();
+  }
 }
 
 TritonArgument read_scalar(nb::handle object) {
@@ -57,29 +142,56 @@ TritonArgument read_scalar(nb::handle object) {
   return {*number};
 }
 
+Dim3 size_of(Programs programs) { return {programs[0], programs[1], programs[2]}; }
+
 class TritonLauncher {
  public:
   TritonLauncher(std::string name, std::string_view ttir, unsigned warps, bool contracts)
       : name_(std::move(name)), kernel_(ttir, {warps, contracts}) {}
 
-  void launch(Programs programs, std::uintptr_t stream, const nb::list& objects) const {
+  // A GPU's failed assertions show only to one who waits.
+  void launch(Programs programs, std::uintptr_t stream, const nb::tuple& objects,
+              bool waits) const {
     TritonCall call = read(stream, objects);
     const Device& device = choose(call.placement);
-    call.placement.run(
-        [&](Stream own) { kernel_.launch(device, size_of(programs), call.arguments, own); });
+    within_resources([&] {
+      call.placement.run([&](Stream own) {
+        kernel_.launch(device, size_of(programs), call.arguments, own);
+        if (waits && device.info().is_gpu) device.synchronize(own);
+      });
+    });
   }
 
-  std::vector<std::string> compile(Programs programs, const nb::list& objects) const {
+  void compile(Programs programs, const nb::tuple& objects) const {
+    ask(&TritonKernel::compile, programs, objects);
+  }
+
+  std::vector<std::string> remarks(Programs programs, const nb::tuple& objects) const {
+    return ask(&TritonKernel::remarks, programs, objects);
+  }
+
+  std::string device_for(const nb::tuple& objects) const {
     TritonCall call = read(0, objects);
-    const Device& device = choose(call.placement);
-    const nb::gil_scoped_release released;
-    return kernel_.compile(device, size_of(programs), call.arguments);
+    return choose(call.placement).info().name;
   }
 
+  bool reads(std::size_t argument) const { return kernel_.reads(argument); }
   bool writes(std::size_t argument) const { return kernel_.writes(argument); }
 
  private:
-  static Dim3 size_of(Programs programs) { return {programs[0], programs[1], programs[2]}; }
+  template <class Result>
+  using Question = Result (TritonKernel::*)(const Device&, Dim3,
+                                            std::span<const TritonArgument>) const;
+
+  template <class Result>
+  Result ask(Question<Result> question, Programs programs, const nb::tuple& objects) const {
+    TritonCall call = read(0, objects);
+    const Device& device = choose(call.placement);
+    return within_resources([&] {
+      const nb::gil_scoped_release released;
+      return (kernel_.*question)(device, size_of(programs), call.arguments);
+    });
+  }
 
   // Plain `sim` is Metal's, and these kernels were written for NVIDIA's limits.
   const Device& choose(Placement& placement) const {
@@ -88,29 +200,43 @@ class TritonLauncher {
     return is_plain_sim ? placement.replace(open_device("sim:sm_90")).device : chosen.device;
   }
 
-  TritonCall read(std::uintptr_t stream, const nb::list& objects) const {
+  TritonCall read(std::uintptr_t stream, const nb::tuple& objects) const {
     const auto& parameters = kernel_.parameters();
     if (objects.size() != parameters.size()) {
       throw usage(name_ + " takes " + std::to_string(parameters.size()) +
                   " values, and was given " + std::to_string(objects.size()));
     }
-    TritonCall call;
+    TritonCall call(methods_, stream);
     call.arguments.reserve(parameters.size());
     for (const nb::handle object : objects) {
       const detail::TritonParameter& parameter = parameters[call.arguments.size()];
       try {
-        call.arguments.push_back(parameter.is_pointer ? read_pointer(object, stream, call.placement)
+        call.arguments.push_back(parameter.is_pointer ? call.read_pointer(object, parameter.name)
                                                       : read_scalar(object));
       } catch (const Refusal& refusal) {
         throw usage(name_ + ": '" + parameter.name + "' " + refusal.reason);
       }
     }
+    call.place(name_);
     return call;
   }
 
   std::string name_;
   TritonKernel kernel_;
+  TensorMethods methods_;
 };
+
+detail::BuiltFiles build_triton(std::string_view ttir, unsigned warps, bool contracts,
+                                std::vector<std::string> kinds, std::string arch,
+                                std::string prefix, std::set<std::size_t> aliased,
+                                std::optional<Programs> programs, const nb::list& example) {
+  detail::TritonBuild build{
+      std::move(kinds), std::move(arch), std::move(prefix), std::move(aliased), {}, {}};
+  if (programs) build.programs = size_of(*programs);
+  for (const nb::handle number : example) build.example.push_back(read_scalar(number).number);
+  const nb::gil_scoped_release released;
+  return detail::build_triton_kernel(ttir, {warps, contracts}, build);
+}
 
 }  // namespace
 
@@ -119,7 +245,12 @@ void bind_triton(nb::module_& module) {
       .def(nb::init<std::string, std::string_view, unsigned, bool>())
       .def("launch", &TritonLauncher::launch)
       .def("compile", &TritonLauncher::compile)
+      .def("remarks", &TritonLauncher::remarks)
+      .def("device_for", &TritonLauncher::device_for)
+      .def("reads", &TritonLauncher::reads)
       .def("writes", &TritonLauncher::writes);
+  module.def("build_triton", &build_triton);
+  module.def("save_built_files", &detail::save_built_files);
 }
 
 }  // namespace iron::python

@@ -6,7 +6,7 @@
 Tensors are those of PyTorch, NumPy, JAX or CuPy, and are never copied for a launch.
 """
 
-from . import _torch_hook, ops
+from . import _torch_hook, ops, triton
 from ._compare import Comparison, compare
 from ._devices import device, synchronize
 from ._errors import CompileError, Error, Finding, FindingError, UsageError
@@ -29,6 +29,7 @@ __all__ = [
     "load",
     "ops",
     "synchronize",
+    "triton",
 ]
 
 _torch_hook.install()

@@ -46,8 +46,7 @@ Generated generate(Target target, const Specialization& specialization) {
   mark_checked_parameters(checks, source.plan);
   passes::Assumptions assumptions = assumer ? assumer->conclude() : passes::Assumptions();
   if (!assumptions.is_empty())
-    source.kernel.insert(0,
-                         "// This is for only some launches. `iron build` writes code for all.\n");
+    source.kernel.insert(0, "// This is for only the launches that are like an example.\n");
   return {std::move(source), std::move(checks), std::move(lowered), std::move(assumptions)};
 }
 

@@ -42,8 +42,15 @@ class IRON_API TritonKernel {
   /// Whether it may write through this argument
   bool writes(std::size_t argument) const;
 
-  /// Compile what a launch would need, and return the compiler's remarks, each after its line
-  std::vector<std::string> compile(const Device& device, Dim3 programs,
+  /// Whether it may read through this argument
+  bool reads(std::size_t argument) const;
+
+  /// Compile now what a first launch would
+  void compile(const Device& device, Dim3 programs,
+               std::span<const TritonArgument> arguments) const;
+
+  /// Return the compiler's remarks on the code for a launch, each after its line
+  std::vector<std::string> remarks(const Device& device, Dim3 programs,
                                    std::span<const TritonArgument> arguments) const;
 
   /// The device is `cpu`, `cuda`, or `sim` with an architecture

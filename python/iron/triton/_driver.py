@@ -1,6 +1,7 @@
 """What Triton asks of the machine, with or without a GPU."""
 
-from functools import cached_property
+import time
+from functools import cache, cached_property
 from typing import Any
 
 import torch
@@ -9,17 +10,39 @@ from triton.backends.driver import DriverBase
 from triton.backends.nvidia.driver import CudaDriver, ty_to_cpp
 from triton.testing import do_bench
 
+from .. import _core
+from ._compiler import IronTarget
+
 _WARP_SIZE = 32
 
 
 class _Ordinal(int):
     """A GPU's number. It is another key than Triton's own, so that each keeps its own kernels."""
 
-    def __eq__(self, other: object) -> bool:
-        return int(self) == other
+    __hash__ = object.__hash__
 
-    def __hash__(self) -> int:
-        return hash(("iron", int(self)))
+
+_ordinal = cache(_Ordinal)
+
+
+class _HostEvent:
+    def __init__(self, enable_timing: bool = True) -> None:
+        self._seconds = 0.0
+
+    def record(self) -> None:
+        self._seconds = time.perf_counter()
+
+    def elapsed_time(self, end: "_HostEvent") -> float:
+        return 1e3 * (end._seconds - self._seconds)
+
+
+class _HostInterface:
+    """What `triton.testing.do_bench` uses of `torch.cuda`."""
+
+    Event = _HostEvent
+
+    def synchronize(self) -> None:
+        """A launch on the host has ended when it returns."""
 
 
 class _Utilities:
@@ -37,6 +60,10 @@ class IronDriver(DriverBase):  # type: ignore[misc]
     def __init__(self) -> None:
         self._has_gpu = torch.cuda.is_available()
 
+    def _is_on_host(self) -> bool:
+        choice = _core.chosen_device.get()
+        return not self._has_gpu or (choice is not None and not choice.name.startswith("cuda"))
+
     @cached_property
     def _native(self) -> Any:
         return CudaDriver()
@@ -47,7 +74,7 @@ class IronDriver(DriverBase):  # type: ignore[misc]
 
     @property
     def launcher_cls(self) -> Any:
-        """This is for the kernels that Triton's own back end had compiled already."""
+        """This is for the kernels that Triton's own back end compiles."""
         return self._native.launcher_cls
 
     @classmethod
@@ -58,7 +85,7 @@ class IronDriver(DriverBase):  # type: ignore[misc]
         return str(ty_to_cpp(ty))
 
     def get_current_device(self) -> int:
-        return _Ordinal(torch.cuda.current_device() if self._has_gpu else 0)
+        return _ordinal(torch.cuda.current_device() if self._has_gpu else 0)
 
     def set_current_device(self, device: int) -> None:
         if self._has_gpu:
@@ -72,21 +99,23 @@ class IronDriver(DriverBase):  # type: ignore[misc]
 
     def get_current_target(self) -> GPUTarget:
         major, minor = self.get_device_capability()
-        return GPUTarget("cuda", 10 * major + minor, _WARP_SIZE)
+        return IronTarget("cuda", 10 * major + minor, _WARP_SIZE)
 
     def get_active_torch_device(self) -> torch.device:
-        if not self._has_gpu:
+        if self._is_on_host():
             return torch.device("cpu")
         return torch.device("cuda", torch.cuda.current_device())
 
     def get_device_interface(self) -> Any:
-        return torch.cuda
+        return _HostInterface() if self._is_on_host() else torch.cuda
 
     def get_benchmarker(self) -> Any:
         return do_bench
 
     def get_empty_cache_for_benchmark(self) -> torch.Tensor:
-        return torch.empty(256 << 20, dtype=torch.uint8, device=self.get_active_torch_device())
+        """A processor's caches are left warm, as in Iron's own benches."""
+        size = 0 if self._is_on_host() else 256 << 20
+        return torch.empty(size, dtype=torch.uint8, device=self.get_active_torch_device())
 
     def clear_cache(self, cache: torch.Tensor) -> None:
         cache.zero_()

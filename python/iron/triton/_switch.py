@@ -1,60 +1,69 @@
-"""Putting Iron's back end in the place of Triton's own, and taking it out."""
+"""Enabling and disabling the back end."""
 
-import importlib
-from collections.abc import Callable
+import re
+import threading
 from contextlib import ExitStack
-from typing import Any
+from importlib import import_module
 
-import triton
-from triton.backends import Backend, backends
+from .._errors import Error
 
-from ._compiler import IronBackend
-from ._driver import IronDriver
-from ._kernel import IronKernel
+_OLDEST = (3, 6)
 
-_restore: ExitStack | None = None
+_lock = threading.RLock()
+_holders: set["Enabled"] = set()
+_restore = ExitStack()
 
 
 class Enabled:
-    """What `enable` returns. As a context manager, it leaves things as it found them."""
-
-    def __init__(self, undo: Callable[[], None]) -> None:
-        self._undo = undo
+    """What `enable` returns. The back end stays until each of these has left its `with`."""
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, *exception: object) -> None:
-        self._undo()
+        with _lock:
+            _holders.discard(self)
+            if not _holders:
+                _restore.close()
 
 
-def _replace(stack: ExitStack, owner: Any, name: str, value: Any) -> None:
-    stack.callback(setattr, owner, name, getattr(owner, name))
-    setattr(owner, name, value)
+def _check_packages() -> None:
+    for name in ("torch", "triton"):
+        try:
+            import_module(name)
+        except ImportError as reason:
+            raise Error(f"iron.triton needs `pip install {name}`: {reason}") from reason
+    version = getattr(import_module("triton"), "__version__", "of no known version")
+    if not _OLDEST <= tuple(map(int, re.findall(r"\d+", version)[:2])) < (4, 0):
+        raise Error(f"iron.triton needs Triton 3.6 or a later 3.x, and this is Triton {version}")
+    if import_module("triton").knobs.runtime.interpret:
+        raise Error("TRITON_INTERPRET is set, so Triton would give Iron no kernel: unset it")
 
 
 def enable() -> Enabled:
-    """Have Iron compile and launch every Triton kernel, in all threads, until `disable`."""
+    """Have Iron compile and launch every Triton kernel, in all threads.
+
+    That lasts until `disable`, or in `with iron.triton.enable():` to the end of the block.
+    """
     global _restore
-    if _restore is not None:
-        return Enabled(lambda: None)
-    _restore = stack = ExitStack()
-    # Programs ask whether their target is "cuda", and only one back end may say that it is.
-    stack.callback(backends.__setitem__, "nvidia", backends["nvidia"])
-    backends["nvidia"] = Backend(IronBackend, IronDriver)
-    _replace(stack, triton.runtime.driver, "_active", IronDriver())
-    _replace(stack, importlib.import_module("triton.compiler.compiler"), "CompiledKernel", IronKernel)
-    return Enabled(disable)
+    with _lock:
+        if not _holders:
+            _check_packages()
+            with ExitStack() as stack:
+                import_module("._install", __package__).install(stack)
+                _restore = stack.pop_all()
+        holder = Enabled()
+        _holders.add(holder)
+        return holder
 
 
 def disable() -> None:
     """Give Triton its own back end again. Each keeps the kernels that it has compiled."""
-    global _restore
-    if _restore is not None:
+    with _lock:
+        _holders.clear()
         _restore.close()
-    _restore = None
 
 
 def is_enabled() -> bool:
     """Whether Triton's kernels now run through Iron."""
-    return _restore is not None
+    return bool(_holders)

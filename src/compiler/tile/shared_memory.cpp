@@ -1,5 +1,7 @@
 #include "compiler/tile/shared_memory.h"
 
+#include <iron/detail/shared_memory_error.h>
+
 #include <algorithm>
 
 #include "compiler/ir/shared_arrays.h"
@@ -23,12 +25,13 @@ Function check_shared_memory(const Function& function, const Machine& machine) {
   if (bytes <= machine.shared_bytes()) return function;
   const auto size = [&](const Op* array) { return shared_array_bytes(function, *array); };
   const Op* largest = std::ranges::max(shared_arrays(function), {}, size);
-  throw error_at(
+  const Error worded = error_at(
       largest->line,
       "{} needs {} bytes of shared memory, {} of them for this line, and {} has {}: use smaller tiles",
       function.name, bytes, size(largest),
       machine.is_cuda() ? formatted("sm_{}", machine.gpu.capability) : "Metal",
       machine.shared_bytes());
+  throw detail::SharedMemoryError(worded, bytes, machine.shared_bytes());
 }
 
 }  // namespace iron::passes::tiles

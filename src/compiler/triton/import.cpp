@@ -65,6 +65,11 @@ ir::Function import_with(const Module& module, const ImportOptions& options, Nee
 Imported import_kernel(const Module& module, const ImportOptions& options) {
   constexpr unsigned max_attempts = 32;
   Needs needs;
+  for (std::size_t k = 0; options.keeps_signature && k < module.kernel().operands.size(); ++k) {
+    const Type& type = module.kernel().type(k);
+    needs.bindings.push_back(
+        {type.is_pointer ? Binding::Kind::tensor : Binding::Kind::scalar, k, type.dtype});
+  }
   for (unsigned attempt = 0; attempt < max_attempts; ++attempt) {
     const Needs before = needs;
     ir::Function function = import_with(module, options, needs);

@@ -36,6 +36,9 @@ struct ImportOptions {
   /// Whether tensors start where their storage does, so that a checker knows all that they may
   /// reach
   bool spans_storage = false;
+
+  /// Whether the first parameters are the kernel's own, in their order, even if they are not used
+  bool keeps_signature = false;
 };
 
 struct Imported {

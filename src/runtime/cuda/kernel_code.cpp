@@ -1,5 +1,7 @@
 #include "runtime/cuda/kernel_code.h"
 
+#include <iron/detail/shared_memory_error.h>
+
 #include "abi/cbor.h"
 #include "runtime/cuda/metal/through_msl.h"
 #include "runtime/msl/emitted_program.h"
@@ -24,9 +26,10 @@ Generated generate_cuda(Specialization specialization, passes::CudaGpu gpu) {
     specialization.passes.role = detail::PlanRole::only;
   Generated generated = generate(Target::cuda, specialization);
   if (generated.source.plan.shared_bytes > gpu.shared_bytes) {
-    throw error_at(
+    const Error worded = error_at(
         specialization.traced->line, "{} needs {} bytes of shared memory, and this GPU has {}",
         specialization.traced->name, generated.source.plan.shared_bytes, gpu.shared_bytes);
+    throw detail::SharedMemoryError(worded, generated.source.plan.shared_bytes, gpu.shared_bytes);
   }
   return generated;
 }

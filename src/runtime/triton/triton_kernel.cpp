@@ -1,9 +1,11 @@
 // iron/detail/triton.h.
+#include <iron/detail/shared_memory_error.h>
 #include <iron/detail/triton.h>
 
 #include <list>
 #include <mutex>
 
+#include "compiler/ir/walk.h"
 #include "compiler/triton/syntax/parse.h"
 #include "runtime/sim/checking_backend.h"
 #include "runtime/specializing_program.h"
@@ -36,6 +38,27 @@ passes::ExampleLaunch example_with(Dim3 programs, const ir::Function& function,
   return example;
 }
 
+// What the importer or a pass refuses is the kernel's fault, and not the call's.
+template <class Work>
+auto compiling(const Work& work) {
+  try {
+    return work();
+  } catch (const SharedMemoryError&) {
+    throw;
+  } catch (const Error& error) {
+    throw error.kind() == Error::Kind::usage ? Error(Error::Kind::compile, error.what()) : error;
+  }
+}
+
+std::set<std::size_t> arguments_read(const triton::Imported& imported) {
+  std::set<std::size_t> read;
+  ir::walk(imported.function.body, [&](const ir::Op& op) {
+    if (ir::reads_memory(op.code) && imported.function.is_parameter(op.array()))
+      read.insert(imported.bindings[op.array()].argument);
+  });
+  return read;
+}
+
 }  // namespace
 
 class TritonKernel::State {
@@ -46,13 +69,13 @@ class TritonKernel::State {
     triton::ImportOptions options;
     triton::Imported imported;
     std::shared_ptr<const device::Program> program = {};
-    std::vector<ir::Remark> remarks = {};
   };
 
   State(std::string_view ttir, const TritonOptions& options)
-      : module_(triton::parse(ttir)),
-        options_{options.warps, options.contracts},
-        written_(triton::import_kernel(module_, options_).written) {
+      : module_(triton::parse(ttir)), options_{options.warps, options.contracts} {
+    const triton::Imported imported = triton::import_kernel(module_, options_);
+    written_ = imported.written;
+    read_ = arguments_read(imported);
     const triton::Operation& kernel = module_.kernel();
     for (std::size_t k = 0; k < kernel.operands.size(); ++k)
       parameters_.push_back({kernel.operands[k], kernel.type(k).dtype, kernel.type(k).is_pointer});
@@ -60,10 +83,21 @@ class TritonKernel::State {
 
   const std::vector<TritonParameter>& parameters() const { return parameters_; }
   const std::set<std::size_t>& written() const { return written_; }
+  const std::set<std::size_t>& read() const { return read_; }
 
   std::vector<Argument> bind(const Variant& variant, TritonArguments arguments) const {
     return device::bind_arguments(variant.imported, arguments, parameters_,
                                   variant.options.spans_storage);
+  }
+
+  device::Specialization specialize(const Variant& variant, Dim3 programs,
+                                    TritonArguments arguments) const {
+    const ir::Function& function = variant.imported.function;
+    device::Specialization specialization{.group = variant.imported.threads,
+                                          .traced = std::make_shared<const ir::Function>(function)};
+    if (variant.backend->specializes())
+      specialization.example = example_with(programs, function, bind(variant, arguments));
+    return specialization;
   }
 
   const Variant& variant_for(const Device& device, Dim3 programs, TritonArguments arguments) {
@@ -77,7 +111,9 @@ class TritonKernel::State {
     }
     options.spans_storage = checks_accesses(*backend);
     Variant variant{backend, options, triton::import_kernel(module_, options)};
-    compile(variant, programs, arguments);
+    const device::Specialization first = specialize(variant, programs, arguments);
+    variant.program = device::load_specialized(backend, first,
+                                               compiling([&] { return backend->generate(first); }));
     return variants_.emplace_back(std::move(variant));
   }
 
@@ -94,27 +130,17 @@ class TritonKernel::State {
     }
   }
 
-  void compile(Variant& variant, Dim3 programs, TritonArguments arguments) const {
-    const ir::Function& function = variant.imported.function;
-    device::Specialization specialization{.group = variant.imported.threads,
-                                          .traced = std::make_shared<const ir::Function>(function)};
-    if (variant.backend->specializes())
-      specialization.example = example_with(programs, function, bind(variant, arguments));
-    const device::Generated generated = variant.backend->generate(specialization);
-    variant.program = device::load_specialized(variant.backend, specialization, generated);
-    variant.remarks = generated.source.remarks;
-  }
-
   triton::Module module_;
   triton::ImportOptions options_;
   std::set<std::size_t> written_;
+  std::set<std::size_t> read_;
   std::vector<TritonParameter> parameters_;
   std::mutex mutex_;
   std::list<Variant> variants_;
 };
 
 TritonKernel::TritonKernel(std::string_view ttir, const TritonOptions& options)
-    : state_(std::make_shared<State>(ttir, options)) {}
+    : state_(compiling([&] { return std::make_shared<State>(ttir, options); })) {}
 
 const std::vector<TritonParameter>& TritonKernel::parameters() const {
   return state_->parameters();
@@ -124,10 +150,21 @@ bool TritonKernel::writes(std::size_t argument) const {
   return state_->written().contains(argument) || state_->written().contains(triton::any_memory);
 }
 
-std::vector<std::string> TritonKernel::compile(const Device& device, Dim3 programs,
+bool TritonKernel::reads(std::size_t argument) const {
+  return state_->read().contains(argument) || state_->read().contains(triton::any_memory);
+}
+
+void TritonKernel::compile(const Device& device, Dim3 programs, TritonArguments arguments) const {
+  state_->variant_for(device, programs, arguments);
+}
+
+std::vector<std::string> TritonKernel::remarks(const Device& device, Dim3 programs,
                                                TritonArguments arguments) const {
+  const State::Variant& variant = state_->variant_for(device, programs, arguments);
+  const device::Generated generated =
+      variant.backend->generate(state_->specialize(variant, programs, arguments));
   std::vector<std::string> remarks;
-  for (const auto& [line, text] : state_->variant_for(device, programs, arguments).remarks)
+  for (const auto& [line, text] : generated.source.remarks)
     remarks.push_back(formatted("{}: {}", to_string(line), text));
   return remarks;
 }

@@ -27,10 +27,12 @@ def enabled():
         yield
 
 
-@pytest.fixture(params=["cpu", "sim", pytest.param("cuda", marks=needs_gpu)])
+@pytest.fixture(params=["cpu", "sim", "cuda"])
 def device(request):
     """Kernels run on each of Iron's devices. The value is where PyTorch must put their tensors."""
     if request.param == "cuda":
+        if not torch.cuda.is_available():
+            pytest.skip("there is no GPU")
         yield "cuda"
         return
     with iron.device(request.param):

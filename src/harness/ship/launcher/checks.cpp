@@ -93,33 +93,6 @@ std::string conversion(DType from, DType to, const std::string& a) {
 
 std::string name_of(ir::ValueId value) { return formatted("v{}", value); }
 
-std::string expression(const ir::Function& function, const ir::Op& op) {
-  const ir::Form form = form_of(op.code);
-  if (form == ir::Form::position) {
-    const bool has_axis = op.code != Opcode::lane_id && op.code != Opcode::simd_id;
-    return formatted("thread->{}{}", info(op.code).name,
-                     has_axis ? formatted("[{}]", op.attributes.axis) : "");
-  }
-  Operands operands;
-  for (std::size_t k = 0; k < op.operands.size(); ++k) operands.at(k) = name_of(op.operands[k]);
-  const DType from = function.dtype(op.operands.back());
-  const DType to = function.dtype(op.result());
-  if (form == ir::Form::select)
-    return formatted("{} != 0 ? {} : {}", operands[0], operands[1], operands[2]);
-  if (form == ir::Form::conversion)
-    return op.code == Opcode::cast ? conversion(from, to, operands[0]) : operands[0];
-  // An infinity of fp8 would saturate on its way back from f32.
-  if (is_minifloat(from) && op.code == Opcode::neg)
-    return formatted("{} ^ {}", operands[0], word(sign_bit(from)));
-  if (is_minifloat(from) && op.code == Opcode::abs)
-    return formatted("{} & {}", operands[0], word(sign_bit(from) - 1));
-  std::vector<std::string> values;
-  for (const ir::ValueId operand : op.operands) values.push_back(value_of(from, name_of(operand)));
-  const std::string result =
-      is_float(from) ? float_op(op.code, values) : integer_op(op.code, from, operands);
-  return form == ir::Form::comparison ? formatted("({}) ? 1u : 0u", result) : as_word(to, result);
-}
-
 // C compilers warn of a variable that is never read.
 std::vector<bool> values_read(const ir::Function& function,
                               const std::vector<LaunchCheck>& checks) {
@@ -149,6 +122,33 @@ void print_check(const LaunchCheck& check, const ir::Function& function, emit::C
 
 }  // namespace
 
+std::string expression_in_c(const ir::Function& function, const ir::Op& op) {
+  const ir::Form form = form_of(op.code);
+  if (form == ir::Form::position) {
+    const bool has_axis = op.code != Opcode::lane_id && op.code != Opcode::simd_id;
+    return formatted("thread->{}{}", info(op.code).name,
+                     has_axis ? formatted("[{}]", op.attributes.axis) : "");
+  }
+  Operands operands;
+  for (std::size_t k = 0; k < op.operands.size(); ++k) operands.at(k) = name_of(op.operands[k]);
+  const DType from = function.dtype(op.operands.back());
+  const DType to = function.dtype(op.result());
+  if (form == ir::Form::select)
+    return formatted("{} != 0 ? {} : {}", operands[0], operands[1], operands[2]);
+  if (form == ir::Form::conversion)
+    return op.code == Opcode::cast ? conversion(from, to, operands[0]) : operands[0];
+  // An infinity of fp8 would saturate on its way back from f32.
+  if (is_minifloat(from) && op.code == Opcode::neg)
+    return formatted("{} ^ {}", operands[0], word(sign_bit(from)));
+  if (is_minifloat(from) && op.code == Opcode::abs)
+    return formatted("{} & {}", operands[0], word(sign_bit(from) - 1));
+  std::vector<std::string> values;
+  for (const ir::ValueId operand : op.operands) values.push_back(value_of(from, name_of(operand)));
+  const std::string result =
+      is_float(from) ? float_op(op.code, values) : integer_op(op.code, from, operands);
+  return form == ir::Form::comparison ? formatted("({}) ? 1u : 0u", result) : as_word(to, result);
+}
+
 std::string check_function(const passes::LaunchChecks& checks, const abi::LaunchPlan& plan) {
   const ir::Function& function = checks.function;
   std::vector<LaunchCheck> needed = checks.checks;
@@ -169,7 +169,7 @@ std::string check_function(const passes::LaunchChecks& checks, const abi::Launch
     if (function.is_parameter(id)) define(id, formatted("arguments[{}].word", id));
     if (function.is_constant(id)) define(id, word(function.bits(id)));
   }
-  for (const ir::Op& op : function.body.ops) define(op.result(), expression(function, op));
+  for (const ir::Op& op : function.body.ops) define(op.result(), expression_in_c(function, op));
   out.line("(void)thread, (void)arguments;");
   for (const LaunchCheck& check : needed) print_check(check, function, out);
   out.line("return IRON_OK;");

@@ -12,6 +12,9 @@ namespace iron::runner::launcher {
 /// if there is nothing to check
 std::string check_function(const passes::LaunchChecks& checks, const abi::LaunchPlan& plan);
 
+/// Return the bits of a pure op's result, from those of its operands in `v0`, `v1` and so on
+std::string expression_in_c(const ir::Function& function, const ir::Op& op);
+
 /// Return an expression of `arguments`
 std::string formula_in_c(const abi::Formula& formula);
 

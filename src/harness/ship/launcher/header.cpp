@@ -2,6 +2,7 @@
 #include <set>
 
 #include "compiler/emit/prelude.h"
+#include "harness/ship/launcher/assumptions.h"
 #include "harness/ship/launcher/launcher.h"
 #include "harness/ship/launcher/spelling.h"
 #include "support/errors.h"
@@ -82,13 +83,17 @@ std::string about(const Subject& subject) {
   return text;
 }
 
-std::string requirements(const passes::LaunchChecks& checks) {
+std::string requirements(const device::Generated& generated) {
+  const passes::LaunchChecks& checks = generated.checks;
   std::string text;
   std::set<std::string> listed;
   for (const passes::LaunchCheck& check : checks.checks) {
     const bool always_holds = checks.function.equals(check.value, 1);
     if (!check.message.empty() && !always_holds && listed.insert(check.message).second)
       text += formatted("//   {}\n", literal(check.message));
+  }
+  for (const std::string& formula : describe_assumptions(generated.assumptions)) {
+    if (listed.insert(formula).second) text += formatted("//   {}\n", literal(formula));
   }
   return text.empty() ? "" : "//\n// A launch is refused unless these hold:\n" + text;
 }
@@ -120,6 +125,7 @@ std::string label(const abi::Parameter& parameter) {
   if (!parameter.is_tensor && is_float(parameter.dtype) && size_of(parameter.dtype) < 4)
     text += formatted(", rounded to {}", to_string(parameter.dtype));
   if (parameter.is_written) text += ", written";
+  if (parameter.may_alias) text += ", may overlap others that may";
   return formatted("/* {}{} */", text, parameter.is_used ? "" : ", not used");
 }
 
@@ -140,7 +146,7 @@ std::string header_for(const Subject& subject) {
       arg("about", about(subject)), arg("group", to_string(group)),
       arg("exactly", plan.partial_groups ? ", with smaller groups at the edges"
                                          : ", which must make whole groups"),
-      arg("requirements", requirements(subject.generated.checks)),
+      arg("requirements", requirements(subject.generated)),
       arg("types", emit::prelude_for("", {"launcher_types"})), arg("x", group.x), arg("y", group.y),
       arg("z", group.z), arg("constants", constants(subject)),
       arg("launch", launch_signature(subject.name, plan, labels)),

@@ -53,7 +53,7 @@ typedef enum {
 typedef struct {
   const char* name;
   unsigned element_bits;  // 0 for a scalar, and for a tensor that is not used
-  int is_written;
+  int is_written, may_alias;
 } iron_parameter;
 
 // A scalar is the low bytes of its word, and has no length.
@@ -85,6 +85,8 @@ typedef struct {
   unsigned max_parts;
   size_t workspace_counter_bytes, workspace_group_bytes;  // 0 if it takes no workspace
   int (*check)(const iron_thread*, const iron_argument*, iron_error*);
+  int (*check_assumptions)(const uint64_t* groups, const iron_argument*, iron_error*);
+  uint32_t required_maps;
   unsigned map_count;
   uint32_t (*encode_maps)(const iron_argument*,
                           unsigned char*);  // Has a bit set for each usable map.
@@ -301,7 +303,8 @@ static int iron_check_buffers(const iron_plan* plan, const iron_argument* argume
     }
     for (size_t k = 0; all[i].is_written && all[k].name != NULL; ++k) {
       const uint64_t other = arguments[k].word;
-      if (k == i || all[k].element_bits == 0 || other >= end ||
+      if (k == i || all[k].element_bits == 0 || (all[i].may_alias && all[k].may_alias) ||
+          other >= end ||
           start >= other + ((uint64_t)arguments[k].length * all[k].element_bits + 7) / 8)
         continue;
       return iron_fail(error, IRON_BAD_BUFFER, "%s writes '%s', which overlaps '%s'", plan->entry,
@@ -332,7 +335,7 @@ static int iron_check_thread(const iron_plan* plan, const uint64_t* threads, con
 
 static int iron_submit(const iron_plan* plan, const iron_loaded* kernel, const uint64_t* threads,
                        const uint64_t* groups, iron_stream stream, uint64_t workspace,
-                       iron_argument* arguments) {
+                       iron_argument* arguments, iron_error* error) {
   uint32_t grid_size[3] = {(uint32_t)threads[0], (uint32_t)threads[1], (uint32_t)threads[2]};
   void* failure = kernel->failure;
   unsigned char room[(iron_max_maps + 2) * iron_map_bytes];
@@ -346,11 +349,17 @@ static int iron_submit(const iron_plan* plan, const iron_loaded* kernel, const u
     values[count++] = hidden[*one];
   if (plan->map_count > 0) {
     const uint32_t usable = plan->encode_maps(arguments, maps);
+    if ((plan->required_maps & ~usable) != 0) {
+      return iron_fail(error, IRON_REFUSED,
+                       "%s refuses this launch: it was built for views that TMA can take",
+                       plan->entry);
+    }
     memcpy(maps + (size_t)plan->map_count * iron_map_bytes, &usable, sizeof usable);
   }
-  return cuLaunchKernel(kernel->function, (unsigned)groups[0], (unsigned)groups[1],
-                        (unsigned)groups[2], plan->real_group_threads, 1, 1,
-                        plan->dynamic_shared_bytes, stream, values, NULL);
+  const int status = cuLaunchKernel(kernel->function, (unsigned)groups[0], (unsigned)groups[1],
+                                    (unsigned)groups[2], plan->real_group_threads, 1, 1,
+                                    plan->dynamic_shared_bytes, stream, values, NULL);
+  return iron_driver(plan, "launch", status, error);
 }
 
 static int iron_launch(const iron_plan* plan, const iron_loaded* kernel, const iron_grid* grid,
@@ -364,16 +373,17 @@ static int iron_launch(const iron_plan* plan, const iron_loaded* kernel, const i
   if (iron_is_empty(threads)) return status;
   if (status == 0) status = iron_check_thread(plan, threads, groups, 0, arguments, error);
   if (status == 0) status = iron_check_thread(plan, threads, groups, 1, arguments, error);
+  if (status == 0 && plan->check_assumptions != NULL)
+    status = plan->check_assumptions(groups, arguments, error);
   if (status == 0) status = iron_enter(plan, kernel, error);
   if (status != 0) return status;
   broken = iron_real_groups(plan, kernel->resident_groups,
                             workspace.address != 0 ? plan->max_parts : 1, threads, groups);
   status = broken != NULL ? iron_bad_grid(plan, grid, broken, error)
                           : iron_check_workspace(plan, kernel, workspace, error);
-  if (status == 0) {
-    status = iron_submit(plan, kernel, threads, groups, stream, workspace.address, arguments);
-    status = iron_driver(plan, "launch", status, error);
-  }
+  if (status == 0)
+    status =
+        iron_submit(plan, kernel, threads, groups, stream, workspace.address, arguments, error);
   iron_leave();
   return status;
 }

@@ -8,6 +8,7 @@ from triton.backends.nvidia.compiler import CUDABackend
 from triton.runtime.cache import get_cache_key
 
 from .._errors import CompileError
+from . import _float8
 
 # Below this, Triton turns tensor descriptors into pointers, in which Iron finds views again.
 _CAPABILITY_WITHOUT_DESCRIPTORS = 80
@@ -53,6 +54,10 @@ class IronBackend(CUDABackend):  # type: ignore[misc]
 
     def hash(self) -> str:
         return f"iron-{self.target.arch}"
+
+    def get_codegen_implementation(self, options: Any) -> dict[str, Any]:
+        functions = super().get_codegen_implementation(options)
+        return {**functions, "convert_custom_types": _float8.convert}
 
     def add_stages(self, stages: dict[str, Any], options: Any, language: Language) -> None:
         if language != Language.TRITON:

@@ -327,15 +327,11 @@ void Printer::print_loop(const Op& op) {
 
 Expressions Printer::printf_arguments(const Op& op, const Expressions& operands,
                                       bool long_long) const {
-  const std::vector<std::string> pieces = split_print_format(op.text, op.line);
-  std::string pattern = replace_all(pieces.front(), "%", "%%");
+  const PrintFormat format(op.text, op.line);
+  std::string pattern = replace_all(format.pieces.front(), "%", "%%");
   for (std::size_t i = 0; i < op.operands.size(); ++i) {
-    const DType dtype = function().dtype(op.operands[i]);
-    const std::string_view wide = long_long ? "ll" : "l";
-    pattern += is_float(dtype) ? formatted("%.{}g", dtype == f64 ? 17 : 9)
-                               : formatted("%{}{}", size_of(dtype) == 8 ? wide : "",
-                                           is_signed_integer(dtype) ? 'd' : 'u');
-    pattern += replace_all(pieces[i + 1], "%", "%%");
+    pattern += format.conversion(i, function().dtype(op.operands[i]), long_long ? "ll" : "l");
+    pattern += replace_all(format.pieces[i + 1], "%", "%%");
   }
   Expressions arguments{{c_string_literal(pattern + '\n')}};
   arguments.insert(arguments.end(), operands.begin(), operands.end());

@@ -96,11 +96,11 @@ class TilePrinter : public Rewriter {
   Values print_line(const Listing& listing, const Values& place, ValueId start,
                     std::uint32_t count) {
     const Op& op = *listing.print;
-    const std::vector<std::string> pieces = split_print_format(op.text, op.line);
+    const std::vector<std::string> pieces = PrintFormat(op.text, op.line, false).pieces;
     std::string format;
     Values operands;
     for (std::size_t k = 0; k < pieces.size(); ++k) {
-      format += replace_all(replace_all(pieces[k], "{", "{{"), "}", "}}");
+      format += escape_braces(pieces[k]);
       if (k == listing.operand) {
         format += formatted("[{}]", join(std::vector<std::string>(place.size(), "{}")));
         std::ranges::copy(place, std::back_inserter(operands));

@@ -14,7 +14,7 @@ using ir::Opcode;
 void print(const char* format, const Handle* values, std::size_t count, SourceLine line) {
   constexpr std::size_t max_values = 16;
   Tracer& tracer = Tracer::at(line);
-  const std::size_t places = ir::split_print_format(format, line).size() - 1;
+  const std::size_t places = ir::PrintFormat(format, line, false).styles.size();
   if (places != count) {
     throw error_at(line, "this print has {} for {}", counted(places, "{}", "{}"),
                    counted(count, "value"));

@@ -1,6 +1,8 @@
 // Constants, and the ops on numbers that keep their dtype or compare them.
 #include <numbers>
 
+#include "compiler/ir/shapes/rearrange.h"
+#include "compiler/triton/math/number.h"
 #include "compiler/triton/signs.h"
 #include "support/errors.h"
 #include "support/parse.h"
@@ -11,15 +13,35 @@ namespace {
 std::uint64_t literal_bits(const Operation& op, std::string_view text, DType dtype) {
   if (text == "true" || text == "false") return text == "true" ? 1 : 0;
   const auto number = parse_number(text);
-  if (!number) throw op.error("is supported only with one value for all its elements");
+  if (!number) throw op.error("has a literal that is no number, nor a list of them");
   const bool is_pattern = !is_float(dtype) || text.starts_with("0x");
   return is_pattern ? number->bits(u64) : from_double(dtype, number->to_double());
+}
+
+// Triton's front end makes none of these, but folding may.
+Value listed_constant(Importer& in, const Operation& op, std::string_view text) {
+  constexpr std::uint32_t max_listed = 1024;
+  const Type& type = op.last_type();
+  const ir::Shape shape = shape_of(type.sides, op.line);
+  std::string bare(text);
+  std::erase_if(bare, [](char c) { return c == '[' || c == ']' || c == ' '; });
+  const std::vector<std::string> literals = split(bare, ',');
+  if (type.sides.empty() || literals.size() != shape.elements() || literals.size() > max_listed)
+    throw op.error(formatted("needs a literal for each element, and at most {}", max_listed));
+  const ValueId places = ir::axis_indices(in, ir::Shape::of({shape.elements()}), 0);
+  ValueId all = in.constant(type.dtype, 0);
+  for (std::size_t k = 0; k < literals.size(); ++k) {
+    const ValueId one = in.constant(type.dtype, literal_bits(op, literals[k], type.dtype));
+    all = in.apply(Opcode::select, {in.apply(Opcode::eq, places, k), one, all});
+  }
+  return in.tensor(ir::reshape(in, all, shape), type.sides);
 }
 
 void import_constant(Importer& in, const Operation& op) {
   std::string_view text = op.word(0);
   if (text.starts_with("dense<")) text = text.substr(6, text.size() - 7);
   const Type type = op.types.empty() ? Type{boolean} : op.last_type();
+  if (text.starts_with('[')) return in.define(op, {listed_constant(in, op, text)});
   in.define(op,
             {in.tensor(in.constant(type.dtype, literal_bits(op, text, type.dtype)), type.sides)});
 }
@@ -32,6 +54,23 @@ Rule computing(Opcode code, Sign sign = Sign::is_signed) {
         return in.apply(code, operands);
       for (ValueId& operand : operands) operand = read_as(in, operand, sign);
       return narrow_to(in, in.apply(code, operands), own);
+    });
+  };
+}
+
+// Iron takes a count modulo the width. On NVIDIA's GPUs, a greater one shifts every bit out.
+Rule shifting(Opcode code, Sign sign) {
+  return [=](Importer& in, const Operation& op) {
+    in.map_operands(op, 2, [&](const Values& x) {
+      const Number value(in, read_as(in, x[0], sign));
+      const Number count(in, read_as(in, x[1], Sign::is_unsigned));
+      const unsigned last = bit_width(value.dtype()) - 1;
+      const Number shifted = value(code, Number(in, read_as(in, x[1], sign)));
+      if (in.target().is_constant(x[1]) && in.target().bits(x[1]) <= last)
+        return narrow_to(in, shifted.id(), in.dtype(x[0]));
+      const bool keeps_sign = code == Opcode::shr && sign == Sign::is_signed;
+      const Number emptied = keeps_sign ? value >> last : value.like(0);
+      return narrow_to(in, where(count <= last, shifted, emptied).id(), in.dtype(x[0]));
     });
   };
 }
@@ -137,9 +176,9 @@ Rules arithmetic_rules() {
           {"arith.andi", computing(bit_and)},
           {"arith.ori", computing(bit_or)},
           {"arith.xori", computing(bit_xor)},
-          {"arith.shli", computing(shl)},
-          {"arith.shrsi", computing(shr)},
-          {"arith.shrui", computing(shr, without_sign)},
+          {"arith.shli", shifting(shl, Sign::is_signed)},
+          {"arith.shrsi", shifting(shr, Sign::is_signed)},
+          {"arith.shrui", shifting(shr, without_sign)},
           {"tt.mulhiui", computing(mulhi, without_sign)},
           {"math.absi", computing(abs)},
           {"arith.cmpi", import_integer_comparison},

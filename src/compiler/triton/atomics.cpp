@@ -2,6 +2,7 @@
 
 #include "compiler/ir/tile_atomics.h"
 #include "compiler/ir/tiles.h"
+#include "compiler/triton/math/number.h"
 #include "compiler/triton/pointers.h"
 #include "support/errors.h"
 #include "support/numbers.h"
@@ -23,7 +24,9 @@ Value apply_update(Importer& in, const Operation& op, const Update& update) {
   const Sides& sides = update.pointers.sides;
   DType dtype = update.is_unsigned ? unsigned_dtype(pointer.dtype) : pointer.dtype;
   if (is_float(dtype) && update.atomic != Opcode::atomic_add) dtype = unsigned_dtype(dtype);
-  if (!ir::belongs_to(dtype, ir::info(update.atomic).dtypes) || size_of(dtype) == 1)
+  const bool compares = update.atomic == Opcode::atomic_min || update.atomic == Opcode::atomic_max;
+  if (!ir::belongs_to(dtype, ir::info(update.atomic).dtypes) || size_of(dtype) == 1 ||
+      (compares && is_float(pointer.dtype)))
     throw op.error(formatted("is not supported on {}", to_string(pointer.dtype)));
   in.needs().written.insert(pointer.argument);
 
@@ -89,32 +92,52 @@ void import_compare_exchange(Importer& in, const Operation& op) {
   });
 }
 
+// No atomic is as narrow as a byte, whose plain accesses cannot tear.
+void access_bytes(Importer& in, const Operation& op, const char* plain_name) {
+  in.needs().polled.insert(pointer_in(in.pointer(op, 0)).argument);
+  Operation plain = op;
+  plain.name = plain_name;
+  in.effect(Opcode::fence);
+  in.import_operation(plain);
+  in.effect(Opcode::fence);
+  if (!op.results.empty()) in.define(op, {in.named(op, op.results[0])});  // Not by the copy.
+}
+
+bool points_to_bytes(Importer& in, const Operation& op) {
+  return size_of(pointer_in(in.pointer(op, 0)).dtype) == 1;
+}
+
 void import_atomic_load(Importer& in, const Operation& op) {
+  if (points_to_bytes(in, op)) return access_bytes(in, op, "tt.load");
   define_in_order(in, op,
                   [&] { return load_atomically(in, op, in.pointer(op, 0), mask_at(in, op, 1)); });
 }
 
 void import_atomic_store(Importer& in, const Operation& op) {
+  if (points_to_bytes(in, op)) return access_bytes(in, op, "tt.store");
   import_update_by(in, op, Opcode::atomic_exchange, false);
 }
 
-// It waits until each element has the value.
+// It waits until each element has had the value. Not every device has a clock, so a time limit
+// counts rounds, each of which is about a GPU's trip to its cache and back.
 void import_poll(Importer& in, const Operation& op) {
-  if (op.operands.size() != 2) throw op.error("is not supported with a time limit");
+  constexpr double round_nanoseconds = 256;
   in.needs().used_atomics.insert(&op);
   const Value pointers = in.pointer(op, 0);
-  const Value all = mask_at(in, op, 2);
+  const Number wanted(in, in.whole(in.number(op, 1)));
+  const bool has_limit = op.operands.size() > 2;
   define_in_order(in, op, [&] {
-    in.loop({}, [&](const Values& /*none*/) {
-      const Value differs =
-          in.map(op, {load_atomically(in, op, pointers, all), in.number(op, 1)},
-                 [&](const Values& x) { return in.cast(in.apply(Opcode::ne, x), u32); });
-      const ValueId most = differs.sides.empty()
-                               ? differs.id
-                               : in.make_tile(Opcode::tile_max, {differs.id}, u32, {});
-      return Values{in.apply(Opcode::ne, most, 0)};
+    const Values start{in.whole(in.tensor(in.constant(boolean, 1), pointers.sides)),
+                       has_limit ? in.cast(in.scalar(op, 2), u64) : in.constant(u64, 0)};
+    const Values end = in.loop(start, [&](const Values& carried) {
+      const Value seen = load_atomically(in, op, pointers, in.tensor(carried[0], pointers.sides));
+      const Number awaited = Number(in, carried[0]) & (Number(in, seen.id) != wanted);
+      const Number time_left(in, carried[1]);
+      const Number waits(in, in.holds_anywhere(awaited.id()));
+      return Values{awaited.id(), (time_left - round_nanoseconds).id(),
+                    (has_limit ? waits & (time_left >= round_nanoseconds) : waits).id()};
     });
-    return Value(all);
+    return in.tensor(in.apply(Opcode::bit_not, {end[0]}), pointers.sides);
   });
 }
 
@@ -123,7 +146,10 @@ void import_poll(Importer& in, const Operation& op) {
 // Tiles have no atomic load, and this update changes nothing.
 Value load_atomically(Importer& in, const Operation& op, const Value& pointers, const Value& mask) {
   const Value zeros = in.tensor(in.constant(pointer_in(pointers).dtype, 0), pointers.sides);
-  return apply_update(in, op, {Opcode::atomic_or, pointers, zeros, mask});
+  const bool is_word = size_of(pointer_in(pointers).dtype) >= 4;
+  return apply_update(
+      in, op,
+      {is_word ? Opcode::atomic_or : Opcode::atomic_compare_exchange, pointers, zeros, mask});
 }
 
 Rules atomic_rules() {

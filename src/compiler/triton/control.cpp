@@ -21,12 +21,9 @@ std::vector<Value> import_function(Importer& in, const Operation& function,
 }
 
 void import_call(Importer& in, const Operation& op) {
-  const std::vector<Operation>& functions = in.module().functions;
-  const auto callee = std::ranges::find(functions, op.symbol, &Operation::symbol);
-  if (callee == functions.end())
-    throw op.error(formatted("names {}, which is not defined", op.symbol));
+  const Operation& callee = in.module().callee(op);
   std::vector<Value> values = in.operands(op);
-  in.in_own_scope(op, [&] { values = import_function(in, *callee, values); });
+  in.in_own_scope(op, [&] { values = import_function(in, callee, values); });
   in.define(op, values);
 }
 

@@ -1,4 +1,5 @@
 // The ops that give numbers another dtype.
+#include "compiler/triton/math/rounding.h"
 #include "compiler/triton/signs.h"
 
 namespace iron::triton {
@@ -19,8 +20,15 @@ void import_float_to_unsigned(Importer& in, const Operation& op) {
 }
 
 void import_rounding(Importer& in, const Operation& op) {
-  if (op.attribute("rounding") == "rtz") throw op.error("is not supported toward zero");
-  converting(Sign::is_signed)(in, op);
+  if (op.attribute("rounding") != "rtz") return converting(Sign::is_signed)(in, op);
+  const DType to = op.last_type().dtype;
+  in.map_operands(op, 1, [&](const Values& x) {
+    const Number value(in, x[0]);
+    const Number rounded = convert(value, to, Rounding::toward_zero);
+    if (to != f8e5m2) return rounded.id();
+    // Iron's conversion saturates, and the pattern after the greatest number is infinity.
+    return (rounded.bits() + value.is_infinite().to(u8)).bits_as(to).id();
+  });
 }
 
 }  // namespace

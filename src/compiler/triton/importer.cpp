@@ -17,9 +17,9 @@ constexpr unsigned max_call_depth = 32;
 const Rules& all_rules() {
   static const Rules rules = [] {
     Rules all;
-    for (const auto some :
-         {arithmetic_rules, conversion_rules, libdevice_rules, shape_rules, reduction_rules,
-          product_rules, pointer_rules, access_rules, atomic_rules, control_rules, debug_rules})
+    for (const auto some : {arithmetic_rules, conversion_rules, libdevice_rules, shape_rules,
+                            reduction_rules, product_rules, mapping_rules, pointer_rules,
+                            access_rules, atomic_rules, control_rules, debug_rules})
       all.merge(some());
     return all;
   }();
@@ -159,16 +159,30 @@ ValueId Importer::only_element(ValueId tile) {
   return ir::combine_tiles(*this, Opcode::tile_reduce, {tile}, {kept}, {})[0];
 }
 
+ValueId Importer::holds_anywhere(ValueId condition) {
+  if (!target().is_tile(condition)) return condition;
+  return apply(Opcode::ne, make_tile(Opcode::tile_max, {cast(condition, u32)}, u32, {}), 0);
+}
+
+void Importer::import_operation(const Operation& op) {
+  const auto rule = all_rules().find(op.name);
+  if (rule == all_rules().end()) throw op.error("is not supported");
+  rule->second(*this, op);
+}
+
 const Operation* Importer::import_block(const Block& block) {
+  return import_block(block, [this](const Operation& op) { import_operation(op); });
+}
+
+const Operation* Importer::import_block(const Block& block,
+                                        const std::function<void(const Operation&)>& import_one) {
   for (const Operation& op : block.operations) {
     set_line(op.line);
     if (++imported_ops_ > max_imported_ops)
       throw op.error(
           formatted("is past the limit of {} ops, with calls inlined", max_imported_ops));
     if (ends_block(op) && &op == &block.operations.back()) return &op;
-    const auto rule = all_rules().find(op.name);
-    if (rule == all_rules().end()) throw op.error("is not supported");
-    rule->second(*this, op);
+    import_one(op);
   }
   return nullptr;
 }

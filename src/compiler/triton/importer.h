@@ -41,6 +41,9 @@ struct Needs {
   std::set<Meeting> mixed_offsets;
   std::set<const Operation*> used_atomics;
 
+  /// Whether pointers into `any_memory` count in bytes, as the kernel may see all of an address
+  bool exact_addresses = false;
+
   friend bool operator==(const Needs&, const Needs&) = default;
 };
 
@@ -99,8 +102,16 @@ class Importer : public ir::Builder {
   /// Return the one element of a tile as a plain value
   ValueId only_element(ValueId tile);
 
+  /// Return whether any element of a boolean is true, as a plain value
+  ValueId holds_anywhere(ValueId condition);
+
   /// Import all but the op that ends a block, and return that one, or null
   const Operation* import_block(const Block& block);
+
+  /// The same, but `import_one` takes the place of `import_operation`
+  const Operation* import_block(const Block& block,
+                                const std::function<void(const Operation&)>& import_one);
+  void import_operation(const Operation& op);
 
   /// Call `body` with no names defined, as a function's is
   void in_own_scope(const Operation& call, const std::function<void()>& body);
@@ -130,6 +141,7 @@ Rules libdevice_rules();
 Rules shape_rules();
 Rules reduction_rules();
 Rules product_rules();
+Rules mapping_rules();
 Rules pointer_rules();
 Rules access_rules();
 Rules atomic_rules();

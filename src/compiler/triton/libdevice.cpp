@@ -13,6 +13,7 @@ void import_libdevice_call(Importer& in, const Operation& op) {
   if (function == nullptr)
     throw op.error(formatted("calls {}, which is not supported", op.attribute("symbol")));
   in.map_operands(op, function->operands, [&](const Values& ids) {
+    if (function->needs_floats && !is_float(in.dtype(ids[0]))) throw op.error("needs floats");
     Numbers operands;
     for (const ValueId id : ids) operands.emplace_back(in, id);
     return function->compute(operands).to(op.last_type().dtype).id();
@@ -23,6 +24,9 @@ void import_libdevice_call(Importer& in, const Operation& op) {
 void import_inline_assembly(Importer& in, const Operation& op) {
   if (op.strings.empty() || op.results.empty()) throw op.error("lacks its text or a result");
   const Sides& sides = op.last_type().sides;
+  // This is how Triton 3.6 writes the hints for a dependent launch, which Iron arranges itself.
+  if (op.strings[0].starts_with("griddepcontrol.") && op.strings[0].ends_with("// dummy $0"))
+    return in.define(op, {in.tensor(in.constant(op.last_type().dtype, 0), sides)});
   Values operands;
   for (const Value& operand : in.operands(op)) {
     if (operand.sides != sides) throw op.error("has operands of different shapes");

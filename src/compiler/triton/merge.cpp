@@ -6,9 +6,10 @@ namespace iron::triton {
 
 Merge::Model Merge::model_for(std::size_t place, const Value& value) const {
   const Needs& needs = in_->needs();
-  return {
-      value, needs.mixed_tensors.contains({site_, place}),
-      !value.sides.empty() && (carries_offsets_ || needs.mixed_offsets.contains({site_, place}))};
+  const bool is_address = needs.mixed_tensors.contains({site_, place});
+  const bool changes_offsets =
+      needs.mixed_offsets.contains({site_, place}) || (is_address && needs.exact_addresses);
+  return {value, is_address, !value.sides.empty() && (carries_offsets_ || changes_offsets)};
 }
 
 void Merge::add_pointers(std::size_t place, Value value, Values& ids) {

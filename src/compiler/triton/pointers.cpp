@@ -21,6 +21,15 @@ ValueId rescaled(Importer& in, ValueId count, std::size_t from, std::size_t to) 
   return in.apply(Opcode::shr, count, static_cast<unsigned>(std::countr_zero(to / from)));
 }
 
+// Return the bytes that a pointer's base and offsets count in.
+std::size_t unit_of(const Importer& in, const Pointer& pointer) {
+  return pointer.argument == any_memory && in.needs().exact_addresses ? 1 : size_of(pointer.dtype);
+}
+
+Value units_of(Importer& in, const Value& pointers) {
+  return {sum_of(in, pointers.id, pointer_in(pointers).base), pointers.sides, pointers.own};
+}
+
 Value pointers_at(Importer& in, const Value& indices, std::size_t argument, DType dtype) {
   const ValueId zero = in.constant(i64, 0);
   const bool differ = in.target().is_tile(indices.id);
@@ -38,6 +47,7 @@ void import_advance(Importer& in, const Operation& op) {
   Value steps = in.number(op, 1);
   steps.id = in.cast(read_as(in, steps.id, Sign::is_signed), i64);
   Pointer pointer = pointer_in(from);
+  steps.id = rescaled(in, steps.id, size_of(pointer.dtype), unit_of(in, pointer));
   Value moved = from;
   if (in.target().is_tile(steps.id)) {
     moved = in.map(op, {offsets_of(from), steps},
@@ -51,14 +61,18 @@ void import_advance(Importer& in, const Operation& op) {
 
 Value reinterpreted(Importer& in, Value pointers, DType to) {
   Pointer pointer = pointer_in(pointers);
-  const std::size_t from = size_of(std::exchange(pointer.dtype, to));
-  if (size_of(to) > from) {  // Only the sum of the two parts need be a whole element.
-    Value indices = indices_of(in, pointers);
-    indices.id = rescaled(in, indices.id, from, size_of(to));
+  if (pointer.argument == any_memory && size_of(to) < size_of(pointer.dtype))
+    in.needs().exact_addresses = true;
+  const std::size_t from = unit_of(in, pointer);
+  pointer.dtype = to;
+  const std::size_t unit = unit_of(in, pointer);
+  if (unit > from) {  // Only the sum of the two parts need be a whole element.
+    Value indices = units_of(in, pointers);
+    indices.id = rescaled(in, indices.id, from, unit);
     return pointers_at(in, indices, pointer.argument, to);
   }
-  pointer.base = rescaled(in, pointer.base, from, size_of(to));
-  pointers.id = rescaled(in, pointers.id, from, size_of(to));
+  pointer.base = rescaled(in, pointer.base, from, unit);
+  pointers.id = rescaled(in, pointers.id, from, unit);
   pointers.pointer = pointer;
   return pointers;
 }
@@ -81,26 +95,7 @@ void import_pointer_from_address(Importer& in, const Operation& op) {
 }
 
 void import_select(Importer& in, const Operation& op) {
-  Value a = in.operand(op, 1);
-  Value b = in.operand(op, 2);
-  Value condition = in.number(op, 0);
-  if (condition.sides.empty()) condition = in.tensor(condition.id, a.sides);
-  const auto choose = [&](const Values& x) { return in.apply(Opcode::select, x); };
-  if (!a.pointer || !b.pointer)
-    return in.define(op, {in.map(op, {condition, in.number(op, 1), in.number(op, 2)}, choose)});
-
-  if (a.pointer->argument != b.pointer->argument) {
-    a = as_addresses(in, a);
-    b = as_addresses(in, b);
-  }
-  const Pointer first = pointer_in(a);
-  if (a.id == b.id && !in.target().is_tile(condition.id)) {
-    a.pointer = {first.argument, first.dtype,
-                 choose({condition.id, first.base, pointer_in(b).base})};
-    return in.define(op, {a});
-  }
-  const Value indices = in.map(op, {condition, indices_of(in, a), indices_of(in, b)}, choose);
-  in.define(op, {pointers_at(in, indices, first.argument, first.dtype)});
+  in.define(op, {select_between(in, op, in.number(op, 0), in.operand(op, 1), in.operand(op, 2))});
 }
 
 // It stands for a value that no path reads.
@@ -128,8 +123,11 @@ Value as_addresses(Importer& in, Value pointers) {
   const Pointer own = pointer_in(pointers);
   if (own.argument == any_memory) return pointers;
   const ValueId address = in.parameter({Binding::Kind::address, own.argument, i64});
-  pointers.pointer = {any_memory, own.dtype,
-                      sum_of(in, rescaled(in, address, 1, size_of(own.dtype)), own.base)};
+  const std::size_t size = size_of(own.dtype);
+  const std::size_t unit = unit_of(in, {any_memory, own.dtype, own.base});
+  const ValueId start = rescaled(in, address, 1, unit);
+  pointers.pointer = {any_memory, own.dtype, sum_of(in, start, rescaled(in, own.base, size, unit))};
+  pointers.id = rescaled(in, pointers.id, size, unit);
   return pointers;
 }
 
@@ -138,7 +136,10 @@ Value addresses_of(Importer& in, const Value& pointers) {
 }
 
 Value indices_of(Importer& in, const Value& pointers) {
-  return {sum_of(in, pointers.id, pointer_in(pointers).base), pointers.sides, pointers.own};
+  const Pointer& pointer = pointer_in(pointers);
+  Value indices = units_of(in, pointers);
+  indices.id = rescaled(in, indices.id, unit_of(in, pointer), size_of(pointer.dtype));
+  return indices;
 }
 
 ValueId tensor_of(Importer& in, const Pointer& pointer, DType dtype) {
@@ -151,6 +152,35 @@ ValueId tensor_of(Importer& in, const Pointer& pointer) {
                         ? pointer.dtype
                         : in.module().kernel().type(pointer.argument).dtype;
   return tensor_of(in, pointer, size_of(own) == size_of(pointer.dtype) ? own : pointer.dtype);
+}
+
+Value move_elements(Importer& in, std::vector<Value> values, const Movement& move) {
+  const std::optional<Pointer> first = values.at(0).pointer;
+  bool are_mixed = false;
+  for (const Value& value : values) {
+    if (value.pointer.has_value() != first.has_value())
+      throw error_at(in.line(), "an op mixes pointers with numbers");
+    are_mixed = are_mixed || (first && pointer_in(value).argument != first->argument);
+  }
+  if (!first) return move(values);
+  for (Value& value : values) value = units_of(in, are_mixed ? as_addresses(in, value) : value);
+  return pointers_at(in, move(values), are_mixed ? any_memory : first->argument, first->dtype);
+}
+
+Value select_between(Importer& in, const Operation& op, Value condition, Value a, Value b) {
+  if (condition.sides.empty()) condition = in.tensor(condition.id, a.sides);
+  const auto choose = [&](const Values& x) { return in.apply(Opcode::select, x); };
+  if (a.pointer && b.pointer && a.pointer->argument != b.pointer->argument) {
+    a = as_addresses(in, a);
+    b = as_addresses(in, b);
+  }
+  if (a.pointer && b.pointer && a.id == b.id && !in.target().is_tile(condition.id)) {
+    a.pointer->base = choose({condition.id, a.pointer->base, b.pointer->base});
+    return a;
+  }
+  return move_elements(in, {a, b}, [&](const std::vector<Value>& x) {
+    return in.map(op, {condition, x[0], x[1]}, choose);
+  });
 }
 
 Rules pointer_rules() {

@@ -4,7 +4,10 @@
 #include "compiler/ir/shapes/combiner.h"
 #include "compiler/ir/shapes/rearrange.h"
 #include "compiler/ir/tile_atomics.h"
-#include "compiler/triton/regions.h"
+#include "compiler/ir/tiles.h"
+#include "compiler/triton/debug.h"
+#include "compiler/triton/lockstep.h"
+#include "compiler/triton/math/number.h"
 
 namespace iron::triton {
 namespace {
@@ -14,7 +17,7 @@ struct Combined {
   Combined(Importer& in, const Operation& op)
       : sides(in.number(op, 0).sides), axis(op.natural("axis")) {
     if (axis >= sides.size()) throw op.error("has no such axis");
-    if (op.operands.size() > ir::max_combined_tiles) throw op.error("has too many operands");
+    if (op.operands.size() >= ir::max_combined_tiles) throw op.error("has too many operands");
     tile_sides = sides;
     tile_axis = axis;
     if (sides.size() > ir::max_rank) {
@@ -37,18 +40,36 @@ struct Combined {
   Values tiles;
 };
 
-Values import_combiner(Importer& in, const Operation& op, const Values& tiles) {
+// A combiner can have no effects. So if it asserts, it also passes on the number of an assertion
+// that has failed, in one more tile.
+Values combine(Importer& in, const Operation& op, Opcode code, Values tiles, ir::Shape shape,
+               const ir::Attributes& attributes = {}) {
   std::vector<Value> inputs;
   for (const bool is_later : {false, true}) {
     for (std::size_t k = 0; k < tiles.size(); ++k)
       inputs.push_back({ir::combiner_input(in, in.dtype(tiles[k]), k, is_later)});
   }
+  std::vector<const Operation*> assertions;
+  Number failed(in, in.constant(u32, 0));
+  const AssertionHandler note = [&](const Operation& assertion, const Value& fails) {
+    assertions.push_back(&assertion);
+    failed = where(Number(in, fails.id), failed.with_bits(assertions.size()), failed);
+  };
   Values combined;
-  for (const Value& value : import_region(in, op, op.region(0), inputs))
-    combined.push_back(value.id);
+  for (const Value& value : import_in_lockstep(in, op, inputs, note)) combined.push_back(value.id);
   if (combined.size() != tiles.size()) throw op.error("needs a result for each operand");
+  if (assertions.empty()) return ir::combine_tiles(in, code, tiles, combined, shape, attributes);
+
+  for (const bool is_later : {false, true})
+    failed = failed(Opcode::max, Number(in, ir::combiner_input(in, u32, tiles.size(), is_later)));
+  combined.push_back(failed.id());
+  tiles.push_back(ir::broadcast(in, in.constant(u32, 0), in.target().shape(tiles[0])));
+  Values results = ir::combine_tiles(in, code, tiles, combined, shape, attributes);
+  for (std::size_t k = 0; k < assertions.size(); ++k)
+    fail_assertion_where(in, *assertions[k], in.apply(Opcode::eq, results.back(), k + 1));
   in.set_line(op.line);
-  return combined;
+  results.pop_back();
+  return results;
 }
 
 // These may take the elements in any order, and have instructions of their own.
@@ -75,8 +96,7 @@ void import_reduction(Importer& in, const Operation& op) {
   const auto usual = usual_reduction(in, op, all.tiles);
   const Values totals = usual
                             ? Values{in.make_tile(*usual, all.tiles, in.dtype(all.tiles[0]), kept)}
-                            : ir::combine_tiles(in, Opcode::tile_reduce, all.tiles,
-                                                import_combiner(in, op, all.tiles), kept);
+                            : combine(in, op, Opcode::tile_reduce, all.tiles, kept);
   std::vector<Value> results;
   for (const ValueId total : totals) {
     results.push_back(
@@ -90,10 +110,9 @@ void import_reduction(Importer& in, const Operation& op) {
 void import_scan(Importer& in, const Operation& op) {
   const Combined all(in, op);
   const Values scanned =
-      ir::combine_tiles(in, Opcode::tile_scan, all.tiles, import_combiner(in, op, all.tiles),
-                        shape_of(all.tile_sides, op.line),
-                        {.axis = static_cast<std::uint8_t>(all.tile_axis),
-                         .is_reversed = op.attribute("reverse") == "true"});
+      combine(in, op, Opcode::tile_scan, all.tiles, shape_of(all.tile_sides, op.line),
+              {.axis = static_cast<std::uint8_t>(all.tile_axis),
+               .is_reversed = op.attribute("reverse") == "true"});
   std::vector<Value> results;
   for (const ValueId tile : scanned)
     results.push_back(in.tensor(ir::reshape(in, tile, shape_of(all.sides, op.line)), all.sides));

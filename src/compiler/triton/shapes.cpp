@@ -4,7 +4,7 @@
 
 #include "compiler/ir/shapes/rearrange.h"
 #include "compiler/ir/tiles.h"
-#include "compiler/triton/importer.h"
+#include "compiler/triton/pointers.h"
 #include "support/parse.h"
 
 namespace iron::triton {
@@ -109,33 +109,41 @@ void import_permutation(Importer& in, const Operation& op) {
 }
 
 // Both are seen as matrices whose rows are put side by side.
+Value joined(Importer& in, const Operation& op, const std::vector<Value>& both, bool interleaves) {
+  const Sides& sides = op.last_type().sides;
+  Values halves;
+  for (const Value& half : both) {
+    const std::uint32_t count = count_of(half.sides);
+    if (2 * count != count_of(sides)) throw op.error("has sides that do not match");
+    const ValueId tile = half.sides.empty() ? ir::broadcast(in, half.id, {1, 1}) : in.whole(half);
+    halves.push_back(
+        ir::reshape(in, tile, interleaves ? ir::Shape{count, 1} : ir::Shape{1, count}));
+  }
+  const ValueId whole = ir::concat(in, halves[0], halves[1], 1);
+  return in.tensor(ir::reshape(in, whole, shape_of(sides, op.line)), sides);
+}
+
 Rule joining(bool interleaves) {
   return [=](Importer& in, const Operation& op) {
-    const Sides& sides = op.last_type().sides;
-    Values halves;
-    for (std::size_t k = 0; k < 2; ++k) {
-      const Value half = in.number(op, k);
-      const std::uint32_t count = count_of(half.sides);
-      if (2 * count != count_of(sides)) throw op.error("has sides that do not match");
-      const ValueId tile = half.sides.empty() ? ir::broadcast(in, half.id, {1, 1}) : in.whole(half);
-      halves.push_back(
-          ir::reshape(in, tile, interleaves ? ir::Shape{count, 1} : ir::Shape{1, count}));
-    }
-    const ValueId both = ir::concat(in, halves[0], halves[1], 1);
-    in.define(op, {in.tensor(ir::reshape(in, both, shape_of(sides, op.line)), sides)});
+    in.define(op, {move_elements(in, {in.operand(op, 0), in.operand(op, 1)},
+                                 [&](const std::vector<Value>& both) {
+                                   return joined(in, op, both, interleaves);
+                                 })});
   };
 }
 
 void import_split(Importer& in, const Operation& op) {
-  const Value pairs = in.number(op, 0);
+  const Value pairs = in.operand(op, 0);
   if (pairs.sides.empty() || pairs.sides.back() != 2) throw op.error("needs a last side of 2");
   const Sides sides(pairs.sides.begin(), pairs.sides.end() - 1);
-  const ValueId tile = in.whole(pairs);
   std::vector<Value> halves;
   for (const std::uint32_t first : {0U, 1U}) {
-    const ValueId half = ir::rearrange(in, tile, ir::StridedMap{{{count_of(sides), 2}}, first},
-                                       shape_of(sides.empty() ? Sides{1} : sides, op.line));
-    halves.push_back(sides.empty() ? Value{in.only_element(half)} : in.tensor(half, sides));
+    halves.push_back(move_elements(in, {pairs}, [&](const std::vector<Value>& numbers) {
+      const ValueId half =
+          ir::rearrange(in, in.whole(numbers[0]), ir::StridedMap{{{count_of(sides), 2}}, first},
+                        shape_of(sides.empty() ? Sides{1} : sides, op.line));
+      return sides.empty() ? Value{in.only_element(half)} : in.tensor(half, sides);
+    }));
   }
   in.define(op, halves);
 }
@@ -146,8 +154,7 @@ ValueId places_along(Importer& in, const Sides& sides) {
 }
 
 // The elements pass through shared memory.
-void import_gather(Importer& in, const Operation& op) {
-  const Value table = in.number(op, 0);
+Value gathered(Importer& in, const Operation& op, const Value& table) {
   const Value choices = in.number(op, 1);
   const std::uint32_t axis = op.natural("axis");
   if (axis >= table.sides.size() || choices.sides.size() != table.sides.size())
@@ -169,7 +176,13 @@ void import_gather(Importer& in, const Operation& op) {
   const ValueId chosen =
       in.make_tile(Opcode::gather, {array, index, is_inside, in.constant(dtype, 0)}, dtype,
                    in.target().shape(index));
-  in.define(op, {in.tensor(chosen, choices.sides)});
+  return in.tensor(chosen, choices.sides);
+}
+
+void import_gather(Importer& in, const Operation& op) {
+  in.define(op, {move_elements(in, {in.operand(op, 0)}, [&](const std::vector<Value>& tables) {
+              return gathered(in, op, tables[0]);
+            })});
 }
 
 }  // namespace

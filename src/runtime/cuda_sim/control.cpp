@@ -18,11 +18,6 @@ Lanes lanes_that_pass(Warp& warp, const Instruction& instruction, const char* us
   return passing & warp.active;
 }
 
-std::string printed_value(DType dtype, std::uint64_t bits) {
-  if (is_float(dtype)) return formatted("{:.{}g}", to_double(dtype, bits), dtype == f64 ? 17 : 9);
-  return is_signed_integer(dtype) ? std::to_string(sign_extend(dtype, bits)) : std::to_string(bits);
-}
-
 }  // namespace
 
 void begin_branch(Warp& warp, const Instruction& instruction) {
@@ -81,14 +76,14 @@ void finish_warp(Warp& warp, const Instruction& /*instruction*/) {
 void print_values(Warp& warp, const Instruction& instruction) {
   warp.require_all_defined(instruction, "is printed here");
   const ir::Op& op = *instruction.op;
-  const std::vector<std::string> pieces = ir::split_print_format(op.text, op.line);
+  const ir::PrintFormat format(op.text, op.line);
   std::string& text = warp.cluster->printed();
   for (const unsigned lane : EachLane(warp.active)) {
-    text += pieces.front();
+    text += format.pieces.front();
     for (std::size_t k = 0; k < instruction.in.size(); ++k) {
-      text += printed_value(warp.cluster->code().function->dtype(op.operands[k]),
-                            warp.registers[instruction.in[k]][lane]) +
-              pieces[k + 1];
+      text += format.printed(k, warp.cluster->code().function->dtype(op.operands[k]),
+                             warp.registers[instruction.in[k]][lane]) +
+              format.pieces[k + 1];
     }
     text += '\n';
   }

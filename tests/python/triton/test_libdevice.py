@@ -1,4 +1,4 @@
-"""libdevice's functions, against NumPy and exact arithmetic."""
+"""libdevice's functions, against SciPy and exact arithmetic."""
 
 import math
 from fractions import Fraction
@@ -8,6 +8,7 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from scipy import special
 from triton.language.extra import libdevice
 
 import iron
@@ -102,6 +103,47 @@ ELEMENTARY = {
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_elementary_functions_are_within_a_few_ulps(device, dtype):
     check(device, ELEMENTARY, [floats(dtype, seed) for seed in range(3)], 4)
+
+
+def poles_as_nan(x):
+    return np.where((x < 0) & (x == np.floor(x)), np.nan, special.gamma(x))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_special_functions(device, dtype):
+    x = floats(dtype, 0)
+    expected = {
+        "erfc": (1, np.vectorize(math.erfc)),
+        "erfcx": (1, special.erfcx),
+        "normcdf": (1, special.ndtr),
+        "tgamma": (1, poles_as_nan),
+    }
+    # SciPy's own lose as much in f64, far out.
+    check(device, expected, [x], 6 if dtype == np.float32 else 1000)
+    x[20:100] = np.geomspace(1e-36, 1, 80)
+    x[100:120] = 1 - np.geomspace(2e-7, 0.5, 20)
+    inverses = {"erfinv": special.erfinv, "erfcinv": special.erfcinv, "normcdfinv": special.ndtri}
+    check(device, {name: (1, function) for name, function in inverses.items()}, [x], 6)
+
+
+def test_functions_with_zeros_are_near_in_absolute_terms(checker):
+    x = np.concatenate([np.linspace(-45, 45, COUNT - 5), [0, 1, 2, 1e-20, 700]])
+    expected = {
+        "lgamma": special.gammaln,
+        "j0": special.j0,
+        "j1": special.j1,
+        "y0": special.y0,
+        "y1": special.y1,
+        "cyl_bessel_i0": special.i0,
+        "cyl_bessel_i1": special.i1,
+    }
+    for name, found in results("cpu", dict.fromkeys(expected, 1), [x]).items():
+        np.testing.assert_allclose(found, expected[name](x), 1e-14, 1e-14, err_msg=name)
+
+
+def test_a_function_that_iron_lacks_is_named_with_its_line(checker):
+    with pytest.raises(iron.Error, match=r"libdevice.py:\d+: .*__nv_jnf"):
+        results("cpu", {"jn": 2}, [np.zeros(COUNT, np.int32), np.zeros(COUNT, np.float32)])
 
 
 def test_the_fast_functions_are_near(device):

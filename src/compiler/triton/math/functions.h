@@ -11,6 +11,7 @@ namespace iron::triton {
 struct MathFunction {
   std::size_t operands;
   std::function<Number(const Numbers&)> compute;  ///< The caller converts the result
+  bool needs_floats = false;                      ///< Whether the first operand must be one
 };
 
 /// By name, without `__nv_`
@@ -31,6 +32,8 @@ MathFunction binary(Formula formula) {
 
 /// These take f64, or f32 if `f` is added to the name
 MathFunctions elementary_functions();
+MathFunctions special_functions();
+MathFunctions bessel_functions();
 
 MathFunctions integer_functions();
 

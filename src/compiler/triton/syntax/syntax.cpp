@@ -66,6 +66,13 @@ bool Operation::has_word(std::string_view wanted) const {
   return std::ranges::count(words, wanted) > 0;
 }
 
+const Operation& Module::callee(const Operation& call) const {
+  const auto found = std::ranges::find(functions, call.symbol, &Operation::symbol);
+  if (found == functions.end())
+    throw call.error(formatted("names {}, which is not defined", call.symbol));
+  return *found;
+}
+
 const Operation& Module::kernel() const {
   const auto is_public = [](const Operation& function) { return !function.has_word("private"); };
   const auto count = std::ranges::count_if(functions, is_public);

@@ -75,6 +75,9 @@ struct Module {
 
   /// Return the one public function
   const Operation& kernel() const;
+
+  /// Return the function that a `tt.call` names
+  const Operation& callee(const Operation& call) const;
 };
 
 }  // namespace iron::triton

@@ -138,7 +138,8 @@ if(IRON_FUZZ)
   foreach(name support bundle records report cli)
     target_compile_options(iron_${name} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
-  set_source_files_properties(runtime/tuning/winners.cpp harness/tune/store.cpp runtime/cuda/source_scan.cpp
+  file(GLOB_RECURSE importer compiler/triton/*.cpp)
+  set_source_files_properties(${importer} runtime/tuning/winners.cpp harness/tune/store.cpp runtime/cuda/source_scan.cpp
     compiler/ir/text/parse.cpp compiler/ir/text/scanner.cpp compiler/ir/text/spelling.cpp compiler/ir/verify.cpp
     runtime/msl/log_format.cpp PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 endif()

@@ -79,7 +79,11 @@ void bind_devices(nb::module_& module) {
   });
   nb::class_<DeviceChoice>(module, "DeviceChoice")
       .def_prop_ro("name",
-                   [](const DeviceChoice& choice) { return choice.device->device.info().name; });
+                   [](const DeviceChoice& choice) { return choice.device->device.info().name; })
+      .def_prop_ro("limits", [](const DeviceChoice& choice) {
+        const DeviceInfo& info = choice.device->device.info();
+        return nb::make_tuple(info.architecture, info.processors, info.shared_bytes);
+      });
   module.attr("chosen_device") = chosen_device();
   module.def("open_device", &open_device, nb::rv_policy::reference);
   module.def("make_choice", &make_choice, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());

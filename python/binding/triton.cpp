@@ -111,8 +111,8 @@ class TritonCall {
     const std::uintptr_t address =
         address_from(is_number ? nb::borrow(object) : object.attr(methods_->data_ptr)());
     if (address == 0) return {};
-    if (!add_current_gpu())
-      throw Refusal{"is a bare address, which only a GPU takes: pass the tensor"};
+    if (chosen_device().attr("get")().is_none() && !add_current_gpu())
+      throw Refusal{"is a bare address, which needs a GPU or an iron.device: pass the tensor"};
     return {.address = address, .storage_bytes = std::numeric_limits<std::ptrdiff_t>::max()};
   }
 
@@ -142,6 +142,15 @@ TritonArgument read_scalar(nb::handle object) {
   return {*number};
 }
 
+std::vector<detail::TritonStorage> list_storages() {
+  const nb::gil_scoped_acquire held;
+  std::vector<detail::TritonStorage> storages;
+  for (const nb::handle pair :
+       nb::module_::import_("iron.triton._storages").attr("list_storages")())
+    storages.push_back({nb::cast<std::uintptr_t>(pair[0]), nb::cast<std::size_t>(pair[1])});
+  return storages;
+}
+
 Dim3 size_of(Programs programs) { return {programs[0], programs[1], programs[2]}; }
 
 class TritonLauncher {
@@ -153,10 +162,11 @@ class TritonLauncher {
   void launch(Programs programs, std::uintptr_t stream, const nb::tuple& objects,
               bool waits) const {
     TritonCall call = read(stream, objects);
-    const Device& device = choose(call.placement);
+    const auto [device, is_plain_sim] = choose(call.placement);
+    const detail::TritonSimulation simulation{!is_plain_sim, list_storages};
     within_resources([&] {
       call.placement.run([&](Stream own) {
-        kernel_.launch(device, size_of(programs), call.arguments, own);
+        kernel_.launch(device, size_of(programs), call.arguments, own, simulation);
         if (waits && device.info().is_gpu) device.synchronize(own);
       });
     });
@@ -172,7 +182,7 @@ class TritonLauncher {
 
   std::string device_for(const nb::tuple& objects) const {
     TritonCall call = read(0, objects);
-    return choose(call.placement).info().name;
+    return choose(call.placement).first.info().name;
   }
 
   bool reads(std::size_t argument) const { return kernel_.reads(argument); }
@@ -186,18 +196,19 @@ class TritonLauncher {
   template <class Result>
   Result ask(Question<Result> question, Programs programs, const nb::tuple& objects) const {
     TritonCall call = read(0, objects);
-    const Device& device = choose(call.placement);
+    const Device& device = choose(call.placement).first;
     return within_resources([&] {
       const nb::gil_scoped_release released;
       return (kernel_.*question)(device, size_of(programs), call.arguments);
     });
   }
 
-  // Plain `sim` is Metal's, and these kernels were written for NVIDIA's limits.
-  const Device& choose(Placement& placement) const {
+  // Also returns whether plain `sim` was asked for. That has Metal's limits, so it is replaced.
+  std::pair<const Device&, bool> choose(Placement& placement) const {
     const OpenDevice& chosen = placement.choose(name_);
     const bool is_plain_sim = chosen.is_simulator && chosen.device.info().architecture.empty();
-    return is_plain_sim ? placement.replace(open_device("sim:sm_90")).device : chosen.device;
+    return {is_plain_sim ? placement.replace(open_device("sim:sm_90")).device : chosen.device,
+            is_plain_sim};
   }
 
   TritonCall read(std::uintptr_t stream, const nb::tuple& objects) const {

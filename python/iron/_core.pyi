@@ -11,6 +11,9 @@ class OpenDevice:
 class DeviceChoice:
     @property
     def name(self) -> str: ...
+    @property
+    def limits(self) -> tuple[str, int, int]:
+        """Its architecture, its multiprocessors, and the shared bytes that a group may have."""
 
 class Grid: ...
 

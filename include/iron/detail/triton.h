@@ -3,6 +3,7 @@
 
 #include <iron/device.h>
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -30,6 +31,20 @@ struct TritonArgument {
   std::size_t storage_bytes = 0;
 };
 
+struct TritonStorage {
+  std::uintptr_t start;
+  std::size_t bytes;
+};
+
+/// What only `sim` takes notice of
+struct TritonSimulation {
+  /// Whether a kernel that passes the checker runs again, as the code for the architecture
+  bool runs_lowering = true;
+
+  /// Returns the storage of every living tensor, if a kernel computes an address in no argument's
+  std::function<std::vector<TritonStorage>()> list_storages = {};
+};
+
 /// One specialisation of a kernel, which is compiled when a launch first needs it. Any thread may
 /// use it.
 class IRON_API TritonKernel {
@@ -55,7 +70,7 @@ class IRON_API TritonKernel {
 
   /// The device is `cpu`, `cuda`, or `sim` with an architecture
   void launch(const Device& device, Dim3 programs, std::span<const TritonArgument> arguments,
-              Stream stream = {}) const;
+              Stream stream = {}, const TritonSimulation& simulation = {}) const;
 
  private:
   class State;

@@ -30,6 +30,10 @@ class IronTarget(GPUTarget):  # type: ignore[misc]
     __hash__ = GPUTarget.__hash__
 
 
+class CheckedTarget(IronTarget):
+    """The target of a kernel that the checker will run."""
+
+
 class IronBackend(CUDABackend):  # type: ignore[misc]
     """It has the options, dtypes and libdevice of NVIDIA's."""
 
@@ -51,6 +55,12 @@ class IronBackend(CUDABackend):  # type: ignore[misc]
     def __init__(self, target: Any) -> None:
         super().__init__(target)
         self.binary_ext = "iron"
+
+    def parse_options(self, options: dict[str, Any]) -> Any:
+        # `debug` would also assert that no integer wraps, which hashes rely on.
+        if isinstance(self.target, CheckedTarget) and not options.get("debug"):
+            options = options | {"debug": True, "sanitize_overflow": False}
+        return super().parse_options(options)
 
     def hash(self) -> str:
         return f"iron-{self.target.arch}"

@@ -11,9 +11,10 @@ from triton.backends.nvidia.driver import CudaDriver, ty_to_cpp
 from triton.testing import do_bench
 
 from .. import _core
-from ._compiler import IronTarget
+from ._compiler import CheckedTarget, IronTarget
 
 _WARP_SIZE = 32
+_H100 = ("sm_90", 132, 227 << 10)
 
 
 class _Ordinal(int):
@@ -22,7 +23,17 @@ class _Ordinal(int):
     __hash__ = object.__hash__
 
 
-_ordinal = cache(_Ordinal)
+@cache
+def _ordinal(number: int, simulated: tuple[str, int, int] | None) -> int:
+    return _Ordinal(number)
+
+
+def _simulated_gpu() -> tuple[str, int, int] | None:
+    """Return the limits of the checker's GPU, if this thread's kernels run there."""
+    choice = _core.chosen_device.get()
+    if choice is None or not choice.name.startswith("sim"):
+        return None
+    return _H100 if choice.name == "sim" else choice.limits
 
 
 class _HostEvent:
@@ -47,11 +58,12 @@ class _HostInterface:
 
 class _Utilities:
     def get_device_properties(self, device: int | None) -> dict[str, int]:
-        """Describe an H100, as the checker does, where there is no GPU."""
+        """Describe the checker's GPU, or else an H100."""
+        _, multiprocessors, shared_bytes = _simulated_gpu() or _H100
         return {
-            "max_shared_mem": 227 << 10,
+            "max_shared_mem": shared_bytes,
             "max_num_regs": 1 << 16,
-            "multiprocessor_count": 132,
+            "multiprocessor_count": multiprocessors,
             "warpSize": _WARP_SIZE,
         }
 
@@ -70,7 +82,7 @@ class IronDriver(DriverBase):  # type: ignore[misc]
 
     @property
     def utils(self) -> Any:
-        return self._native.utils if self._has_gpu else _Utilities()
+        return _Utilities() if self._is_on_host() else self._native.utils
 
     @property
     def launcher_cls(self) -> Any:
@@ -85,7 +97,7 @@ class IronDriver(DriverBase):  # type: ignore[misc]
         return str(ty_to_cpp(ty))
 
     def get_current_device(self) -> int:
-        return _ordinal(torch.cuda.current_device() if self._has_gpu else 0)
+        return _ordinal(torch.cuda.current_device() if self._has_gpu else 0, _simulated_gpu())
 
     def set_current_device(self, device: int) -> None:
         if self._has_gpu:
@@ -95,11 +107,14 @@ class IronDriver(DriverBase):  # type: ignore[misc]
         return int(torch._C._cuda_getCurrentRawStream(device)) if self._has_gpu else 0
 
     def get_device_capability(self, device: int | None = None) -> tuple[int, int]:
+        if simulated := _simulated_gpu():
+            return divmod(int(simulated[0].removeprefix("sm_")), 10)
         return torch.cuda.get_device_capability(device) if self._has_gpu else (9, 0)
 
     def get_current_target(self) -> GPUTarget:
         major, minor = self.get_device_capability()
-        return IronTarget("cuda", 10 * major + minor, _WARP_SIZE)
+        kind = CheckedTarget if _simulated_gpu() else IronTarget
+        return kind("cuda", 10 * major + minor, _WARP_SIZE)
 
     def get_active_torch_device(self) -> torch.device:
         if self._is_on_host():

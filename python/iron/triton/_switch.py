@@ -27,7 +27,7 @@ class Enabled:
                 _restore.close()
 
 
-def _check_packages() -> None:
+def check_packages() -> None:
     for name in ("torch", "triton"):
         try:
             import_module(name)
@@ -48,7 +48,7 @@ def enable() -> Enabled:
     global _restore
     with _lock:
         if not _holders:
-            _check_packages()
+            check_packages()
             with ExitStack() as stack:
                 import_module("._install", __package__).install(stack)
                 _restore = stack.pop_all()

@@ -22,20 +22,31 @@ ir::Shape accessed_shape(const Importer& in, const Sides& own) {
   return shape_of(own.empty() ? Sides{1} : own, in.line());
 }
 
-ValueId load_elements(Importer& in, const Pointer& pointer, ValueId tensor, const Values& operands,
+ValueId gather_as_written(Importer& in, const Operation& op, const Values& operands) {
+  const ValueId tile = in.new_value({in.dtype(operands[0]), ir::Space::none, in.target().shape(operands[1])});
+  in.append({.code = Opcode::gather,
+             .operands = operands,
+             .results = {tile},
+             .attributes = {.is_volatile = op.attribute("isVolatile") == "true"},
+             .text = std::string(op.operands.size() == 2 ? without_other : "")});
+  return tile;
+}
+
+ValueId load_elements(Importer& in, const Operation& op, const Pointer& pointer, const Values& operands,
                       const Sides& own) {
+  const ValueId tensor = tensor_of(in, pointer);
   const ValueId index = operands[0];
   const ValueId other = as_stored(in, operands[2], in.dtype(tensor));
   const bool is_one = in.common_shape(operands).rows == 0;
-  if (is_one && !in.needs().written.contains(pointer.argument) && !in.target().may_alias(tensor)) {
+  const bool is_interpreted = in.options().is_interpreted;
+  if (is_one && !is_interpreted && !in.needs().written.contains(pointer.argument) && !in.target().may_alias(tensor)) {
     return in.if_else(
         operands[1], [&] { return Values{in.load(tensor, index)}; },
         [&] { return Values{other}; })[0];
   }
   const ir::Shape shape = accessed_shape(in, own);
-  const ValueId tile =
-      in.make_tile(Opcode::gather, {tensor, ir::broadcast(in, index, shape), operands[1], other},
-                   in.dtype(tensor), shape);
+  const Values all{tensor, ir::broadcast(in, index, shape), operands[1], other};
+  const ValueId tile = is_interpreted ? gather_as_written(in, op, all) : in.make_tile(Opcode::gather, all, in.dtype(tensor), shape);
   return is_one ? in.only_element(tile) : tile;
 }
 
@@ -44,8 +55,9 @@ void import_load(Importer& in, const Operation& op) {
   const Pointer& pointer = pointer_in(pointers);
   const Value mask = operand_or(in, op, 1, in.constant(boolean, 1));
   const Value other = operand_or(in, op, 2, in.constant(pointer.dtype, 0));
-  if (op.attribute("isVolatile") == "true") {
-    in.needs().polled.insert(pointer.argument);
+  const bool is_volatile = op.attribute("isVolatile") == "true";
+  if (is_volatile) in.needs().polled.insert(pointer.argument);
+  if (is_volatile && !in.options().is_interpreted) {
     if (size_of(pointer.dtype) >= 4 && pointers.sides.empty()) {
       const Value seen = load_atomically(in, op, pointers, mask);
       return in.define(op, {in.map(op, {mask, seen, other},
@@ -54,7 +66,7 @@ void import_load(Importer& in, const Operation& op) {
     in.effect(Opcode::fence);
   }
   const auto [operands, own] = in.aligned(op, {indices_of(in, pointers), mask, other});
-  const ValueId loaded = load_elements(in, pointer, tensor_of(in, pointer), operands, own);
+  const ValueId loaded = load_elements(in, op, pointer, operands, own);
   in.define(op, {in.tensor(in.bit_cast(loaded, pointer.dtype), pointers.sides, own)});
 }
 

@@ -97,6 +97,7 @@ void access_bytes(Importer& in, const Operation& op, const char* plain_name) {
   in.needs().polled.insert(pointer_in(in.pointer(op, 0)).argument);
   Operation plain = op;
   plain.name = plain_name;
+  if (in.options().is_interpreted) plain.attributes["isVolatile"] = "true";
   in.effect(Opcode::fence);
   in.import_operation(plain);
   in.effect(Opcode::fence);

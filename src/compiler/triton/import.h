@@ -10,6 +10,9 @@ namespace iron::triton {
 /// Stands for an argument, where a kernel accesses memory by an address that it has computed
 inline constexpr std::size_t any_memory = std::numeric_limits<std::size_t>::max();
 
+/// The text of a `gather` whose masked-off elements are undefined
+inline constexpr std::string_view without_other = "without_other";
+
 /// What a launch passes for one parameter of an imported kernel
 struct Binding {
   enum class Kind : std::uint8_t {
@@ -39,6 +42,10 @@ struct ImportOptions {
 
   /// Whether the first parameters are the kernel's own, in their order, even if they are not used
   bool keeps_signature = false;
+
+  /// Whether it is for the checker to interpret. Each load is then a `gather`, which says whether it
+  /// is volatile, or `without_other`.
+  bool is_interpreted = false;
 };
 
 struct Imported {

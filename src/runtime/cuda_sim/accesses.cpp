@@ -73,29 +73,6 @@ std::optional<Slot> local_element(Warp& warp, const Instruction& instruction, un
   return array.start + static_cast<Slot>(offset / size);
 }
 
-// Returns what an atomic leaves in memory, if it writes.
-std::optional<std::uint64_t> updated(const Warp& warp, const Instruction& instruction,
-                                     unsigned lane, std::uint64_t old) {
-  using enum ir::Opcode;
-  if (instruction.code == atomic_load) return std::nullopt;
-  const std::uint64_t operand = warp.registers[instruction.in.back()][lane];
-  const auto with = [&](ir::Opcode combiner) {
-    return ir::evaluate(combiner, instruction.result, instruction.result, {old, operand, 0});
-  };
-  switch (instruction.code) {
-    case atomic_exchange: return operand;
-    case atomic_compare_exchange:
-      return old == warp.registers[instruction.in[2]][lane] ? std::optional(operand) : std::nullopt;
-    case atomic_add: return with(add);
-    case atomic_min: return with(min);
-    case atomic_max: return with(max);
-    case atomic_and: return with(bit_and);
-    case atomic_or: return with(bit_or);
-    case atomic_xor: return with(bit_xor);
-    default: throw internal_error("sim cannot run {}", ir::info(instruction.code).name);
-  }
-}
-
 // A fence and then an atomic write releases. An atomic read and then a fence acquires. No reader
 // can tell that a write of the same value has happened, so a thread that spins on a lock logs
 // nothing.
@@ -126,6 +103,26 @@ void for_each_matrix_row(Warp& warp, const Instruction& instruction, Use use, co
 }
 
 }  // namespace
+
+std::optional<std::uint64_t> atomic_result(ir::Opcode atomic, DType dtype, std::uint64_t old,
+                                           std::uint64_t operand, std::uint64_t expected) {
+  using enum ir::Opcode;
+  const auto with = [&](ir::Opcode combiner) {
+    return ir::evaluate(combiner, dtype, dtype, {old, operand, 0});
+  };
+  switch (atomic) {
+    case atomic_load: return std::nullopt;
+    case atomic_exchange: return operand;
+    case atomic_compare_exchange: return old == expected ? std::optional(operand) : std::nullopt;
+    case atomic_add: return with(add);
+    case atomic_min: return with(min);
+    case atomic_max: return with(max);
+    case atomic_and: return with(bit_and);
+    case atomic_or: return with(bit_or);
+    case atomic_xor: return with(bit_xor);
+    default: throw internal_error("sim cannot run {}", ir::info(atomic).name);
+  }
+}
 
 void clear_local(Warp& warp, const Instruction& instruction) {
   const Array& array = warp.cluster->code().arrays[instruction.out[0]];
@@ -203,6 +200,7 @@ void access_atomically(Warp& warp, const Instruction& instruction) {
   warp.registers.define(instruction.out[0]) = {};
   Knowledge observed;
   bool has_changed = false;
+  const std::size_t has_expected = instruction.code == ir::Opcode::atomic_compare_exchange ? 1 : 0;
   for (const unsigned lane : EachLane(warp.active)) {
     const std::int64_t offset = warp.offset(instruction, 0, lane);
     Agent agent =
@@ -211,7 +209,9 @@ void access_atomically(Warp& warp, const Instruction& instruction) {
     if (!warp.cluster->check_place(agent, memory, offset, size, size)) continue;
     fill_lane(warp, instruction.out[0], lane, 0, agent, memory, offset, size);
     const std::uint64_t old = warp.registers[instruction.out[0]][lane];
-    const std::optional<std::uint64_t> value = updated(warp, instruction, lane, old);
+    const std::optional<std::uint64_t> value = atomic_result(
+        instruction.code, instruction.result, old, warp.registers[instruction.in.back()][lane],
+        warp.registers[instruction.in[instruction.in.size() - 1 - has_expected]][lane]);
     if (!value) agent.access.use = Use::atomic_read;
     warp.cluster->track(agent, memory, offset, size);
     const bool changes = value.value_or(old) != old;

@@ -174,6 +174,18 @@ bool Cluster::check_place(const Agent& agent, const Memory& memory, std::int64_t
   return true;
 }
 
+// Triton's own checker has passed what programs do to each other's elements, and it lets several
+// programs, or several elements of one store, write one value. A persistent group is many programs.
+bool Cluster::is_for_triton_to_judge(const Memory& memory, const Access& later,
+                                     const Access& earlier) const {
+  if (!launch_->is_triton() || memory.array >= code().workspace()) return false;
+  const auto site_of = [&](const Access& access) {
+    return code().instructions[access.instruction].site;
+  };
+  return earlier.cluster != number_ || launch_->plan().persistent ||
+         (earlier.use == later.use && site_of(earlier) == site_of(later));
+}
+
 void Cluster::track(const Agent& agent, const Memory& memory, std::int64_t offset,
                     std::uint64_t bytes) {
   if (!memory.is_shared && code().awaits_predecessor && !agent.viewpoint.knows(predecessor_, 1))
@@ -194,7 +206,7 @@ void Cluster::track(const Agent& agent, const Memory& memory, std::int64_t offse
     }
     const auto conflict = chunk.add(access, agent.viewpoint, memory.is_shared,
                                     memory.is_shared ? shared_records_ : worker_->records);
-    if (!conflict) continue;
+    if (!conflict || is_for_triton_to_judge(memory, access, conflict->earlier)) continue;
     if (conflict->earlier.cluster != number_ && launch_->is_parallel()) throw RunInOrder();
     const std::uint64_t byte = (next / size * size) + first_of(conflict->earlier.bytes) - skew;
     reporter().race(agent, *conflict, memory, static_cast<std::int64_t>(byte));

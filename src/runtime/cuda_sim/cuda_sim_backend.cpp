@@ -63,9 +63,7 @@ class InterpretedProgram : public DslProgram {
 class CudaSimBackend : public CheckingBackend {
  public:
   CudaSimBackend(std::string_view card, std::shared_ptr<const CodeStore> store)
-      : CheckingBackend(describe_cuda_sim(card)),
-        card_(card_named(card)),
-        store_(std::move(store)) {}
+      : CheckingBackend(describe_cuda_sim(card), std::move(store)), card_(card_named(card)) {}
 
   Generated generate(Specialization specialization) const override {
     passes::CudaGpu gpu = card_.gpu;
@@ -76,7 +74,7 @@ class CudaSimBackend : public CheckingBackend {
   bool specializes() const override { return true; }
 
   std::shared_ptr<const Program> load(const Generated& generated) override {
-    return std::make_shared<InterpretedProgram>(generated, card_, store_, launcher());
+    return std::make_shared<InterpretedProgram>(generated, card_, store(), launcher());
   }
 
   bool runs_metal_files() const override { return false; }
@@ -90,7 +88,6 @@ class CudaSimBackend : public CheckingBackend {
 
  private:
   Card card_;
-  std::shared_ptr<const CodeStore> store_;
 };
 
 }  // namespace

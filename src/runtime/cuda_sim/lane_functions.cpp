@@ -67,6 +67,13 @@ LaneFunction comparison_function(ir::Opcode code) {
 }
 
 template <class T>
+std::make_unsigned_t<T> quotient(T a, T b) {
+  using Bits = std::make_unsigned_t<T>;
+  if (b == 0) return 0;
+  return std::is_signed_v<T> && b == static_cast<T>(-1) ? 0 - static_cast<Bits>(a) : static_cast<Bits>(a / b);
+}
+
+template <class T>
 LaneFunction integer_function(ir::Opcode code) {
   using enum ir::Opcode;
   using Bits = std::make_unsigned_t<T>;
@@ -74,8 +81,8 @@ LaneFunction integer_function(ir::Opcode code) {
     case add: return IRON_LANEWISE(Bits, a + b);
     case sub: return IRON_LANEWISE(Bits, a - b);
     case mul: return IRON_LANEWISE(Bits, a * b);
-    case div: return std::is_signed_v<T> ? nullptr : IRON_LANEWISE(Bits, b == 0 ? b : a / b);
-    case rem: return std::is_signed_v<T> ? nullptr : IRON_LANEWISE(Bits, b == 0 ? a : a % b);
+    case div: return IRON_LANEWISE(T, quotient(a, b));
+    case rem: return IRON_LANEWISE(T, static_cast<Bits>(a) - (quotient(a, b) * static_cast<Bits>(b)));
     case min: return IRON_LANEWISE(T, a < b ? a : b);
     case max: return IRON_LANEWISE(T, a < b ? b : a);
     case shl: return IRON_LANEWISE(Bits, a << (b % (8 * sizeof(T))));
@@ -92,6 +99,11 @@ LaneFunction float_function(ir::Opcode code) {
     case sub: return IRON_LANEWISE(T, a - b);
     case mul: return IRON_LANEWISE(T, a * b);
     case div: return IRON_LANEWISE(T, a / b);
+    case neg: return IRON_LANEWISE(T, -a);
+    case abs: return IRON_LANEWISE(T, std::abs(a));
+    case min: return IRON_LANEWISE(T, std::isnan(b) || a < b || (a == b && std::signbit(a)) ? a : b);
+    case max: return IRON_LANEWISE(T, std::isnan(b) || a > b || (a == b && !std::signbit(a)) ? a : b);
+    case sqrt: return IRON_LANEWISE(T, std::sqrt(a));
     case fma: return IRON_LANEWISE(T, std::fma(a, b, c));
     case exp: return IRON_LANEWISE(T, std::exp(a));
     case exp2: return IRON_LANEWISE(T, std::exp2(a));
@@ -185,6 +197,17 @@ void widen_floats(const Instruction& instruction, Register& result, const Regist
   for (unsigned lane = 0; lane < simd_size; ++lane) result[lane] = to_word(values[a[lane] & kept]);
 }
 
+void compute_in_f32(const Instruction& instruction, Register& result, const Register& a,
+                    const Register& b, const Register& c) {
+  std::array<Register, 3> wide;
+  widen_floats(instruction, wide[0], a, a, a);
+  widen_floats(instruction, wide[1], b, b, b);
+  widen_floats(instruction, wide[2], c, c, c);
+  float_function<float>(instruction.code)(instruction, result, wide[0], wide[1], wide[2]);
+  if (instruction.result == boolean) return;
+  for (Word& word : result) word = from_double(instruction.result, from_word<float>(word));
+}
+
 void evaluate_lanes(const Instruction& instruction, Register& result, const Register& a,
                     const Register& b, const Register& c) {
   const Word kept = all_ones(instruction.operand);
@@ -199,6 +222,8 @@ LaneFunction quick_function(const Instruction& instruction) {
   const DType from = instruction.operand;
   if (instruction.code == ir::Opcode::cast) {
     if (is_integer(from) && is_integer(instruction.result)) return convert_integers;
+    if (from == i32 && instruction.result == f32) return IRON_LANEWISE(std::int32_t, static_cast<float>(a));
+    if (from == f32 && is_half(instruction.result)) return IRON_LANEWISE(float, from_double(instruction.result, a));
     return is_float(from) && size_of(from) < 4 && instruction.result == f32 ? widen_floats
                                                                             : nullptr;
   }
@@ -210,6 +235,8 @@ LaneFunction quick_function(const Instruction& instruction) {
     case i32: return integer_function<std::int32_t>(instruction.code);
     case u64: return integer_function<std::uint64_t>(instruction.code);
     case i64: return integer_function<std::int64_t>(instruction.code);
+    case f16:
+    case bf16: return float_function<float>(instruction.code) != nullptr ? compute_in_f32 : nullptr;
     default: return nullptr;
   }
 }

@@ -4,7 +4,6 @@
 
 #include <cstdio>
 #include <cstring>
-#include <numeric>
 
 #include "compiler/ir/shared_arrays.h"
 #include "runtime/cuda/occupancy.h"
@@ -12,14 +11,10 @@
 #include "runtime/host/lazy_pages.h"
 #include "runtime/host/thread_pool.h"
 #include "support/errors.h"
-#include "support/hash.h"
 #include "support/numbers.h"
 
 namespace iron::device::cuda_sim {
 namespace {
-
-constexpr Dim3 max_real_groups{0x7FFFFFFF, 0xFFFF, 0xFFFF};
-constexpr std::uint64_t max_clusters = 0xFFFFFFFF;
 
 // Only ptxas knows the registers, so this is the most that could be resident.
 std::uint64_t resident_groups(const abi::LaunchPlan& plan, const Card& card) {
@@ -53,23 +48,15 @@ Launch::Launch(const Code& code, const abi::LaunchPlan& plan, const Card& card, 
       groups_(plan.real_groups(grid, card.persistent_groups)),
       clusters_(groups_.volume() / plan.cluster),
       resident_clusters_(plan.persistent ? clusters_ : resident_groups(plan, card)),
+      order_(clusters_, options.seed),
       shared_bytes_(ir::shared_bytes_of(*code.function)) {
-  if (groups_.x > max_real_groups.x || groups_.y > max_real_groups.y ||
-      groups_.z > max_real_groups.z) {
-    throw usage_error("{}: a grid of {} groups is past this GPU's limit of {}", plan.entry,
-                      to_string(groups_), to_string(max_real_groups));
-  }
-  if (clusters_ > max_clusters)
-    throw usage_error("sim runs at most {} groups in a launch", max_clusters);
+  check_grid(plan.entry, groups_, "groups");
   bind_tensors();
   add_workspace();
   for (const abi::TensorMap& map : plan.tensor_maps) {
     const auto& tensor = arguments.given[map.tensor].buffer();
     maps_.push_back(tensor ? cuda::shape_of(map, *tensor, arguments.values) : std::nullopt);
   }
-  if (options.seed == 0) return;
-  stride_ = (random_at(options.seed, 0) % clusters_) + 1;
-  while (std::gcd(stride_, clusters_) != 1) ++stride_;
 }
 
 void Launch::bind_tensors() {
@@ -82,6 +69,8 @@ void Launch::bind_tensors() {
     memory.data = static_cast<std::byte*>(buffer->data());
     memory.bytes = buffer->size_bytes();
     memory.address = std::bit_cast<std::uintptr_t>(memory.data);
+    // Triton's computed addresses index a tensor at 0. Its own checker has passed each of them.
+    if (memory.data == nullptr && is_triton()) memory.bytes = std::uint64_t{1} << 58;
     if (sim::Unwritten* flags = arguments_->unwritten[k])
       memory.undefined = flags->bytes.data() + (memory.data - flags->start);
   }
@@ -106,7 +95,7 @@ void Launch::keep_histories() {
   constexpr std::uint64_t chunk = ChunkHistory::bytes;
   std::vector<Memory*> sorted;
   for (Memory& memory : tensors_) {
-    if (memory.bytes > 0) sorted.push_back(&memory);
+    if (memory.data != nullptr && memory.bytes > 0) sorted.push_back(&memory);
   }
   std::ranges::sort(sorted, {}, &Memory::address);
   for (auto first = sorted.begin(), next = first; first != sorted.end(); first = next) {
@@ -132,11 +121,6 @@ std::uint64_t Launch::bits_of(ir::ValueId value) const {
   if (function.is_constant(value)) return function.bits(value);
   return *static_cast<const std::uint64_t*>(arguments_->values[value]) &
          all_ones(function.dtype(value));
-}
-
-std::uint32_t Launch::cluster_at(std::uint64_t rank) const {
-  const std::uint64_t first = options_->seed == 0 ? 0 : random_at(options_->seed, 1) % clusters_;
-  return static_cast<std::uint32_t>((first + (rank * stride_)) % clusters_);
 }
 
 std::array<std::uint32_t, 3> Launch::group_id(std::uint32_t cluster, unsigned rank) const {
@@ -289,6 +273,10 @@ sim::Outcome Launch::run(const CodeStore& store) {
   for (const auto& [rank, text] : printed) std::fwrite(text.data(), 1, text.size(), stdout);
   if (!printed.empty()) std::fflush(stdout);
   if (faults.empty() && !outcome.failure) check_workspace();
+  for (sim::Fault& fault : faults) {
+    if (is_triton())
+      fault.notes.push_back({fault.remark.site, "the kernel itself passed: this is in Iron's code for it"});
+  }
   outcome.findings = sim::findings_of(std::move(faults), code_->sites, store, *options_);
   return outcome;
 }

@@ -6,6 +6,7 @@
 
 #include "compiler/scalar/target.h"
 #include "runtime/cuda/tensor_maps.h"
+#include "runtime/cuda_sim/group_order.h"
 #include "runtime/cuda_sim/memory.h"
 #include "runtime/sim/faults.h"
 
@@ -64,6 +65,7 @@ class Launch {
   bool is_parallel() const { return is_parallel_; }
   void back_up(Worker& worker, const Memory& tensor, std::uint64_t chunk) const;
 
+  bool is_triton() const { return code_->function->language == ir::Language::triton; }
   const Code& code() const { return *code_; }
   const abi::LaunchPlan& plan() const { return *plan_; }
   const sim::Options& options() const { return *options_; }
@@ -83,7 +85,7 @@ class Launch {
   /// Return a constant, or a scalar parameter
   std::uint64_t bits_of(ir::ValueId value) const;
 
-  std::uint32_t cluster_at(std::uint64_t rank) const;
+  std::uint32_t cluster_at(std::uint64_t rank) const { return order_[rank]; }
   std::array<std::uint32_t, 3> group_id(std::uint32_t cluster, unsigned rank) const;
 
   /// Return how many of a real group's threads do any work
@@ -110,7 +112,7 @@ class Launch {
   Dim3 groups_;
   std::uint64_t clusters_;
   std::uint64_t resident_clusters_;
-  std::uint64_t stride_ = 1;  // Between the clusters of consecutive ranks.
+  GroupOrder order_;
   std::size_t shared_bytes_;
 
   std::vector<Memory> tensors_;

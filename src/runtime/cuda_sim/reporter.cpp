@@ -13,12 +13,6 @@ constexpr std::uint32_t of_sums = 1 << 17;
 constexpr std::uint32_t of_left_operand = of_sums + 1;
 constexpr std::uint32_t of_group_end = of_sums + 2;
 
-const char* verb(Use use, bool is_past = false) {
-  constexpr std::array present{"reads", "writes", "atomically reads", "atomically writes"};
-  constexpr std::array past{"read", "wrote", "atomically read", "atomically wrote"};
-  return (is_past ? past : present).at(static_cast<std::size_t>(use));
-}
-
 // Returns PTX's name for an instruction that is a warp's, or that goes on after its thread has.
 const char* ptx_name(ir::Opcode code) {
   using enum ir::Opcode;
@@ -63,6 +57,12 @@ const char* action_on_mbarrier(ir::Opcode code) {
 }
 
 }  // namespace
+
+const char* verb(Use use, bool is_past) {
+  constexpr std::array present{"reads", "writes", "atomically reads", "atomically writes"};
+  constexpr std::array past{"read", "wrote", "atomically read", "atomically wrote"};
+  return (is_past ? past : present).at(static_cast<std::size_t>(use));
+}
 
 std::string Reporter::who(const Access& access) const {
   const std::string thread =

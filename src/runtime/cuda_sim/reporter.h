@@ -7,6 +7,9 @@
 
 namespace iron::device::cuda_sim {
 
+/// Return "reads", "atomically wrote" or the like
+const char* verb(Use use, bool is_past = false);
+
 class Reporter {
  public:
   struct Wait {

@@ -40,6 +40,10 @@ StepFunction multiply_in_warp, start_product, await_products;
 /// Return how to compute an instruction whose `code`, `operand` and `result` are set
 LaneFunction lane_function_for(const Instruction& instruction);
 
+/// Return what an atomic leaves in memory, if it writes
+std::optional<std::uint64_t> atomic_result(ir::Opcode atomic, DType dtype, std::uint64_t old,
+                                           std::uint64_t operand, std::uint64_t expected);
+
 /// Return each value of a dtype of at most 16 bits, by its pattern
 const float* values_by_pattern(DType dtype);
 

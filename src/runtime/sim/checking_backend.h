@@ -9,6 +9,7 @@ namespace iron::device {
 class CheckingBackend : public HostBackend {
  public:
   const std::shared_ptr<HostLauncher>& launcher() const { return launcher_; }
+  const std::shared_ptr<const CodeStore>& store() const { return store_; }
 
   void set_checks(const Checks& checks) final { launcher_->set_checks(checks); }
   std::vector<Finding> take_findings() final { return launcher_->take_findings(); }
@@ -30,9 +31,11 @@ class CheckingBackend : public HostBackend {
   }
 
  protected:
-  using HostBackend::HostBackend;
+  CheckingBackend(DeviceInfo info, std::shared_ptr<const CodeStore> store)
+      : HostBackend(std::move(info)), store_(std::move(store)) {}
 
  private:
+  std::shared_ptr<const CodeStore> store_;
   std::shared_ptr<HostLauncher> launcher_ = std::make_shared<HostLauncher>();
 };
 

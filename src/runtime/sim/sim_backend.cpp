@@ -44,7 +44,7 @@ class CheckedProgram : public EmittedProgram {
 class SimBackend : public CheckingBackend {
  public:
   explicit SimBackend(std::shared_ptr<const CodeStore> store)
-      : CheckingBackend(describe_sim(0, *store)), store_(std::move(store)) {}
+      : CheckingBackend(describe_sim(0, *store), store) {}
 
   Generated generate(Specialization specialization) const override {
     return generate_for_launch(specialization);
@@ -52,20 +52,17 @@ class SimBackend : public CheckingBackend {
 
   std::shared_ptr<const Program> load(const Generated& generated) override {
     HostLibrary compiled =
-        compile_for_host(metal_request(abi::MetalTask::checked_host, generated.source), *store_);
+        compile_for_host(metal_request(abi::MetalTask::checked_host, generated.source), *store());
     return std::make_shared<CheckedProgram>(
-        generated, sim::HostKernel(std::move(compiled.library), std::move(compiled.kernel), store_),
+        generated, sim::HostKernel(std::move(compiled.library), std::move(compiled.kernel), store()),
         launcher());
   }
 
   std::shared_ptr<const MetalProgram> load_metal(const detail::MetalSource& source,
                                                  const Constants& constants) override {
-    return load_on_host(metal_request(abi::MetalTask::checked_host, source, constants), store_,
+    return load_on_host(metal_request(abi::MetalTask::checked_host, source, constants), store(),
                         launcher());
   }
-
- private:
-  std::shared_ptr<const CodeStore> store_;
 };
 
 }  // namespace

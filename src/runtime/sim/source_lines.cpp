@@ -41,7 +41,8 @@ std::string SourceLines::text_of(const abi::host::Location& location) {
 
 bool SourceLines::allows(const abi::host::Location& location, FindingKind kind) {
   const std::string above = text_of({location.file, location.line - 1});
-  return lists(text_of(location), kind) || (trim(above).starts_with("//") && lists(above, kind));
+  const bool is_comment = trim(above).starts_with(location.file.ends_with(".py") ? "#" : "//");
+  return lists(text_of(location), kind) || (is_comment && lists(above, kind));
 }
 
 std::string SourceLines::name_declared_at(const abi::host::Location& location,

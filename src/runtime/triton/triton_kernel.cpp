@@ -10,11 +10,13 @@
 #include "runtime/sim/checking_backend.h"
 #include "runtime/specializing_program.h"
 #include "runtime/triton/arguments.h"
+#include "runtime/triton/checker/launch.h"
 #include "support/errors.h"
 
 namespace iron::detail {
 namespace {
 
+namespace checker = device::triton_checker;
 using device::Backend;
 using device::TritonArguments;
 
@@ -117,6 +119,21 @@ class TritonKernel::State {
     return variants_.emplace_back(std::move(variant));
   }
 
+  // Returns whether the lowering should run as well.
+  bool interpret(const device::CheckingBackend& backend, Dim3 programs, TritonArguments arguments,
+                 const TritonSimulation& simulation) {
+    std::call_once(is_interpretable_, [&] {
+      triton::ImportOptions options = options_;
+      options.is_interpreted = true;
+      interpreted_ = std::make_unique<checker::Code>(triton::import_kernel(module_, options));
+    });
+    const device::sim::Options options = backend.launcher()->options();
+    const checker::Call call{programs, arguments, &parameters_, &simulation, backend.info().processors};
+    auto [outcome, is_undone] = checker::Launch(*interpreted_, call, options).run(*backend.store());
+    backend.launcher()->conclude(std::move(outcome));
+    return is_undone;
+  }
+
  private:
   void check(TritonArguments arguments) const {
     const std::string& name = module_.kernel().symbol;
@@ -137,6 +154,8 @@ class TritonKernel::State {
   std::vector<TritonParameter> parameters_;
   std::mutex mutex_;
   std::list<Variant> variants_;
+  std::once_flag is_interpretable_;
+  std::unique_ptr<checker::Code> interpreted_;
 };
 
 TritonKernel::TritonKernel(std::string_view ttir, const TritonOptions& options)
@@ -170,9 +189,13 @@ std::vector<std::string> TritonKernel::remarks(const Device& device, Dim3 progra
 }
 
 void TritonKernel::launch(const Device& device, Dim3 programs, TritonArguments arguments,
-                          Stream stream) const {
+                          Stream stream, const TritonSimulation& simulation) const {
   if (programs.x == 0 || programs.y == 0 || programs.z == 0) return;
+  const auto* checking = dynamic_cast<const device::CheckingBackend*>(Access::backend(device).get());
+  std::vector<TritonArgument> resolved;
+  if (checking != nullptr) arguments = resolved = checker::with_storages(arguments, simulation);
   const State::Variant& variant = state_->variant_for(device, programs, arguments);
+  if (checking != nullptr && !state_->interpret(*checking, programs, arguments, simulation)) return;
   variant.program->submit(grid_of(programs, variant.imported), state_->bind(variant, arguments),
                           stream);
 }

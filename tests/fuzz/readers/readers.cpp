@@ -8,6 +8,8 @@
 #include "cli/project/manifest.h"
 #include "compiler/ir/text/parse.h"
 #include "compiler/ir/text/print.h"
+#include "compiler/triton/import.h"
+#include "compiler/triton/syntax/parse.h"
 #include "harness/run/npy.h"
 #include "harness/tune/store.h"
 #include "measure/report/diff.h"
@@ -88,6 +90,17 @@ void read_ir(std::string_view bytes) {
   }
 }
 
+void read_triton(std::string_view bytes) {
+  try {
+    const triton::Module module = triton::parse(bytes);
+    triton::import_kernel(module, {.spans_storage = true});
+    triton::import_kernel(module, {.is_interpreted = true});
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::internal) throw std::logic_error(error.what());
+    throw;
+  }
+}
+
 void read_log_format(std::string_view bytes) {
   using Type = device::LogArgument::Type;
   std::array<device::LogArgument, 8> arguments{};
@@ -119,6 +132,7 @@ std::span<const Reader> readers() {
       {"project", read_project},
       {"run", read_run},
       {"store", read_store},
+      {"triton", read_triton},
       {"winners", read_winners},
   });
   return all;

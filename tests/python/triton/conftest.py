@@ -27,7 +27,7 @@ def enabled():
         yield
 
 
-@pytest.fixture(params=["cpu", "sim", "cuda"])
+@pytest.fixture(params=["cpu", "sim", "sim:sm_90", "cuda"])
 def device(request):
     """Kernels run on each of Iron's devices. The value is where PyTorch must put their tensors."""
     if request.param == "cuda":

@@ -237,7 +237,6 @@ def test_bad_grids_and_arguments_are_refused(checker):
         ((x, "y", out, 64, 32), "'y' is of the type str"),
         ((x, y.numpy(), out, 64, 32), "'y' is of the type .*ndarray"),
         ((x, y.to("meta"), out, 64, 32), "'y' is neither in the host's memory"),
-        ((x, y.data_ptr(), out, 64, 32), "'y' is a bare address|is on the host and not pinned"),
         ((x, -1, out, 64, 32), "'y' is no address"),
         ((x, y, out, out, 32), "'n' needs a number"),
         ((x, y, out, 2**70, 32), "'n' "),

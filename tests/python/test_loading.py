@@ -62,6 +62,7 @@ def test_the_readme_and_the_guide_run(tmp_path, sim):
     shutil.copytree(root / "examples" / "python", tmp_path / "examples" / "python")
     pages = (root / "README.md").read_text() + (root / "docs/guides/python.md").read_text()
     examples = re.findall(r"^```python\n(.*?)^```", pages, re.M | re.S)
+    examples = [one for one in examples if "@triton.jit" not in one]  # The Triton tests run those.
     assert len(examples) > 3
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path)

@@ -59,12 +59,14 @@ void add_files(const triton::Imported& imported, std::string_view kind, const Tr
     throw usage_error("a Triton kernel is emitted as msl, cuda or ptx, and not as '{}'", kind);
   const passes::CudaGpu gpu =
       build.arch.empty() ? passes::CudaGpu() : cuda::architecture_named(build.arch);
-  device::Specialization specialization{
-      .group = imported.threads, .traced = std::make_shared<const ir::Function>(imported.function)};
+  const auto function = std::make_shared<ir::Function>(imported.function);
+  device::Specialization specialization{.group = imported.threads, .traced = function};
   specialization.passes.gpu = gpu;
-  // Nothing would check what MSL assumed.
-  if (kind != "msl" && build.programs)
+  if (kind != "msl" && build.programs) {  // Nothing would check what MSL assumed.
     specialization.example = example_launch(imported, *build.programs, build.example);
+    // Whether splitting pays would be assumed too, and launches refused only for their size.
+    function->splitting = {ir::Splitting::Kind::split_k, 1};
+  }
   const device::Generated generated =
       device::generate(kind == "msl" ? device::Target::msl : device::Target::cuda, specialization);
   const emit::Source& source = generated.source;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "compiler/emit/code_writer.h"
 #include "harness/ship/launcher/checks.h"
@@ -72,6 +73,7 @@ std::string formula_of(const ir::Function& function, const ir::Op& op,
   std::vector<std::string> operands;
   for (const ir::ValueId operand : op.operands) operands.push_back(formulas[operand]);
   if (form_of(op.code) == ir::Form::conversion) return operands[0];
+  if (op.code == bit_not && function.dtype(op.result()) == boolean) return '!' + operands[0];
   if (op.code == mul && function.equals(op.operands[0], 1)) return operands[1];
   if (op.code == add && function.equals(op.operands[0], 0)) return operands[1];
   constexpr std::size_t longest = 200;
@@ -81,25 +83,51 @@ std::string formula_of(const ir::Function& function, const ir::Op& op,
   return formula.size() > longest ? "..." : formula;
 }
 
-}  // namespace
+struct Condition {
+  ir::ValueId value;
+  std::string formula;
+};
 
-std::vector<std::string> describe_assumptions(const passes::Assumptions& assumptions) {
-  const ir::Function& function = assumptions.function;
+// Conjunctions are taken apart, so that a refusal names the part that is false.
+std::vector<Condition> conditions_of(const ir::Function& function) {
   std::vector<std::string> formulas(function.values.size());
+  std::vector<bool> is_required(function.values.size());
+  for (const ir::Op& op : function.body.ops | std::views::reverse) {
+    const bool is_conjunction = op.code == Opcode::bit_and && is_required[op.result()];
+    if (op.code != Opcode::require && !is_conjunction) continue;
+    if (is_conjunction) is_required[op.result()] = false;
+    for (const ir::ValueId operand : op.operands) is_required[operand] = true;
+  }
+  std::vector<bool> varies(function.values.size());
   for (ir::ValueId id = 0; id < function.values.size(); ++id) {
+    varies[id] = function.is_parameter(id);
     if (function.is_parameter(id)) formulas[id] = function.parameters[id].name;
     if (function.is_constant(id))
       formulas[id] = std::to_string(passes::range_of_leaf(function, id, {}).low);
   }
-  std::vector<std::string> required;
   for (const ir::Op& op : function.body.ops) {
-    if (op.code == Opcode::require) {
-      required.push_back(formulas[op.operands[0]]);
-    } else {
-      formulas[op.result()] = formula_of(function, op, formulas);
-    }
+    if (op.code == Opcode::require) continue;
+    formulas[op.result()] = formula_of(function, op, formulas);
+    varies[op.result()] =
+        op.operands.empty() ||
+        std::ranges::any_of(op.operands, [&](ir::ValueId v) { return varies[v]; });
   }
-  return required;
+  std::vector<Condition> conditions;
+  for (ir::ValueId id = 0; id < function.values.size(); ++id) {
+    if (!is_required[id] || !varies[id]) continue;
+    const std::string& formula = formulas[id];
+    conditions.push_back(
+        {id, formula.starts_with('(') ? formula.substr(1, formula.size() - 2) : formula});
+  }
+  return conditions;
+}
+
+}  // namespace
+
+std::vector<std::string> describe_assumptions(const passes::Assumptions& assumptions) {
+  std::vector<std::string> formulas;
+  for (const Condition& one : conditions_of(assumptions.function)) formulas.push_back(one.formula);
+  return formulas;
 }
 
 std::string assumptions_function(const passes::Assumptions& assumptions) {
@@ -121,16 +149,13 @@ std::string assumptions_function(const passes::Assumptions& assumptions) {
                                  : formatted("UINT64_C({:#x})", function.bits(id));
     define(id, formatted("iron_point({}, {})", bits, dtype_in_c(function.dtype(id))));
   }
-  const std::vector<std::string> formulas = describe_assumptions(assumptions);
-  auto formula = formulas.begin();
   for (const ir::Op& op : function.body.ops) {
-    if (op.code != Opcode::require) {
-      define(op.result(), range_in_c(function, op));
-      continue;
-    }
-    out.line("if (r{}.low != 1) return iron_fail(error, IRON_REFUSED, \"%s\", {});", op.operands[0],
+    if (op.code != Opcode::require) define(op.result(), range_in_c(function, op));
+  }
+  for (const auto& [value, formula] : conditions_of(function)) {
+    out.line("if (r{}.low != 1) return iron_fail(error, IRON_REFUSED, \"%s\", {});", value,
              literal(formatted("{} refuses this launch: it was built for those in which {}",
-                               function.name, *formula++)));
+                               function.name, formula)));
   }
   out.line("(void)groups;");
   out.line("return IRON_OK;");

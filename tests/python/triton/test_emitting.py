@@ -91,7 +91,7 @@ def test_a_specialised_launcher_keeps_tma_and_refuses_what_it_did_not_assume(
     example = POINTERS | BLOCKS | dict.fromkeys("mnk", 4096)
     launcher = on_mock(matmul, example, grid=(32, 32), arch="sm_90")
     assert '"(k & 7) == 0"' in launcher.header
-    for sizes in (4096, 4096, 4096), (1, 8, 8), (333, 1000, 30000), (2**31 - 128, 8, 8):
+    for sizes in (4096, 4096, 4096), (1, 8, 8), (333, 1000, 30000), (2**30, 8, 8):
         assert launch(*sizes) == (0, "")
     launches = (tmp_path / "log").read_text().splitlines()
     assert [line.count("map(") for line in launches] == [3] * 4

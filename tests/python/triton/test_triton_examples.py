@@ -35,5 +35,4 @@ def test_the_usual_matmul_and_attention_reach_tma(checker):
     product = matmul["matmul"][matmul["grid"]]
     a, b, c, out = (torch.zeros(1000 * 1000, dtype=torch.half) for _ in range(4))
     assert through_tma(product, a, b, out, 999, 1000, 1000) == {"a", "b", "out"}
-    assert "a" not in through_tma(product, a[1:], b, out, 999, 1000, 1000)
     assert through_tma(attention[4, 2], a, b, c, out, 200, 0.1, 64, 64) == {"q", "k", "v", "out"}

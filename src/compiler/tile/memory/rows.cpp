@@ -86,6 +86,16 @@ Rows rows_of_view(Builder& builder, const Window& window, Shape shape,
           assumed};
 }
 
+Rows within_tile(Rows rows, unsigned columns) {
+  rows.span = [wider = std::move(rows.span), columns](Integer place) {
+    RowSpan row = wider(place);
+    row.first = max(row.first, row.first.like(0));
+    row.end = min(row.end, row.end.like(columns));
+    return row;
+  };
+  return rows;
+}
+
 Rows rows_of_spans(Builder& builder, ValueId array, std::size_t count, unsigned columns,
                    const std::function<RowSpan(Integer)>& span, const Attributes& assumed) {
   const Integer zero = number(builder, 0);

@@ -61,6 +61,9 @@ Rows rows_of_view(ir::Builder& builder, const ir::Window& window, ir::Shape shap
                   const std::function<Integer(Integer place)>& row,
                   const ir::Attributes& assumed = {});
 
+/// Return rows that may be accessed only in the tile's own columns
+Rows within_tile(Rows rows, unsigned columns);
+
 /// `span` gives each of a thread's `count` rows of a `gather_rows` or a `scatter_rows`
 Rows rows_of_spans(ir::Builder& builder, ir::ValueId array, std::size_t count, unsigned columns,
                    const std::function<RowSpan(Integer place)>& span,

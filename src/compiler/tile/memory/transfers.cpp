@@ -12,6 +12,20 @@ namespace iron::passes::tiles {
 
 using namespace ir;
 
+namespace {
+
+// Misaligned rows are read in chunks that reach past the tile, where another group may be writing.
+bool may_race_beside_tile(const Function& function, const Op& load) {
+  if (!has_window(load.code) || !function.is_parameter(load.array()) ||
+      load.attributes.alignment == chunk_of(function.dtype(load.array())))
+    return false;
+  return function.may_alias(load.array()) || any_op(function.body, [&](const Op& op) {
+           return writes_memory(op.code) && op.array() == load.array();
+         });
+}
+
+}  // namespace
+
 std::string name_of_access(const Function& function, const Op& access) {
   const std::string array = function.is_parameter(access.array())
                                 ? function.parameters[access.array()].name
@@ -144,8 +158,10 @@ Fragment Transfers::compute(const Op& op, const Layout& wanted) {
     default: break;
   }
   const Layout layout = for_memory(op.result(), wanted);
-  const Rows rows = rows_of(op, shape, layout);
+  Rows rows = rows_of(op, shape, layout);
   remark_on_width(op, rows, layout);
+  if (thread_.machine.is_cuda() && may_race_beside_tile(*source_, op))
+    rows = within_tile(std::move(rows), shape.columns);
   return load_fragment(thread_, rows, shape, layout, other());
 }
 

@@ -3,6 +3,7 @@
 It raises `Undefined` for a launch whose result Triton does not define, so that another is drawn.
 """
 
+import functools
 import itertools
 from types import SimpleNamespace
 
@@ -66,15 +67,17 @@ class Language(SimpleNamespace):
     float16, float32, int16, int64, uint32 = np.float16, np.float32, np.int16, np.int64, np.uint32
 
     def __init__(self):
-        same = {
-            "minimum": np.minimum,
-            "maximum": np.maximum,
-            "where": np.where,
-            "trans": np.transpose,
-        }
-        same |= {"arange": np.arange, "zeros": np.zeros, "cumsum": np.cumsum, "flip": np.flip}
-        same["sum"] = lambda value, axis, keep_dims: value.sum(axis, keepdims=keep_dims)
-        same["max"] = lambda value, axis, keep_dims: value.max(axis, keepdims=keep_dims)
+        plain = np.minimum, np.maximum, np.where, np.arange, np.zeros, np.flip
+        same = {function.__name__: function for function in plain}
+        for name, reduce in {"sum": np.sum, "max": np.max, "argmax": np.argmax}.items():
+            same[name] = lambda value, axis, keep_dims, f=reduce: f(value, axis, keepdims=keep_dims)
+        same["reduce"] = lambda value, axis, combine, keep_dims: np.expand_dims(
+            functools.reduce(combine, np.moveaxis(value, axis, 0)), axis
+        )
+        same["cumsum"] = lambda value, axis, reverse=False: (
+            np.flip(np.flip(value, axis).cumsum(axis), axis) if reverse else value.cumsum(axis)
+        )
+        same["trans"] = np.transpose
         same["dot"] = lambda a, b, sums: sums + a.astype(np.float32) @ b.astype(np.float32)
         same["cdiv"] = lambda a, b: (a + b - 1) // b
         for name, function in same.items():

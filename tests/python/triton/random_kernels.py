@@ -9,7 +9,29 @@ SIZES = ["m", "n", "depth", "other_size"]
 STRIDES = ["x_stride", "y_stride", "out_stride", "unit"]
 SCALARS = [*SIZES, *STRIDES, "shift", "flag"]
 
+# Each lets some elements depend on others along an axis.
+MIXES = [
+    "tl.sum(total, {}, keep_dims=True)",
+    "tl.max(total, {}, keep_dims=True)",
+    "tl.reduce(total, {}, larger_size, keep_dims=True)",
+    "tl.argmax(total, {}, keep_dims=True)",
+    "tl.cumsum(total, {})",
+    "tl.cumsum(total, {}, reverse=True)",
+    "tl.flip(total, {})",
+]
+
 HEADER = f"""\
+@jit
+def larger_size(a, b):
+    return tl.where(tl.maximum(a, -a - 0.5) > tl.maximum(b, -b - 0.5), a, b)
+
+
+@jit
+def from_memory(pointer, number):
+    # The host cannot know the result.
+    return tl.where(tl.load(pointer) < 99, number, 0)
+
+
 @jit
 def helper(value, flag):
     if flag > 0:
@@ -40,6 +62,7 @@ class Writer:
         self.draw, self.lines, self.depth, self.count = draw, [], 1, 0
         # Most oddities stop an access from being a view, so some kernels must have few.
         self.oddness = draw.choice([0.05, 0.15, 0.4])
+        self.masking = draw.choice([0.1, 0.6])
 
     def usually(self, usual, *odd):
         return self.draw.choice(odd if self.draw.random() < self.oddness else usual)
@@ -141,8 +164,8 @@ class Writer:
             f"{base} + ({total})" if self.draw.random() < 0.5 else f"{base} + {total}"
         )
 
-    def load(self, pointers, axes, chance=0.6):
-        mask = self.mask(axes, chance)
+    def load(self, pointers, axes):
+        mask = self.mask(axes, self.masking)
         other = self.usually(["0"], "3", "flag", f"{axes[-1].name}{axes[-1].view} % 4")
         return self.define(
             f"tl.load({pointers}, {mask}, {other})" if mask else f"tl.load({pointers})"
@@ -222,7 +245,7 @@ class Writer:
     def statement(self, axes):
         draw = self.draw
         axis = draw.randrange(len(axes))
-        kind = draw.choice(["add"] * 4 + ["loop"] * 2 + ["mix", "mix", "if", "call", "return"])
+        kind = draw.choice(["add"] * 4 + ["loop"] * 2 + ["mix"] * 4 + ["if", "call", "return"])
         if kind == "add":
             self.line(f"total = total + {self.tile(axes)}")
         elif kind == "loop":
@@ -233,12 +256,7 @@ class Writer:
                 lambda loaded: self.line(f"total = total + {loaded}"),
             )
         elif kind == "mix":
-            mixed = [
-                "sum(total, {}, keep_dims=True)",
-                "max(total, {}, keep_dims=True)",
-                "cumsum(total, {})",
-            ]
-            self.line(f"total = total + tl.{draw.choice(mixed).format(axis)}")
+            self.line(f"total = total + {draw.choice(MIXES).format(axis)}")
         elif kind == "call":
             self.line("total = helper(total, flag)")
         elif kind == "return" and self.depth == 1:
@@ -276,6 +294,9 @@ def random_kernel(draw):
         sides = draw.choice(
             [[64], [256], [1, 32], [32, 1], [4, 8], [16, 32], [32, 64], [8, 16], [2, 4, 16]]
         )
+    for name in SCALARS:
+        if draw.random() < writer.oddness / 4:
+            writer.line(f"{name} = from_memory(x, {name})")
     steps = ["tl.program_id(0)", "tl.program_id(1)", "flag"]
     axes = in_order(*map(writer.axis, sides, ["m", "n", "other_size"], steps))
     writer.line(f"total = tl.zeros({sides}, tl.float32)")

@@ -25,7 +25,7 @@ def jit(function):
 
 
 def defined_launches(draw, source, sides):
-    """Yield a grid, storages, where the tensors are in them, scalars, and the storages afterwards."""
+    """Yield a grid, storages, the tensors' places in them, scalars, and their results."""
     language = Language()
     names = {"tl": language, "jit": lambda function: function}
     exec(source, names)

@@ -15,6 +15,7 @@ bool share_storage(const TritonArgument& a, const TritonArgument& b) {
 }
 
 ConstValue as_parameter(ConstValue number, DType dtype) {
+  if (dtype == boolean) return number.to_double() != 0;
   return is_integer(dtype) ? sign_extend(dtype, number.bits(dtype)) : number;
 }
 

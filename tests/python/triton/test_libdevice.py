@@ -159,11 +159,11 @@ def test_the_fast_functions_are_near(device):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_exponents_may_be_integers(checker, dtype):
+def test_exponents_may_be_integers(device, dtype):
     x = floats(dtype, 0)
     reach = 2.4 * np.finfo(dtype).maxexp
     n = (np.random.default_rng(1).uniform(-1, 1, COUNT) ** 3 * reach).astype(np.int32)
-    found = results("cpu", {"ldexp": 2, "pow": 2, "ilogb": 1}, [x, n])
+    found = results(device, {"ldexp": 2, "pow": 2, "ilogb": 1}, [x, n])
     with np.errstate(all="ignore"):
         np.testing.assert_array_equal(found["ldexp"], np.ldexp(x, n))
     assert_near(found, {"pow": (2, np.power)}, [x, n], 4)
@@ -181,7 +181,7 @@ def rounded(exact, mode, dtype):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_directed_roundings_are_exact(checker, dtype):
+def test_directed_roundings_are_exact(device, dtype):
     formulas = {
         "add": (2, lambda x, y, z: x + y),
         "sub": (2, lambda x, y, z: x - y),
@@ -194,7 +194,7 @@ def test_directed_roundings_are_exact(checker, dtype):
     arrays = [np.where(array == 0, dtype(3), array) for array in arrays]
     modes = ("rz", "rd", "ru")
     counts = {f"{name}_{mode}": row[0] for name, row in formulas.items() for mode in modes}
-    found = results("cpu", counts | {"nextafter": 2}, arrays)
+    found = results(device, counts | {"nextafter": 2}, arrays)
     rows = [[Fraction(float(value)) for value in row] for row in zip(*arrays, strict=True)]
     for name in counts:
         right = [rounded(formulas[name[:3]][1](*row), name[4:], dtype) for row in rows]
@@ -202,7 +202,7 @@ def test_directed_roundings_are_exact(checker, dtype):
     np.testing.assert_array_equal(found["nextafter"], np.nextafter(*arrays[:2]))
 
 
-def test_conversions_round_as_their_names_say(checker):
+def test_conversions_round_as_their_names_say(device):
     x = np.nan_to_num(floats(np.float32, 0), nan=-2.5).clip(-1e9, 1e9)
     expected = {
         "llrint": np.rint(x),
@@ -211,12 +211,12 @@ def test_conversions_round_as_their_names_say(checker):
         "float2ll_ru": np.ceil(x),
         "float_as_int": x.view(np.int32),
     }
-    for name, found in results("cpu", dict.fromkeys(expected, 1), [x], np.int64).items():
+    for name, found in results(device, dict.fromkeys(expected, 1), [x], np.int64).items():
         np.testing.assert_array_equal(found, expected[name], name)
     n = np.random.default_rng(0).integers(-(2**63), 2**63, COUNT) >> np.arange(COUNT) % 64
     n[0] = 2**63 - 1
     names = {f"ll2float_{mode}": 1 for mode in ("rz", "rd", "ru")}
-    for name, found in results("cpu", names, [n], np.float32).items():
+    for name, found in results(device, names, [n], np.float32).items():
         right = [rounded(Fraction(int(value)), name[-2:], np.float32) for value in n]
         np.testing.assert_array_equal(found, right, name)
 

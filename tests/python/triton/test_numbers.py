@@ -87,6 +87,18 @@ def test_a_shift_past_the_width_leaves_no_bits(device):
     assert out.cpu().T.tolist() == [[value % 2**32 for value in row] for row in rows]
 
 
+@triton.jit
+def choose(out, flag: tl.int1):
+    tl.store(out, tl.where(flag, 5, 6))
+
+
+def test_any_number_may_be_given_for_a_flag(checker):
+    out = torch.zeros(2)
+    choose[(1,)](out, 2)
+    choose[(1,)](out[1:], 0)
+    assert out.tolist() == [5, 6]
+
+
 def philox(seed, counter):
     """Philox4x32-10, from Salmon and others' paper."""
     words, key = [counter, 0, 0, 0], [seed % 2**32, seed >> 32]
@@ -133,7 +145,6 @@ def follow_addresses(table, out, other):
     tl.store(out + 16 + at, tl.load(even, at < 4, 0) + tl.load(tl.gather(odd, 7 - at, 0)))
 
 
-@pytest.mark.parametrize("device", ["cpu"], indirect=True)
 def test_a_pointer_keeps_every_bit_of_its_address(device):
     other = torch.arange(10, 18, dtype=torch.int32, device=device)
     addresses = [other.data_ptr() + 8 * (k % 3) for k in range(4)] + [1, 2, 3, -1]

@@ -1,5 +1,7 @@
 """`tl.dot` in each precision and shape, and `tl.dot_scaled` in each format."""
 
+import re
+
 import pytest
 import torch
 import triton
@@ -31,6 +33,16 @@ def test_each_precision_is_as_near_as_it_promises(device):
     for found, bound in zip(out, bounds.values(), strict=True):
         torch.testing.assert_close(found[1:].double(), exact[1:], rtol=0, atol=bound)
         assert found[0, 0] == torch.inf
+
+
+@pytest.mark.parametrize(
+    ("precision", "factors"),
+    [("ieee", set()), ("tf32x3", {"tf32"}), ("bf16x3", {"bf16"}), ("bf16x6", {"bf16"})],
+)
+def test_split_precisions_use_tensor_cores(checker, precision, factors):
+    a = torch.zeros(32, 32)
+    kernel = in_each_precision[(1,)](a, a, a.clone(), (tl.constexpr(precision),))
+    assert set(re.findall(r"mma\.sync\S*\.f32\.(\w+)", kernel.asm["cuda"])) == factors
 
 
 @pytest.mark.parametrize("device", ["sim:sm_90"], indirect=True)

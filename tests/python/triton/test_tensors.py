@@ -5,6 +5,8 @@ import torch
 import triton
 import triton.language as tl
 
+import iron
+
 
 @triton.jit
 def compose(scale, shift, later_scale, later_shift):
@@ -47,6 +49,24 @@ def test_scans_keep_their_order_both_ways(device, shape, axis):
         scanned([(v,) for v in lines.flip(0)], lambda total, v: v.where(v > 0, total)).flip(0),
     ]
     assert out.tolist() == [one.movedim(0, axis).tolist() for one in expected]
+
+
+@triton.jit
+def common_divisor(a, b):
+    while b != 0:
+        a, b = b, a % b
+    return a
+
+
+@triton.jit
+def reduce_by_loop(x):
+    tl.store(x, tl.reduce(tl.load(x + tl.arange(0, 4)), 0, common_divisor))
+
+
+def test_a_combiner_that_loops_is_refused(device):
+    line = common_divisor.fn.__code__.co_firstlineno + 2
+    with pytest.raises(iron.Error, match=rf"tensors.py:{line}: .*combiner"):
+        reduce_by_loop[(1,)](torch.ones(4, dtype=torch.int32, device=device))
 
 
 @triton.jit

@@ -27,7 +27,7 @@ class Lockstep {
       if (block.operations.empty()) continue;
       for (const Successor& next : block.operations.back().successors) ++arrivals[next.label].awaited;
     }
-    Arrivals entry{&region.front(), 0, arguments, mask};
+    const Arrivals entry{&region.front(), 0, arguments, mask};
     Arrivals exit;
     for (std::vector<const Arrivals*> ready{&entry}; !ready.empty();) {
       const Arrivals here = *ready.back();

@@ -41,7 +41,8 @@ template <class T>
 #define IRON_LANEWISE(T, expression)                                                            \
   +[]([[maybe_unused]] const Instruction& instruction, Register& result, const Register& first, \
       const Register& second, const Register& third) {                                          \
-    Word* out = result.data();                                                                  \
+    Register own; /* It aliases no operand, so the loop can be in vectors. */                   \
+    Word* out = own.data();                                                                     \
     const Word* as = first.data();                                                              \
     const Word* bs = second.data();                                                             \
     const Word* cs = third.data();                                                              \
@@ -51,6 +52,7 @@ template <class T>
       [[maybe_unused]] const auto c = from_word<T>(cs[lane]);                                   \
       out[lane] = to_word(expression);                                                          \
     }                                                                                           \
+    result = own;                                                                               \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -70,7 +72,8 @@ template <class T>
 std::make_unsigned_t<T> quotient(T a, T b) {
   using Bits = std::make_unsigned_t<T>;
   if (b == 0) return 0;
-  return std::is_signed_v<T> && b == static_cast<T>(-1) ? 0 - static_cast<Bits>(a) : static_cast<Bits>(a / b);
+  return std::is_signed_v<T> && b == static_cast<T>(-1) ? 0 - static_cast<Bits>(a)
+                                                        : static_cast<Bits>(a / b);
 }
 
 template <class T>
@@ -82,13 +85,22 @@ LaneFunction integer_function(ir::Opcode code) {
     case sub: return IRON_LANEWISE(Bits, a - b);
     case mul: return IRON_LANEWISE(Bits, a * b);
     case div: return IRON_LANEWISE(T, quotient(a, b));
-    case rem: return IRON_LANEWISE(T, static_cast<Bits>(a) - (quotient(a, b) * static_cast<Bits>(b)));
+    case rem:
+      return IRON_LANEWISE(T, static_cast<Bits>(a) - (quotient(a, b) * static_cast<Bits>(b)));
     case min: return IRON_LANEWISE(T, a < b ? a : b);
     case max: return IRON_LANEWISE(T, a < b ? b : a);
     case shl: return IRON_LANEWISE(Bits, a << (b % (8 * sizeof(T))));
     case shr: return IRON_LANEWISE(T, a >> (static_cast<Bits>(b) % (8 * sizeof(T))));
     default: return comparison_function<T>(code);
   }
+}
+
+// Only NaNs and ties take a branch, which random data would otherwise defeat.
+template <class T>
+[[gnu::always_inline]] inline T extreme(T a, T b, T usual, bool is_least) {
+  if (std::islessgreater(a, b)) [[likely]]
+    return usual;
+  return std::isnan(b) || (a == b && std::signbit(a) == is_least) ? a : b;
 }
 
 template <class T>
@@ -101,8 +113,8 @@ LaneFunction float_function(ir::Opcode code) {
     case div: return IRON_LANEWISE(T, a / b);
     case neg: return IRON_LANEWISE(T, -a);
     case abs: return IRON_LANEWISE(T, std::abs(a));
-    case min: return IRON_LANEWISE(T, std::isnan(b) || a < b || (a == b && std::signbit(a)) ? a : b);
-    case max: return IRON_LANEWISE(T, std::isnan(b) || a > b || (a == b && !std::signbit(a)) ? a : b);
+    case min: return IRON_LANEWISE(T, extreme(a, b, a < b ? a : b, true));
+    case max: return IRON_LANEWISE(T, extreme(a, b, a > b ? a : b, false));
     case sqrt: return IRON_LANEWISE(T, std::sqrt(a));
     case fma: return IRON_LANEWISE(T, std::fma(a, b, c));
     case exp: return IRON_LANEWISE(T, std::exp(a));
@@ -186,7 +198,9 @@ void convert_integers(const Instruction& instruction, Register& result, const Re
                       const Register& /*b*/, const Register& /*c*/) {
   const Word sign = is_signed_integer(instruction.operand) ? sign_bit(instruction.operand) : 0;
   const Word kept = all_ones(instruction.result);
-  for (unsigned lane = 0; lane < simd_size; ++lane) result[lane] = ((a[lane] ^ sign) - sign) & kept;
+  Register own;
+  for (unsigned lane = 0; lane < simd_size; ++lane) own[lane] = ((a[lane] ^ sign) - sign) & kept;
+  result = own;
 }
 
 // An inactive lane's register may hold a wider value, from an earlier use.
@@ -222,8 +236,10 @@ LaneFunction quick_function(const Instruction& instruction) {
   const DType from = instruction.operand;
   if (instruction.code == ir::Opcode::cast) {
     if (is_integer(from) && is_integer(instruction.result)) return convert_integers;
-    if (from == i32 && instruction.result == f32) return IRON_LANEWISE(std::int32_t, static_cast<float>(a));
-    if (from == f32 && is_half(instruction.result)) return IRON_LANEWISE(float, from_double(instruction.result, a));
+    if (from == i32 && instruction.result == f32)
+      return IRON_LANEWISE(std::int32_t, static_cast<float>(a));
+    if (from == f32 && is_half(instruction.result))
+      return IRON_LANEWISE(float, from_double(instruction.result, a));
     return is_float(from) && size_of(from) < 4 && instruction.result == f32 ? widen_floats
                                                                             : nullptr;
   }

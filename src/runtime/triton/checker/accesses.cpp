@@ -31,53 +31,86 @@ void write_as(Word address, Word value) {
   std::memcpy(std::bit_cast<void*>(address), &bits, sizeof bits);
 }
 
+// Returns whether all that the mask lets through are in the storage. It has no branch on the data.
+bool compute_addresses(const Launch::Tensor& tensor, const Tile& indices, const Tile& mask,
+                       Tile& addresses) {
+  const Storage storage = tensor.storage.value_or(Storage{});
+  const Word size = tensor.element_bytes;
+  const Word start = tensor.start;
+  const Word room = storage.bytes >= size ? storage.bytes - size + 1 : 0;
+  const Word* const index = indices.words();
+  const Word* const is_on = mask.words();
+  const std::size_t index_reach = indices.reach();
+  const std::size_t mask_reach = mask.reach();
+  Word* const found = addresses.words();
+  Word farthest = 0;
+  for (std::size_t k = 0, count = addresses.count; k < count; ++k) {
+    const Word address = start + (index[k & index_reach] * size);
+    const Word kept = 0 - is_on[k & mask_reach];
+    found[k] = address & kept;
+    farthest = std::max(farthest, (address - storage.start) & kept);
+  }
+  return farthest < room;
+}
+
 // Returns each element's address, or 0 for one that is masked off or outside its tensor.
 Held locate(Program& program, const Step& step, const Tile& mask) {
   Launch& launch = *program.launch;
-  const Launch::Tensor tensor = launch.tensor(step);
+  const Launch::Tensor& tensor = launch.tensor(step);
   const Held indices = program.operand(step, 1);
   program.require_defined(step, mask, "is in this mask");
   program.require_defined(step, *indices, "is part of an address here", &mask);
+  const bool writes = step.op->code != ir::Opcode::gather;
+  Storage storage = tensor.storage.value_or(Storage{});
+  if (writes) launch.memory().back_up(storage);
   Held addresses = program.pool->make(step.count);
-  Word* const found = addresses->words();
-  const Word* const index = indices->words();
-  const Word* const is_on = mask.words();
-  const std::uint32_t index_reach = indices->reach();
-  const std::uint32_t mask_reach = mask.reach();
-  Storage storage{};
-  for (std::uint32_t k = 0, count = step.count; k < count; ++k) {
-    const Word address = tensor.start + (index[k & index_reach] * tensor.element_bytes);
-    found[k] = is_on[k & mask_reach] != 0 ? address : 0;
-    if (holds(storage, address, tensor.element_bytes) || is_on[k & mask_reach] == 0) continue;
-    const auto next =
-        tensor.storage ? tensor.storage : launch.memory().find(address, tensor.element_bytes);
-    if (next && holds(*next, address, tensor.element_bytes)) {
-      storage = *next;
-      if (step.op->code != ir::Opcode::gather) launch.memory().back_up(storage);
+  if (compute_addresses(tensor, *indices, mask, *addresses)) return addresses;
+  for (std::uint32_t k = 0; k < step.count; ++k) {
+    Word& address = addresses->words()[k];
+    if (mask[k] == 0 || holds(storage, address, tensor.element_bytes)) continue;
+    if (const auto other =
+            tensor.storage ? std::nullopt : launch.memory().find(address, tensor.element_bytes)) {
+      storage = *other;
+      if (writes) launch.memory().back_up(storage);
     } else {
-      launch.reporter().out_of_bounds(program, step, address);
-      found[k] = 0;
+      launch.reporter().out_of_bounds(program, step, std::exchange(address, 0));
     }
   }
   return addresses;
 }
 
-void track(Program& program, const Step& step, Use use, Word address, std::size_t bytes,
-           bool repeats = false) {
-  const Access access{program.number, program.now, step.number, use};
-  if (const Access* rival = program.launch->races().add(program, access, address, bytes, repeats))
-    program.launch->reporter().race(program, step, access, *rival, address);
-}
+// Adds one step's accesses of one kind to the history.
+class Tracker {
+ public:
+  Tracker(Program& program, const Step& step, Use use)
+      : program_(&program),
+        step_(&step),
+        access_{program.number, program.now, step.number, use},
+        races_(&program.launch->races()) {}
+
+  [[gnu::always_inline]] void add(Word address, std::size_t bytes, bool repeats = false) {
+    if (const Access* rival = races_->add(*program_, access_, address, bytes, repeats, last_))
+      program_->launch->reporter().race(*program_, *step_, access_, *rival, address);
+  }
+
+ private:
+  Program* program_;
+  const Step* step_;
+  Access access_;
+  Races* races_;
+  Races::Change last_;
+};
 
 void track_load(Program& program, const Step& step, const Tile& addresses) {
   const Launch::Tensor& tensor = program.launch->tensor(step);
   const bool is_volatile = step.op->attributes.is_volatile;
   program.has_polled = program.has_polled || is_volatile;
   if (!tensor.may_race) return;
+  Tracker reads(program, step, Use::read);
   for (const Word address : std::span(addresses.words(), addresses.count)) {
     if (address == 0) continue;
     is_volatile ? program.launch->races().synchronize(program, address)
-                : track(program, step, Use::read, address, tensor.element_bytes);
+                : reads.add(address, tensor.element_bytes);
   }
 }
 
@@ -98,7 +131,7 @@ Word update_element(Program& program, const Step& step, Word address, Word value
   const auto result = cuda_sim::atomic_result(step.lanes.code, dtype, old, value, expected);
   const bool changes = result.value_or(old) != old;
   if (launch.tensor(step).may_race)
-    track(program, step, changes ? Use::atomic_write : Use::atomic_read, address, sizeof(T));
+    Tracker(program, step, changes ? Use::atomic_write : Use::atomic_read).add(address, sizeof(T));
   if (launch.code().has_fence && (!is_float(dtype) || launch.code().uses[step.op->result()] > 0)) {
     launch.races().observe(address, program.clock.observed);
     if (changes) launch.races().release(program, address);
@@ -132,12 +165,14 @@ void store_tile(Program& program, const Step& step) {
   const Held addresses = locate(program, step, *mask);
   program.require_defined(step, *values, "is stored here", mask.get());
   with_unsigned_of(tensor.element_bytes, [&]<class T>(T /*model*/) {
-    for (std::uint32_t k = 0; k < step.count; ++k) {
-      const Word address = (*addresses)[k];
+    Tracker writes(program, step, Use::write);
+    const Word* const places = addresses->words();
+    const Word* const words = values->words();
+    for (std::uint32_t k = 0, count = step.count, reach = values->reach(); k < count; ++k) {
+      const Word address = places[k];
       if (address == 0) continue;
-      const Word value = (*values)[k];
-      if (tensor.may_race)
-        track(program, step, Use::write, address, sizeof(T), read_as<T>(address) == value);
+      const Word value = words[k & reach];
+      if (tensor.may_race) writes.add(address, sizeof(T), read_as<T>(address) == value);
       write_as<T>(address, value);
     }
   });

@@ -20,10 +20,14 @@ template <class T>
 std::vector<T> decoded(const Tile& tile, std::uint32_t count, DType dtype, Word kept) {
   std::vector<T> values(count);
   const Word* words = tile.words();
-  const std::uint32_t reach = tile.reach();
   const auto decode_with = [&](const auto& decode) {
-    for (std::uint32_t k = 0; k < count; ++k)
-      values[k] = static_cast<T>(decode(words[k & reach] & kept));
+    if (tile.count == 1)
+      return void(std::ranges::fill(values, static_cast<T>(decode(*words & kept))));
+    // A loop of a known length gets vectors.
+    T* next = values.data();
+    for (const Word* end = words + count; words != end; words += simd_size, next += simd_size) {
+      for (unsigned k = 0; k < simd_size; ++k) next[k] = static_cast<T>(decode(words[k] & kept));
+    }
   };
   if (size_of(dtype) < 4) {
     const float* patterns = cuda_sim::values_by_pattern(dtype);

@@ -60,7 +60,8 @@ Races::NodeId Races::prepend(const Access& access, NodeId list) {
   for (NodeId id = list, k = 0; id != 0 && k < farthest; id = nodes_[id].next, ++k) {
     const Access& old = nodes_[id].access;
     if (old.use != access.use) continue;
-    if ((old.program == access.program && old.time == access.time) || (!has_fences_ && ++alike == 2))
+    if ((old.program == access.program && old.time == access.time) ||
+        (!has_fences_ && ++alike == 2))
       return list;
   }
   NodeId& latest = latest_[access.step];
@@ -73,7 +74,7 @@ Races::NodeId Races::prepend(const Access& access, NodeId list) {
 
 Races::Change Races::change_for(const Program& program, const Access& access, Cell cell,
                                 bool repeats) {
-  Change change{access, repeats, cell, cell, nullptr};
+  Change change{cell, cell, repeats};
   const Access& written = nodes_[cell.write].access;
   if (access.use != Use::write) {
     change.rival = follows_write(program, cell)
@@ -111,7 +112,6 @@ void Races::synchronize(Program& program, std::uintptr_t address) {
     plain_logs_.emplace_back().add(written->program, only_actor, clock);
     program.clock.seen.learn({&plain_logs_.back(), 1});
   }
-  last_ = {};
 }
 
 }  // namespace iron::device::triton_checker

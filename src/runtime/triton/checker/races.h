@@ -27,6 +27,23 @@ struct Access {
 /// need only be compared with their neighbour.
 class Races {
  public:
+  using NodeId = std::uint32_t;  ///< 0 is the empty list.
+
+  struct Cell {
+    NodeId write;
+    NodeId others;  ///< All else since the last write that changed it. A write here was repeated.
+
+    friend bool operator==(const Cell&, const Cell&) = default;
+  };
+
+  /// What an access did to an element. It does the same to the next, if that was alike.
+  struct Change {
+    Cell before = {~NodeId{0}, 0};
+    Cell after = {};
+    bool repeats = false;
+    const Access* rival = nullptr;
+  };
+
   /// `granule` is the size of the smallest element. Without fences, nothing orders two programs.
   Races(std::size_t granule, std::size_t steps, bool has_fences);
 
@@ -34,15 +51,18 @@ class Races {
   ///
   /// A write `repeats` if the element has that value already. After another write, that changes
   /// nothing whenever it comes, and so races with nothing.
-  const Access* add(const Program& program, const Access& access, std::uintptr_t address,
-                    std::size_t bytes, bool repeats) {
+  [[gnu::always_inline]] const Access* add(const Program& program, const Access& access,
+                                           std::uintptr_t address, std::size_t bytes, bool repeats,
+                                           Change& last) {
     const Access* rival = nullptr;
     Cell* first = &cell_at(address);
+    // Few writes follow another, and for the rest it would only spoil the reuse of `last`.
+    repeats = repeats && first->write != 0;
     for (Cell& cell : std::span(first, bytes >> granule_bits_)) {
-      if (cell != last_.before || access != last_.access || repeats != last_.repeats)
-        last_ = change_for(program, access, cell, repeats);
-      cell = last_.after;
-      if (last_.rival != nullptr) rival = last_.rival;
+      if (cell != last.before || repeats != last.repeats)
+        last = change_for(program, access, cell, repeats);
+      cell = last.after;
+      if (last.rival != nullptr) rival = last.rival;
     }
     return rival;
   }
@@ -59,27 +79,10 @@ class Races {
  private:
   static constexpr unsigned page_bits = 12;
 
-  using NodeId = std::uint32_t;  // 0 is the empty list.
-
   struct Node {
     Access access;
     NodeId next;
     unsigned uses;  // A bit for each `Use` from here on.
-  };
-
-  struct Cell {
-    NodeId write;
-    NodeId others;  // All else since the last write that changed it. A write here was repeated.
-
-    friend bool operator==(const Cell&, const Cell&) = default;
-  };
-
-  struct Change {
-    Access access;
-    bool repeats;
-    Cell before;
-    Cell after;
-    const Access* rival;
   };
 
   Cell& cell_at(std::uintptr_t address) {
@@ -98,7 +101,6 @@ class Races {
   bool has_fences_;
   std::deque<Node> nodes_;
   std::vector<NodeId> latest_;  // By step.
-  Change last_ = {};
   std::unordered_map<std::uintptr_t, std::vector<Cell>> pages_;
   std::uintptr_t page_number_ = ~std::uintptr_t{0};
   Cell* page_ = nullptr;

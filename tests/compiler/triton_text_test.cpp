@@ -73,6 +73,16 @@ TEST(TritonText, RefusesWhatIsPastALimit) {
       "at most 320 parameters");
 }
 
+TEST(TritonText, RefusesAShortTextThatStandsForMuch) {
+  expect_text_refused(ttir_with("tt.store " + numbered_lines(20000, "i1 ")),
+                      "at most 16384 tokens");
+  expect_text_refused(ttir_with("%" + std::string(999, 'v') + ":1000 = f"), "at most 16384 tokens");
+  expect_text_refused(ttir_with("", numbered_lines(1024, "tt.func private @f<k>()\n")),
+                      "at most 1024 functions");
+  expect_text_refused(ttir_with(numbered_lines(300, "cf.br ^b<k>\n^b<k>:\n")),
+                      "nest more than 200 deep");
+}
+
 TEST(TritonText, RefusesCallsThatMultiply) {
   const std::string functions =
       numbered_lines(

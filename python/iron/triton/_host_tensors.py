@@ -31,7 +31,7 @@ def is_asked_by_program() -> bool:
     while frame.f_code.co_name == "__torch_function__" and frame.f_back:
         frame = frame.f_back
     module: str = frame.f_globals.get("__name__", "")
-    return module.partition(".")[0] not in ("torch", "iron")
+    return module.partition(".")[0] not in ("torch", "iron", "concurrent")  # Iron's thread pools.
 
 
 def _tensors_in(values: Iterable[Any]) -> Iterator[Any]:

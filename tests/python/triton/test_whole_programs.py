@@ -119,6 +119,14 @@ def test_cuda_tensors_stay_on_the_host():
     assert not moved.is_cuda
 
 
+def test_a_tuned_kernel_takes_cuda_tensors():
+    tuned = triton.autotune([triton.Config({}, num_warps=n) for n in (1, 2)], key=[])(triple)
+    with running_on("sim"):
+        out = torch.empty(4, device="cuda")
+        tuned[(1,)](torch.ones_like(out), out)
+    assert out.tolist() == [3] * 4
+
+
 def test_other_threads_are_checked_too():
     findings = []
 

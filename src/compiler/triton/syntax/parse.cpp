@@ -15,6 +15,12 @@ constexpr std::uint64_t max_tensor_elements = 1 << 20;  // Triton's own limit.
 constexpr std::size_t max_tensor_rank = 32;
 constexpr std::uint64_t max_results = 1024;
 
+// A short text can stand for much memory, or much searching.
+constexpr std::size_t max_functions = 1024;
+constexpr std::size_t max_operations = 1 << 19;
+constexpr std::size_t max_line_tokens = 1 << 14;
+constexpr std::size_t max_tokens = 1 << 23;
+
 std::optional<DType> dtype_named(std::string_view name) {
   static const std::map<std::string_view, DType> dtypes{
       {"i1", boolean}, {"i8", i8},           {"i16", i16},      {"i32", i32},
@@ -71,6 +77,8 @@ class Parser {
       throw in_.error("expected one module");
     locate(modules[0]);
     Module module{std::move(modules[0].regions[0][0].operations), locations_.files()};
+    if (module.functions.size() > max_functions)
+      throw usage_error("a module of TTIR has at most {} functions", max_functions);
     for (const Operation& function : module.functions) {
       if (function.name != "tt.func") throw function.error("is not supported outside a function");
     }
@@ -88,7 +96,16 @@ class Parser {
     }
   }
 
+  void count_tokens(std::size_t count) {
+    if (std::exchange(counted_line_, in_.line_number()) != in_.line_number()) line_tokens_ = 0;
+    if ((line_tokens_ += count) > max_line_tokens)
+      throw in_.error(formatted("a line has at most {} tokens", max_line_tokens));
+    if ((tokens_ += count) > max_tokens)
+      throw in_.error(formatted("a module has at most {} tokens", max_tokens));
+  }
+
   void read_alias() {
+    count_tokens(1);
     const std::string alias(in_.word());
     in_.expect("=");
     if (in_.accept("loc(")) locations_.define(alias, std::string(in_.until(")")));
@@ -101,12 +118,14 @@ class Parser {
       in_.expect("%");
       const std::string name(in_.name());
       if (!in_.accept(":")) {
+        count_tokens(1);
         op.results.push_back(name);
         continue;
       }
       const std::uint64_t count = parse_natural(in_.word()).value_or(max_results + 1);
       if (count + op.results.size() > max_results)
         throw in_.error(formatted("an op has at most {} results", max_results));
+      count_tokens(count * (1 + (name.size() / 16)));
       for (std::uint64_t k = 0; k < count; ++k) op.results.push_back(formatted("{}#{}", name, k));
     } while (in_.accept(","));
     in_.expect("=");
@@ -114,6 +133,7 @@ class Parser {
 
   void read_attributes(Operation& op) {
     while (!in_.accept("}")) {
+      count_tokens(1);
       const std::string key = in_.peek() == '"' ? in_.string() : std::string(in_.word());
       std::string& value = op.attributes[key] = "true";
       if (in_.accept("=")) value = in_.peek() == '"' ? in_.string() : in_.until(",}");
@@ -124,7 +144,10 @@ class Parser {
   Successor read_successor() {
     Successor successor{std::string(in_.name()), {}};
     if (!in_.accept("(")) return successor;
-    for (; in_.accept("%"); in_.accept(",")) successor.operands.emplace_back(in_.name());
+    for (; in_.accept("%"); in_.accept(",")) {
+      count_tokens(1);
+      successor.operands.emplace_back(in_.name());
+    }
     in_.until(")");
     in_.expect(")");
     return successor;
@@ -157,9 +180,12 @@ class Parser {
   Operation read_operation(unsigned depth) {
     Operation op;
     op.line = {"TTIR", in_.line_number()};
+    if (++operations_ > max_operations)
+      throw in_.error(formatted("a module has at most {} ops", max_operations));
     read_results(op);
     op.name = in_.peek() == '"' ? in_.string() : in_.word();
     for (std::string keyword; in_.peek() != '\n';) {
+      count_tokens(1);
       std::string previous = std::exchange(keyword, {});
       if (in_.accept("%")) {
         read_value(op, std::move(previous));
@@ -209,6 +235,10 @@ class Parser {
 
   Cursor in_;
   Locations locations_;
+  std::size_t operations_ = 0;
+  std::size_t tokens_ = 0;
+  std::size_t line_tokens_ = 0;
+  unsigned counted_line_ = 0;
 };
 
 }  // namespace

@@ -129,7 +129,8 @@ class StepMaker {
 
   void plan_move(Step& step) {
     const Op& op = *step.op;
-    if (op.code == Opcode::broadcast) return broadcast_operands(step, function_->shape(op.result()));
+    if (op.code == Opcode::broadcast)
+      return broadcast_operands(step, function_->shape(op.result()));
     const ir::IndexMap map = ir::IndexMap::of(*function_, op);
     if (map.is_identity() && step.count == count_of(op.operands[0])) return;
     Table table(step.count);
@@ -138,15 +139,35 @@ class StepMaker {
   }
 
   void set_lanes(Step& step, Opcode code, DType operand, DType result) const {
-    step.lanes = {.step = nullptr, .code = code, .operand = operand, .result = result, .op = step.op};
+    step.lanes = {
+        .step = nullptr, .code = code, .operand = operand, .result = result, .op = step.op};
     step.lanes.compute = cuda_sim::lane_function_for(step.lanes);
   }
 
-  void add_combiner(ValueId value, std::set<ValueId>& added, Steps& steps) {
-    if (!is_combined_[value] || !added.insert(value).second) return;
-    const Op& op = *definitions_[value];
-    for (const ValueId operand : op.operands) add_combiner(operand, added, steps);
-    steps.push_back(op.code == Opcode::combiner_input ? Step{&op} : step_of(op));
+  // A value's number is greater than its operands'.
+  Steps combiner_of(const Op& op) {
+    std::set<ValueId> needed;
+    const auto combined = std::span(op.operands).subspan(op.results.size());
+    for (std::vector<ValueId> waiting(combined.begin(), combined.end()); !waiting.empty();) {
+      const ValueId value = waiting.back();
+      waiting.pop_back();
+      if (is_combined_[value] && needed.insert(value).second)
+        std::ranges::copy(definitions_[value]->operands, std::back_inserter(waiting));
+    }
+    Steps steps;
+    for (const ValueId value : needed) {
+      const Op& inner = *definitions_[value];
+      steps.push_back(inner.code == Opcode::combiner_input ? Step{&inner} : step_of(inner));
+    }
+    return steps;
+  }
+
+  void plan_product(Step& step) {
+    const Op& op = *step.op;
+    const auto batches = [&](ValueId tile) { return function_->shape(tile).batches; };
+    if (batches(op.operands[0]) != batches(op.operands[1]))
+      throw error_at(op.line, "tt.dot needs as many matrices on each side");
+    step.tables[2] = broadcasting(function_->shape(op.operands[2]), function_->shape(op.result()));
   }
 
   void plan_combining(Step& step) {
@@ -178,10 +199,7 @@ class StepMaker {
     if (op.code == Opcode::tile_sum) return set_lanes(step, Opcode::add, dtype, dtype);
     if (op.code == Opcode::tile_max) return set_lanes(step, Opcode::max, dtype, dtype);
     if (op.code == Opcode::tile_min) return set_lanes(step, Opcode::min, dtype, dtype);
-    std::set<ValueId> added;
-    step.blocks.emplace_back();
-    for (const ValueId value : std::span(op.operands).subspan(op.results.size()))
-      add_combiner(value, added, step.blocks.front());
+    step.blocks.push_back(combiner_of(op));
   }
 
   std::uint32_t site_of(SourceLine line) {
@@ -211,7 +229,7 @@ class StepMaker {
       broadcast_operands(step, function_->shape(op.index()));
       if (op.code == Opcode::scatter_atomic) step.lanes.code = ir::opcode_named(op.text);
     } else if (op.code == Opcode::dot) {
-      step.tables[2] = broadcasting(function_->shape(op.operands[2]), function_->shape(op.result()));
+      plan_product(step);
     }
     for (const ir::Block& block : op.blocks) step.blocks.push_back(steps_of(block));
     return step;
@@ -240,7 +258,8 @@ class StepMaker {
 
 }  // namespace
 
-Code::Code(triton::Imported kernel) : imported(std::move(kernel)), uses(ir::count_uses(function())) {
+Code::Code(triton::Imported kernel)
+    : imported(std::move(kernel)), uses(ir::count_uses(function())) {
   steps = StepMaker(*this).steps_of(function().body);
 }
 

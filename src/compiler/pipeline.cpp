@@ -23,6 +23,7 @@
 #include "compiler/scalar/unpack_nibbles.h"
 #include "compiler/scalar/unroll.h"
 #include "compiler/scalar/widen.h"
+#include "compiler/targets/cpu/guard_accesses.h"
 #include "compiler/targets/cpu/loop_fission.h"
 #include "compiler/targets/cpu/loop_interchange.h"
 #include "compiler/targets/cpu/predicate.h"
@@ -205,6 +206,10 @@ Function lower(Function function, Target target, const Options& options) {
                     [&](const Function& input) { return unpack_nibbles(input, target); });
   if (has_tiles) lower_tiles(passes);
   if (has_tiles && is_triton) recover_structure(passes, options.assumer);
+  if (is_triton && target == Target::cpu) {
+    passes.require("guard-accesses",
+                   [&](const Function& input) { return guard_accesses(input, options.assumer); });
+  }
   if (has_tiles && target != Target::cpu)
     lower_gpu_tiles(passes, {target, options.gpu, threads}, options.assumer);
   if (has_tiles && target == Target::cpu) {

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from importlib import import_module
 from typing import Any
 
+import torch
 import triton
 from triton.backends import Backend, backends
 from triton.runtime import Autotuner
@@ -11,6 +12,7 @@ from triton.runtime import Autotuner
 from . import _autotune
 from ._compiler import IronBackend, cache_key
 from ._driver import IronDriver
+from ._dynamo import untraced
 from ._kernel import IronKernel
 
 
@@ -31,3 +33,6 @@ def install(stack: ExitStack) -> None:
     _replace(stack, compiler, "CompiledKernel", IronKernel)
     _replace(stack, compiler, "get_cache_key", cache_key)
     _replace(stack, Autotuner, "run", _autotune.run)
+    if not torch.cuda.is_available():
+        for launcher in (Autotuner, triton.JITFunction):
+            _replace(stack, launcher, "run", untraced(launcher.run))

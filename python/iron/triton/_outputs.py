@@ -40,7 +40,8 @@ class Region:
         whole = storage.nbytes() // tensor.element_size() * tensor.element_size()
         first, end = (0, whole) if is_whole else _span(tensor)
         self._origin = (_span(tensor)[0] - first) // tensor.element_size()
-        everything = torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(storage)
+        with torch._C.DisableTorchFunction():  # A mode would take it for a new tensor.
+            everything = torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(storage)
         self._bytes = everything[first:end]
         self._original = self.copy()
         # What a caller has filled with one value is meant to show where nothing is stored.

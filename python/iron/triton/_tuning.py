@@ -31,6 +31,10 @@ class _Candidate:
     """As hooks take them."""
     launch: Launch
 
+    def compile(self) -> None:
+        kernel, grid, values = self.launch
+        kernel.launcher.compile(grid, values)
+
 
 @dataclass
 class _Result:
@@ -113,9 +117,7 @@ class Tuning:
                 except _UNUSABLE as error:
                     failures.append((config, error))
                     continue
-                kernel, grid, values = candidate.launch
-                in_context = contextvars.copy_context().run
-                job = pool.submit(in_context, kernel.launcher.compile, grid, values)
+                job = pool.submit(contextvars.copy_context().run, candidate.compile)
                 pending.append((candidate, job))
         for candidate, job in pending:
             try:

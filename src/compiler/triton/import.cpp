@@ -22,6 +22,10 @@ std::string name_of(const Operation& kernel, const Binding& binding) {
   const std::string name = as_identifier(kernel.operands[binding.argument]);
   if (binding.kind == Binding::Kind::address) return name + "_address";
   if (binding.kind == Binding::Kind::first_element) return name + "_first";
+  if (binding.kind == Binding::Kind::elements_before)
+    return formatted("{}_{}_before", name, to_string(binding.counted));
+  if (binding.kind == Binding::Kind::elements_in_all)
+    return formatted("{}_{}_in_all", name, to_string(binding.counted));
   const bool is_own = binding.dtype == kernel.type(binding.argument).dtype;
   return is_own ? name : formatted("{}_as_{}", name, to_string(binding.dtype));
 }

@@ -20,11 +20,14 @@ struct Binding {
     tensor,         ///< The argument's memory as `dtype`. That of `any_memory` starts at address 0.
     address,        ///< Of that tensor
     first_element,  ///< The index in that tensor that the argument points to
+    elements_before,  ///< These two follow a tensor, as `guard_accesses` wants its limits
+    elements_in_all,
   };
 
   Kind kind;
   std::size_t argument;
   DType dtype;
+  DType counted = u8;  ///< The elements of a limit
 
   friend bool operator==(const Binding&, const Binding&) = default;
 };
@@ -40,11 +43,14 @@ struct ImportOptions {
   /// reach
   bool spans_storage = false;
 
+  /// Whether each tensor comes with its limits
+  bool has_limits = false;
+
   /// Whether the first parameters are the kernel's own, in their order, even if they are not used
   bool keeps_signature = false;
 
-  /// Whether it is for the checker to interpret. Each load is then a `gather`, which says whether it
-  /// is volatile, or `without_other`.
+  /// Whether it is for the checker to interpret. Each load is then a `gather`, which says whether
+  /// it is volatile, or `without_other`.
   bool is_interpreted = false;
 };
 

@@ -143,7 +143,13 @@ Value indices_of(Importer& in, const Value& pointers) {
 }
 
 ValueId tensor_of(Importer& in, const Pointer& pointer, DType dtype) {
-  return in.parameter({Binding::Kind::tensor, pointer.argument, dtype});
+  using enum Binding::Kind;
+  const ValueId found = in.parameter({tensor, pointer.argument, dtype});
+  if (in.options().has_limits && pointer.argument != any_memory) {
+    for (const auto limit : {elements_before, elements_in_all})
+      in.parameter({limit, pointer.argument, u64, dtype});
+  }
+  return found;
 }
 
 // The argument's own dtype saves a second tensor, which would alias the first.

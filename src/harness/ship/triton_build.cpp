@@ -34,7 +34,7 @@ void check_parameters(const triton::Imported& imported) {
 passes::ExampleLaunch example_launch(const triton::Imported& imported, Dim3 programs,
                                      const std::vector<ConstValue>& values) {
   passes::ExampleLaunch example{programs, {}};
-  for (const auto& [kind, argument, dtype] : imported.bindings) {
+  for (const auto& [kind, argument, dtype, counted] : imported.bindings) {
     example.parameters.push_back(
         values.at(argument).bits(kind == triton::Binding::Kind::tensor ? u64 : dtype));
   }

@@ -38,7 +38,7 @@ std::vector<Argument> bind_arguments(const triton::Imported& imported, TritonArg
                                      bool spans_storage) {
   std::vector<Argument> bound;
   bound.reserve(imported.bindings.size());
-  for (const auto& [kind, place, dtype] : imported.bindings) {
+  for (const auto& [kind, place, dtype, counted] : imported.bindings) {
     if (place == triton::any_memory) {
       bound.emplace_back(BufferView(nullptr, 0, dtype));
       continue;
@@ -48,10 +48,13 @@ std::vector<Argument> bind_arguments(const triton::Imported& imported, TritonArg
     const std::size_t before = spans_storage ? (given.address - given.storage) / size : 0;
     const std::uintptr_t start = given.address - (before * size);
     const std::size_t bytes = given.storage + given.storage_bytes - start;
+    const std::size_t preceding = (start - given.storage) / size_of(counted);
     switch (kind) {
       case Kind::scalar: bound.emplace_back(as_parameter(given.number, dtype)); break;
       case Kind::address: bound.emplace_back(static_cast<std::int64_t>(start)); break;
       case Kind::first_element: bound.emplace_back(before); break;
+      case Kind::elements_before: bound.emplace_back(preceding); break;
+      case Kind::elements_in_all: bound.emplace_back(preceding + (bytes / size_of(counted))); break;
       case Kind::tensor:
         bound.emplace_back(BufferView(std::bit_cast<void*>(start), bytes / size_of(dtype), dtype));
     }

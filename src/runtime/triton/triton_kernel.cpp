@@ -12,6 +12,7 @@
 #include "runtime/triton/arguments.h"
 #include "runtime/triton/checker/launch.h"
 #include "support/errors.h"
+#include "support/text.h"
 
 namespace iron::detail {
 namespace {
@@ -112,6 +113,8 @@ class TritonKernel::State {
       if (known.backend == backend && known.options.aliased == options.aliased) return known;
     }
     options.spans_storage = checks_accesses(*backend);
+    options.has_limits = !options.spans_storage && !backend->info().is_gpu &&
+                         environment("IRON_CHECK_BOUNDS") != "0";
     Variant variant{backend, options, triton::import_kernel(module_, options)};
     const device::Specialization first = specialize(variant, programs, arguments);
     variant.program = device::load_specialized(backend, first,
@@ -128,7 +131,8 @@ class TritonKernel::State {
       interpreted_ = std::make_unique<checker::Code>(triton::import_kernel(module_, options));
     });
     const device::sim::Options options = backend.launcher()->options();
-    const checker::Call call{programs, arguments, &parameters_, &simulation, backend.info().processors};
+    const checker::Call call{programs, arguments, &parameters_, &simulation,
+                             backend.info().processors};
     auto [outcome, is_undone] = checker::Launch(*interpreted_, call, options).run(*backend.store());
     backend.launcher()->conclude(std::move(outcome));
     return is_undone;
@@ -191,7 +195,8 @@ std::vector<std::string> TritonKernel::remarks(const Device& device, Dim3 progra
 void TritonKernel::launch(const Device& device, Dim3 programs, TritonArguments arguments,
                           Stream stream, const TritonSimulation& simulation) const {
   if (programs.x == 0 || programs.y == 0 || programs.z == 0) return;
-  const auto* checking = dynamic_cast<const device::CheckingBackend*>(Access::backend(device).get());
+  const auto* checking =
+      dynamic_cast<const device::CheckingBackend*>(Access::backend(device).get());
   std::vector<TritonArgument> resolved;
   if (checking != nullptr) arguments = resolved = checker::with_storages(arguments, simulation);
   const State::Variant& variant = state_->variant_for(device, programs, arguments);

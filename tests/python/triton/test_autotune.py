@@ -9,6 +9,7 @@ import triton.language as tl
 
 import iron
 from iron.triton import TuningWarning
+from iron.triton._session import running_on
 
 pytestmark = pytest.mark.filterwarnings("error::iron.triton.TuningWarning")
 
@@ -128,6 +129,13 @@ def test_rounding_may_differ_and_what_does_not_fit_is_skipped(checker):
     torch.testing.assert_close(out, a.float() @ b.float(), atol=1e-3, rtol=1e-3)
     with pytest.raises(triton.OutOfResources):
         tuned(product, {"BLOCK": 1024}, {"BLOCK": 8})[(1,)](a, b, out, 128)
+
+
+def test_a_program_that_asks_for_a_gpu_is_tuned_on_the_host():
+    with running_on("sim"):
+        x, total = torch.ones(100, device="cuda"), torch.zeros(1, device="cuda")
+        tuned(accumulate, {}, {"BLOCK": 64}, restore_value=["x"])[blocks](x, total, 100)
+        assert (x.is_cuda, total.is_cuda, total.item(), x.sum().item()) == (True, True, 100, 200)
 
 
 def test_the_checker_sees_every_configuration(checker):

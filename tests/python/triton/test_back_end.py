@@ -145,14 +145,47 @@ def test_an_explicit_target_is_left_to_triton():
 
 
 @pytest.mark.filterwarnings("ignore:Triton, and not Iron")
-def test_torch_compile_works_while_enabled(gpu):
+@pytest.mark.parametrize("device", ["cpu", "cuda"], indirect=True)
+def test_torch_compile_works_while_enabled(device):
     def twice(x):
         out = torch.empty_like(x)
         add[(4,)](x, x.sin(), out, 128, BLOCK=32)
         return out.cos()
 
-    x = torch.randn(128, device=gpu)
-    torch.testing.assert_close(torch.compile(twice)(x), twice(x))
+    if device == "cpu" and torch.cuda.is_available():
+        pytest.skip("where there is a GPU, torch.compile takes Triton's kernels for that")
+    x = torch.randn(128, device=device)
+    backend = "inductor" if device == "cuda" else "aot_eager"
+    torch.testing.assert_close(torch.compile(twice, backend=backend)(x), twice(x))
+
+
+@triton.jit(do_not_specialize=["read", "written", "step"])
+def copy_from(x, out, read, written, step):
+    i, rows = tl.arange(0, 8), tl.arange(0, 4)[:, None]
+    values = (
+        tl.load(x + read + rows * 8 + i, rows < 3) + tl.load(x + i * i * step) + tl.load(x + step)
+    )
+    tl.store(out + written + rows * 8 + i, values, rows < 3)
+
+
+def test_the_processor_stops_before_a_kernel_leaves_a_storage():
+    x, memory = torch.ones(64), np.zeros(128, np.float32)
+    out = torch.from_numpy(memory[32:64])[8:]
+    copy_from[(1,)](x[8:], out, -8, -8, 1)
+    copy_from[(1,)](x, out, 40, 0, 0)
+    for tensor, scalars, message in [
+        (x, (41, 0, 1), "load is outside the storage of 'x'"),
+        (x, (-1, 0, 1), "load is outside"),
+        (x, (2**30, 0, 1), "load is outside"),
+        (x, (0, 0, 2), "load is outside"),
+        (x, (0, 0, -(2**24)), "load is outside"),
+        (x[:0], (0, 0, 0), "load is outside"),
+        (x, (0, 1, 1), "store is outside the storage of 'out'"),
+        (x, (0, -9, 1), "store is outside"),
+    ]:
+        with pytest.raises(iron.Error, match=rf"test_back_end.py:\d+: .*{message}"):
+            copy_from[(1,)](tensor, out, *scalars)
+    assert memory.tolist() == [0] * 32 + [3] * 32 + [0] * 64
 
 
 @triton.heuristics({"LAST": lambda arguments: arguments["pair"][1][0] - 1})

@@ -35,7 +35,7 @@ std::vector<Launch::Tensor> Launch::bind_tensors() const {
   const std::set<std::size_t>& written = code_->imported.written;
   const std::set<std::size_t> aliased = find_aliased(call_.arguments, written);
   std::vector<Tensor> tensors;
-  for (const auto& [kind, place, dtype] : code_->imported.bindings) {
+  for (const auto& [kind, place, dtype, counted] : code_->imported.bindings) {
     Tensor& tensor = tensors.emplace_back();
     if (kind != triton::Binding::Kind::tensor) continue;
     tensor.element_bytes = size_of(dtype);
@@ -84,7 +84,8 @@ void Launch::run_programs() {
   std::list<Program> resident;
   std::size_t polling = 0;
   Timer::time_point since = Timer::now();
-  for (std::uint64_t rank = 0; (rank < count || !resident.empty()) && !options_->is_interrupted();) {
+  for (std::uint64_t rank = 0;
+       (rank < count || !resident.empty()) && !options_->is_interrupted();) {
     if (polling >= resident.size() && resident.size() < room && rank < count) {
       if (spare.empty()) spare = fixed;
       resident.push_front({this, &pool_, std::exchange(spare, {}), order[rank], rank});
@@ -120,9 +121,9 @@ Launch::Verdict Launch::run(const CodeStore& store) {
   options_->throw_if_interrupted();
   const std::vector<sim::Fault>& faults = reporter_.faults().all();
   outcome.findings = sim::findings_of(faults, code_->sites, store, *options_);
-  const bool goes_on = call_.simulation->runs_lowering && outcome.findings.empty() &&
-                       !outcome.failure &&
-                       std::ranges::count(faults, FindingKind::out_of_bounds, &sim::Fault::kind) == 0;
+  const bool goes_on =
+      call_.simulation->runs_lowering && outcome.findings.empty() && !outcome.failure &&
+      std::ranges::count(faults, FindingKind::out_of_bounds, &sim::Fault::kind) == 0;
   if (goes_on) {
     memory_.undo();
   } else if (!printed_.empty()) {

@@ -1,4 +1,4 @@
-"""A softmax in Triton, with a bug. Nothing here is Iron's.
+"""A softmax in Triton, whose load lacks `other=-float("inf")`. Nothing here is Iron's.
 
 python -m iron.triton examples/triton/softmax.py               # gives wrong numbers
 python -m iron.triton --device sim examples/triton/softmax.py  # says why
@@ -13,7 +13,7 @@ import triton.language as tl
 def softmax(x, out, n, BLOCK: tl.constexpr):
     columns = tl.arange(0, BLOCK)
     places = tl.program_id(0) * n + columns
-    row = tl.load(x + places, mask=columns < n)  # It needs other=-float("inf").
+    row = tl.load(x + places, mask=columns < n)
     weights = tl.exp(row - tl.max(row))
     tl.store(out + places, weights / tl.sum(weights), mask=columns < n)
 

@@ -17,9 +17,11 @@ struct Reach {
 };
 
 // No stride is negative, so the two corners of what is accessed stand for all of it.
-Reach reach_of_view(const Function& function, const Op& op, const std::function<Integer(ValueId)>& of) {
+Reach reach_of_view(const Function& function, const Op& op,
+                    const std::function<Integer(ValueId)>& of) {
   const Window window(op.operands);
-  const Shape shape = function.shape(op.results.empty() ? op.operands[Window::operands] : op.result());
+  const Shape shape =
+      function.shape(op.results.empty() ? op.operands[Window::operands] : op.result());
   Integer first = of(window.offset).to(i64) + of(window.array + 1).to(i64);
   Integer last = first;
   const auto cover = [&](ValueId corner, ValueId size, ValueId stride, unsigned side) {
@@ -31,9 +33,10 @@ Reach reach_of_view(const Function& function, const Op& op, const std::function<
     return low <= high;
   };
   const Integer has_rows = cover(window.row, window.rows, window.row_stride, shape.rows);
-  const Integer has_columns = cover(window.column, window.columns, window.column_stride, shape.columns);
+  const Integer has_columns =
+      cover(window.column, window.columns, window.column_stride, shape.columns);
   return {has_rows & has_columns,
-          (first.like(0) <= first) & (last < of(window.array + 2).to(i64))};
+          (first.like(0) <= first) & (max(first, last) < of(window.array + 2).to(i64))};
 }
 
 class AccessGuard : public Rewriter {
@@ -44,7 +47,8 @@ class AccessGuard : public Rewriter {
 
  protected:
   void rewrite(const Op& op) override {
-    if ((reads_memory(op.code) || writes_memory(op.code)) && has_limits(op.array()) && !assume_within(op)) {
+    if ((reads_memory(op.code) || writes_memory(op.code)) && has_limits(op.array()) &&
+        !assume_within(op)) {
       trap_if(*this, leaves(op).id(),
               formatted("this {} is outside the storage of '{}': the device sim says where",
                         writes_memory(op.code) ? "store" : "load",
@@ -87,6 +91,8 @@ class AccessGuard : public Rewriter {
 
 }  // namespace
 
-Function guard_accesses(const Function& function, Assumer* assumer) { return AccessGuard(function, assumer).run(); }
+Function guard_accesses(const Function& function, Assumer* assumer) {
+  return AccessGuard(function, assumer).run();
+}
 
 }  // namespace iron::passes

@@ -32,6 +32,8 @@ def _type_of(parameter: Any, value: Any) -> Any:
     triton = import_module("triton")
     if parameter.is_constexpr or value is None or isinstance(value, triton.language.constexpr):
         return "constexpr"
+    if type(value) is tuple:  # Triton would make a constant of each 1 in it.
+        return tuple(_type_of(parameter, one) for one in value)
     try:
         if not isinstance(value, str):
             return parameter.annotation_type or triton.runtime.jit.mangle_type(value)

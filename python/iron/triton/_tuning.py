@@ -24,6 +24,10 @@ from ._warnings import TuningWarning
 _UNUSABLE = (OutOfResources, CompileTimeAssertionFailure, CompileError)
 
 
+def _describe(config: Any) -> str:
+    return ", ".join(f"{name}: {value}" for name, value in config.all_kwargs().items())
+
+
 @dataclass
 class _Candidate:
     config: Any
@@ -129,7 +133,7 @@ class Tuning:
             raise dict(failures)[configs[0]]
         for config, failure in failures:
             if not isinstance(failure, OutOfResources | CompileTimeAssertionFailure):
-                self._warn(f"({config}) is left out: {failure}")
+                self._warn(f"({_describe(config)}) is left out: {failure}")
         return candidates
 
     def _call(self, candidate: _Candidate, inspect: Callable[[], None] = lambda: None) -> None:
@@ -142,7 +146,7 @@ class Tuning:
             kernel.launch(grid, 0, values)
             inspect()
         except Error as error:
-            error.add_note(f"It was being tuned, with ({config}).")
+            error.add_note(f"It was being tuned, with ({_describe(config)}).")
             self._tuner.post_hook(arguments, exception=error)
             raise
         self._tuner.post_hook(arguments, exception=None)
@@ -172,15 +176,15 @@ class Tuning:
         return common.candidates
 
     def _report(self, result: _Result, common: _Result, difference: str) -> None:
-        names = " and ".join(f"({one.config})" for one in result.candidates)
+        names = " and ".join(f"({_describe(one.config)})" for one in result.candidates)
+        first = _describe(common.candidates[0].config)
         outcome = (
             "Neither result is the commoner, so that of the earlier configuration is kept"
             if len(result.candidates) == len(common.candidates)
             else f"Only the {len(common.candidates)} that agree with the latter may win"
         )
         self._warn(
-            f"the result of {names} disagrees with that of ({common.candidates[0].config}). "
-            f"{difference}. {outcome}."
+            f"the result of {names} disagrees with that of ({first}). {difference}. {outcome}."
         )
 
     def _time(self, candidates: list[_Candidate], device: str, holds: bool) -> list[list[float]]:

@@ -297,6 +297,16 @@ def random_kernel(draw):
     for name in SCALARS:
         if draw.random() < writer.oddness / 4:
             writer.line(f"{name} = from_memory(x, {name})")
+    if draw.random() < 0.35:
+        known = {
+            "m": sides[0] * 2 - 8,
+            "n": sides[-1] - 3,
+            "depth": 72,
+            "x_stride": 136,
+            "y_stride": 64,
+        }
+        for name in draw.sample(list(known), 3):
+            writer.line(f"{name} = flag * 0 + {known[name]}")
     steps = ["tl.program_id(0)", "tl.program_id(1)", "flag"]
     axes = in_order(*map(writer.axis, sides, ["m", "n", "other_size"], steps))
     writer.line(f"total = tl.zeros({sides}, tl.float32)")

@@ -179,6 +179,17 @@ def test_the_command_writes_msl_that_passes_the_simulator(tmp_path, sim):
     torch.testing.assert_close(out.float(), a.float() @ b.float(), rtol=2e-3, atol=1e-2)
 
 
+@triton.jit
+def fill(pair, value):
+    tl.store(pair[0] + pair[1], value)
+
+
+def test_an_examples_one_stays_a_parameter(tmp_path):
+    iron.triton.emit(fill, {"pair": (torch.zeros(4), 1), "value": 1}, tmp_path, kinds="msl")
+    plan = json.loads((tmp_path / "fill.metal.json").read_text())
+    assert [one["dtype"] for one in plan["parameters"]] == ["f32", "i32", "i32"]
+
+
 @triton.heuristics({"EVEN": lambda arguments: arguments["n"] % 2 == 0})
 @triton.jit
 def through_table(table, n, EVEN: tl.constexpr):

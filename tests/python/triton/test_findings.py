@@ -139,7 +139,12 @@ def test_lets_a_masked_off_value_be_dropped():
 def share(x, out, HOW: tl.constexpr):
     own = tl.program_id(0)
     if HOW == "differ":
-        tl.store(out, own)
+        tl.store(out + own // 2, own)
+    elif HOW == "agree by chance":
+        total = 0
+        for k in range(2):
+            total += tl.load(x + own + k + 4)
+        tl.store(out, total)
     elif HOW == "add":
         tl.store(out, tl.load(out) + 1)
     elif HOW == "clear":
@@ -155,12 +160,15 @@ def share(x, out, HOW: tl.constexpr):
         # iron: allow(data-race)
         tl.store(out, own)
     else:
+        is_found = own % 2 == 1
+        if is_found:
+            tl.store(x + 1, is_found)
         i = tl.arange(0, 64)
         tl.store(out + i // 2, tl.load(x) + 5)
         tl.store(out + 32 + own, tl.sum(tl.load(out + 31 - i // 2)))
 
 
-@pytest.mark.parametrize("how", ["differ", "add", "clear", "shift", "bytes"])
+@pytest.mark.parametrize("how", ["differ", "agree by chance", "add", "clear", "shift", "bytes"])
 def test_finds_a_race_between_programs(how):
     out = torch.zeros(16, dtype=torch.int32)
     for seed in (0, 5):
@@ -174,7 +182,7 @@ def test_finds_a_race_between_programs(how):
 def test_lets_programs_store_one_value(name):
     out = torch.zeros(40, dtype=torch.int32)
     with iron.device(name):
-        share[(8,)](torch.ones(1, dtype=torch.int32), out, "same")
+        share[(8,)](torch.ones(2, dtype=torch.int32), out, "same")
         assert out.tolist() == [6] * 32 + [6 * 64] * 8
         share[(8,)](out, out, "allowed")
 

@@ -166,13 +166,15 @@ void store_tile(Program& program, const Step& step) {
   program.require_defined(step, *values, "is stored here", mask.get());
   with_unsigned_of(tensor.element_bytes, [&]<class T>(T /*model*/) {
     Tracker writes(program, step, Use::write);
+    const bool may_repeat = !program.launch->is_contested(step);
     const Word* const places = addresses->words();
     const Word* const words = values->words();
     for (std::uint32_t k = 0, count = step.count, reach = values->reach(); k < count; ++k) {
       const Word address = places[k];
       if (address == 0) continue;
       const Word value = words[k & reach];
-      if (tensor.may_race) writes.add(address, sizeof(T), read_as<T>(address) == value);
+      if (tensor.may_race)
+        writes.add(address, sizeof(T), may_repeat && read_as<T>(address) == value);
       write_as<T>(address, value);
     }
   });

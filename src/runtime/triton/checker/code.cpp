@@ -259,7 +259,9 @@ class StepMaker {
 }  // namespace
 
 Code::Code(triton::Imported kernel)
-    : imported(std::move(kernel)), uses(ir::count_uses(function())) {
+    : imported(std::move(kernel)),
+      uses(ir::count_uses(function())),
+      contested_axes(find_contested_axes(function())) {
   steps = StepMaker(*this).steps_of(function().body);
 }
 

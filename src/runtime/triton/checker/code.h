@@ -5,6 +5,7 @@
 
 #include "compiler/triton/import.h"
 #include "runtime/cuda_sim/code.h"
+#include "runtime/triton/checker/dependence.h"
 #include "runtime/triton/checker/tile.h"
 
 namespace iron::device::triton_checker {
@@ -51,6 +52,7 @@ struct Code {
   std::vector<abi::host::Site> sites;
   std::vector<std::uint32_t> step_sites = {0};  ///< By the numbers of steps
   std::vector<unsigned> uses;                   ///< Of each value
+  std::unordered_map<const ir::Op*, Axes> contested_axes;
   std::set<Table> tables;
   bool has_fence = false;
 

@@ -31,6 +31,14 @@ std::array<std::uint32_t, 3> Launch::id_of(std::uint32_t program) const {
   return {program % x, program / x % y, program / x / y};
 }
 
+bool Launch::is_contested(const Step& store) const {
+  const Axes axes = code_->contested_axes.at(store.op);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (((axes >> axis) & 1) != 0 && call_.programs[axis] > 1) return true;
+  }
+  return false;
+}
+
 std::vector<Launch::Tensor> Launch::bind_tensors() const {
   const std::set<std::size_t>& written = code_->imported.written;
   const std::set<std::size_t> aliased = find_aliased(call_.arguments, written);

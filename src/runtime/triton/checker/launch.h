@@ -51,6 +51,9 @@ class Launch {
   /// Return the tensor that a step accesses
   const Tensor& tensor(const Step& step) const { return tensors_[step.op->array()]; }
 
+  /// Whether several programs make this store to one place, each of a value of its own
+  bool is_contested(const Step& store) const;
+
   AddressSpace& memory() { return memory_; }
   Races& races() { return races_; }
   Reporter& reporter() { return reporter_; }

@@ -83,14 +83,15 @@ void Reporter::race(const Program& program, const Step& step, const Access& late
                     const Access& earlier, std::uintptr_t address) {
   const std::uint32_t other = launch_->code().step_sites[earlier.step];
   faults_.add(FindingKind::data_race, step.op->array(), step.site, other, [&](Fault& fault) {
-    const bool both_write = later.use == Use::write && earlier.use == Use::write;
+    const bool differ =
+        later.use == Use::write && earlier.use == Use::write && !launch_->is_contested(step);
     fault.remark.message =
         formatted("{} {} {}, which races with {}", name_of(program.number), verb(later.use),
                   element(step, address), name_of(earlier.program));
     fault.other = {other, formatted("{} {} here, and no atomic orders the two programs",
                                     name_of(earlier.program),
-                                    both_write ? "wrote another value to it"
-                                               : formatted("{} it", verb(earlier.use, true)))};
+                                    differ ? "wrote another value to it"
+                                           : formatted("{} it", verb(earlier.use, true)))};
   });
 }
 
@@ -107,9 +108,9 @@ void Reporter::undefined_value(const Program& program, Origin origin, const Step
 
 Error Reporter::timeout(const Program& program) const {
   const abi::host::Location& place = launch_->code().sites[program.current_loop().site].front();
-  return {Error::Kind::timeout,
-          formatted("{}:{}: timed out: {} was still in this loop after {} s", place.file, place.line,
-                    name_of(program.number), launch_->options().group_time_limit.count())};
+  return {Error::Kind::timeout, formatted("{}:{}: timed out: {} was still in this loop after {} s",
+                                          place.file, place.line, name_of(program.number),
+                                          launch_->options().group_time_limit.count())};
 }
 
 }  // namespace iron::device::triton_checker

@@ -105,10 +105,6 @@ def replace_cuda_module(stack: ExitStack) -> None:
         "get_device_capability": lambda device=None: (_properties().major, _properties().minor),
     }
     stack.enter_context(patch.multiple(torch.cuda, **replacements))
-    # The code that torch.compile wrote for a GPU imports this.
-    stack.enter_context(
-        patch.object(torch._C, "_cuda_getCurrentRawStream", answering(0), create=True)
-    )
     stack.enter_context(
         patch.object(IronDriver, "get_active_torch_device", answering(_Stream.device))
     )

@@ -18,19 +18,21 @@ std::optional<Word> absorbing_value(const cuda_sim::Instruction& lanes) {
   return has_zero ? std::optional<Word>(0) : std::nullopt;
 }
 
+Origin origin_of_choice(const Operands& operands, std::uint32_t k) {
+  const auto [condition, a, b] = operands;
+  if (condition->origin(k) != 0) return condition->origin(k);
+  return ((*condition)[k] != 0 ? a : b)->origin(k);
+}
+
 void spread_origins(const cuda_sim::Instruction& lanes, const Operands& operands, Tile& result) {
   const auto [a, b, c] = operands;
   const std::optional<Word> absorbing = absorbing_value(lanes);
   for (std::uint32_t k = 0; k < result.count; ++k) {
-    Origin origin = a->origin(k);
-    if (lanes.code == ir::Opcode::select) {
-      if (origin == 0) origin = ((*a)[k] != 0 ? b : c)->origin(k);
-    } else {
-      const auto absorbs = [&](const Tile* x) { return x->origin(k) == 0 && (*x)[k] == absorbing; };
-      if (origin == 0) origin = b->origin(k) != 0 ? b->origin(k) : c->origin(k);
-      if (origin != 0 && (absorbs(a) || absorbs(b))) origin = 0;
-    }
-    if (origin != 0) result.set_origin(k, origin);
+    const Origin origin = lanes.code == ir::Opcode::select
+                              ? origin_of_choice(operands, k)
+                              : std::max({a->origin(k), b->origin(k), c->origin(k)});
+    const auto absorbs = [&](const Tile* x) { return x->origin(k) == 0 && (*x)[k] == absorbing; };
+    if (origin != 0 && !absorbs(a) && !absorbs(b)) result.set_origin(k, origin);
   }
 }
 
@@ -49,7 +51,8 @@ Held computed(TilePool& pool, const cuda_sim::Instruction& lanes, const Operands
 // Runs a combiner on many pairs of elements at once.
 Tiles combined(Program& program, const Step& step, const Tiles& earlier, const Tiles& later) {
   if (step.blocks.empty())
-    return {computed(*program.pool, step.lanes, {earlier[0].get(), later[0].get(), later[0].get()})};
+    return {
+        computed(*program.pool, step.lanes, {earlier[0].get(), later[0].get(), later[0].get()})};
   for (const Step& inner : step.blocks.front()) {
     if (inner.op->code == ir::Opcode::combiner_input) {
       const unsigned input = inner.op->attributes.input;
@@ -80,7 +83,8 @@ Held concatenated(TilePool& pool, const Tile& head, std::uint32_t head_count, co
                   std::uint32_t count) {
   Held result = pool.make(count);
   for (std::uint32_t k = 0; k < count; ++k) {
-    const auto [from, place] = k < head_count ? std::pair(&head, k) : std::pair(&tail, k - head_count);
+    const auto [from, place] =
+        k < head_count ? std::pair(&head, k) : std::pair(&tail, k - head_count);
     result->words()[k] = (*from)[place];
     result->set_origin(k, from->origin(place));
   }

@@ -1,7 +1,7 @@
 #include "runtime/triton/checker/code.h"
 
 #include <bit>
-#include <numeric>
+#include <ranges>
 
 #include "compiler/ir/shapes/combiner.h"
 #include "compiler/ir/shapes/index_map.h"
@@ -66,10 +66,10 @@ Table places_of(const ir::Digits& digits) {
 // With its bits reversed, an axis has neighbours half its length apart, at every level of a tree.
 ir::Digits with_bits_reversed(const ir::Digits& axes) {
   ir::Digits bits;
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    if (!std::has_single_bit(axis->size))
-      throw usage_error("a side of a tensor is a power of 2, and not {}", axis->size);
-    for (std::uint32_t bit = 1; bit < axis->size; bit *= 2) bits.push_back({2, bit * axis->stride});
+  for (const ir::Digit& axis : std::views::reverse(axes)) {
+    if (!std::has_single_bit(axis.size))
+      throw usage_error("a side of a tensor is a power of 2, and not {}", axis.size);
+    for (std::uint32_t bit = 1; bit < axis.size; bit *= 2) bits.push_back({2, bit * axis.stride});
   }
   return bits;
 }
@@ -138,7 +138,7 @@ class StepMaker {
     step.tables[0] = kept(std::move(table), count_of(op.operands[0]));
   }
 
-  void set_lanes(Step& step, Opcode code, DType operand, DType result) const {
+  static void set_lanes(Step& step, Opcode code, DType operand, DType result) {
     step.lanes = {
         .step = nullptr, .code = code, .operand = operand, .result = result, .op = step.op};
     step.lanes.compute = cuda_sim::lane_function_for(step.lanes);
@@ -239,12 +239,12 @@ class StepMaker {
     std::set<ValueId> living(block.arguments.begin(), block.arguments.end());
     for (const Op& op : block.ops) living.insert(op.results.begin(), op.results.end());
     for (const ValueId value : block.yields) living.erase(value);
-    for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+    for (Step& step : std::views::reverse(steps)) {
       const auto last_use = [&](ValueId value) {
-        if (function_->is_tile(value) && living.erase(value) > 0) step->dying.push_back(value);
+        if (function_->is_tile(value) && living.erase(value) > 0) step.dying.push_back(value);
       };
-      ir::for_each_use(*step->op, last_use);
-      std::ranges::for_each(step->op->results, last_use);
+      ir::for_each_use(*step.op, last_use);
+      std::ranges::for_each(step.op->results, last_use);
     }
   }
 

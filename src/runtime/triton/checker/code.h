@@ -41,8 +41,8 @@ struct Step {
 };
 
 struct Code {
-  /// `imported` must have been made for interpreting. Throws an `Error` for inline PTX.
-  explicit Code(triton::Imported imported);
+  /// The kernel must have been made for interpreting. Throws an `Error` for inline PTX.
+  explicit Code(triton::Imported kernel);
   Code(const Code&) = delete;
   Code& operator=(const Code&) = delete;
   ~Code() = default;

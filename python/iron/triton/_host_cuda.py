@@ -92,6 +92,8 @@ def replace_cuda_module(stack: ExitStack) -> None:
         "default_stream": answering(_Stream()),
         "manual_seed": seed,
         "manual_seed_all": lambda value: seed(value),
+        "get_rng_state": lambda device=None: torch.get_rng_state(),
+        "set_rng_state": lambda state, device=None: torch.set_rng_state(state),
         "Event": _Event,
         "Stream": _Stream,
         "is_available": lambda: is_asked_by_program(),

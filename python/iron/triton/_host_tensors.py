@@ -150,6 +150,10 @@ def redirect_beyond_modes(stack: ExitStack) -> None:
             kwargs["dtype"] = torch.get_autocast_dtype("cuda")
         own(autocast, "cpu" if device_type == "cuda" else device_type, *args, **kwargs)
 
+    def restore(own: Any, storage: Any, location: str) -> Any:
+        return own(storage, "cpu" if location.startswith("cuda") else location)
+
+    wrap(torch.serialization, "default_restore_location", restore)
     wrap(torch.autograd, "_engine_run_backward", run_backward)
     wrap(torch.autocast, "__init__", start_autocast)
     wrap(torch, "from_numpy", lambda own, array: _mark_on_host(own(array)))

@@ -95,7 +95,7 @@ class Triple(torch.autograd.Function):
     forward = backward = staticmethod(lambda context, x: tripled(x))
 
 
-def test_cuda_tensors_stay_on_the_host():
+def test_cuda_tensors_stay_on_the_host(tmp_path):
     with running_on("sim"):
         host = torch.ones(4)
         moved = host.cuda()
@@ -107,6 +107,9 @@ def test_cuda_tensors_stay_on_the_host():
         assert not moved.cpu().is_cuda
         assert not torch.from_numpy(host.numpy()).is_cuda
         assert torch.rand(2, device="cuda", generator=torch.Generator("cuda")).is_cuda
+        torch.save(host, tmp_path / "saved")
+        assert torch.load(tmp_path / "saved", map_location="cuda").is_cuda
+        torch.cuda.set_rng_state(torch.cuda.get_rng_state())
         with torch.device("cuda"):
             assert torch.zeros(1).is_cuda
 

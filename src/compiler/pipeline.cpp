@@ -145,6 +145,11 @@ void lower_gpu_tiles(Pipeline& passes, const tiles::Machine& machine, Assumer* a
   const auto on_machine = [&](Function (*pass)(const Function&, const tiles::Machine&)) {
     return [&machine, pass](const Function& function) { return pass(function, machine); };
   };
+  const auto assuming = [&](Function (*pass)(const Function&, const tiles::Machine&, Assumer*)) {
+    return [&machine, assumer, pass](const Function& function) {
+      return pass(function, machine, assumer);
+    };
+  };
   passes.require("pad", on_machine(tiles::pad_tiles));
   if (machine.is_cuda()) {
     passes.improve("induction", tiles::expand_induction_variables);
@@ -155,17 +160,13 @@ void lower_gpu_tiles(Pipeline& passes, const tiles::Machine& machine, Assumer* a
   if (machine.is_cuda()) {
     passes.improve("fuse-scales", on_machine(tiles::fuse_scales));
     passes.improve("reuse", on_machine(tiles::order_for_reuse));
-    passes.improve("assume-alignment", [&](const Function& input) {
-      return assumer == nullptr ? input : tiles::assume_alignment(input, machine, *assumer);
-    });
+    passes.improve("assume-alignment", assuming(tiles::assume_alignment));
   }
   passes.require("insert-barriers", tiles::insert_barriers);
   if (machine.is_cuda()) {
-    passes.improve("schedule-tiles", [&](const Function& input) {
-      return tiles::schedule_tiles(input, machine, assumer);
-    });
-    passes.improve("warp-specialize", on_machine(tiles::specialize_warps));
-    passes.improve("software-pipeline", on_machine(tiles::pipeline_loads));
+    passes.improve("schedule-tiles", assuming(tiles::schedule_tiles));
+    passes.improve("warp-specialize", assuming(tiles::specialize_warps));
+    passes.improve("software-pipeline", assuming(tiles::pipeline_loads));
   }
   passes.require("stage", on_machine(tiles::stage_operands));
   if (machine.is_cuda()) passes.improve("async-mma", on_machine(tiles::overlap_products));

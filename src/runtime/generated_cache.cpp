@@ -28,7 +28,7 @@ std::string source_key(const Specialization& specialization) {
        formatted("{} {} {}", to_string(specialization.group), specialization.partial_groups,
                  static_cast<int>(specialization.passes.role)),
        environment("IRON_CUDA_ARCH"), environment("IRON_CUDA_DEPENDENT_LAUNCH"),
-       environment("IRON_CUDA_THROUGH_MSL")});
+       environment("IRON_CUDA_THROUGH_MSL"), environment("IRON_CUDA_SPECIALIZE")});
 }
 
 std::shared_ptr<const Generated> generate_cached(const std::shared_ptr<Backend>& backend,

@@ -226,7 +226,7 @@ def test_a_launcher_launches_and_refuses_as_libiron_does(project, launcher, log,
 
     (project / "launches.txt").write_text("".join(lines))
     variables = {"LD_LIBRARY_PATH": project, "MOCK_LOG": tmp_path / "libiron.log"}
-    done = iron(project, "test", "--device", "cpu", **variables)
+    done = iron(project, "test", "--device", "cpu", IRON_CUDA_SPECIALIZE="0", **variables)
     assert done.returncode == 0, done.stdout + done.stderr
     messages = (project / "outcomes.txt").read_text().split("\0")[:-1]
     for line, (status, message), theirs in zip(lines, outcomes, messages, strict=True):

@@ -19,6 +19,12 @@ using namespace ir;
 // An expression longer than this gets a variable of its own.
 constexpr std::size_t max_inlined_length = 60;
 
+// In an arm of `?:` such an op would keep its branch, which no compiler may remove.
+bool is_assembly(Opcode code) {
+  return code == Opcode::fast_div || code == Opcode::fast_sqrt || code == Opcode::fast_rsqrt ||
+         code == Opcode::fast_exp2;
+}
+
 abi::LaunchPlan plan_for(const Function& function, const std::vector<unsigned>& uses) {
   abi::LaunchPlan plan;
   // Python's names, such as `exp`, may be taken in C.
@@ -92,7 +98,7 @@ void Printer::find_inlined(const Block& block) {
       inlined_[operand] =
           found != candidate_lines.end() && found->second == op.line.line && !is_loop(op.code);
     }
-    if (!is_pure(op.code) || uses_[op.result()] != 1) continue;
+    if (!is_pure(op.code) || uses_[op.result()] != 1 || is_assembly(op.code)) continue;
     candidate_lines[op.result()] = op.line.line;
   }
   // With several yields, one assignment could change what the next expression reads.

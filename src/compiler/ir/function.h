@@ -110,6 +110,7 @@ struct Schedule {
   unsigned cluster = 1;    ///< How many real groups run side by side and share what they fetch
   unsigned max_parts = 1;  ///< The most real groups that may split the work of one
   std::size_t workspace_group_bytes = 0;
+  unsigned resident = 1;  ///< How many groups with a producer share a multiprocessor's registers
 };
 
 /// What a pass tells the author of the code that a line became

@@ -81,6 +81,10 @@ bool Assumer::assume(Integer condition) {
   return true;
 }
 
+std::optional<bool> Assumer::prefer(Integer condition) {
+  return example_.is_only_variant ? range(condition).is_true() : decide(condition);
+}
+
 // It is not folded, which could take two unknown values for one.
 Assumptions Assumer::conclude() {
   Function merged = merge_common_expressions(finish());

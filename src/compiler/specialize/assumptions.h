@@ -12,6 +12,7 @@ namespace iron::passes {
 struct ExampleLaunch {
   Dim3 groups;
   std::vector<std::uint64_t> parameters;  ///< As in `LaunchValues`
+  bool is_only_variant = false;           ///< Whether a launch that it does not suit is refused
 };
 
 /// Return a launch whose addresses and sizes are all round, with groups for many waves
@@ -39,6 +40,15 @@ class Assumer : public ir::Builder {
 
   /// If a condition is certain in the example, require it of every launch and return true
   bool assume(Integer condition);
+
+  /// Assume a condition or its opposite, and return which, if either is certain
+  std::optional<bool> decide(Integer condition) {
+    if (assume(condition)) return true;
+    return assume(!condition) ? std::optional(false) : std::nullopt;
+  }
+
+  /// Decide a condition that only the speed depends on, which is no reason to refuse a launch
+  std::optional<bool> prefer(Integer condition);
 
   Integer unknown(DType dtype) { return {*this, apply(ir::Opcode::thread_index, {}, dtype)}; }
 

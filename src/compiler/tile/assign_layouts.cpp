@@ -8,6 +8,7 @@
 #include "compiler/ir/tiles.h"
 #include "compiler/ir/walk.h"
 #include "compiler/tile/layouts/relabel.h"
+#include "compiler/tile/memory/words.h"
 
 namespace iron::passes::tiles {
 namespace {
@@ -35,9 +36,10 @@ class Assigner {
     });
     settle();
     for (const ValueId tile : tiles_) {
-      if (offer(tile, Layout::coalesced(function_->shape(tile), function_->dtype(tile),
-                                        machine_.threads, favours_rows_)))
-        settle();
+      const Shape shape = function_->shape(tile);
+      const unsigned widest =
+          lone_accesses_[shape] > 0 && machine_.is_cuda() ? 1 : chunk_of(function_->dtype(tile));
+      if (offer(tile, Layout::in_runs(shape, widest, machine_.threads, favours_rows_))) settle();
     }
     follow_sole_uses();
     for (const ValueId tile : tiles_)
@@ -75,8 +77,24 @@ class Assigner {
            (reduces_tile(op.code) && function_->shape(op.result()).rows > 1);
   }
 
+  // Accesses of one element are coalesced only if neighbouring threads have neighbouring elements.
+  void count_access(const Op& op) {
+    const Form form = form_of(op.code);
+    if ((form != Form::tile_load && form != Form::tile_store) ||
+        !function_->is_parameter(op.array()))
+      return;
+    Shape shape;
+    for (const Values* values : {&op.operands, &op.results}) {
+      for (const ValueId value : *values) shape = std::max(shape, function_->shape(value));
+    }
+    const bool is_lone = op.code == Opcode::gather || op.code == Opcode::scatter ||
+                         op.code == Opcode::scatter_atomic;
+    lone_accesses_[shape] += is_lone ? 1 : -1;
+  }
+
   void visit(const Op& op) {
     if (!op.blocks.empty()) return visit_structure(op);
+    count_access(op);
     if (op.results.empty() || op.code == Opcode::tile_read) return;
     const bool combines = reduces_tile(op.code) || op.code == Opcode::tile_scan;
     favours_rows_ = favours_rows_ || works_along_rows(op);
@@ -188,6 +206,7 @@ class Assigner {
   std::unordered_map<ValueId, Layout> layouts_;
   std::unordered_set<ValueId> rearranged_;  // Or made from a tile that was.
   std::vector<std::pair<ValueId, Layout>> left_operands_;
+  std::map<Shape, int> lone_accesses_;  // Less the wide ones.
   bool favours_rows_ = false;
   FixedPoint forward_;
   FixedPoint backward_;

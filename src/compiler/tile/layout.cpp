@@ -60,7 +60,10 @@ unsigned Spread::run(unsigned limit) const {
 }
 
 Layout Layout::coalesced(Shape shape, DType dtype, unsigned threads, bool favours_rows) {
-  const auto widest = static_cast<unsigned>(16 / size_of(dtype));
+  return in_runs(shape, static_cast<unsigned>(16 / size_of(dtype)), threads, favours_rows);
+}
+
+Layout Layout::in_runs(Shape shape, unsigned widest, unsigned threads, bool favours_rows) {
   Weights down = with_top_digit({}, threads, shape.rows);
   Weights across = down == Weights() ? with_top_digit({}, threads, shape.columns) : Weights();
   const unsigned share = std::max(power_of_two_in(shape.elements()) / power_of_two_in(threads), 1U);

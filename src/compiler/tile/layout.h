@@ -70,6 +70,9 @@ struct Layout {
   static Layout coalesced(ir::Shape shape, DType dtype, unsigned threads,
                           bool favours_rows = false);
 
+  /// Do that with at most `widest` elements side by side in a thread
+  static Layout in_runs(ir::Shape shape, unsigned widest, unsigned threads, bool favours_rows);
+
   std::size_t size() const { return rows.size() * columns.size(); }
   Layout transposed() const { return {columns, rows}; }
 

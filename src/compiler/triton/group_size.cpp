@@ -30,6 +30,10 @@ unsigned choose_group_size(const ir::Function& function, unsigned warps) {
                         sums.elements() / most_sums});
   });
   threads = std::max(threads, loaded / (multiplies ? 2 * most_sums : most_elements));
+  unsigned largest = simd_size;
+  for (const ir::ValueInfo& value : function.values)
+    largest = std::max(largest, value.type.shape.elements());
+  threads = std::min(threads, largest);
   return std::min(std::bit_floor(threads), unsigned{max_group_size});
 }
 

@@ -80,12 +80,20 @@ std::optional<Opcode> usual_reduction(const Importer& in, const Operation& op,
       {"arith.maxnumf", Opcode::tile_max}, {"arith.maxsi", Opcode::tile_max},
       {"arith.minnumf", Opcode::tile_min}, {"arith.minsi", Opcode::tile_min}};
   const Block& body = op.region(0).front();
-  if (tiles.size() != 1 || size_of(in.dtype(tiles[0])) < 4 || body.operations.size() != 2)
+  if (tiles.size() != 1 || body.operations.size() != 2) return std::nullopt;
+  if (const DType dtype = in.dtype(tiles[0]); size_of(dtype) < (is_float(dtype) ? 2 : 4))
     return std::nullopt;
   const Operation& only = body.operations[0];
   const bool is_usual = usual.contains(only.name) && body.operations[1].operands == only.results &&
                         std::ranges::is_permutation(only.operands, body.arguments);
   return is_usual ? std::optional(usual.at(only.name)) : std::nullopt;
+}
+
+// Half floats are rounded once, at the end.
+ValueId reduce_as_usual(Importer& in, Opcode code, ValueId tile, ir::Shape kept) {
+  const DType dtype = in.dtype(tile);
+  const DType wide = size_of(dtype) < 4 ? DType(f32) : dtype;
+  return in.cast(in.make_tile(code, {in.cast(tile, wide)}, wide, kept), dtype);
 }
 
 void import_reduction(Importer& in, const Operation& op) {
@@ -94,9 +102,9 @@ void import_reduction(Importer& in, const Operation& op) {
   all.tile_sides[all.tile_axis] = 1;
   const ir::Shape kept = all.sides.empty() ? ir::Shape() : shape_of(all.tile_sides, op.line);
   const auto usual = usual_reduction(in, op, all.tiles);
-  const Values totals = usual
-                            ? Values{in.make_tile(*usual, all.tiles, in.dtype(all.tiles[0]), kept)}
-                            : combine(in, op, Opcode::tile_reduce, all.tiles, kept);
+  const Values totals =
+      usual ? Values{reduce_as_usual(in, *usual, all.tiles[0], kept)}
+            : combine(in, op, Opcode::tile_reduce, all.tiles, kept, {.is_unordered = true});
   std::vector<Value> results;
   for (const ValueId total : totals) {
     results.push_back(

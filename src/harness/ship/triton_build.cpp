@@ -64,6 +64,7 @@ void add_files(const triton::Imported& imported, std::string_view kind, const Tr
   specialization.passes.gpu = gpu;
   if (kind != "msl" && build.programs) {  // Nothing would check what MSL assumed.
     specialization.example = example_launch(imported, *build.programs, build.example);
+    specialization.example->is_only_variant = true;
     // Whether splitting pays would be assumed too, and launches refused only for their size.
     function->splitting = {ir::Splitting::Kind::split_k, 1};
   }

@@ -144,7 +144,9 @@ class CudaBackend : public Backend {
     return generate_for(std::move(specialization), gpu);
   }
 
-  bool specializes() const override { return !store_->is_precompiled() && !is_through_msl(); }
+  bool specializes() const override {
+    return !store_->is_precompiled() && !is_through_msl() && may_specialize();
+  }
 
   std::shared_ptr<const Program> load(const Generated& generated) override {
     const emit::Source& source = generated.source;

@@ -15,6 +15,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Input, name, parameter, offset, bytes, dtype,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileKernel, name, cubin, symbol, parameter_bytes, inputs)
 // NOLINTEND(misc-use-internal-linkage)
 
+bool may_specialize() { return environment("IRON_CUDA_SPECIALIZE") != "0"; }
+
 Generated generate_for(Specialization specialization, passes::CudaGpu gpu) {
   if (is_through_msl()) return generate_for_launch(specialization);
   return generate_cuda(std::move(specialization), gpu);

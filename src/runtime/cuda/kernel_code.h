@@ -8,6 +8,9 @@
 
 namespace iron::device::cuda {
 
+/// Whether `IRON_CUDA_SPECIALIZE` lets code be for only some launches
+bool may_specialize();
+
 /// Throws an `Error` if the kernel needs more shared memory than the GPU has
 Generated generate_cuda(Specialization specialization, passes::CudaGpu gpu);
 

@@ -88,7 +88,8 @@ void Cluster::start(Warp& warp) const {
   const unsigned threads = launch_->plan().real_group_threads;
   warp.active = lanes_below(threads, warp.index);
   warp.launched = lanes_below(launch_->launched_threads(warp.group->id), warp.index);
-  warp.run = {.thread_registers = std::min(multiprocessor_registers / threads, 255U) / 8 * 8};
+  const unsigned sharers = threads * code().function->required_schedule().resident;
+  warp.run = {.thread_registers = std::min(multiprocessor_registers / sharers, 255U) / 8 * 8};
   warp.run.clocks.reset();
 }
 

@@ -71,7 +71,7 @@ class CudaSimBackend : public CheckingBackend {
     return cuda::generate_cuda(std::move(specialization), gpu);
   }
 
-  bool specializes() const override { return true; }
+  bool specializes() const override { return cuda::may_specialize(); }
 
   std::shared_ptr<const Program> load(const Generated& generated) override {
     return std::make_shared<InterpretedProgram>(generated, card_, store(), launcher());

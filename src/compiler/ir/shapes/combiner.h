@@ -47,6 +47,8 @@ class Combiner {
   /// Whether swapping its arguments is seen to change nothing
   bool commutes() const;
 
+  bool takes_any_order() const { return op_->attributes.is_unordered || commutes(); }
+
  private:
   const Function* source_;
   const Op* op_;

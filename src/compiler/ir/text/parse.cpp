@@ -173,6 +173,7 @@ class Parser {
     read_setting("cluster", 1, max_group_size, schedule.cluster);
     read_setting("max_parts", 1, max_word, schedule.max_parts);
     read_setting("workspace", 0, max_word, schedule.workspace_group_bytes);
+    read_setting("resident", 1, simd_size, schedule.resident);
   }
 
   template <class Number>

@@ -62,6 +62,7 @@ class Printer {
       if (schedule->max_parts > 1) text += formatted(" max_parts({})", schedule->max_parts);
       if (schedule->workspace_group_bytes > 0)
         text += formatted(" workspace({})", schedule->workspace_group_bytes);
+      if (schedule->resident > 1) text += formatted(" resident({})", schedule->resident);
     }
     return text;
   }

@@ -43,7 +43,7 @@ class CudaPrinter : public Printer {
     locate(function().line);
     // ptxas lets warps trade registers only if it knows how many each starts with.
     out().line("extern \"C\" __global__ void __launch_bounds__({}{}){}", plan().real_group_threads,
-               has_producer() ? ", 1" : "",
+               has_producer() ? formatted(", {}", function().required_schedule().resident) : "",
                plan().cluster > 1 ? formatted(" __cluster_dims__({}, 1, 1)", plan().cluster) : "");
     out().open("{}({})", plan().entry, join(parameters()));
     declare_shared_arrays();
@@ -73,6 +73,12 @@ class CudaPrinter : public Printer {
       return call(callee(op), values(op.operands));
     if (exact_kin(op.code) != op.code && function().dtype(op.result()) == f32)
       return call(info(op.code).name, values(op.operands));
+    // These saturate, and make 0 of a NaN, as Iron's casts do.
+    if (op.code == Opcode::cast && function().dtype(op.operands[0]) == f32) {
+      const DType to = function().dtype(op.result());
+      if (to == i32 || to == u32)
+        return call(to == i32 ? "__float2int_rz" : "__float2uint_rz", values(op.operands));
+    }
     const auto applies_constant = [&](const Op* found, Opcode code) {
       return found != nullptr && found->code == code && function().dtype(found->result()) == u32 &&
              function().is_constant(found->operands[1]);

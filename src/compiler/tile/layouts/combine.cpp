@@ -142,11 +142,13 @@ class RowCombiner {
 class RowReducer : public RowCombiner {
  public:
   RowReducer(const Thread& thread, LayoutConverter& converter, const Combiner& combiner)
-      : RowCombiner(thread, converter, combiner), commutes_(combiner.commutes()) {}
+      : RowCombiner(thread, converter, combiner),
+        commutes_(combiner.commutes()),
+        takes_any_order_(combiner.takes_any_order()) {}
 
   Partial rows(Partial tiles) const {
     while (tiles.shape.columns > 1) {
-      if (commutes_)
+      if (takes_any_order_)
         tiles = in_any_order(tiles, tiles.layout.columns.size(), tiles.layout.columns.weights);
       if (tiles.run() > 1) {
         tiles = tiles.shrunk(tiles.run(), totals_of_runs(tiles, tiles.run()));
@@ -160,7 +162,7 @@ class RowReducer : public RowCombiner {
   }
 
   Partial whole(const Partial& tiles) const {
-    if (!commutes_) return rows(Partial::of(rows(tiles).fragments(false), true));
+    if (!takes_any_order_) return rows(Partial::of(rows(tiles).fragments(false), true));
     const Partial one_row{{1, 0}, {}, tiles.elements};
     return rows(
         in_any_order(one_row, tiles.elements.size(), Placement(tiles.shape, tiles.layout).weights));
@@ -209,6 +211,7 @@ class RowReducer : public RowCombiner {
   }
 
   bool commutes_;
+  bool takes_any_order_;
 };
 
 // Neighbours are combined, their totals are scanned, and what came before each is put in front.

@@ -141,8 +141,9 @@ Fragment load_fragment(const Thread& thread, const Rows& rows, Shape shape, cons
     }
     return words;
   };
+  // With no branch, the assembler can move each load down to its use, and so save registers.
+  if (access.has_whole_runs()) return {shape, layout, unpack_words(builder, by_run(), dtype)};
   const auto ragged = [&] {
-    if (access.has_whole_runs()) return by_run();
     if (!access.moves_chunks()) return pack_words(builder, by_element());
     const std::vector<Run> runs = access.runs();
     Values words;
@@ -204,7 +205,7 @@ void store_fragment(const Thread& thread, const Op& op, const Rows& rows, const 
     return Values();
   };
   if (access.has_whole_runs() && !is_masked) {
-    branch(access.is_plain(), plain, by_run);
+    by_run();
     return;
   }
   const unsigned lanes = adjacent_lanes(fragment.layout.columns, access.length());

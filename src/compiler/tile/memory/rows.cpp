@@ -63,12 +63,14 @@ Rows rows_of_view(Builder& builder, const Window& window, Shape shape,
                          (as_signed(window.column) * of(window.column_stride).to(u64));
 
   const Integer column = of(window.column);
-  const Integer is_negative = number(builder, max_view_size) < column;
+  const Integer is_negative = assumed.starts_inside ? of(builder.constant(boolean, 0))
+                                                    : number(builder, max_view_size) < column;
   const Integer reach = number(builder, shape.columns + chunk_bytes);
   const Integer zero = reach.like(0);
-  const Integer first =
-      is_negative.choose(min(zero - column, reach), zero - min(column, reach.like(chunk_bytes)))
-          .to(i32);
+  // Only a misaligned row has a use for what comes before the tile.
+  const bool is_aligned = assumed.alignment == chunk_of(builder.dtype(window.array));
+  const Integer before = is_aligned ? zero : min(column, reach.like(chunk_bytes));
+  const Integer first = is_negative.choose(min(zero - column, reach), zero - before).to(i32);
   const Integer end = (is_negative | (column < of(window.columns)))
                           .choose(min(of(window.columns) - column, reach), zero)
                           .to(i32);

@@ -172,7 +172,9 @@ void Transfers::store(const Op& op) {
   const Fragment fragment =
       distribution_->fetch(tile, for_memory(tile, distribution_->natural(tile)));
   if (op.attributes.slots != 0 && tma_stores_.suits(fragment.layout)) {
-    builder.remark(name_of_access(*source_, op) + ": TMA");
+    const bool is_skewed = op.attributes.alignment % chunk_of(source_->dtype(tile)) != 0;
+    builder.remark(name_of_access(*source_, op) +
+                   (is_skewed ? ": not TMA, since its rows are not aligned to 16 bytes" : ": TMA"));
     return tma_stores_.store(op, window_of(op), KnownSizes::of(*source_, definitions_, op),
                              fragment);
   }

@@ -32,7 +32,10 @@ struct Extent {
 class ViewFinder : public Rewriter {
  public:
   ViewFinder(const Function& function, Assumer* assumer)
-      : Rewriter(function), forms_(function), uses_(count_uses(function)) {
+      : Rewriter(function),
+        forms_(function),
+        uses_(count_uses(function)),
+        multiplies_(any_op(function.body, [](const Op& op) { return op.code == Opcode::dot; })) {
     if (assumer != nullptr) host_.emplace(*assumer, function);
   }
 
@@ -144,6 +147,14 @@ class ViewFinder : public Rewriter {
     return {end - first, first.like(0) - first};
   }
 
+  // TMA can then take it too, if the view is as tall as the tile and ends where the mask does.
+  Extent own_rows(const Region& region, std::size_t axis) {
+    const Extent own = own_extent(region, axis);
+    if (!multiplies_ || !region.box.firsts.at(axis).empty()) return own;
+    const Integer side = computed(region.side(axis));
+    return {side, side - own.size};
+  }
+
   Values window_of(const Op& op, const Region& region, bool is_transposed) {
     Polynomial origin = region.index.base;
     Integer offset = computed(0);
@@ -155,7 +166,8 @@ class ViewFinder : public Rewriter {
       strides.push_back(known ? number(*this, static_cast<std::uint64_t>(*known))
                               : computed(step).to(u32));
       const auto fixed = fixed_extent(region, axis, origin);
-      extents.push_back(fixed ? *fixed : own_extent(region, axis));
+      const auto own = extents.empty() ? &ViewFinder::own_rows : &ViewFinder::own_extent;
+      extents.push_back(fixed ? *fixed : (this->*own)(region, axis));
       if (!fixed) offset = offset - (extents.back().corner * computed(step));
     }
     Integer row = extents[0].corner.to(u32);
@@ -204,6 +216,7 @@ class ViewFinder : public Rewriter {
 
   AffineForms forms_;
   std::vector<unsigned> uses_;
+  bool multiplies_;
   std::optional<HostValues> host_;
 };
 

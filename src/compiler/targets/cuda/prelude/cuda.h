@@ -19,9 +19,9 @@ IRON_FUNCTION f32 bf16_to_f32(bf16 x) { return __uint_as_float(u32(x) << 16); }
 
 // provides: f32_to_bf16
 IRON_FUNCTION bf16 f32_to_bf16(f32 x) {
-  bf16 narrow;
-  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow) : "f"(x));
-  return narrow;
+  u32 pair;  // The instruction for one value runs at a quarter of the rate.
+  asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(pair) : "f"(x));
+  return bf16(pair);
 }
 
 // provides: f8e4m3_to_f16

@@ -205,6 +205,7 @@ class RowFinder : public Rewriter {
   void rewrite(const Op& op) override {
     if (op.code != Opcode::gather && op.code != Opcode::scatter) return copy(op);
     const bool loads = op.code == Opcode::gather;
+    if (source().shape(loads ? op.result() : op.index()).elements() == 1) return copy(op);
     std::string_view obstacle = "its indices are not known to go up by one along an axis";
     for (const bool is_transposed : {false, true}) {
       if (contiguity_.step({op.index(), is_transposed}) != 1) continue;

@@ -87,6 +87,7 @@ class AlignmentMarker {
   void mark_window(Op& op) {
     const Window window(op.operands);
     if (!function_->equals(window.column_stride, 1)) return;
+    op.attributes.starts_inside = host_.assumer().assume(host_(window.column) <= max_view_size);
     const Shape shape = shape_moved_by(*function_, op);
     const bool has_stride = shape.rows > 1 || !function_->equals(window.row, 0);
     const ValueId stride = has_stride ? window.row_stride : window.offset;
@@ -128,9 +129,9 @@ class AlignmentMarker {
 
 }  // namespace
 
-Function assume_alignment(const Function& function, const Machine& machine, Assumer& assumer) {
+Function assume_alignment(const Function& function, const Machine& machine, Assumer* assumer) {
   Function marked = function;
-  AlignmentMarker(function, machine, assumer).mark(marked.body);
+  if (assumer != nullptr) AlignmentMarker(function, machine, *assumer).mark(marked.body);
   return marked;
 }
 

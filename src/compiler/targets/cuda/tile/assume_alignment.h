@@ -10,6 +10,6 @@ namespace iron::passes::tiles {
 ///
 /// Runs after `address-analysis`, and before `schedule-tiles` hides which groups there are.
 ir::Function assume_alignment(const ir::Function& function, const Machine& machine,
-                              Assumer& assumer);
+                              Assumer* assumer);
 
 }  // namespace iron::passes::tiles

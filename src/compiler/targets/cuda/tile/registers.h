@@ -21,17 +21,17 @@ constexpr unsigned least_producer_registers(unsigned threads) {
 /// Beside its tiles, a thread needs about this many for ptxas to place a `wgmma` at all
 inline constexpr unsigned spare_registers = 32;
 
-/// Return what each of so many threads starts with, if they have a multiprocessor to themselves
-constexpr unsigned registers_at_launch(unsigned threads) {
-  return std::min(65536 / threads / 8 * 8, 248U);
+/// Return what each of so many threads starts with, if so many such groups share a multiprocessor
+constexpr unsigned registers_at_launch(unsigned threads, unsigned resident = 1) {
+  return std::min(65536 / resident / threads / 8 * 8, 248U);
 }
 
 /// Return what each of the author's threads has, once any producer has given up what it can
-constexpr unsigned consumer_registers(unsigned threads) {
+constexpr unsigned consumer_registers(unsigned threads, unsigned resident = 1) {
   if (threads > max_consumer_threads) return registers_at_launch(threads);
   const unsigned all = threads + warpgroup_threads;
-  const unsigned pool =
-      (registers_at_launch(all) * all) - (least_producer_registers(threads) * warpgroup_threads);
+  const unsigned pool = (registers_at_launch(all, resident) * all) -
+                        (least_producer_registers(threads) * warpgroup_threads);
   return std::min(pool / threads / 8 * 8, 248U);
 }
 
@@ -46,15 +46,16 @@ struct RegisterSplit {
 };
 
 /// Leave the producer what threads with so many registers of tiles are sure not to need
-constexpr RegisterSplit split_registers(unsigned threads, unsigned tile_registers) {
+constexpr RegisterSplit split_registers(unsigned threads, unsigned tile_registers,
+                                        unsigned resident) {
   constexpr unsigned ample_for_producer = 88;
-  const unsigned launch = registers_at_launch(threads + warpgroup_threads);
+  const unsigned launch = registers_at_launch(threads + warpgroup_threads, resident);
   const unsigned pool = launch * (threads + warpgroup_threads);
   const unsigned generous =
       std::max((pool - (ample_for_producer * warpgroup_threads)) / threads / 8 * 8, launch);
   const unsigned consumer =
       std::min(std::max((tile_registers + (2 * spare_registers) + 7) / 8 * 8, generous),
-               consumer_registers(threads));
+               consumer_registers(threads, resident));
   return {consumer, (pool - (consumer * threads)) / warpgroup_threads / 8 * 8};
 }
 

@@ -57,6 +57,23 @@ void add_load(RingPlan& plan, const Prefetch& load) {
   original->is_in_loop = original->is_in_loop || load.is_in_loop;
 }
 
+// Triton's authors choose small tiles to have many groups on a multiprocessor. A producer's turn
+// then takes longer than the round that it feeds.
+bool has_only_small_rounds(const Function& function) {
+  constexpr std::size_t small_round_bytes = 8 << 10;
+  std::size_t most = 0;
+  walk(function.body, [&](const Op& loop) {
+    std::size_t bytes = 0;
+    if (!is_loop(loop.code) || loop.attributes.is_rolled) return;
+    walk(loop, [&](const Op& op) {
+      if (form_of(op.code) == Form::tile_load)
+        bytes += function.shape(op.result()).elements() * size_of(function.dtype(op.result()));
+    });
+    most = std::max(most, bytes);
+  });
+  return most > 0 && most <= small_round_bytes;
+}
+
 }  // namespace
 
 const Prefetch* RingPlan::ring_of(const Op* load) const {
@@ -101,6 +118,8 @@ void RingPlan::deepen(std::size_t spare_bytes) {
 std::string_view producer_obstacle(const Function& function, const Machine& machine) {
   if (!any_op(function.body, [](const Op& op) { return op.code == Opcode::dot; }))
     return "the kernel has no `dot`";
+  if (function.language == Language::triton && has_only_small_rounds(function))
+    return "a round loads 8 KiB or less";
   if (machine.threads % warpgroup_threads != 0 || machine.threads > max_consumer_threads)
     return "the group is not of 128, 256, 384 or 512 threads";
   // A thread that fails an assertion exits, and a producer would wait for it for ever.

@@ -114,7 +114,9 @@ Values RingRewriter::padded_operands(const Op& load) {
       shape.rows == 1 ? number(*this, 0)
                       : Integer(*this, make_tile(Opcode::tile_index, {}, u32, {shape.rows, 1}));
   const RowSpan span =
-      rows_of_view(*this, Window(operands), shape, [&](Integer /*place*/) { return rows; }).at(0);
+      rows_of_view(
+          *this, Window(operands), shape, [&](Integer /*place*/) { return rows; }, load.attributes)
+          .at(0);
   return operands_for(span.start, span.first, span.is_inside.choose(span.end, span.end.like(0)));
 }
 

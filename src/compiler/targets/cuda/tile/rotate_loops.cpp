@@ -67,7 +67,8 @@ class Cutter {
                            function_->shape(last.result()).elements() +
                            (function_->shape(last.operands[0]).elements() / 2);
     return can_overlap(first) && can_overlap(last) &&
-           (words / machine_.threads) + spare_registers <= consumer_registers(machine_.threads);
+           (words / machine_.threads) + spare_registers <=
+               consumer_registers(machine_.threads, function_->required_schedule().resident);
   }
 
   // Defers all that uses the carried sums, and returns whether that leads only to the last dot.

@@ -285,7 +285,7 @@ bool example_may_split(const Function& function, const Op& loop, const Machine& 
   const Integer workers = units.like(std::max(machine.gpu.multiprocessors / cluster, 1U));
   const Integer may_split = may_choose_parts(function, loop, count_rounds(assumer, bounds),
                                              units / workers, workers / (units % workers));
-  return assumer.assume(may_split) || !assumer.assume(!may_split);
+  return assumer.decide(may_split).value_or(true);
 }
 
 }  // namespace

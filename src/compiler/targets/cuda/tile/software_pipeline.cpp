@@ -9,6 +9,7 @@
 #include "compiler/scalar/dce.h"
 #include "compiler/targets/cuda/tile/ring_plan.h"
 #include "compiler/targets/cuda/tile/ring_rewriter.h"
+#include "compiler/targets/cuda/tile/tile_order.h"
 #include "compiler/targets/cuda/tile/trial.h"
 #include "compiler/tile/memory/transfers.h"
 #include "support/text.h"
@@ -248,6 +249,32 @@ std::optional<Function> with_rings(const Function& function, const Machine& mach
   return slots == min_slots ? shallowest : Prefetcher(function, machine, vanguards, slots).run();
 }
 
+// Triton's authors hide the wait for memory with many groups, whose place the rings would take.
+std::string why_needless(const Function& function, const Machine& machine,
+                         const Vanguards& vanguards, Assumer* assumer) {
+  if (machine.threads > max_threads_for_rings)
+    return formatted("a group of over {} threads hides the wait better by itself",
+                     max_threads_for_rings);
+  const auto multiplies = [](const auto& loop) {
+    return any_op(*loop.first, [](const Op& op) { return op.code == Opcode::dot; });
+  };
+  if (function.language != Language::triton || vanguards.empty() ||
+      std::ranges::any_of(vanguards, multiplies))
+    return "";
+  for (const auto& [loop, vanguard] : vanguards) {
+    const auto waits = [&, &ahead = vanguard](const Op& op) {
+      return Prefetchable::is_load(op) && ahead.find(op) == nullptr;
+    };
+    if (std::ranges::any_of(loop->blocks[0].ops, waits))
+      return "its loop waits for another load anyway";
+  }
+  const unsigned few_groups =
+      machine.gpu.multiprocessors * (max_threads_for_rings / machine.threads);
+  const bool has_few =
+      assumer != nullptr && assumer->prefer(count_groups(*assumer) <= few_groups).value_or(false);
+  return has_few ? "" : "there are groups enough to hide the wait";
+}
+
 // Says why each load that is still in one of the author's loops is.
 void explain(Function& function, const Prefetchable& prefetchable, const Block& block,
              const Op* loop, const std::string& otherwise) {
@@ -267,18 +294,19 @@ void explain(Function& function, const Prefetchable& prefetchable, const Block& 
 
 }  // namespace
 
-Function pipeline_loads(const Function& function, const Machine& machine) {
+Function pipeline_loads(const Function& function, const Machine& machine, Assumer* assumer) {
   const Prefetchable prefetchable(function, machine);
   std::string otherwise = "where it is, or whether it is reached, is not known ahead of its round";
   std::optional<Function> pipelined;
   for (const bool only_for_dots : {false, true}) {
     if (pipelined || function.required_schedule().producer_threads > 0) break;
-    if (!only_for_dots && machine.threads > max_threads_for_rings) {
-      otherwise = formatted("a group of over {} threads hides the wait better by itself",
-                            max_threads_for_rings);
+    const Vanguards vanguards = find_vanguards(function, prefetchable, only_for_dots);
+    if (const std::string needless =
+            only_for_dots ? "" : why_needless(function, machine, vanguards, assumer);
+        !needless.empty()) {
+      otherwise = needless;
       continue;
     }
-    const Vanguards vanguards = find_vanguards(function, prefetchable, only_for_dots);
     pipelined = with_rings(function, machine, vanguards);
     if (!pipelined && !vanguards.empty()) otherwise = "shared memory has no room for two stages";
   }

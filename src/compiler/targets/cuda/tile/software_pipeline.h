@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/specialize/assumptions.h"
 #include "compiler/tile/machine.h"
 
 namespace iron::passes::tiles {
@@ -9,6 +10,6 @@ namespace iron::passes::tiles {
 ///
 /// Adds no ring to a kernel that has a producer. A remark says why each load that is left in a loop
 /// has none. Runs after `warp-specialize`.
-ir::Function pipeline_loads(const ir::Function& function, const Machine& machine);
+ir::Function pipeline_loads(const ir::Function& function, const Machine& machine, Assumer* assumer);
 
 }  // namespace iron::passes::tiles

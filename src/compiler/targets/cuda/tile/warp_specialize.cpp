@@ -7,6 +7,7 @@
 #include "compiler/scalar/ssa.h"
 #include "compiler/targets/cuda/tile/dependence.h"
 #include "compiler/targets/cuda/tile/registers.h"
+#include "compiler/targets/cuda/tile/residency.h"
 #include "compiler/targets/cuda/tile/ring_plan.h"
 #include "compiler/targets/cuda/tile/ring_rewriter.h"
 #include "compiler/targets/cuda/tile/rotate_loops.h"
@@ -157,10 +158,14 @@ class WarpSpecializer : public RingRewriter {
     const Op& op = *load.ops[0];
     set_line(op.line);
     const std::string pairing = load.is_paired() ? ", multicast to two groups" : "";
+    const bool is_skewed = op.attributes.alignment % chunk_of(load.staging.dtype()) != 0;
+    const std::string_view obstacle =
+        is_skewed ? "its rows are not aligned to 16 bytes" : load.why_no_tma;
+    const bool by_tma = load.has_tma && !is_skewed;
     remark(formatted("{}: {}, {} stage{}{}", name_of_access(source(), op),
-                     load.has_tma ? "TMA" : "cp.async in a producer", load.slots,
+                     by_tma ? "TMA" : "cp.async in a producer", load.slots,
                      load.slots == 1 ? "" : "s",
-                     load.has_tma ? pairing : formatted("; not TMA, since {}", load.why_no_tma)));
+                     by_tma ? pairing : formatted("; not TMA, since {}", obstacle)));
     const Ring ring{
         &load,
         alloc({load.staging.dtype(), Space::shared}, std::uint64_t{load.slots} * load.elements()),
@@ -193,9 +198,11 @@ class WarpSpecializer : public RingRewriter {
   Values play(bool is_producer) {
     is_producer_ = is_producer;
     set_line(source().line);
-    const auto [consumer, producer] =
-        split_registers(machine().threads, tile_registers(source(), machine()));
-    if (consumer > registers_at_launch(machine().threads + warpgroup_threads))
+    const unsigned resident = source().required_schedule().resident;
+    const unsigned in_tiles =
+        resident > 1 ? max_fragment_elements : tile_registers(source(), machine());
+    const auto [consumer, producer] = split_registers(machine().threads, in_tiles, resident);
+    if (consumer > registers_at_launch(machine().threads + warpgroup_threads, resident))
       instruction(is_producer ? Opcode::give_up_registers : Opcode::take_registers, {},
                   {.length = is_producer ? producer : consumer});
     for (const Prefetch& load : plan_.loads) rings_[&load].turn = variable(constant(u32, 0));
@@ -370,9 +377,27 @@ std::optional<RingPlan> fitted_plan(const Function& function, const Machine& mac
   RingPlan plan = plan_rings(function, machine, only_for_dots);
   if (plan.loads.empty()) return std::nullopt;
   const auto spare = spare_shared_bytes(WarpSpecializer(function, machine, plan).run(), machine);
-  if (!spare) return std::nullopt;
-  plan.deepen(*spare);
+  // The driver keeps a little for each group.
+  constexpr std::size_t reserved_bytes = 1024;
+  const std::size_t all = machine.shared_bytes() + reserved_bytes;
+  const std::size_t for_others = all - (all / function.required_schedule().resident);
+  if (!spare || *spare < for_others) return std::nullopt;
+  plan.deepen(*spare - for_others);
   return plan;
+}
+
+// Returns the function for as many groups on a multiprocessor as leave each load in a loop two
+// slots.
+Function with_residency(Function function, const Machine& machine, Assumer* assumer) {
+  Schedule schedule = function.required_schedule();
+  if (plan_rings(function, machine).loads.empty()) return function;
+  const auto is_shallow = [](const Prefetch& load) { return load.is_in_loop && load.slots < 2; };
+  for (schedule.resident = most_resident_groups(function, machine, assumer);; --schedule.resident) {
+    function.schedule = schedule;
+    if (schedule.resident == 1) return function;
+    const auto plan = fitted_plan(function, machine, false);
+    if (plan && std::ranges::none_of(plan->loads, is_shallow)) return function;
+  }
 }
 
 }  // namespace
@@ -389,7 +414,8 @@ void release_slot(Builder& builder, std::span<const ValueId> operands) {
                [&] { builder.instruction(Opcode::mbarrier_arrive, {operands[0], operands[1]}); });
 }
 
-Function specialize_warps(const Function& function, const Machine& machine) {
+Function specialize_warps(const Function& input, const Machine& machine, Assumer* assumer) {
+  Function function = with_residency(input, machine, assumer);
   for (const bool only_for_dots : {false, true}) {
     const auto plan = fitted_plan(function, machine, only_for_dots);
     if (!plan) continue;

@@ -43,10 +43,14 @@ def _both_ways(forward: Callable[[], Any]) -> Callable[[], None]:
 _FORWARDS: dict[str, Callable[[], Any]] = {
     "RMS norm": lambda: liger.liger_rms_norm(_rows(), _input(HIDDEN), 1e-6),
     "RMS norm of heads": lambda: liger.liger_rms_norm(_input(32 * TOKENS, 128), _input(128), 1e-6),
-    "add and RMS norm": lambda: liger.liger_fused_add_rms_norm(_rows(), _rows(), _input(HIDDEN), 1e-6),
+    "add and RMS norm": lambda: liger.liger_fused_add_rms_norm(
+        _rows(), _rows(), _input(HIDDEN), 1e-6
+    ),
     "layer norm": lambda: liger.liger_layer_norm(_rows(), _input(HIDDEN), _input(HIDDEN), 1e-6),
     "poly norm": lambda: liger.liger_poly_norm(_rows(), _input(3), _input()),
-    "group norm": lambda: liger.liger_group_norm(_input(32, 256, 4096), _input(256), _input(256), 256, 32, 1e-6),
+    "group norm": lambda: liger.liger_group_norm(
+        _input(32, 256, 4096), _input(256), _input(256), 256, 32, 1e-6
+    ),
     "DyT": lambda: liger.liger_dyt(_rows(), _input(1), _input(HIDDEN), _input(HIDDEN)),
     "SwiGLU": lambda: liger.liger_swiglu(_input(TOKENS, INNER), _input(TOKENS, INNER)),
     "GeGLU": lambda: liger.liger_geglu(_input(TOKENS, INNER), _input(TOKENS, INNER)),
@@ -56,9 +60,13 @@ _FORWARDS: dict[str, Callable[[], Any]] = {
     "sparsemax": lambda: liger.liger_sparsemax(_rows()),
     "cross-entropy": lambda: _cross_entropy(VOCABULARY),
     "cross-entropy of 50,257": lambda: _cross_entropy(50257),
-    "KL divergence": lambda: liger.liger_kl_div(_log_probabilities(), _log_probabilities().detach().exp()),
+    "KL divergence": lambda: liger.liger_kl_div(
+        _log_probabilities(), _log_probabilities().detach().exp()
+    ),
     "JS divergence": lambda: liger.liger_jsd(_log_probabilities(), _log_probabilities().detach()),
-    "total variation": lambda: liger.liger_tvd(_log_probabilities().exp(), _log_probabilities().detach().exp()),
+    "total variation": lambda: liger.liger_tvd(
+        _log_probabilities().exp(), _log_probabilities().detach().exp()
+    ),
 }
 
 PROGRAMS = {name: _both_ways(forward) for name, forward in _FORWARDS.items()}

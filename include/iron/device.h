@@ -162,9 +162,9 @@ class IRON_API CompiledKernel {
   /// Launch with the arguments in the order that the kernel declares them, but for its `Constant`s
   /// or built-ins
   ///
-  /// On `cuda` this returns at once and can be captured in a graph. It allocates nothing, but for
-  /// the workspace of a split sum on its first use of a stream. On `cpu` and `sim` it returns when
-  /// the work is done. Any thread may call it. An empty grid runs nothing.
+  /// On `cuda` this returns at once and can be captured in a graph. With tiles, a new kind of
+  /// launch may compile first, and a split sum allocates on its first use of a stream. On `cpu` and
+  /// `sim` it returns when the work is done. Any thread may call it. An empty grid runs nothing.
   ///
   /// Throws an `Error`, before anything runs, if an argument or the grid does not suit the kernel.
   void launch(const Grid& grid, std::span<const Argument> arguments, Stream stream = {}) const;

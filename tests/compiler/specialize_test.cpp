@@ -117,7 +117,7 @@ class NotingHopper : public device::HostBackend {
 class Variants : public ::testing::Test {
  protected:
   const device::Generated& code_for(unsigned stride, unsigned other_stride, unsigned groups = 1024) {
-    kernel_.launch(Grid::groups(groups, 128), {memory_, memory_, memory_, stride, other_stride});
+    kernel_.launch(Grid::groups(groups, 128), {memory_, memory_, out_, stride, other_stride});
     return backend_->launched;
   }
 
@@ -126,6 +126,7 @@ class Variants : public ::testing::Test {
  private:
   std::shared_ptr<NotingHopper> backend_ = std::make_shared<NotingHopper>();
   Buffer memory_ = device::handle_of(backend_).buffer(std::size_t{65536} * 528, f16);
+  Buffer out_ = device::handle_of(backend_).buffer(std::size_t{65536} * 64, f16);
   CompiledKernel kernel_ = device::handle_of(backend_).compile(small_product::kernel_ir_for(f16),
                                                                Grid::groups(1024, 128));
 };

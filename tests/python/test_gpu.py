@@ -74,6 +74,21 @@ def test_a_graph_replays_kernels_and_operations():
     assert places.tolist() == list(range(32))
 
 
+def test_a_new_kind_of_launch_compiles_during_a_capture():
+    storage = torch.randint(3, (1 + 256 * 256,), device="cuda").half()
+    aligned, shifted = storage[:-1].view(256, 256), storage[1:].view(256, 256)
+    iron.ops.attention(*[aligned[None, None, :, :64].contiguous()] * 3)
+    heads = storage[1:][: 256 * 64].view(1, 1, 256, 64)
+    iron.ops.matmul(aligned, aligned)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        product = iron.ops.matmul(shifted, aligned)
+        attended = iron.ops.attention(heads, heads, heads)
+    graph.replay()
+    assert torch.equal(product, shifted.clone() @ aligned)
+    torch.testing.assert_close(attended, iron.ops.attention(*[heads.clone()] * 3))
+
+
 def test_a_compiled_model_runs_in_graphs():
     def model(x, w):
         return iron.ops.silu(iron.ops.matmul(x + 1, w))

@@ -85,6 +85,29 @@ TEST(TilePaths, LoopsWithNoProductTakeTurnsInOneRing) {
   EXPECT_LT(source.plan.shared_bytes, 4U * 16 << 10);
 }
 
+IRON_KERNEL_T(steady_operand, (f16), Tensor<T> a, Tensor<T> b, Tensor<f32> out, Scalar<u32> n,
+              Constant<u32> kind) {
+  const auto left = load(View(a, 64, 64)(0, 0), {64, 64});
+  const auto ahead = cast<T>(left * left);
+  Tile<f32> sum({64, 64});
+  for (const auto i : range(0, n, 64)) {
+    const auto right = load(View(b, n, 64)(i, 0), {64, 64});
+    const unsigned which = kind.value_or(0);
+    sum += dot(which == 0 ? ahead : cast<T>(left * (which == 1 ? left : right)), right);
+  }
+  store(View(out, 64, 64)(0, 0), sum);
+}
+
+TEST(TilePaths, NoLoopKeepsALeftOperandInItsRegisters) {
+  const auto code = [](int kind) {
+    return hopper_source(steady_operand::kernel_ir_for(f16), 128, {{"kind", kind}}).kernel;
+  };
+  EXPECT_EQ(occurrences(code(0), "_64_rn"), 0U);
+  EXPECT_EQ(occurrences(code(1), "_64_rn"), occurrences(code(1), "renew("));
+  EXPECT_GT(occurrences(code(2), "_64_rn"), 0U);
+  EXPECT_EQ(occurrences(code(2), "renew("), 0U);
+}
+
 IRON_KERNEL_T(slow_paths, (f32), Tensor<T> x, Tensor<T> strided, Tensor<T> both, Tensor<T> chased,
               Tensor<T> out, Scalar<u32> n) {
   const auto places = column_indices(1024);

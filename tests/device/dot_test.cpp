@@ -304,6 +304,41 @@ TEST_P(Dot, ALoopMayHaveSeveralSumsAndAnyNumberOfRounds) {
   }
 }
 
+// As in attention, the first product's left operand is scaled, and is the same in every round.
+IRON_KERNEL_T(scaled_queries, (f16), Tensor<T> q, Tensor<T> k, Tensor<f32> out, Scalar<u32> n,
+              Constant<u32> scales_in_loop) {
+  const auto queries = load(View(q, 128, 64)(0, 0), {128, 64});
+  const auto scale = [&] { return cast<T>(cast<f32>(queries) * 2.0f); };
+  const auto scaled = scale();
+  Tile<f32> sum({128, 64});
+  for (const auto i : range(0, n, 64)) {
+    const auto keys = load(View(k, n, 64)(i, 0), {64, 64});
+    const auto scores = dot(scales_in_loop.value_or(0) != 0 ? scale() : scaled, transpose(keys));
+    sum = dot(cast<T>(min(scores, 8.0f)), keys, sum * 0.5f);
+  }
+  store(View(out, 128, 64)(0, 0), sum);
+}
+
+TEST_P(Dot, AComputedOperandMayBeTheSameInEveryRound) {
+  constexpr std::size_t side = 64;
+  const Numbers q = small_integers(128 * side, 7);
+  const Numbers k = small_integers(3 * side * side, 8);
+  Numbers want(q.size());
+  for (std::size_t first = 0; first < k.size(); first += side * side) {
+    const Numbers keys = tabulate(side * side, [&](std::size_t i) { return k[first + i]; });
+    Numbers scores = product(q, transposed(keys, side, side), 128, side, side);
+    for (double& score : scores) score = std::min(2 * score, 8.0);
+    const Numbers more = product(scores, keys, 128, side, side);
+    for (std::size_t i = 0; i < want.size(); ++i) want[i] = (want[i] / 2) + more[i];
+  }
+  for (const int scales_in_loop : {0, 1}) {
+    const Buffer out = zeros(want.size(), f32);
+    run(scaled_queries::kernel_ir_for(f16), Grid::groups(1, 256),
+        {filled(q, f16), filled(k, f16), out, 3 * side}, {{"scales_in_loop", scales_in_loop}});
+    EXPECT_TRUE(out.values() == want) << scales_in_loop;
+  }
+}
+
 IRON_KERNEL_T(one_product, (f32), Tensor<T> a, Tensor<T> out) {
   const auto ones = cast<f32>(row_indices(16) == column_indices(16));
   store(View(out, 16, 16)(0, 0), dot(load(View(a, 16, 16)(0, 0), {16, 16}), ones));

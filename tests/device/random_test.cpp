@@ -14,6 +14,16 @@ IRON_KERNEL_T(high_products, (i32, u32, i64, u64), Tensor<T> x, Tensor<T> out, S
         Pack<T, 3>{mulhi(load(x[i / 8]), load(x[i % 8])), mulhi(y, y), mulhi(cast<T>(-3), 5)});
 }
 
+IRON_KERNEL_T(two_high_products, (u32), Tensor<T> x) {
+  store(x[0], mulhi(mulhi(load(x[0]), 0xD2511F53U), 0xCD9E8D57U));
+}
+
+TEST_P(Random, HighProductsAreNotRegrouped) {
+  const Buffer x = filled({2}, u32);
+  run(two_high_products::kernel_ir_for(u32), Grid::groups(1, 1), {x});
+  EXPECT_EQ(x.values(), Numbers{0});
+}
+
 template <class Number>
 void expect_high_products(const Device& device, DType dtype) {
   __extension__ using Wide = unsigned __int128;

@@ -70,6 +70,10 @@ class Stager : public Rewriter {
     return {piece.slice.shape_in(source().shape(piece.tile)), source().dtype(piece.tile), machine_};
   }
 
+  bool outlasts(ValueId tile, const Op& dot) const {
+    return loops_.contains(tile) && loops_.at(tile) != loops_.at(dot.result());
+  }
+
   // Returns what must be staged for one of a dot's operands, if anything.
   std::optional<Piece> piece_of(const Op& dot, std::size_t side, Reach reach) const {
     const Products::Source operand = products_.source_of(dot.operands[side]);
@@ -77,8 +81,10 @@ class Stager : public Rewriter {
     if (reach.length != 0)
       return Piece{operand.tile, {(side == 1) != operand.is_transposed, reach.first, reach.length}};
     const Product product = products_.describe(dot);
+    const Engine& engine = engine_for(product);
     const bool is_held = side == 0 && !operand.is_transposed && !operand.is_loaded() &&
-                         engine_for(product).left_layout(product);
+                         engine.left_layout(product) &&
+                         !(&engine == &wgmma_engine && outlasts(operand.tile, dot));
     return is_held ? std::nullopt : std::optional(Piece{operand.tile});
   }
 
@@ -117,7 +123,7 @@ class Stager : public Rewriter {
       for (const Block& inner : op.blocks) survey(inner, is_loop(op.code) ? &op : loop);
       if (op.code != Opcode::dot) continue;
       for (const auto& [tile, slice] : own_pieces(op, {})) {
-        if (!room_ && loops_.contains(tile) && loops_[tile] != loop) lasting_[tile] = 0;
+        if (!room_ && outlasts(tile, op)) lasting_[tile] = 0;
       }
       const unsigned elements = own_elements(op, first_reach(op));
       for (const Piece& piece : own_pieces(op, first_reach(op))) {

@@ -7,6 +7,7 @@
 #include "compiler/ir/walk.h"
 #include "compiler/targets/cuda/asm_statement.h"
 #include "compiler/targets/cuda/instructions.h"
+#include "compiler/targets/cuda/loop_invariance.h"
 #include "support/errors.h"
 
 namespace iron::emit {
@@ -26,6 +27,7 @@ class CudaPrinter : public Printer {
   CudaPrinter(const Function& function, const Options& options)
       : Printer(function, options),
         uniformity_(function, {}),
+        invariance_(function),
         definitions_(find_definitions(function)) {}
 
   Source run() {
@@ -247,11 +249,12 @@ class CudaPrinter : public Printer {
   }
 
   // Copies values to an array whose registers an instruction may take, and returns its name.
-  std::string pinned(Span ids, std::string_view stem) {
+  std::string pinned(Span ids, std::string_view stem, bool is_renewed = false) {
     const std::string name = fresh_name(stem);
     std::vector<std::string> elements;
     for (const ValueId id : ids) elements.push_back(value(id).text);
     out().line("{} {}[] = {{{}}};", type_of(ids[0]), name, join(elements));
+    if (is_renewed) out().line("renew({});", name);
     out().line("pin({});", name);
     return name;
   }
@@ -271,7 +274,10 @@ class CudaPrinter : public Printer {
       if (left_operands == 1) {
         arguments.push_back(value(rest[0]));
       } else {
-        const std::string left = pinned(rest.first(left_operands), "left");
+        const Span words = rest.first(left_operands);
+        const bool is_invariant = std::ranges::any_of(
+            words, [&](ValueId word) { return invariance_.may_be_invariant(word, op); });
+        const std::string left = pinned(words, "left", is_invariant);
         for (std::size_t k = 0; k < left_operands; ++k)
           arguments.push_back({formatted("{}[{}]", left, k)});
       }
@@ -381,6 +387,7 @@ class CudaPrinter : public Printer {
   }
 
   Uniformity uniformity_;
+  LoopInvariance invariance_;
   std::vector<const Op*> definitions_;
   std::map<std::string, std::string> callees_;
   std::string last_pack_;

@@ -9,6 +9,16 @@ struct alignas(128) TensorMaps {
   IRON_FUNCTION u64 find(int k) const { return usable >> k & 1 ? u64(maps[k]) : 0; }
 };
 
+// provides: renew
+// ptxas takes the registers of a `wgmma`'s left operand to be free afterwards, even if the loop's
+// next round reads them again. So such words are computed anew, with a zero that it cannot foresee.
+IRON_FUNCTION void renew(u32 (&words)[4]) {
+  u32 clock;
+  asm volatile("mov.u32 %0, %%clock_hi;" : "=r"(clock));
+#pragma unroll
+  for (u32& word : words) word ^= clock >> 31;
+}
+
 // provides: pin wgmma_begin wgmma_commit wgmma_wait
 // Keeps the compiler from moving work on a register past the instructions on either side.
 IRON_FUNCTION void pin(u32& x) { asm volatile("" : "+r"(x)::"memory"); }

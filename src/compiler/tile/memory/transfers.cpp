@@ -24,6 +24,20 @@ bool may_race_beside_tile(const Function& function, const Op& load) {
          });
 }
 
+// Four lanes with a pair each, as after a `dot`, would write a quarter of a sector at a time. They
+// first trade their bytes, for 16 each.
+Spread in_whole_sectors(const Spread& columns, unsigned length) {
+  constexpr unsigned span = 4 * chunk_bytes;
+  Weights weights = columns.weights;
+  const auto divides_span = [](unsigned weight) { return weight % span != 0; };
+  if (weights[0] != 2 || weights[1] != 4 || length % span != 0 ||
+      std::any_of(weights.begin() + 2, weights.end(), divides_span))
+    return columns;
+  weights[0] = span / 4;
+  weights[1] = span / 2;
+  return Spread::covering(length, weights);
+}
+
 }  // namespace
 
 std::string name_of_access(const Function& function, const Op& access) {
@@ -169,8 +183,10 @@ void Transfers::store(const Op& op) {
   Builder& builder = *thread_.builder;
   const bool has_view = has_window(op.code);
   const ValueId tile = has_view ? op.operands[Window::operands] : op.operands.back();
-  const Fragment fragment =
-      distribution_->fetch(tile, for_memory(tile, distribution_->natural(tile)));
+  Layout layout = for_memory(tile, distribution_->natural(tile));
+  if (thread_.machine.is_cuda() && bytes_of(source_->dtype(tile)) == 1)
+    layout.columns = in_whole_sectors(layout.columns, source_->shape(tile).columns);
+  const Fragment fragment = distribution_->fetch(tile, layout);
   if (op.attributes.slots != 0 && tma_stores_.suits(fragment.layout)) {
     const bool is_skewed = op.attributes.alignment % chunk_of(source_->dtype(tile)) != 0;
     builder.remark(name_of_access(*source_, op) +

@@ -116,7 +116,8 @@ class NotingHopper : public device::HostBackend {
 
 class Variants : public ::testing::Test {
  protected:
-  const device::Generated& code_for(unsigned stride, unsigned other_stride, unsigned groups = 1024) {
+  const device::Generated& code_for(unsigned stride, unsigned other_stride,
+                                    unsigned groups = 1024) {
     kernel_.launch(Grid::groups(groups, 128), {memory_, memory_, out_, stride, other_stride});
     return backend_->launched;
   }

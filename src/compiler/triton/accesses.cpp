@@ -23,7 +23,8 @@ ir::Shape accessed_shape(const Importer& in, const Sides& own) {
 }
 
 ValueId gather_as_written(Importer& in, const Operation& op, const Values& operands) {
-  const ValueId tile = in.new_value({in.dtype(operands[0]), ir::Space::none, in.target().shape(operands[1])});
+  const ValueId tile =
+      in.new_value({in.dtype(operands[0]), ir::Space::none, in.target().shape(operands[1])});
   in.append({.code = Opcode::gather,
              .operands = operands,
              .results = {tile},
@@ -32,21 +33,23 @@ ValueId gather_as_written(Importer& in, const Operation& op, const Values& opera
   return tile;
 }
 
-ValueId load_elements(Importer& in, const Operation& op, const Pointer& pointer, const Values& operands,
-                      const Sides& own) {
+ValueId load_elements(Importer& in, const Operation& op, const Pointer& pointer,
+                      const Values& operands, const Sides& own) {
   const ValueId tensor = tensor_of(in, pointer);
   const ValueId index = operands[0];
   const ValueId other = as_stored(in, operands[2], in.dtype(tensor));
   const bool is_one = in.common_shape(operands).rows == 0;
   const bool is_interpreted = in.options().is_interpreted;
-  if (is_one && !is_interpreted && !in.needs().written.contains(pointer.argument) && !in.target().may_alias(tensor)) {
+  if (is_one && !is_interpreted && !in.needs().written.contains(pointer.argument) &&
+      !in.target().may_alias(tensor)) {
     return in.if_else(
         operands[1], [&] { return Values{in.load(tensor, index)}; },
         [&] { return Values{other}; })[0];
   }
   const ir::Shape shape = accessed_shape(in, own);
   const Values all{tensor, ir::broadcast(in, index, shape), operands[1], other};
-  const ValueId tile = is_interpreted ? gather_as_written(in, op, all) : in.make_tile(Opcode::gather, all, in.dtype(tensor), shape);
+  const ValueId tile = is_interpreted ? gather_as_written(in, op, all)
+                                      : in.make_tile(Opcode::gather, all, in.dtype(tensor), shape);
   return is_one ? in.only_element(tile) : tile;
 }
 

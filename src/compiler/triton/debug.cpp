@@ -25,7 +25,8 @@ void in_first_thread(Importer& in, const std::function<void()>& body) {
   in.when(in.apply(Opcode::eq, in.position(Opcode::local_id), 0), body);
 }
 
-void print_element(Importer& in, const Sides& sides, ValueId place, const std::string& format, ValueId element) {
+void print_element(Importer& in, const Sides& sides, ValueId place, const std::string& format,
+                   ValueId element) {
   std::vector<std::string> fields(sides.size());
   Values values(sides.size() + 1, element);
   for (std::size_t axis = sides.size(); axis-- > 0;) {
@@ -45,20 +46,27 @@ void print_elements(Importer& in, const Value& value, const std::string& format)
   const ValueId elements = ir::reshape(in, in.whole(value), shape);
   const std::uint32_t count = std::min(printed_at_once, shape.elements());
   const ValueId buffer = in.alloc({in.dtype(elements), ir::Space::shared}, count);
-  in.for_range(number(0), number(shape.elements()), number(count), {}, [&](const Values& first) {
-    const ValueId slots = in.apply(Opcode::sub, {ir::axis_indices(in, shape, 0), first[0]});
-    in.effect(Opcode::scatter, {buffer, slots, elements, in.apply(Opcode::lt, slots, count)});
-    in_first_thread(in, [&] {
-      in.for_range(number(0), number(count), number(1), {}, [&](const Values& slot) {
-        print_element(in, value.sides, in.apply(Opcode::add, {first[0], slot[0]}), format, in.load(buffer, slot[0]));
+  in.for_range(
+      number(0), number(shape.elements()), number(count), {},
+      [&](const Values& first) {
+        const ValueId slots = in.apply(Opcode::sub, {ir::axis_indices(in, shape, 0), first[0]});
+        in.effect(Opcode::scatter, {buffer, slots, elements, in.apply(Opcode::lt, slots, count)});
+        in_first_thread(in, [&] {
+          in.for_range(number(0), number(count), number(1), {},
+                       [&](const Values& slot) {
+                         print_element(in, value.sides, in.apply(Opcode::add, {first[0], slot[0]}),
+                                       format, in.load(buffer, slot[0]));
+                         return Values();
+                       },
+                       {.is_rolled = true});
+        });
         return Values();
-      }, {.is_rolled = true});
-    });
-    return Values();
-  }, {.is_rolled = true});
+      },
+      {.is_rolled = true});
 }
 
-void print_operand(Importer& in, const Operation& op, Value value, Sign sign, const std::string& text) {
+void print_operand(Importer& in, const Operation& op, Value value, Sign sign,
+                   const std::string& text) {
   if (value.sides.size() > max_printed_rank)
     throw op.error(formatted("takes tensors of up to {} axes", max_printed_rank));
   std::string field = is_float(in.dtype(value.id)) ? "{:f}" : "{}";

@@ -20,12 +20,14 @@ class Lockstep {
   Value repeated(ValueId plain) const { return in_->tensor(plain, sides_); }
 
   // A block runs after all that branch to it.
-  Tensors run(const Operation& op, const Region& region, const Tensors& arguments, const Value& mask) {
+  Tensors run(const Operation& op, const Region& region, const Tensors& arguments,
+              const Value& mask) {
     std::map<std::string_view, Arrivals> arrivals;
     for (const Block& block : region) {
       arrivals[block.label].block = &block;
       if (block.operations.empty()) continue;
-      for (const Successor& next : block.operations.back().successors) ++arrivals[next.label].awaited;
+      for (const Successor& next : block.operations.back().successors)
+        ++arrivals[next.label].awaited;
     }
     const Arrivals entry{&region.front(), 0, arguments, mask};
     Arrivals exit;
@@ -83,16 +85,19 @@ class Lockstep {
   }
 
   Value narrowed(const Operation& op, const Value& mask, const Value& condition, bool holds) const {
-    return apply(op, Opcode::bit_and, {mask, holds ? condition : apply(op, Opcode::bit_not, {condition})});
+    return apply(op, Opcode::bit_and,
+                 {mask, holds ? condition : apply(op, Opcode::bit_not, {condition})});
   }
 
   Tensors chosen(const Operation& op, const Value& condition, Tensors a, const Tensors& b) const {
     if (a.size() != b.size()) throw op.error("gets different counts of values");
-    for (std::size_t k = 0; k < a.size(); ++k) a[k] = select_between(*in_, op, condition, a[k], b[k]);
+    for (std::size_t k = 0; k < a.size(); ++k)
+      a[k] = select_between(*in_, op, condition, a[k], b[k]);
     return a;
   }
 
-  void arrive(Arrivals& at, const Operation& op, std::span<const std::string> names, const Value& mask) const {
+  void arrive(Arrivals& at, const Operation& op, std::span<const std::string> names,
+              const Value& mask) const {
     at.values = at.mask ? chosen(op, mask, named(op, names), at.values) : named(op, names);
     at.mask = at.mask ? apply(op, Opcode::bit_or, {*at.mask, mask}) : mask;
   }
@@ -105,7 +110,8 @@ class Lockstep {
       if (op.name == "scf.for") return in_->define(op, run_range_loop(op, mask));
       if (op.name == "scf.while") return in_->define(op, run_while_loop(op, mask));
       if (op.name == "tt.call") return in_->define(op, run_call(op, mask));
-      if (op.name == "tt.assert") return (*on_assertion_)(op, narrowed(op, mask, operand(op, 0), false));
+      if (op.name == "tt.assert")
+        return (*on_assertion_)(op, narrowed(op, mask, operand(op, 0), false));
       run_on_tensors(op, mask);
     });
   }
@@ -117,11 +123,13 @@ class Lockstep {
       throw op.error(formatted("is not supported inside {}, as it has an effect", owner_->name));
     Tensors operands = named(op, op.operands);
     if (op.name == "tt.load" && operands.size() == 1) operands.push_back(mask);
-    if (op.name == "tt.load" && op.operands.size() > 1) operands[1] = narrowed(op, mask, operands[1], true);
+    if (op.name == "tt.load" && op.operands.size() > 1)
+      operands[1] = narrowed(op, mask, operands[1], true);
     Operation widened = op;
     for (Type& type : widened.types) type.sides = sides_;
     widened.operands.clear();
-    for (std::size_t k = 0; k < operands.size(); ++k) widened.operands.push_back(formatted(" {}", k));
+    for (std::size_t k = 0; k < operands.size(); ++k)
+      widened.operands.push_back(formatted(" {}", k));
     in_->define(op, widened.operands, operands);
     in_->import_operation(widened);
     in_->define(op, named(op, op.results));  // They must not refer to the copy.
@@ -141,13 +149,16 @@ class Lockstep {
     const Value condition = operand(op, 0);
     const Tensors taken = run(op, op.region(0), {}, narrowed(op, mask, condition, true));
     if (op.regions.size() < 2) return {};
-    return chosen(op, condition, taken, run(op, op.region(1), {}, narrowed(op, mask, condition, false)));
+    return chosen(op, condition, taken,
+                  run(op, op.region(1), {}, narrowed(op, mask, condition, false)));
   }
 
-  /// Takes a loop's variables and which elements are in it, and narrows those to the ones that go on
+  /// Takes a loop's variables and which elements are in it, and narrows those to the ones that go
+  /// on
   using Round = std::function<Tensors(const Tensors& variables, Value& active)>;
 
-  Tensors repeat(const Operation& op, Tensors variables, const Value& mask, const Round& round) const {
+  Tensors repeat(const Operation& op, Tensors variables, const Value& mask,
+                 const Round& round) const {
     Merge merge(*in_, op, &op, true);
     variables.push_back(mask);
     variables = merge.rebuild(in_->loop(merge.flatten(variables), [&](const Values& carried) {
@@ -193,10 +204,11 @@ class Lockstep {
       active = narrowed(op, active, passed[0], true);
       return Tensors(passed.begin() + 1, passed.end());
     };
-    const Tensors last = repeat(op, named(op, op.operands), mask, [&](const Tensors& current, Value& active) {
-      const Tensors passed = test(current, active);
-      return run(op, op.region(1), passed, active);
-    });
+    const Tensors last =
+        repeat(op, named(op, op.operands), mask, [&](const Tensors& current, Value& active) {
+          const Tensors passed = test(current, active);
+          return run(op, op.region(1), passed, active);
+        });
     Value all = mask;
     return test(last, all);
   }
@@ -214,7 +226,8 @@ std::vector<Value> import_in_lockstep(Importer& in, const Operation& owner,
                                       const AssertionHandler& on_assertion) {
   if (arguments.empty()) throw owner.error("lacks an operand");
   Lockstep lockstep(in, owner, arguments[0].sides, on_assertion);
-  std::vector<Value> results = lockstep.run(owner, owner.region(0), arguments, lockstep.repeated(in.constant(boolean, 1)));
+  std::vector<Value> results =
+      lockstep.run(owner, owner.region(0), arguments, lockstep.repeated(in.constant(boolean, 1)));
   in.set_line(owner.line);
   return results;
 }

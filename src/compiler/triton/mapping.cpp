@@ -11,17 +11,22 @@ namespace {
 Value place_in_packs(Importer& in, const Value& value, std::uint32_t pack, std::uint32_t place) {
   return move_elements(in, {value}, [&](const std::vector<Value>& numbers) {
     const std::uint32_t calls = shape_of(value.sides, in.line()).elements() / pack;
-    return in.tensor(ir::rearrange(in, in.whole(numbers[0]), ir::StridedMap{{{calls, pack}}, place}, ir::Shape::of({calls})), {calls});
+    return in.tensor(ir::rearrange(in, in.whole(numbers[0]), ir::StridedMap{{{calls, pack}}, place},
+                                   ir::Shape::of({calls})),
+                     {calls});
   });
 }
 
 Value interleave_places(Importer& in, const std::vector<Value>& places, const Sides& sides) {
   return move_elements(in, places, [&](const std::vector<Value>& numbers) {
     const ir::Shape packs{numbers[0].sides[0], static_cast<std::uint32_t>(numbers.size())};
-    const auto column = [&](std::size_t k) { return ir::reshape(in, in.whole(numbers[k]), {packs.rows, 1}); };
+    const auto column = [&](std::size_t k) {
+      return ir::reshape(in, in.whole(numbers[k]), {packs.rows, 1});
+    };
     ValueId all = column(0);
     for (std::size_t k = 1; k < numbers.size(); ++k)
-      all = in.apply(Opcode::select, {in.apply(Opcode::eq, ir::axis_indices(in, packs, 1), k), column(k), all});
+      all = in.apply(Opcode::select,
+                     {in.apply(Opcode::eq, ir::axis_indices(in, packs, 1), k), column(k), all});
     return in.tensor(ir::reshape(in, all, shape_of(sides, in.line())), sides);
   });
 }

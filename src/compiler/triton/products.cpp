@@ -28,16 +28,21 @@ Number padded_for_dot(const Number& matrix) {
     Sides sides = builder.target().shape(tile).sides();
     if (sides[axis] >= ir::dot_granule) continue;
     sides[axis] = ir::dot_granule - sides[axis];
-    const ValueId zeros = ir::broadcast(builder, builder.constant_like(tile, 0), ir::Shape::of(sides));
+    const ValueId zeros =
+        ir::broadcast(builder, builder.constant_like(tile, 0), ir::Shape::of(sides));
     tile = ir::concat(builder, tile, zeros, static_cast<int>(axis));
   }
   return {builder, tile};
 }
 
-Number multiply_add(const Number& a, const Number& b, const Number& sums, const ir::Attributes& attributes) {
+Number multiply_add(const Number& a, const Number& b, const Number& sums,
+                    const ir::Attributes& attributes) {
   ir::Builder& builder = a.builder();
-  const ir::Shape shape = ir::checked_product(builder.target().shape(a.id()), builder.target().shape(b.id()), builder.line());
-  return {builder, builder.make_tile(Opcode::dot, {a.id(), b.id(), ir::broadcast(builder, sums.id(), shape)}, sums.dtype(), shape, attributes)};
+  const ir::Shape shape = ir::checked_product(builder.target().shape(a.id()),
+                                              builder.target().shape(b.id()), builder.line());
+  return {builder,
+          builder.make_tile(Opcode::dot, {a.id(), b.id(), ir::broadcast(builder, sums.id(), shape)},
+                            sums.dtype(), shape, attributes)};
 }
 
 // Numbers that tensor cores take, whose sum is near the f32. The greatest is first.
@@ -67,7 +72,8 @@ Number product_of_parts(const Number& a, const Number& b, DType dtype, std::size
   return sums;
 }
 
-Number sums_in_precision(const Operation& op, const Number& a, const Number& b, const Number& sums) {
+Number sums_in_precision(const Operation& op, const Number& a, const Number& b,
+                         const Number& sums) {
   const std::string_view precision = a.dtype() == f32 ? op.attribute("inputPrecision") : "";
   if (precision == "tf32x3") return product_of_parts(a, b, f32, 2) + sums;
   if (precision == "bf16x3") return product_of_parts(a, b, bf16, 2) + sums;
@@ -76,11 +82,13 @@ Number sums_in_precision(const Operation& op, const Number& a, const Number& b, 
     throw op.error(formatted("has the precision {}, which is not supported", precision));
   const bool has_narrow_sums = !op.attribute("maxNumImpreciseAcc").empty() &&
                                op.natural("maxNumImpreciseAcc") > sides_of(a).back();
-  return multiply_add(a, b, sums, {.allows_tf32 = precision == "tf32",
-                                   .allows_narrow_sums = is_fp8(a.dtype()) && has_narrow_sums});
+  return multiply_add(a, b, sums,
+                      {.allows_tf32 = precision == "tf32",
+                       .allows_narrow_sums = is_fp8(a.dtype()) && has_narrow_sums});
 }
 
-void define_product(Importer& in, const Operation& op, const Number& a, const Number& b, const Number& addend) {
+void define_product(Importer& in, const Operation& op, const Number& a, const Number& b,
+                    const Number& addend) {
   const Number left = padded_for_dot(a);
   const Number right = padded_for_dot(b);
   const Number padded = padded_for_dot(addend).to(is_half(addend.dtype()) ? f32 : addend.dtype());
@@ -102,13 +110,15 @@ Number each_repeated(const Number& tile, std::size_t axis, std::uint32_t times) 
   ir::StridedMap map = ir::StridedMap::reading(sides);
   map.digits.insert(map.digits.begin() + static_cast<std::ptrdiff_t>(axis) + 1, {times, 0});
   sides[axis] *= times;
-  return {tile.builder(), ir::rearrange(tile.builder(), tile.id(), map, shape_of(sides, tile.builder().line()))};
+  return {tile.builder(),
+          ir::rearrange(tile.builder(), tile.id(), map, shape_of(sides, tile.builder().line()))};
 }
 
 // The low half of a byte is first.
 Number unpacked_fp4(const Number& bytes, std::size_t axis) {
   const Number copies = each_repeated(bytes.bits(), axis, 2).to(u32);
-  const Number places(bytes.builder(), ir::axis_indices(bytes.builder(), ir::Shape::of(sides_of(copies)), axis));
+  const Number places(bytes.builder(),
+                      ir::axis_indices(bytes.builder(), ir::Shape::of(sides_of(copies)), axis));
   return (copies >> ((places & 1) * 4)).to(u4).bits_as(f4e2m1);
 }
 
@@ -127,7 +137,8 @@ Number scaled_factor(Importer& in, const Operation& op, std::size_t& place, DTyp
   Number factor = matrix_operand(in, op, place++);
   const std::size_t rank = sides_of(factor).size();
   const bool packs_depth = op.attribute(side + "_k_pack") != "false";
-  if (op.attribute(side) == "e2m1") factor = unpacked_fp4(factor, rank - (is_left == packs_depth ? 1 : 2));
+  if (op.attribute(side) == "e2m1")
+    factor = unpacked_fp4(factor, rank - (is_left == packs_depth ? 1 : 2));
   if (!is_float(factor.dtype()))
     throw op.error(formatted("has the format {}, which is not supported", op.attribute(side)));
   if (place >= op.keywords.size() || op.keywords[place] != "scale") return factor.to(dtype);
@@ -140,7 +151,8 @@ Number scaled_factor(Importer& in, const Operation& op, std::size_t& place, DTyp
   std::iota(order.begin(), order.end(), 0);
   if (!is_left) std::swap(order[order.size() - 2], order.back());
   scales = {in, ir::permute(in, scales.id(), order)};
-  return factor.to(dtype) * each_repeated(scales, sides.size() - (is_left ? 1 : 2), depth / sides.back());
+  return factor.to(dtype) *
+         each_repeated(scales, sides.size() - (is_left ? 1 : 2), depth / sides.back());
 }
 
 // As Triton does where tensor cores take no scales, both factors become 16-bit floats.

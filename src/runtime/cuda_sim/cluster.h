@@ -57,7 +57,8 @@ class Cluster {
  private:
   void lay_out(Group& group) const;
   void start(Warp& warp) const;
-  bool is_for_triton_to_judge(const Memory& memory, const Access& later, const Access& earlier) const;
+  bool is_for_triton_to_judge(const Memory& memory, const Access& later,
+                              const Access& earlier) const;
   void check_ending();
   void report_deadlock() const;
 

@@ -275,7 +275,8 @@ sim::Outcome Launch::run(const CodeStore& store) {
   if (faults.empty() && !outcome.failure) check_workspace();
   for (sim::Fault& fault : faults) {
     if (is_triton())
-      fault.notes.push_back({fault.remark.site, "the kernel itself passed: this is in Iron's code for it"});
+      fault.notes.push_back(
+          {fault.remark.site, "the kernel itself passed: this is in Iron's code for it"});
   }
   outcome.findings = sim::findings_of(std::move(faults), code_->sites, store, *options_);
   return outcome;

@@ -54,7 +54,8 @@ class SimBackend : public CheckingBackend {
     HostLibrary compiled =
         compile_for_host(metal_request(abi::MetalTask::checked_host, generated.source), *store());
     return std::make_shared<CheckedProgram>(
-        generated, sim::HostKernel(std::move(compiled.library), std::move(compiled.kernel), store()),
+        generated,
+        sim::HostKernel(std::move(compiled.library), std::move(compiled.kernel), store()),
         launcher());
   }
 

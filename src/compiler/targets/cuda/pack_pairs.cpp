@@ -158,7 +158,7 @@ class PairPacker : public Rewriter {
   std::optional<Integer> computed(Field low, Field high, unsigned bits, unsigned depth) {
     if (source().is_constant(low.value) && source().is_constant(high.value))
       return number(*this, (source().bits(low.value) >> low.shift & 0xFFFF) |
-                                      (source().bits(high.value) >> high.shift << half_bits));
+                               (source().bits(high.value) >> high.shift << half_bits));
     const Op* a = definitions_[low.value];
     const Op* b = definitions_[high.value];
     if (a == nullptr || b == nullptr || a->code != b->code ||

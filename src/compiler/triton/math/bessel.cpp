@@ -88,7 +88,8 @@ MathFunction modified_first_kind(int order) {
     const Number root = (x * 0.5)(Opcode::exp);
     const Number far = root * ((even - odd) / (2 * pi * x)(Opcode::sqrt)) * root;
     const Number near = order == 0 ? series : series * x * 0.5;
-    return with_parity(where(x < asymptotic_from, near, where(x > 1e3, infinity, far)), given, order);
+    return with_parity(where(x < asymptotic_from, near, where(x > 1e3, infinity, far)), given,
+                       order);
   });
 }
 

@@ -91,7 +91,8 @@ Number exponent_of(const Number& x) {
   const FloatFormat format = float_format(x.dtype());
   const Number bits = x.abs().bits();
   const Number field = (bits >> format.fraction_bits).to(i32);
-  const Number subnormal = (bit_width(x.dtype()) - format.fraction_bits) - bits(Opcode::clz).to(i32);
+  const Number subnormal =
+      (bit_width(x.dtype()) - format.fraction_bits) - bits(Opcode::clz).to(i32);
   return where(field == 0, subnormal, field) - format.bias;
 }
 

@@ -55,9 +55,9 @@ class Number {
 
 using Numbers = std::vector<Number>;
 
-#define IRON_NUMBER_OPERATOR(symbol, result)                                                \
-  inline Number operator symbol(const Number& a, const Number& b) { return result; }        \
-  inline Number operator symbol(const Number& a, double b) { return a symbol a.like(b); }   \
+#define IRON_NUMBER_OPERATOR(symbol, result)                                              \
+  inline Number operator symbol(const Number& a, const Number& b) { return result; }      \
+  inline Number operator symbol(const Number& a, double b) { return a symbol a.like(b); } \
   inline Number operator symbol(double a, const Number& b) { return b.like(a) symbol b; }
 
 IRON_NUMBER_OPERATOR(+, a(ir::Opcode::add, b))

@@ -72,8 +72,9 @@ Number convert(const Number& value, DType to, Rounding rounding) {
   const Number nearest = value.to(to);
   if (rounding == Rounding::nearest_even) return nearest;
   const Number back = nearest.to(from);
-  if (is_float(from)) return corrected(nearest, back < value, back > value, rounding);
-  const double past_highest = std::ldexp(is_signed_integer(from) ? 0.5 : 1, static_cast<int>(bits_of(from)));
+  if (is_float(from)) return corrected(nearest, back<value, back> value, rounding);
+  const double past_highest =
+      std::ldexp(is_signed_integer(from) ? 0.5 : 1, static_cast<int>(bits_of(from)));
   return corrected(nearest, back < value, (back > value) | (nearest >= past_highest), rounding);
 }
 

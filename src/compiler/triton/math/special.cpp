@@ -56,7 +56,7 @@ Number invert_erf(const Number& erf, const Number& tail) {
   const Number log_tail = tail(Opcode::log);
   const Number w = log_tail + (2 - tail)(Opcode::log);
   const Number b = (2 / (pi * a)) + (w * 0.5);
-  Number x = (((b * b) - (w / a))(Opcode::sqrt) - b)(Opcode::max, 0.0)(Opcode::sqrt);
+  Number x = (((b * b) - (w / a))(Opcode::sqrt)-b)(Opcode::max, 0.0)(Opcode::sqrt);
   x = where(erf.abs() < 0.05, erf.abs() * (0.5 / inv_sqrtpi), x);
   for (int k = erf.dtype() == f64 ? 3 : 2; k > 0; --k) {
     const Number scaled = scaled_tail(x);
@@ -71,7 +71,8 @@ Number inverse_erfc(const Number& x) { return invert_erf(1 - x, where(x > 1, 2 -
 
 // For x > 0, Γ(x) = √(2π) z^(z - 1/2) exp(series - z) / divisor, where z is x or x + 10.
 struct Stirling {
-  explicit Stirling(const Number& x) : z(where(x < shift, x + shift, x)), series(x.like(0)), divisor(x) {
+  explicit Stirling(const Number& x)
+      : z(where(x < shift, x + shift, x)), series(x.like(0)), divisor(x) {
     for (int k = 1; k < shift; ++k) divisor = divisor * (x + k);
     divisor = where(x < shift, divisor, 1);
     const Number inverse_square = 1 / (z * z);
@@ -92,7 +93,8 @@ Number gamma_function(const Number& narrow) {
   const Number x = narrow.to(f64);
   const auto [z, series, divisor] = Stirling(x.abs());
   const Number half = z(Opcode::pow, (z * 0.5) - 0.25);
-  const Number product = half * (-z)(Opcode::exp) * series(Opcode::exp) * std::sqrt(2 * pi) / divisor * half;
+  const Number product =
+      half * (-z)(Opcode::exp)*series(Opcode::exp) * std::sqrt(2 * pi) / divisor * half;
   const Number positive = where(z > 200, infinity, product);
   const Number sine = sin_pi(x);
   const Number reflected = where(sine == 0, not_a_number, -pi / (sine * x) / positive);
@@ -102,9 +104,9 @@ Number gamma_function(const Number& narrow) {
 Number log_gamma(const Number& narrow) {
   const Number x = narrow.to(f64);
   const auto [z, series, divisor] = Stirling(x.abs());
-  const Number positive = ((z - 0.5) * (z(Opcode::log) - 1)) + (series + ((std::log(2 * pi) - 1) / 2)) -
-                          divisor(Opcode::log);
-  const Number reflected = (pi / sin_pi(x).abs())(Opcode::log) - (-x)(Opcode::log) - positive;
+  const Number positive = ((z - 0.5) * (z(Opcode::log) - 1)) +
+                          (series + ((std::log(2 * pi) - 1) / 2)) - divisor(Opcode::log);
+  const Number reflected = (pi / sin_pi(x).abs())(Opcode::log) - (-x)(Opcode::log)-positive;
   const Number finite = where((x == 1) | (x == 2), 0, where(x < 0, reflected, positive));
   return where(x.is_infinite(), infinity, finite);
 }

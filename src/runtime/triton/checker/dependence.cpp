@@ -53,7 +53,8 @@ class Dependence {
       if (function_->space(op.array()) != ir::Space::device) {
         add(op.array(), own | control);
       } else if (op.code == ir::Opcode::scatter) {
-        contested_[&op] = axes_[op.operands[2]] & ~(axes_[op.index()] | axes_[op.operands[3]] | control);
+        contested_[&op] =
+            axes_[op.operands[2]] & ~(axes_[op.index()] | axes_[op.operands[3]] | control);
       }
     }
   }

@@ -177,6 +177,16 @@ void lower_gpu_tiles(Pipeline& passes, const tiles::Machine& machine, Assumer* a
   passes.require("shared-memory", on_machine(tiles::check_shared_memory));
 }
 
+void lower_to_cpu_loops(Pipeline& passes, bool has_tiles) {
+  passes.improve("loop-interchange", interchange_loops);
+  passes.tidy();
+  if (has_tiles) passes.require("tile-isolate", cpu_tiles::isolate_tiles);
+  passes.require("predicate", predicate_divergent_synchronization);
+  passes.require("loop-fission", fission_at_barriers);
+  if (has_tiles) passes.require("tile-loops", cpu_tiles::lower_to_loops);
+  passes.improve("dce", remove_dead_code);
+}
+
 }  // namespace
 
 Function lower(Function function, Target target, const Options& options) {
@@ -247,15 +257,7 @@ Function lower(Function function, Target target, const Options& options) {
       return place_launch_dependencies(input, options.role);
     });
   }
-  if (target == Target::cpu) {
-    passes.improve("loop-interchange", interchange_loops);
-    passes.tidy();
-    if (has_tiles) passes.require("tile-isolate", cpu_tiles::isolate_tiles);
-    passes.require("predicate", predicate_divergent_synchronization);
-    passes.require("loop-fission", fission_at_barriers);
-    if (has_tiles) passes.require("tile-loops", cpu_tiles::lower_to_loops);
-    passes.improve("dce", remove_dead_code);
-  }
+  if (target == Target::cpu) lower_to_cpu_loops(passes, has_tiles);
   return passes.take();
 }
 

@@ -4,12 +4,10 @@ import re
 import subprocess
 from pathlib import Path
 
-from conftest import PREFIX
 
-
-def build_mock_driver(folder: Path) -> Path:
+def build_mock_driver(prefix: Path, folder: Path) -> Path:
     """Return the folder, for LD_LIBRARY_PATH."""
-    library = next((PREFIX / "lib").glob("libiron.so*")).read_bytes()
+    library = next((prefix / "lib").glob("libiron.so*")).read_bytes()
     sought = sorted(set(re.findall(rb"cu[A-Z]\w+(?=\0)", library)))
     rest = folder / "rest.cpp"
     rest.write_bytes(

@@ -106,7 +106,7 @@ def on_gpu(project):
 
 @pytest.fixture(scope="module")
 def driver(tmp_path_factory):
-    return {"LD_LIBRARY_PATH": build_mock_driver(tmp_path_factory.mktemp("driver"))}
+    return {"LD_LIBRARY_PATH": build_mock_driver(PREFIX, tmp_path_factory.mktemp("driver"))}
 
 
 def test_one_command_runs_it_all_without_compilers_or_sources(on_host, tmp_path):

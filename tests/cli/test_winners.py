@@ -6,7 +6,7 @@ import json
 import shutil
 
 import pytest
-from conftest import fixture_source, iron, make_project, records, succeeds
+from conftest import PREFIX, fixture_source, iron, make_project, records, succeeds
 from mock_driver import build_mock_driver
 
 GPU = {"device": "cuda", "hardware": "Some GPU, sm_90, 7 multiprocessors"}
@@ -254,7 +254,11 @@ def test_a_setup_sees_the_architecture_of_a_gpu_and_of_its_stand_in(project, tmp
     if "NVRTC was not found" in bundled.stderr:
         pytest.skip("NVRTC is not installed")
     assert "on sm_100" in bundled.stderr
-    gpu = {"LD_LIBRARY_PATH": build_mock_driver(tmp_path), "MOCK_SM": 120, "MODE": "says where"}
+    gpu = {
+        "LD_LIBRARY_PATH": build_mock_driver(PREFIX, tmp_path),
+        "MOCK_SM": 120,
+        "MODE": "says where",
+    }
     assert "on sm_120" in iron(project, "test", "--device", "cuda", **gpu).stdout
     older = iron(project, "test", "--device", "cuda", IRON_CUDA_ARCH="sm_80", **gpu)
     assert "on sm_80" in older.stdout

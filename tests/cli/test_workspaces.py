@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from conftest import PREFIX
 from mock_driver import build_mock_driver
 
 
@@ -14,7 +15,7 @@ def test_launches_that_may_overlap_never_share_a_workspace(tmp_path):
     tests = Path(os.environ["IRON_BUILD"]) / "tests" / "iron_tests"
     done = subprocess.run(
         [tests, "--gtest_filter=On/Workspaces.*/cuda"],
-        env=os.environ | {"LD_LIBRARY_PATH": str(build_mock_driver(tmp_path))},
+        env=os.environ | {"LD_LIBRARY_PATH": str(build_mock_driver(PREFIX, tmp_path))},
         capture_output=True,
         text=True,
         check=False,

@@ -22,8 +22,8 @@ Range random_range(DType dtype, std::mt19937_64& random) {
   const std::int64_t highest =
       dtype == u64 ? INT64_MAX : static_cast<std::int64_t>(highest_integer(dtype));
   const bool is_signed = is_signed_integer(dtype) || dtype == u64;
-  const std::array<std::int64_t, 5> starts{0, 0, highest / 2, highest - 12,
-                                           is_signed ? (random() % 2 == 0 ? -6 : -highest - 1) : 3};
+  const std::array<std::int64_t, 6> starts{
+      0, 0, highest / 2, highest - 12, is_signed ? -6 : 3, is_signed ? -highest - 1 : 0};
   const auto low = starts.at(random() % starts.size()) + static_cast<std::int64_t>(random() % 8);
   return {low, low + static_cast<std::int64_t>(random() % 5)};
 }

@@ -43,7 +43,7 @@ TEST(TritonText, NamesTheLineOfMalformedText) {
   expect_text_refused("module {\ntt.func @k() {\n", "line 3 of the TTIR: a region has no closing");
   expect_text_refused("module {\n}\n", "needs one public function, and has 0");
   expect_text_refused(ttir_with("tt.print \"abc"), "line 3 of the TTIR: a string has no closing");
-  expect_text_refused(ttir_with("tt.print \"\\q\""), "two hexadecimal digits");
+  expect_text_refused(ttir_with(R"(tt.print "\q")"), "two hexadecimal digits");
   expect_text_refused(ttir_with("tt.store \x01"), "the character 0x1 has no place here");
   expect_text_refused(ttir_with("%a = tt.splat %n : i32 -> tensor<4xi32"), "the line ends before");
 }

@@ -6,12 +6,12 @@ import subprocess
 import sys
 
 import pytest
-from conftest import HERE
+from conftest import HERE, PREFIX
 
 
 def test_a_gpus_arrays_are_checked_launched_and_captured(tmp_path):
     build = runpy.run_path(str(HERE.parent / "cli" / "mock_driver.py"))["build_mock_driver"]
-    folders = [str(build(tmp_path)), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+    folders = [str(build(PREFIX, tmp_path)), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
     done = subprocess.run(
         [sys.executable, HERE / "on_mock_gpu.py"],
         env=os.environ | {"LD_LIBRARY_PATH": os.pathsep.join(folders), "MOCK_GPUS": "2"},

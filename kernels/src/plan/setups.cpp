@@ -83,6 +83,11 @@ TestSetup test_of(const Plan& plan, const std::vector<TestBuffer>& inputs,
                   const std::vector<TestBuffer>& outputs) {
   check_declared(plan, inputs);
   check_declared(plan, outputs);
+  for (const Plan::Operand& operand : plan.operands()) {
+    const bool is_written = operand.role == Role::output || operand.role == Role::updated;
+    if (is_written && !has(outputs, operand.name))
+      refuse("the test expects nothing of " + operand.name);
+  }
   const Plan staged = with_staging(plan, current_device());
   auto setup = launches_of<TestSetup>(staged);
   std::vector<TestBuffer> starts;
@@ -102,8 +107,6 @@ TestSetup test_of(const Plan& plan, const std::vector<TestBuffer>& inputs,
       const auto zeros = TestBuffer::zeros(name, shape.volume(), dtype);
       setup.input(zeros).expected(zeros);
     }
-    if ((role == Role::output || role == Role::updated) && !has(outputs, name))
-      refuse("the test expects nothing of " + name);
   }
   return setup;
 }

@@ -1,5 +1,7 @@
 #include "compiler/triton/merge.h"
 
+#include <utility>
+
 #include "compiler/triton/pointers.h"
 
 namespace iron::triton {
@@ -13,7 +15,7 @@ Merge::Model Merge::model_for(std::size_t place, const Value& value) const {
 }
 
 void Merge::add_pointers(std::size_t place, Value value, Values& ids) {
-  const Model& model = models_.value().at(place);
+  const Model& model = models_.at(place);
   if (pointer_in(value).argument != pointer_in(model.value).argument)
     in_->needs().mixed_tensors.insert({site_, place});
   if (!model.has_offsets && (value.id != model.value.id || value.own != model.value.own))
@@ -24,15 +26,13 @@ void Merge::add_pointers(std::size_t place, Value value, Values& ids) {
 }
 
 Values Merge::flatten(const std::vector<Value>& values) {
-  if (!models_) {
-    models_.emplace();
-    for (std::size_t k = 0; k < values.size(); ++k) models_->push_back(model_for(k, values[k]));
+  if (!std::exchange(has_path_, true)) {
+    for (std::size_t k = 0; k < values.size(); ++k) models_.push_back(model_for(k, values[k]));
   }
-  const std::vector<Model>& models = *models_;
-  if (values.size() != models.size()) throw op_->error("gets different counts of values");
+  if (values.size() != models_.size()) throw op_->error("gets different counts of values");
   Values ids;
   for (std::size_t k = 0; k < values.size(); ++k) {
-    const Value& first = models[k].value;
+    const Value& first = models_[k].value;
     if (values[k].sides != first.sides ||
         values[k].pointer.has_value() != first.pointer.has_value())
       throw op_->error("gets values of different types");
@@ -44,7 +44,7 @@ Values Merge::flatten(const std::vector<Value>& values) {
 std::vector<Value> Merge::rebuild(std::span<const ValueId> ids) const {
   std::vector<Value> values;
   auto next = ids.begin();
-  for (auto [value, is_address, has_offsets] : models_.value_or(std::vector<Model>())) {
+  for (auto [value, is_address, has_offsets] : models_) {
     if (value.pointer) {
       value.pointer->base = *next++;
       if (is_address) value.pointer->argument = any_memory;

@@ -34,7 +34,8 @@ class Merge {
   const Operation* op_;
   const void* site_;
   bool carries_offsets_;
-  std::optional<std::vector<Model>> models_;  // From the first path.
+  bool has_path_ = false;
+  std::vector<Model> models_;  // From the first path.
 };
 
 }  // namespace iron::triton

@@ -43,7 +43,7 @@ class CheckedProgram : public EmittedProgram {
 
 class SimBackend : public CheckingBackend {
  public:
-  explicit SimBackend(std::shared_ptr<const CodeStore> store)
+  explicit SimBackend(const std::shared_ptr<const CodeStore>& store)
       : CheckingBackend(describe_sim(0, *store), store) {}
 
   Generated generate(Specialization specialization) const override {

@@ -12,6 +12,8 @@ import triton.language as tl
 import iron
 from iron.triton._session import running_on
 
+pytestmark = pytest.mark.usefixtures("sim")
+
 SUITE = """
 import pytest, torch, triton, triton.language as tl
 

@@ -24,12 +24,12 @@ bool may_race_beside_tile(const Function& function, const Op& load) {
          });
 }
 
-// Four lanes with a pair each, as after a `dot`, would write a quarter of a sector at a time. They
-// first trade their bytes, for 16 each.
-Spread in_whole_sectors(const Spread& columns, unsigned length) {
-  constexpr unsigned span = 4 * chunk_bytes;
+// Four lanes with a pair each, as after a `dot`, would write only part of a sector at a time.
+// They first trade their elements, for a chunk each.
+Spread in_whole_sectors(const Spread& columns, unsigned length, DType dtype) {
+  const unsigned span = 4 * chunk_of(dtype);
   Weights weights = columns.weights;
-  const auto divides_span = [](unsigned weight) { return weight % span != 0; };
+  const auto divides_span = [&](unsigned weight) { return weight % span != 0; };
   if (weights[0] != 2 || weights[1] != 4 || length % span != 0 ||
       std::any_of(weights.begin() + 2, weights.end(), divides_span))
     return columns;
@@ -184,8 +184,15 @@ void Transfers::store(const Op& op) {
   const bool has_view = has_window(op.code);
   const ValueId tile = has_view ? op.operands[Window::operands] : op.operands.back();
   Layout layout = for_memory(tile, distribution_->natural(tile));
-  if (thread_.machine.is_cuda() && bytes_of(source_->dtype(tile)) == 1)
-    layout.columns = in_whole_sectors(layout.columns, source_->shape(tile).columns);
+  const Shape shape = source_->shape(tile);
+  const DType dtype = source_->dtype(tile);
+  if (thread_.machine.is_cuda() && op.attributes.slots == 0) {
+    // A reduction leaves a few totals in each warp, and each warp's atomics are a request.
+    if (op.code == Opcode::tile_atomic_add && layout.columns.weights[0] == 0 && shape.columns > 1)
+      layout = Layout::coalesced(shape, dtype, thread_.machine.threads);
+    if (bytes_of(dtype) < 4)
+      layout.columns = in_whole_sectors(layout.columns, shape.columns, dtype);
+  }
   const Fragment fragment = distribution_->fetch(tile, layout);
   if (op.attributes.slots != 0 && tma_stores_.suits(fragment.layout)) {
     const bool is_skewed = op.attributes.alignment % chunk_of(source_->dtype(tile)) != 0;

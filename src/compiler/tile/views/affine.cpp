@@ -137,7 +137,7 @@ std::optional<Affine> AffineForms::derive_form(const Op& op) const {
 }
 
 std::optional<Affine> AffineForms::derive_arithmetic(const Op& op, const Affine& a,
-                                                     const Affine& b) const {
+                                                     const Affine& b) {
   const auto is_number = [](const Affine& form) {
     return is_flat_across(form) && form.wraps.empty();
   };

@@ -47,7 +47,8 @@ class AffineForms {
 
  private:
   std::optional<Affine> derive_form(const ir::Op& op) const;
-  std::optional<Affine> derive_arithmetic(const ir::Op& op, const Affine& a, const Affine& b) const;
+  static std::optional<Affine> derive_arithmetic(const ir::Op& op, const Affine& a,
+                                                 const Affine& b);
   std::optional<Affine> derive_selection(const ir::Op& op) const;
   Box derive_box(const ir::Op& op) const;
   Box derive_comparison(const ir::Op& op, bool is_negated) const;

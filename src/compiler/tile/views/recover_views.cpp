@@ -185,10 +185,11 @@ class ViewFinder : public Rewriter {
 
   // A tensor descriptor chooses its padding by a scalar.
   ValueId settled(ValueId value) {
-    const Op* op = host_ ? host_->definition(value) : nullptr;
+    if (!host_) return value;
+    HostValues& host = *host_;
+    const Op* op = host.definition(value);
     if (op == nullptr || op->code != Opcode::select || !is_from_scalars(op->operands[0]))
       return value;
-    HostValues& host = host_.value();
     return host.assumer().assume(!host(op->operands[0])) ? op->operands[2] : value;
   }
 

@@ -78,9 +78,8 @@ std::string Cursor::string() {
     } else {
       const std::string_view digits = take(2);
       unsigned byte = 0;
-      const char* end = digits.data() + digits.size();
-      if (digits.size() != 2 || std::from_chars(digits.data(), end, byte, 16).ptr != end)
-        throw error("a backslash needs two hexadecimal digits");
+      const auto read = std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16);
+      if (read.ptr - digits.data() != 2) throw error("a backslash needs two hexadecimal digits");
       text += static_cast<char>(byte);
     }
   }

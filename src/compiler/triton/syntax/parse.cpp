@@ -42,7 +42,7 @@ bool unwrap(std::string_view& text, std::string_view opening) {
 }
 
 Type type_named(std::string_view whole) {
-  const Type refused{.unsupported = std::string(whole.substr(0, 80))};
+  Type refused{.unsupported = std::string(whole.substr(0, 80))};
   Type type;
   std::string_view text = whole;
   const bool is_tensor = unwrap(text, "tensor<");
@@ -98,9 +98,11 @@ class Parser {
 
   void count_tokens(std::size_t count) {
     if (std::exchange(counted_line_, in_.line_number()) != in_.line_number()) line_tokens_ = 0;
-    if ((line_tokens_ += count) > max_line_tokens)
+    line_tokens_ += count;
+    tokens_ += count;
+    if (line_tokens_ > max_line_tokens)
       throw in_.error(formatted("a line has at most {} tokens", max_line_tokens));
-    if ((tokens_ += count) > max_tokens)
+    if (tokens_ > max_tokens)
       throw in_.error(formatted("a module has at most {} tokens", max_tokens));
   }
 

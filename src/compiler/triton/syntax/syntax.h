@@ -61,8 +61,8 @@ struct Operation {
   const Type& last_type() const;
   const std::string& word(std::size_t place) const;
   const Region& region(std::size_t place) const;
-  std::uint32_t natural(std::string_view attribute) const;
-  std::vector<std::uint32_t> naturals(std::string_view attribute) const;
+  std::uint32_t natural(std::string_view key) const;
+  std::vector<std::uint32_t> naturals(std::string_view key) const;
 
   /// Return "" if it is absent
   std::string_view attribute(std::string_view key) const;

@@ -42,7 +42,9 @@ struct Tile {
 
   /// Call this once the elements are written. It gives a lone one to all lanes.
   void seal() {
-    if (count == 1) registers.front().fill(Word{words()[0]});
+    if (count != 1) return;
+    const Word only = words()[0];
+    registers.front().fill(only);
   }
 };
 

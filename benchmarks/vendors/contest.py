@@ -39,7 +39,7 @@ class Row:
 
 
 def normal(*shape: int, dtype: torch.dtype = torch.bfloat16) -> torch.Tensor:
-    return torch.randn(shape, dtype=dtype)
+    return torch.randn(shape, dtype=dtype, device="cuda")
 
 
 def launch_of(kernel: Any, grid: tuple[int, ...], *tensors: torch.Tensor, **options: int) -> Launch:

@@ -258,7 +258,8 @@ def test_a_map_has_nested_strides_or_if_refused_is_left_to_the_kernel(
 
     theirs = log.with_name("libiron.log")
     (project / "launches.txt").write_text(one.line_for_libiron("product", *case))
-    done = iron(project, "test", "--device", "cpu", LD_LIBRARY_PATH=project, MOCK_LOG=theirs)
+    variables = {"LD_LIBRARY_PATH": project, "MOCK_LOG": theirs, "IRON_CUDA_SPECIALIZE": "0"}
+    done = iron(project, "test", "--device", "cpu", **variables)
     assert done.returncode == 0, done.stdout + done.stderr
     assert theirs.read_text() == log.read_text()
 

@@ -84,7 +84,7 @@ class Stager : public Rewriter {
     const Engine& engine = engine_for(product);
     const bool is_held = side == 0 && !operand.is_transposed && !operand.is_loaded() &&
                          engine.left_layout(product) &&
-                         !(&engine == &wgmma_engine && outlasts(operand.tile, dot));
+                         (&engine != &wgmma_engine || !outlasts(operand.tile, dot));
     return is_held ? std::nullopt : std::optional(Piece{operand.tile});
   }
 

@@ -43,8 +43,8 @@ class CheckedProgram : public EmittedProgram {
 
 class SimBackend : public CheckingBackend {
  public:
-  explicit SimBackend(const std::shared_ptr<const CodeStore>& store)
-      : CheckingBackend(describe_sim(0, *store), store) {}
+  SimBackend(DeviceInfo info, std::shared_ptr<const CodeStore> store)
+      : CheckingBackend(std::move(info), std::move(store)) {}
 
   Generated generate(Specialization specialization) const override {
     return generate_for_launch(specialization);
@@ -83,7 +83,8 @@ DeviceInfo describe_sim(int /*ordinal*/, const CodeStore& store) {
 }
 
 std::shared_ptr<Backend> open_sim(int /*ordinal*/, std::shared_ptr<const CodeStore> store) {
-  return std::make_shared<SimBackend>(std::move(store));
+  DeviceInfo info = describe_sim(0, *store);
+  return std::make_shared<SimBackend>(std::move(info), std::move(store));
 }
 
 void sample_groups(Backend& sim, GroupSample sample) {

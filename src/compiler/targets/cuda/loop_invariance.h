@@ -18,6 +18,7 @@ class LoopInvariance {
   }
 
  private:
+  unsigned deepest_input(const ir::Op& op, std::size_t result) const;
   void visit(const ir::Function& function, const ir::Block& block, unsigned depth);
 
   std::vector<unsigned> varies_at_;  // The depth of the innermost loop that changes each value

@@ -5,6 +5,7 @@
 
 #include "plan/run.h"
 #include "plan/tuned.h"
+#include "products/padded_rows.h"
 #include "tiling.h"
 
 using namespace iron;
@@ -37,20 +38,6 @@ IRON_KERNEL(matmul_tiles, Tensor<T> a, Tensor<T> b, Tensor<T> out, Scalar<u32> m
   store(View(out[matrix * m * n], m, n)(row, column), cast<T>(sum));
 }
 
-// Each thread writes 16 bytes. What follows a row's end is never read, so it may be anything.
-IRON_KERNEL(pad_rows, Tensor<T> x, Tensor<T> out, Scalar<u32> rows, Scalar<u32> columns,
-            Scalar<u32> runs_in_row) {
-  constexpr std::size_t run = 16 / size_of(T);
-  const auto row = program_id() / runs_in_row;
-  const auto column = program_id() % runs_in_row * run;
-  IRON_IF(row < rows) {
-    Pack<T, run> pack;
-    for (unsigned i = 0; i < run; ++i)
-      pack[i] = load(x[(row * columns) + min(column + i, columns - 1)]);
-    store<run>(out[program_id() * run], pack);
-  }
-}
-
 namespace {
 
 // Where the kernel finds an operand.
@@ -61,8 +48,7 @@ struct Stored {
   bool is_transposed;
 };
 
-// A GPU fetches rows several times faster when they start at multiples of 16 bytes. A copy pays if
-// the product outlasts a launch, and uses each of the operand's elements `uses` times.
+// A padded copy pays if the product outlasts a launch, and uses each element `uses` times.
 bool is_worth_padding(const DeviceInfo& device, std::size_t elements, std::size_t uses) {
   return !is_cpu(device) && uses >= 128 && elements * uses >= std::size_t{device.processors} << 20;
 }
@@ -88,18 +74,10 @@ Stored stored(Plan& plan, const char* name, const char* copy_name, bool is_trans
     return {name, layout.stride_or(-2, is_step_a_stride ? step : columns), step, is_transposed};
   }
 
-  const DType dtype = plan.operand(name).dtype;
-  const std::size_t rows = layout.shape.without(-1).volume();
   const std::size_t step_rows = layout.shape.rank() > 2 ? layout.shape[-2] : 0;
-  const std::size_t run = 16 / size_of(dtype);
-  const std::size_t runs = ceil_div(columns, run);
-  const std::size_t stride = runs * run;
-  if (!may_pad || stride == columns || rows * stride > max_grid_size)
-    return {name, columns, step_rows * columns, is_transposed};
-  plan.scratch(copy_name, rows * stride, dtype);
-  plan.launch(pad_rows::kernel_ir_for(dtype), Grid::linear(rows * runs, 256),
-              {name, copy_name, rows, columns, runs});
-  return {copy_name, stride, step_rows * stride, is_transposed};
+  const StoredRows rows =
+      may_pad ? pad_rows(plan, name, copy_name, columns) : StoredRows{name, columns};
+  return {rows.name, rows.stride, step_rows * rows.stride, is_transposed};
 }
 
 Shape batch_of(const Shape& shape) { return shape.without(-1).without(-1); }

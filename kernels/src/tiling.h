@@ -23,6 +23,14 @@ inline bool is_hopper(const DeviceInfo& device) { return device.architecture == 
 /// Choose the `tile_height` and `tile_width` of the result, the `tile_depth` of a step, and `group`
 Constants product_choices(const DeviceInfo& device, DType dt, const ProductSizes& sizes);
 
+/// Return the three sides among such choices, as a kernel's constants
+template <class Choices>
+Constants tile_constants(const Choices& choices) {
+  return {{"tile_height", choices["tile_height"]},
+          {"tile_width", choices["tile_width"]},
+          {"tile_depth", choices["tile_depth"]}};
+}
+
 /// Call `launch(first, size)` for runs of `count` groups, each short enough for CUDA's y or z axis
 template <class Launch>
 void in_parts(std::size_t count, const Launch& launch) {

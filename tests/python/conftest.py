@@ -1,5 +1,6 @@
 """These test the installed package: scripts/test-python builds and installs it first."""
 
+import contextlib
 import importlib.util
 import os
 import shutil
@@ -50,6 +51,20 @@ def sim():
 def device(request):
     torch.manual_seed(0)
     return request.param
+
+
+@pytest.fixture(params=["cpu", "sim", "sim:sm_90", pytest.param("cuda", marks=needs_gpu)])
+def backend(request):
+    """Return the name of the device on which the test's operations then run."""
+    torch.manual_seed(0)
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(
+                torch.device("cuda") if request.param == "cuda" else iron.device(request.param)
+            )
+        except iron.Error as reason:
+            pytest.skip(str(reason))
+        yield request.param
 
 
 @pytest.fixture(scope="session")

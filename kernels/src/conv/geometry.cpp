@@ -1,7 +1,5 @@
-#include "conv_geometry.h"
+#include "conv/geometry.h"
 
-#include <algorithm>
-#include <numeric>
 #include <string>
 
 #include "plan/plan.h"
@@ -28,17 +26,6 @@ ConvAxis axis_of(const Shape& x, const Shape& weights, const ConvOptions& option
 }
 
 }  // namespace
-
-PackedAxis::PackedAxis(const ConvAxis& axis, bool holds_every_tap)
-    : phases(std::min(axis.taps, axis.stride / std::gcd(axis.stride, axis.dilation))),
-      jump(axis.dilation / std::gcd(axis.stride, axis.dilation)),
-      length(axis.outputs() + ((axis.taps - 1) / phases * jump)) {
-  // Positions past the last output are multiplied in vain. Where they are many, to copy is cheaper.
-  if (holds_every_tap || length > 2 * axis.outputs()) {
-    phases = axis.taps;
-    length = axis.outputs();
-  }
-}
 
 ConvSizes conv_sizes(const Shape& x, const Shape& weights, const ConvOptions& options) {
   require_rank("x", x, 4, 4);

@@ -22,17 +22,6 @@ struct ConvAxis {
   bool is_pointwise() const { return taps == 1 && stride == 1 && padding == 0; }
 };
 
-/// An axis as `length` positions, where position `o` holds what the first `phases` taps of output
-/// `o` see. Tap `t` finds its pixel in phase `t % phases` of position `o + t / phases * jump`.
-struct PackedAxis {
-  /// Take as few phases as will do, or with `holds_every_tap` one for each tap
-  PackedAxis(const ConvAxis& axis, bool holds_every_tap);
-
-  std::size_t phases;
-  std::size_t jump;
-  std::size_t length;
-};
-
 struct ConvSizes {
   std::size_t batch;
   std::array<ConvAxis, 2> axes;
@@ -41,6 +30,7 @@ struct ConvSizes {
   std::size_t filters;   ///< In each group
 
   std::size_t taps() const { return axes[0].taps * axes[1].taps; }
+  std::size_t positions() const { return batch * axes[0].outputs() * axes[1].outputs(); }
   Shape out() const { return {batch, axes[0].outputs(), axes[1].outputs(), groups * filters}; }
 };
 

@@ -11,6 +11,7 @@
 
 #include "plan/run.h"
 #include "plan/setups.h"
+#include "sort/heap_select.h"
 #include "sort_keys.h"
 
 using namespace iron;
@@ -128,6 +129,10 @@ Plan top_k_plan(const DeviceInfo& device, DType dt, const Shape& shape, std::siz
   plan.allow_in_place("x");
   const std::size_t rows = shape.without(-1).volume();
   if (rows * k == 0) return plan;
+  if (selects_by_heap(device, n, k)) {
+    add_heap_select(plan, k, order == SortOrder::descending);
+    return plan;
+  }
 
   const Constants choices = sort_choices(device);
   const std::size_t group = choices["group"];
@@ -225,6 +230,25 @@ IRON_TEST("sort/top_k/any size", bf16) {
   const std::size_t k = std::min(n, draw_size("k", 1, 300));
   return top_k_test(draw_size("rows", 1, 3), n, k, descending, dt).cases(8);
 }
+
+// The best values lie in one block, in the last blocks, and past the last whole one.
+IRON_TEST("sort/top_k/rising", f32) {
+  std::vector<double> row(20011);
+  std::iota(row.begin(), row.end(), 0);
+  std::iota(row.begin() + 640, row.begin() + 650, 30000);
+  return top_k_test(TestBuffer::from_values("x", row, dt), row.size(), 70, descending);
+}
+
+static TestSetup few_values_test(SortOrder order, DType dt) {
+  std::vector<double> rows(std::size_t{3} * 1000, -infinity);
+  std::fill_n(rows.begin(), 1000, NAN);
+  for (const auto& [place, value] : {std::pair(1999U, 0.0), {1500U, -0.0}, {1017U, double{NAN}}})
+    rows[place] = value;
+  return top_k_test(TestBuffer::from_values("x", rows, dt), 1000, 20, order);
+}
+
+IRON_TEST("sort/top_k/ties", bf16) { return few_values_test(descending, dt); }
+IRON_TEST("sort/top_k/ties ascending", bf16) { return few_values_test(ascending, dt); }
 
 static TestSetup extremes_test(SortOrder order, DType dt) {
   const std::vector<double> row{NAN, 1,    -0.0,  infinity, -NAN, 0, -infinity,

@@ -14,13 +14,22 @@ using Keys = Pack<u64, per_thread>;
 /// Sorts after every key
 inline constexpr std::uint64_t past_the_end = ~std::uint64_t{0};
 
-/// Make a key. Both zeros have one rank, and every NaN has the highest.
-inline Value<u64> key_of(const Value<f32>& value, const Value<u32>& index,
-                         const Value<boolean>& descending) {
+/// Rank a value or a tile of f32. Both zeros have one rank, and every NaN has the highest.
+template <class Floats>
+auto sort_rank(const Floats& value, const Value<boolean>& descending) {
   const auto magnitude = bit_cast<u32>(abs(value));
   const auto rank =
       select(isnan(value), ~0U, select(value < 0.0f, 0U - magnitude, magnitude) + (1U << 31));
-  return bit_cast<u64>(Pack<u32, 2>{index, select(descending, ~rank, rank)});
+  return select(descending, ~rank, rank);
+}
+
+inline Value<u64> key_from(const Value<u32>& rank, const Value<u32>& index) {
+  return bit_cast<u64>(Pack<u32, 2>{index, rank});
+}
+
+inline Value<u64> key_of(const Value<f32>& value, const Value<u32>& index,
+                         const Value<boolean>& descending) {
+  return key_from(sort_rank(value, descending), index);
 }
 
 inline Value<u32> index_in(const Value<u64>& key) { return cast<u32>(key); }

@@ -2,6 +2,7 @@
 #include <iron/kernels/conv.h>
 
 #include "conv/depthwise.h"
+#include "conv/direct.h"
 #include "conv/implicit_gemm.h"
 #include "plan/run.h"
 #include "tiling.h"
@@ -20,7 +21,11 @@ Plan conv_plan(const DeviceInfo& device, DType dt, const Shape& x, const Shape& 
   plan.input("weights", weights, dt);
   plan.output("out", sizes.out(), dt);
   if (sizes.out().volume() == 0) return plan;
-  (is_depthwise(sizes) ? add_depthwise : add_implicit_gemm)(plan, device, sizes);
+  if (is_direct(device, sizes)) {
+    add_direct(plan, sizes);
+  } else {
+    (is_depthwise(sizes) ? add_depthwise : add_implicit_gemm)(plan, device, sizes);
+  }
   return plan;
 }
 
@@ -108,6 +113,10 @@ IRON_TEST("conv/2d/few channels", bf16) {
 IRON_TEST("conv/2d/depthwise", f32, f16, bf16) {
   return conv_test({2, 9, 11, 37}, {37, 3, 5, 1}, dt,
                    {.stride = {2, 1}, .padding = {1, 3}, .dilation = {1, 2}, .groups = 37});
+}
+
+IRON_TEST("conv/2d/stem", f32) {
+  return conv_test({2, 5, 211, 3}, {32, 3, 3, 3}, dt, {.stride = {2, 2}, .padding = {1, 1}});
 }
 
 IRON_TEST("conv/2d/small groups", bf16) {

@@ -84,15 +84,18 @@ IRON_KERNEL(conv_tiles, Tensor<T> x, Tensor<T> weights, Tensor<T> out, Scalar<u3
 
 namespace {
 
-WindowPart part_for(const ConvSizes& sizes, DType dt) {
+WindowPart part_for(const DeviceInfo& device, const ConvSizes& sizes, DType dt) {
   const auto& [y, x] = sizes.axes;
   if (y.is_pointwise() && x.is_pointwise()) return WindowPart::pixel;
+  const bool has_lines =
+      sizes.groups == 1 && x.dilation == 1 && x.padded_size() * sizes.channels < 1U << 31;
+  if (is_cpu(device) && has_lines) return WindowPart::line;
   const auto is_aligned = [&](std::size_t pixels) {
     return pixels * sizes.channels * size_of(dt) % 8 == 0;
   };
   if (sizes.channels % 32 == 0) return WindowPart::tap;
-  if (sizes.groups == 1 && x.dilation == 1 && is_aligned(x.size) && is_aligned(x.taps) &&
-      is_aligned(x.stride) && is_aligned(x.padding) && x.padded_size() * sizes.channels < 1U << 31)
+  if (has_lines && is_aligned(x.size) && is_aligned(x.taps) && is_aligned(x.stride) &&
+      is_aligned(x.padding))
     return WindowPart::line;
   return sizes.channels >= 16 ? WindowPart::tap : WindowPart::elements;
 }
@@ -110,6 +113,11 @@ Constants conv_choices(const DeviceInfo& device, DType dt, const ConvSizes& size
   Constants choices = product_choices(device, dt, product);
   // A step ends with its run, so one that is too deep is mostly padding.
   std::size_t depth = choices["tile_depth"];
+  if (is_cpu(device)) {
+    const std::size_t steps = std::max<std::size_t>(ceil_div(run, depth), 1);
+    choices.set("tile_depth", 16 * std::max<std::size_t>(ceil_div(run, 16 * steps), 1));
+    return choices;
+  }
   while (depth > 16 && 3 * ceil_div(run, depth) * depth > 4 * run) depth /= 2;
   choices.set("tile_depth", depth);
   return choices;
@@ -121,7 +129,7 @@ void add_implicit_gemm(Plan& plan, const DeviceInfo& device, const ConvSizes& si
   const DType dt = plan.operand("x").dtype;
   const ConvAxis& y = sizes.axes[0];
   const ConvAxis& x = sizes.axes[1];
-  const WindowPart part = part_for(sizes, dt);
+  const WindowPart part = part_for(device, sizes, dt);
   const std::size_t run = run_of(part, sizes);
   const std::size_t filter_size = sizes.taps() * sizes.channels;
   const bool by_elements = part == WindowPart::elements;

@@ -91,6 +91,11 @@ set(on_cpu iron_tests --gtest_brief=1 --gtest_filter=*/cpu)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   iron_test(cpu_8_lanes COMMAND ${on_cpu} ENVIRONMENT IRON_TEST_SEEDS=40,3 "IRON_CPU_FLAGS=-march=native -mno-avx512f")
   iron_test(cpu_4_lanes COMMAND ${on_cpu} ENVIRONMENT IRON_TEST_SEEDS=43,3 IRON_CPU_FLAGS=-march=x86-64)
+  set(products iron_tests --gtest_brief=1 --gtest_filter=*Dot.*/cpu)
+  iron_test(cpu_plain_products COMMAND ${products} ENVIRONMENT
+    "IRON_CPU_FLAGS=-march=native -mno-avx512bf16 -mno-avx512vnni -mno-amx-bf16")
+  iron_test(cpu_amx_model COMMAND ${products} ENVIRONMENT
+    "IRON_CPU_FLAGS=-march=native -include tests/support/amx_model.h")
 endif()
 find_program(IRON_CLANG NAMES clang++-22 clang++)
 if(IRON_CLANG)

@@ -30,6 +30,7 @@
 #include "compiler/targets/cpu/tile/isolate.h"
 #include "compiler/targets/cpu/tile/lower.h"
 #include "compiler/targets/cpu/tile/pack_operands.h"
+#include "compiler/targets/cpu/unswitch_guards.h"
 #include "compiler/targets/cuda/coarsen.h"
 #include "compiler/targets/cuda/dependent_launch.h"
 #include "compiler/targets/cuda/pack_pairs.h"
@@ -184,6 +185,7 @@ void lower_to_cpu_loops(Pipeline& passes, bool has_tiles) {
   passes.require("predicate", predicate_divergent_synchronization);
   passes.require("loop-fission", fission_at_barriers);
   if (has_tiles) passes.require("tile-loops", cpu_tiles::lower_to_loops);
+  passes.improve("unswitch-guards", unswitch_guards);
   passes.improve("dce", remove_dead_code);
 }
 

@@ -93,6 +93,20 @@ TEST(Passes, ACpuCutsALongChainOfTileOps) {
   EXPECT_EQ(count_of("alloc", text), 1U);
 }
 
+TEST(Passes, ACpuTestsTheGuardsOfALoopOverThreadsOnce) {
+  const auto stores_for = [](const std::function<Value<u32>(const Parameters&)>& index) {
+    const auto body = [&](const Parameters& p) {
+      for (const auto first : range(0, p.n, 256)) {
+        store(p.out[first + local_id()], 1, first + index(p) < p.n);
+        barrier();
+      }
+    };
+    return count_of("store", after("unswitch-guards", body, Target::cpu));
+  };
+  EXPECT_EQ(stores_for([](const Parameters& p) { return (3 * local_id()) + p.n; }), 2U);
+  EXPECT_EQ(stores_for([](const Parameters& p) { return local_id() ^ p.n; }), 1U);
+}
+
 TEST(Passes, SsaCarriesVariablesRoundLoops) {
   const std::string text = after("ssa", [](const Parameters& p) {
     Value<f32> sum = 2;

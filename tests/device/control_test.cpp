@@ -191,5 +191,36 @@ TEST_P(Control, CounterNamesCannotClashWithTypes) {
   EXPECT_EQ(x.values(), (Numbers{9, 9}));
 }
 
+IRON_KERNEL_T(guarded_rounds, (i32, u32), Tensor<T> out, Scalar<T> start, Scalar<T> low,
+              Scalar<T> high, Scalar<u32> rounds) {
+  for (const auto round : range(0, rounds)) {
+    const auto place = (round * 64) + local_id();
+    const auto index = cast<T>(cast<u32>(start) + (2 * place));
+    store(out[place], 1, (low <= index) & (index < high));
+    barrier();
+  }
+}
+
+// A CPU tests such a guard in the first and the last thread, between which the index may wrap.
+TEST_P(Control, AGuardMayFailInAnyThreads) {
+  for (const DType dtype : {i32, u32}) {
+    const std::int64_t least = dtype == i32 ? -(1LL << 31) : 0;
+    const std::int64_t most = least + (1LL << 32) - 1;
+    for (const auto& [start, low, high] : {std::array{least, least, least + 254},
+                                           {least, least + 129, most},
+                                           {most - 150, least, most - 8},
+                                           {most - 150, least + 8, most}}) {
+      const Buffer out = zeros(192, dtype);
+      run(guarded_rounds::kernel_ir_for(dtype), Grid::groups(1, 64), {out, start, low, high, 3});
+      Numbers want;
+      for (std::int64_t index = start; want.size() < 192; index += 2) {
+        if (index > most) index -= 1LL << 32;
+        want.push_back(low <= index && index < high ? 1 : 0);
+      }
+      EXPECT_EQ(out.values(), want) << start << " in " << low << " to " << high;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace iron::testing

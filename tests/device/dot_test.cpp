@@ -351,5 +351,71 @@ TEST_P(Dot, F32KeepsAllOfItsBits) {
   EXPECT_EQ(out.values(), a);
 }
 
+// x86's instructions for bf16 flush subnormal operands, products and sums.
+TEST_P(Dot, Bf16KeepsSubnormals) {
+  if (!is_on("cpu") && !is_on("neon")) GTEST_SKIP() << "a GPU's engine decides that";
+  constexpr std::size_t m = 40;
+  constexpr std::size_t n = 48;
+  constexpr std::size_t k = 64;
+  const Grid grid = Grid::groups(1, 32);
+  const CompiledKernel kernel =
+      device().compile(multiply::kernel_ir_for(bf16, f32), grid,
+                       {{"height", 48}, {"width", n}, {"depth", 32}, {"flips", 0}});
+  // Only one row of `a` and one column of `b` are set. The second step adds zeros to the first.
+  const auto expect_exact = [&](const Numbers& row, const Numbers& column) {
+    Numbers a(m * k);
+    Numbers b(k * n);
+    for (std::size_t i = 0; i < 2; ++i) {
+      a[(37 * k) + 30 + i] = row[i];
+      b[((30 + i) * n) + 47] = column[i];
+    }
+    const Buffer c = zeros(m * n, f32);
+    kernel.launch(grid, {filled(a, bf16), filled(b, bf16), c, m, n, k});
+    EXPECT_EQ(c.values(), product(a, b, m, n, k)) << row[0] << " by " << column[0];
+  };
+  expect_exact({0x1p-130, 0}, {0x1p100, 0});
+  expect_exact({0x1p100, 0}, {-0x1p-127, 0});
+  expect_exact({0x1p-70, 0}, {0x1p-70, 0});
+  // These cancel to 2^-127, and then to the least normal number.
+  for (const double scale : {0x1p-57, 0x1p-56})
+    expect_exact({0x1.02p0 * scale, -scale}, {0x1.02p-56, 0x1.04p-56});
+}
+
+IRON_KERNEL_T(edge_rows, (bf16, f32), Tensor<T> a, Tensor<f32> out, Tensor<f32> other,
+              Scalar<i32> row, Scalar<u32> rows, Constant<u32> second_use) {
+  Tile<f32> sum({48, 16});
+  for (const auto i : range(0, 64, 16))
+    sum += dot(load(View(a, 48, 64)(0, i), {48, 16}), load(View(a, 64, 16)(i, 0), {16, 16}));
+  store(View(out, rows, 16)(row, 0), sum - row_max(sum));
+  if (second_use.value_or(0) == 1) store(View(other, 48, 16)(0, 0), sum);
+  if (second_use.value_or(0) == 2) store(View(other, 1, 16)(0, 0), column_sum(sum));
+}
+
+// A CPU skips the rows that a store would drop, but not if anything else reads them.
+TEST_P(Dot, RowsOutsideOneViewMayHaveOtherUses) {
+  const Numbers a = small_integers(3072, 9);
+  const Numbers sums = product(a, {a.begin(), a.begin() + 1024}, 48, 16, 64);
+  const std::array others{Numbers(), sums, product(Numbers(48, 1), sums, 1, 16, 48)};
+  const Grid grid = Grid::groups(1, 32);
+  for (const auto& [dtype, use] : {std::pair(bf16, 0U), {f32, 0U}, {bf16, 1U}, {f32, 2U}}) {
+    const CompiledKernel kernel =
+        device().compile(edge_rows::kernel_ir_for(dtype), grid, {{"second_use", use}});
+    for (const auto& [row, rows] : {std::pair(0, 1), {3, 16}, {0, 37}, {-30, 9}, {9, 9}}) {
+      const Buffer out = zeros(768, f32);
+      const Buffer other = zeros(std::max<std::size_t>(others.at(use).size(), 1), f32);
+      kernel.launch(grid, {filled(a, dtype), out, other, row, rows});
+      device().synchronize();
+      Numbers want(768);
+      for (int place = std::max(row, 0) * 16; place < rows * 16; ++place) {
+        const auto own = static_cast<std::size_t>(place - (row * 16));
+        want[static_cast<std::size_t>(place)] =
+            sums[own] - std::ranges::max(std::span(sums).subspan(own / 16 * 16, 16));
+      }
+      EXPECT_EQ(out.values(), want) << rows << " rows from " << row;
+      EXPECT_TRUE(use == 0 || other.values() == others.at(use)) << use;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace iron::testing

@@ -87,8 +87,11 @@ TEST_P(QuantizedDot, Float8SumsInF32) {
 }
 
 TEST_P(QuantizedDot, IntegerSumsAreExactAndWrap) {
-  for (const QuantizedCase& given :
-       {QuantizedCase{i8, i8, 64, 0}, {u8, i8, 32, 3}, {i8, i4, 32, 0}, {u8, u8, 384, 0}})
+  for (const QuantizedCase& given : {QuantizedCase{i8, i8, 64, 0},
+                                     {u8, i8, 32, 3},
+                                     {i8, i4, 32, 0},
+                                     {u8, u8, 384, 0},
+                                     {i8, u8, 48, 1}})
     expect_quantized_product(device(), given, 19, 22, 1200);
 }
 

@@ -27,12 +27,13 @@ class DotEmulator : public Rewriter {
       : Rewriter(function),
         definitions_(find_definitions(function)),
         products_(function, machine),
-        wide_(machine.target == Target::cpu ? f32 : f16),
+        wide_(machine.target == Target::cpu ? bf16 : f16),
+        is_cpu_(machine.target == Target::cpu),
         is_cuda_(machine.is_cuda()) {}
 
  protected:
   void rewrite(const Op& op) override {
-    if (!multiplies_bytes(source(), op) ||
+    if (!multiplies_bytes(source(), op) || (is_cpu_ && source().dtype(op.result()) == i32) ||
         (is_cuda_ && has_instruction_for(products_.describe(op))))
       return copy(op);
     const ValueId left = widened_operand(op.operands[0]);
@@ -74,6 +75,7 @@ class DotEmulator : public Rewriter {
   std::vector<const Op*> definitions_;
   Products products_;
   DType wide_;
+  bool is_cpu_;
   bool is_cuda_;
 };
 

@@ -26,7 +26,7 @@ std::string vector_unit() {
 bool is_used_by_compilers(const std::string& feature) {
   constexpr std::array starts{"sse",   "ssse",  "avx", "fma",  "f16c",  "bmi",  "abm",     "popcnt",
                               "movbe", "gfni",  "xop", "apx",  "asimd", "fphp", "atomics", "lrcpc",
-                              "fcma",  "frint", "sve", "bf16", "i8mm",  "sha3"};
+                              "fcma",  "frint", "sve", "bf16", "i8mm",  "sha3", "amx"};
   return std::ranges::any_of(starts, [&](const char* start) { return feature.starts_with(start); });
 }
 

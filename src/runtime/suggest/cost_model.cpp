@@ -22,6 +22,10 @@ Engine engine_of(const DeviceInfo& device, DType dtype) {
   return device.architecture == "sm_90" ? Engine::wgmma : Engine::mma;
 }
 
+bool is_widened(Engine engine, DType dtype) {
+  return engine == Engine::simdgroup || (engine == Engine::cpu && dtype == f16);
+}
+
 // Tensor cores take bytes at a fixed rate, so narrower elements go faster.
 double multiplies_of(Engine engine, double element_bytes) {
   if (engine == Engine::wgmma) return 4096 / element_bytes;
@@ -34,7 +38,7 @@ Hardware::Hardware(const DeviceInfo& device, DType dtype)
     : engine(engine_of(device, dtype)),
       processors(std::max(device.processors, 1U)),
       shared_bytes(static_cast<double>(device.shared_bytes)),
-      element_bytes(static_cast<double>(size_of(engine == Engine::simdgroup ? f32 : dtype))),
+      element_bytes(static_cast<double>(size_of(is_widened(engine, dtype) ? f32 : dtype))),
       multiplies(multiplies_of(engine, element_bytes)) {}
 
 unsigned Hardware::tile_registers(unsigned threads) const {

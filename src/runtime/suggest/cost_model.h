@@ -26,7 +26,7 @@ struct Hardware {
   Engine engine;
   double processors;
   double shared_bytes;
-  double element_bytes;  ///< Of an operand in shared memory
+  double element_bytes;  ///< Of an operand in shared memory, or in a CPU's panels
   double multiplies;     ///< In each cycle
 
   /// Return the registers that each of so many threads has for its tiles

@@ -47,8 +47,11 @@ class MatmulModel {
     const double groups = batch_ * tiles_over(m_, tile.rows) * tiles_over(n_, tile.columns);
     const double steps = tiles_over(k_, tile.depth);
     if (hardware_.engine == Engine::cpu) {
-      return hardware_.waves(groups) * (tile.rows + cpu_margin) * (tile.columns + cpu_margin) *
-             steps * (tile.depth + cpu_margin);
+      // Rows past the matrix are only cleared.
+      const double rows = tiles_over(m_, 1) / tiles_over(m_, tile.rows);
+      const double step =
+          (rows + cpu_margin) * (tile.columns + cpu_margin) * (tile.depth + cpu_margin);
+      return hardware_.waves(groups) * ((steps * step) + (cpu_margin * tile.rows * tile.columns));
     }
     const double each = (steps * step_cycles(tile)) + cycles_to_start_a_tile +
                         (2.0 * tile.rows * tile.columns / l2_bandwidth);
@@ -73,8 +76,8 @@ class MatmulModel {
   MatmulSides sides() const {
     const auto line = static_cast<unsigned>(128 / hardware_.element_bytes);
     switch (hardware_.engine) {
-      // The right operand stays in L2, of which 256 by 256 is half on a small core.
-      case Engine::cpu: return {doublings(16, 1024), doublings(16, 256), {256, 128, 64}, {32}};
+      case Engine::cpu:
+        return {doublings(16, 1024), doublings(16, 512), {512, 384, 256, 192, 128, 64}, {32}};
       case Engine::simdgroup: return {doublings(16, 64), doublings(16, 64), {16, 32}, {128}};
       case Engine::wgmma:
         return {multiples(64, 64, 256), multiples(16, 16, 256), {line, 2 * line}, {128, 256, 384}};
@@ -89,7 +92,11 @@ class MatmulModel {
   }
 
   bool fits(const TileSuggestion& tile) const {
-    if (hardware_.engine == Engine::cpu) return true;
+    if (hardware_.engine == Engine::cpu) {
+      // The right operand stays in L2, of which this is half on a small core. So do wide sums.
+      return tile.columns * tile.depth * hardware_.element_bytes <= 256 << 10 &&
+             tile.rows * tile.depth <= 1 << 18 && (tile.columns <= 256 || tile.rows <= 256);
+    }
     const unsigned sums = tile.rows * tile.columns / tile.threads;
     if (sums < 8 || sums > most_sums || stages(tile) < 2) return false;
     if (hardware_.engine != Engine::wgmma) return sums <= hardware_.tile_registers(tile.threads);

@@ -30,9 +30,10 @@ class CpuPrinter : public LanePrinter {
 
     const std::string kernel = formatted("constexpr u32 group_threads = {};\n\n{}\n{}",
                                          plan().real_group_threads, state_struct(), out().text());
-    return assemble(kernel + "\n}  // namespace\n\n" + entry_point(),
-                    {"dtypes", "cpu_base", "scalar", "cpu_vectors", "cpu_numbers", "cpu_maths",
-                     "cpu_f64", "cpu_memory", "cpu_threads", "cpu_tiles", "cpu_dot"});
+    return assemble(
+        kernel + "\n}  // namespace\n\n" + entry_point(),
+        {"dtypes", "cpu_base", "scalar", "cpu_vectors", "cpu_numbers", "cpu_maths", "cpu_f64",
+         "cpu_memory", "cpu_threads", "cpu_tiles", "cpu_dot", "cpu_amx", "cpu_narrow_dot"});
   }
 
  protected:
@@ -108,12 +109,21 @@ class CpuPrinter : public LanePrinter {
     }
   }
 
+  // A copy of a tile's row would spend as long on its counter as on its elements.
+  static bool is_worth_unrolling(const Op& loop) {
+    constexpr std::size_t most_ops = 12;
+    const Block& body = loop.blocks.front();
+    return loop.attributes.length != 0 && body.ops.size() <= most_ops &&
+           count_ops(body) == body.ops.size();
+  }
+
   void print_each_thread(const Op& op) {
     for (const ValueId result : op.results) {
       homes_.contains(result) ? set_value(result, value(homes_[result])) : declare(result, "");
     }
     const std::string count =
         op.attributes.length == 0 ? "group_threads" : formatted("{}", op.attributes.length);
+    if (is_worth_unrolling(op)) out().line("#pragma GCC unroll 4");
     out().open("for (u32 thread = 0; thread < {}; thread += lanes)", count);
     in_lanes_ = true;
     set_mask("all_lanes");

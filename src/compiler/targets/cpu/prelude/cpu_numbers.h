@@ -105,6 +105,20 @@ IRON_FUNCTION T clz(T x) {
                               : __builtin_clz(u32(x)));
 }
 
+// provides: extreme
+#if IRON_LANES == 16
+// The instruction ignores only a quiet NaN, which adding -0 makes of any other.
+template <int Selector>
+IRON_FUNCTION Vector<f32> extreme(Vector<f32> a, Vector<f32> b) {
+  const auto quiet = [](Vector<f32> x) {
+    asm("vaddps %2, %1, %0" : "=v"(x) : "v"(x), "v"(splat(-0.0f)));
+    return x;
+  };
+  asm("vrangeps %3, %2, %1, %0" : "=v"(a) : "0"(quiet(a)), "v"(quiet(b)), "i"(Selector));
+  return a;
+}
+#endif
+
 // provides: min
 template <class T>
 IRON_FUNCTION T min(T a, T b) {
@@ -113,8 +127,12 @@ IRON_FUNCTION T min(T a, T b) {
 
 // As on a GPU, a NaN loses to any number, and -0 is less than +0.
 IRON_FUNCTION Vector<f32> min(Vector<f32> a, Vector<f32> b) {
+#if IRON_LANES == 16
+  return extreme<4>(a, b);
+#else
   const Vector<f32> ordered = (Vector<f32>)((Bools)(a < b ? a : b) | (Bools)(b < a ? b : a));
   return a != a ? b : b != b ? a : ordered;
+#endif
 }
 IRON_FUNCTION f32 min(f32 a, f32 b) { return min(splat(a), splat(b))[0]; }
 
@@ -126,8 +144,12 @@ IRON_FUNCTION T max(T a, T b) {
 
 // As on a GPU, a NaN loses to any number, and +0 is greater than -0.
 IRON_FUNCTION Vector<f32> max(Vector<f32> a, Vector<f32> b) {
+#if IRON_LANES == 16
+  return extreme<5>(a, b);
+#else
   const Vector<f32> ordered = (Vector<f32>)((Bools)(a > b ? a : b) & (Bools)(b > a ? b : a));
   return a != a ? b : b != b ? a : ordered;
+#endif
 }
 IRON_FUNCTION f32 max(f32 a, f32 b) { return max(splat(a), splat(b))[0]; }
 
@@ -162,6 +184,15 @@ IRON_FUNCTION f32 bf16_to_f32(bf16 x) { return bit_cast<f32>(u32(x) << 16); }
 
 // provides: f32_to_bf16
 IRON_FUNCTION Vector<bf16> f32_to_bf16(Vector<f32> x) {
+#if IRON_LANES == 16 && defined(__AVX512BF16__)
+  u16 subnormals;  // The instruction takes these as zero.
+  asm("vfpclassps $0x20, %1, %0" : "=k"(subnormals) : "v"(x));
+  if (__builtin_expect(subnormals == 0, true)) {
+    Vector<bf16> narrow;
+    asm("vcvtneps2bf16 %1, %0" : "=v"(narrow) : "v"(x));
+    return narrow;
+  }
+#endif
   const Vector<u32> bits = (Vector<u32>)x;
   const Vector<u32> rounded = bits + 0x7FFF + (bits >> 16 & 1);
   return convert<bf16>((x != x ? bits | 0x400000 : rounded) >> 16);

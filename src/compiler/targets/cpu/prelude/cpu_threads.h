@@ -9,13 +9,16 @@ constexpr u32 simd_size = 32;
 // left at the start of `totals`.
 template <u32 Threads, u32 Levels, class V, class Combine>
 IRON_FUNCTION void combine_pairs(V* totals, const V* values, Element<V> identity, Combine combine) {
-  u32 count = vectors_for(Threads);
+  constexpr u32 count = vectors_for(Threads);
+#pragma GCC unroll 8
   for (u32 k = 0; k < count; ++k) totals[k] = values[k];
   totals[count - 1] =
       blend(lanes_below(Threads - (count - 1) * lanes), values[count - 1], splat(identity));
-  for (u32 level = 0; level < Levels; ++level, count = (count + 1) / 2) {
-    totals[count] = splat(identity);
-    for (u32 k = 0; k < count; k += 2)
+#pragma GCC unroll 10
+  for (u32 level = 0; level < Levels; ++level) {
+    const u32 left = ((count - 1) >> level) + 1;
+    totals[left] = splat(identity);
+    for (u32 k = 0; k < left; k += 2)
       totals[k / 2] = combine(evens(totals[k], totals[k + 1]), odds(totals[k], totals[k + 1]));
   }
 }

@@ -78,6 +78,16 @@ IRON_FUNCTION Vector<T> ramp(T first, i32 stride) {
 template <class To, class V>
 IRON_FUNCTION Vector<To> convert(V x) {
   constexpr u32 from = sizeof(V) / lanes;
+#if IRON_LANES > 4
+  if constexpr (__is_same(V, Vector<u8>) && __is_same(To, u32)) {
+    typedef u64 Bytes __attribute__((vector_size(16)));
+    Bytes bytes{};
+    __builtin_memcpy(&bytes, &x, sizeof x);
+    Vector<To> wide;
+    asm("vpmovzxbd %1, %0" : "=v"(wide) : "v"(bytes));
+    return wide;
+  }
+#endif
   if constexpr (from == 1 && sizeof(To) > 2) {
     return convert<To>(convert<i16>(x));
   } else if constexpr (from == 2 && sizeof(To) > 4) {

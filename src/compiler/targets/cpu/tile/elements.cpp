@@ -68,8 +68,9 @@ void ElementRewriter::for_each_place(Shape shape, ValueId first, ValueId end,
   const auto along = [&](std::uint32_t length, const std::function<void(ValueId)>& body) {
     open_block();
     body(converted(position(Opcode::thread_index), u64));
-    append(
-        {.code = Opcode::each_thread, .blocks = {close_block()}, .attributes = {.length = length}});
+    append({.code = Opcode::each_thread,
+            .blocks = {close_block()},
+            .attributes = {.length = length, .is_rolled = !windows_are_plain_}});
     elements_.clear();
   };
   const auto version = [&](bool plain) {
@@ -87,7 +88,12 @@ void ElementRewriter::for_each_place(Shape shape, ValueId first, ValueId end,
     return Values();
   };
   ValueId plain = constant(boolean, 1);
-  for (const Op* access : accesses) plain = make(Opcode::bit_and, plain, is_plain(*access));
+  for (const Op* access : accesses) {
+    const Shape own = domain_of(source(), *access);
+    ValueId is_own_plain = is_plain(*access, number(own.rows));
+    if (own == shape && !target().equals(is_own_plain, 1)) is_own_plain = is_plain(*access, end);
+    plain = make(Opcode::bit_and, plain, is_own_plain);
+  }
   if (target().is_constant(plain)) {
     version(target().equals(plain, 1));
   } else {
@@ -95,17 +101,27 @@ void ElementRewriter::for_each_place(Shape shape, ValueId first, ValueId end,
   }
 }
 
-// Whether the whole tile is inside its view, with consecutive elements in each row.
-ValueId ElementRewriter::is_plain(const Op& access) {
+// A tile that starts above its view counts whole.
+ValueId ElementRewriter::rows_inside(const Window& window, std::uint32_t height) {
+  const ValueId row = mapped(window.row);
+  const ValueId rows = mapped(window.rows);
+  const ValueId below = make(Opcode::sub, rows, make(Opcode::min, row, rows));
+  const ValueId all = constant(u32, height);
+  const ValueId is_above = make(Opcode::lt, constant(u32, max_view_size), row);
+  return converted(
+      simplifier_.make(Opcode::select, {is_above, all, make(Opcode::min, below, all)}, u32), u64);
+}
+
+// Whether the tile's rows up to `end` are inside its view, with consecutive elements in each.
+ValueId ElementRewriter::is_plain(const Op& access, ValueId end) {
   const Window window(mapped(std::span(access.operands).first(Window::operands)));
   const Shape shape = domain_of(source(), access);
-  const auto fits = [&](ValueId start, std::uint32_t length, ValueId size) {
-    const ValueId end = make(Opcode::add, converted(start, u64), number(length));
-    return make(Opcode::le, end, converted(size, u64));
+  const auto fits = [&](ValueId start, ValueId length, ValueId size) {
+    return make(Opcode::le, make(Opcode::add, converted(start, u64), length), converted(size, u64));
   };
-  const ValueId rows_fit = fits(window.row, shape.rows, window.rows);
+  const ValueId rows_fit = fits(window.row, end, window.rows);
   const ValueId inside =
-      make(Opcode::bit_and, rows_fit, fits(window.column, shape.columns, window.columns));
+      make(Opcode::bit_and, rows_fit, fits(window.column, number(shape.columns), window.columns));
   if (shape.columns == 1) return inside;
   return make(Opcode::bit_and, inside, make(Opcode::eq, window.column_stride, constant(u32, 1)));
 }

@@ -42,6 +42,9 @@ class ElementRewriter : public ir::Rewriter {
   /// or nothing if that is not a run of consecutive elements
   ir::Values origin_of(ir::ValueId tile, ir::ValueId row);
 
+  /// Return how many of a tile's first rows hold all that are inside a source window
+  ir::ValueId rows_inside(const ir::Window& window, std::uint32_t height);
+
   /// Return an element of a source tile, or a source scalar
   ir::ValueId element(ir::ValueId tile, Place place);
   /// Return an element of an op's result, whether or not that is stored
@@ -63,7 +66,7 @@ class ElementRewriter : public ir::Rewriter {
 
  private:
   ir::ValueId converted(ir::ValueId value, DType to);
-  ir::ValueId is_plain(const ir::Op& access);
+  ir::ValueId is_plain(const ir::Op& access, ir::ValueId end);
   ir::ValueId is_inside(const ir::Op& access, Place place);
   ir::ValueId index_of(const ir::Op& access, Place place);
   void fetch_ahead(const ir::Op& access, Place place);

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "compiler/targets/cpu/tile/combine.h"
+#include "compiler/ir/walk.h"
 #include "compiler/targets/cpu/tile/pack_operands.h"
+#include "compiler/targets/cpu/tile/products.h"
 #include "support/text.h"
 
 namespace iron::passes::cpu_tiles {
@@ -11,18 +12,24 @@ namespace {
 
 using namespace ir;
 
-class Lowerer : public CombiningRewriter {
+class Lowerer : public ProductRewriter {
  public:
-  explicit Lowerer(const Function& function) : CombiningRewriter(function) {}
+  explicit Lowerer(const Function& function) : ProductRewriter(function) {}
 
  protected:
+  void rewrite_ops(std::span<const Op> ops) override {
+    ProductRewriter::rewrite_ops(ops);
+    const auto may_use_amx = [&](const Op& op) {
+      return op.code == Opcode::dot && is_in_words(source().dtype(op.operands[0]));
+    };
+    if (ops.data() == source().body.ops.data() && any_op(source().body, may_use_amx))
+      intrinsic("release_amx", {});
+  }
+
   void rewrite(const Op& op) override {
     if (!op.blocks.empty() && op.code != Opcode::each_thread) return rewrite_structure(op);
     if (!works_on_tiles(source(), op)) return copy(op);
-    if (op.results.empty()) {
-      return for_each_place(domain_of(source(), op), accesses_of(op),
-                            [&](Place place) { perform(op, place); });
-    }
+    if (op.results.empty()) return write_out(op);
     if (source().is_tile(op.result()) && !fusion().is_stored(op.result())) return;
     if (op.code == Opcode::dot) return multiply(op);
     if (has_combiner(op.code)) return combine(op);
@@ -46,49 +53,13 @@ class Lowerer : public CombiningRewriter {
   }
 
  private:
-  /// A tile's rows from `first` up to `end`, which lie in `array` from its row `array_row` on
-  struct Strip {
-    ValueId first;
-    ValueId end;
-    ValueId array;
-    ValueId array_row;
-  };
-  using UseStrip = std::function<void(const Strip&)>;
-
-  // Adds a loop over strips of a tile's rows. Each is computed into a small array just before
-  // `use` reads it, and so never leaves the nearest cache.
-  void for_each_strip(ValueId tile, std::uint32_t height, const Values& busy, const UseStrip& use) {
-    const Shape shape = source().shape(tile);
-    const bool computes = fusion().inlined(tile) != nullptr;
-    const std::size_t length = std::size_t{height} * shape.columns;
-    const ValueId array =
-        computes ? memory().take(source().dtype(tile), length, busy) : mapped(tile);
-    for_range(number(0), number(shape.rows), number(height), {}, [&](const Values& counter) {
-      const ValueId first = counter[0];
-      ValueId end = make(Opcode::add, first, number(height));
-      if (shape.rows % height != 0) end = make(Opcode::min, end, number(shape.rows));
-      if (computes) {
-        for_each_place(shape, first, end, accesses_of(tile), [&](Place place) {
-          const ValueId value = element(tile, place);
-          place.row = make(Opcode::sub, place.row, first);
-          put(array, offset(place, shape.columns), {value});
-        });
-      }
-      use({first, end, array, computes ? number(0) : first});
-      return Values();
-    });
-  }
-
-  // In `array`, each `panel_width` columns start `panel_step` apart, and rows `row_step` apart.
-  void transpose_into(ValueId array, ValueId tile, Values busy, std::uint32_t panel_step,
-                      std::uint32_t row_step) {
-    busy.push_back(array);
-    for_each_strip(tile, panel_width, busy, [&](const Strip& strip) {
-      const ValueId panel = make(Opcode::div, strip.first, number(panel_width));
-      intrinsic(formatted("transpose_rows<{}, {}>", source().shape(tile).columns, row_step),
-                {array, make(Opcode::mul, panel, number(panel_step)), strip.array, strip.array_row,
-                 make(Opcode::sub, strip.end, strip.first)});
-    });
+  void write_out(const Op& op) {
+    const Shape shape = domain_of(source(), op);
+    const Visit visit = [&](Place place) { perform(op, place); };
+    if (!has_window(op.code) || shape.rows == 1 || shape.columns == 1)
+      return for_each_place(shape, accesses_of(op), visit);
+    for_each_place(shape, number(0), rows_inside(Window(op.operands), shape.rows), accesses_of(op),
+                   visit);
   }
 
   // Each lane takes all the values of the map's last digit, so that lanes step through the one
@@ -112,46 +83,6 @@ class Lowerer : public CombiningRewriter {
       put(array, make(Opcode::mul, offset(place, groups.columns), number(last.size)), values);
     });
     bind(op.result(), array);
-  }
-
-  void pack(const Op& op) {
-    const Shape shape = source().shape(op.result());
-    const std::uint32_t panel_step = panel_pitch(shape);
-    const ValueId array =
-        memory().take(source().dtype(op.result()),
-                      std::size_t{panel_step} * (shape.columns / panel_width), busy_during(op));
-    bind(op.result(), array);
-    const Op* inner = fusion().inlined(op.operands[0]);
-    if (inner != nullptr && reorders(source(), *inner))
-      return transpose_into(array, inner->operands[0], busy_during(op), panel_step, panel_width);
-    for_each_place(shape, accesses_of(op), [&](Place place) {
-      const ValueId value = compute(op, place);
-      const ValueId panel = make(Opcode::div, place.column, number(panel_width));
-      const ValueId column = make(Opcode::rem, place.column, number(panel_width));
-      put(array, offset({panel, offset({place.row, column}, panel_width)}, panel_step), {value});
-    });
-  }
-
-  void multiply(const Op& op) {
-    Values busy = arrays_of(fusion().sources_of(Span(op.operands).first(2)), busy_past(op));
-    const ValueId sum = home_of(op.result(), busy, Span(op.operands).last(1));
-    const Op* start = fusion().inlined(op.operands[2]);
-    const bool adds = start == nullptr || start->code != Opcode::broadcast ||
-                      !source().equals(start->operands[0], 0);
-    if (adds) fill(sum, op.operands[2]);
-    const Shape right = source().shape(op.operands[1]);
-    const std::string name = formatted("multiply_{}strip<{}, {}, {}, {}, {}>",
-                                       source().dtype(op.result()) == DType::f64 ? "f64_" : "",
-                                       source().shape(op.result()).rows, right.columns, right.rows,
-                                       panel_pitch(right), adds);
-    busy.push_back(sum);
-    for_each_strip(op.operands[0], strip_rows, busy, [&](const Strip& strip) {
-      Values arguments{sum, strip.first, strip.array, strip.array_row, mapped(op.operands[1])};
-      const ValueId upcoming = make(Opcode::add, strip.first, number(std::size_t{2} * strip_rows));
-      std::ranges::copy(origin_of(op.operands[0], upcoming), std::back_inserter(arguments));
-      intrinsic(name, arguments);
-    });
-    bind(op.result(), sum);
   }
 
   void reduce(const Op& op) {

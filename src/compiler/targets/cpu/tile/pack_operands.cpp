@@ -18,7 +18,8 @@ class Packer : public Rewriter {
     if (op.code != Opcode::dot) return copy(op);
     const DType wide = source().dtype(op.result());
     const ValueId left = converted(op.operands[0], wide);
-    const ValueId right = make_tile(Opcode::broadcast, {converted(op.operands[1], wide)}, wide,
+    const ValueId unpacked = converted(op.operands[1], wide);
+    const ValueId right = make_tile(Opcode::broadcast, {unpacked}, dtype(unpacked),
                                     source().shape(op.operands[1]), {.into_panels = true});
     bind(op.result(), make_tile(Opcode::dot, {left, right, mapped(op.operands[2])}, wide,
                                 source().shape(op.result())));
@@ -27,6 +28,7 @@ class Packer : public Rewriter {
  private:
   // With the transposition last, it writes straight to where the product reads.
   ValueId converted(ValueId tile, DType wide) {
+    if (is_in_words(source().dtype(tile))) return mapped(tile);
     const Op* op = definitions_[tile];
     if (source().dtype(tile) != wide && op != nullptr && op->code == Opcode::transpose)
       return transpose(*this, cast(mapped(op->operands[0]), wide));

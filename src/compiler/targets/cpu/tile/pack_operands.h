@@ -1,5 +1,4 @@
-// How a CPU keeps the operands of a `dot`: both as its sums, the left in rows and the right in
-// panels.
+// How a CPU keeps the operands of a `dot`: the left in rows and the right in panels.
 #pragma once
 
 #include "compiler/ir/tiles.h"
@@ -9,11 +8,9 @@ namespace iron::passes::cpu_tiles {
 /// A panel is this many of a tile's columns, with its rows one after another
 inline constexpr std::uint32_t panel_width = ir::dot_granule;
 
-/// The rows of the left operand that one pass over the panels multiplies
-inline constexpr std::uint32_t strip_rows = 6;
-
-/// Return the elements from one panel to the next. The spare row spreads them over a cache's sets.
-inline std::uint32_t panel_pitch(ir::Shape shape) { return (shape.rows + 1) * panel_width; }
+/// Whether operands of a dtype stay narrow, with neighbours along the depth sharing a 32-bit word.
+/// The others are converted to the dtype of the sums.
+inline bool is_in_words(DType dtype) { return dtype == bf16 || dtype == i8 || dtype == u8; }
 
 inline bool packs_panels(const ir::Op& op) {
   return op.code == ir::Opcode::broadcast && op.attributes.into_panels;

@@ -115,6 +115,19 @@ TEST_P(Numerics, MinAndMaxIgnoreNanAndOrderZeros) {
       std::ranges::equal(out.values(), Numbers{1, 1, 2, 2, -0.0, 0.0, -0.0, 0.0, nan, nan}, same));
 }
 
+// AVX-512's instruction for these ignores only a quiet one.
+TEST_P(Numerics, MinAndMaxIgnoreASignallingNanOnACpu) {
+  if (!is_on("cpu")) GTEST_SKIP() << "other devices have their own instructions";
+  const Buffer a = zeros(2, f32);
+  const Buffer b = zeros(2, f32);
+  const std::array<std::uint32_t, 3> bits{0x7F800001, 0x40000000, 0xFFA00000};
+  a.write(std::as_bytes(std::span(bits).first(2)));
+  b.write(std::as_bytes(std::span(bits).last(2)));
+  const Buffer out = zeros(4, f32);
+  run(extremes::kernel_ir_for(f32), Grid::linear(2, 2), {a, b, out});
+  EXPECT_EQ(out.values(), Numbers(4, 2));
+}
+
 IRON_KERNEL_T(product_error, (f32), Tensor<T> x, Tensor<T> out) {
   const auto i = program_id<0>();
   store<2>(out[2 * i], Pack<T, 2>{(load(x[i]) * load(x[i])) - 1, fma(load(x[i]), load(x[i]), -1)});

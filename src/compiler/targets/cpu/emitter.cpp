@@ -1,6 +1,7 @@
 // Prints a group's work for the CPU: code that runs once, around loops over vectors of threads.
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "compiler/ir/cpu_lanes.h"
 #include "compiler/targets/cpu/lane_printer.h"
@@ -47,8 +48,13 @@ class CpuPrinter : public LanePrinter {
       return print_group_array(op);
     if (op.code == Opcode::each_thread) return print_each_thread(op);
     if (synchronizes(op.code)) return print_collective(op);
-    if (is_loop(op.code) && !in_lanes_) update_in_place(op);
+    if (is_streamed(op))
+      out().line("{};", call("fetch_later", {value(op.array()), value(op.index())}).text);
+    if (!is_loop(op.code) || in_lanes_) return LanePrinter::print_op(op);
+    update_in_place(op);
+    const bool outer = std::exchange(in_rounds_, true);
     LanePrinter::print_op(op);
+    in_rounds_ = outer;
   }
 
   // Outside the loops over threads, a varying value is an array with a vector for each round.
@@ -109,6 +115,13 @@ class CpuPrinter : public LanePrinter {
     }
   }
 
+  // Threads that read several places in each round of the group's loop hide the stream from the
+  // processor's own prefetcher.
+  bool is_streamed(const Op& op) const {
+    return op.code == Opcode::load && streams_ && function().space(op.array()) == Space::device &&
+           uniformity()[op.index()].has_stride(static_cast<std::int64_t>(op.width()));
+  }
+
   // A copy of a tile's row would spend as long on its counter as on its elements.
   static bool is_worth_unrolling(const Op& loop) {
     constexpr std::size_t most_ops = 12;
@@ -126,6 +139,7 @@ class CpuPrinter : public LanePrinter {
     if (is_worth_unrolling(op)) out().line("#pragma GCC unroll 4");
     out().open("for (u32 thread = 0; thread < {}; thread += lanes)", count);
     in_lanes_ = true;
+    streams_ = in_rounds_ && op.attributes.length == 0;
     set_mask("all_lanes");
     if (threads_of(function(), op) % max_cpu_lanes != 0) {
       set_mask("present");
@@ -134,6 +148,7 @@ class CpuPrinter : public LanePrinter {
     print_ops(op.blocks.front());
     assign(op.results, op.blocks.front().yields);
     in_lanes_ = false;
+    streams_ = false;
     out().close();
   }
 
@@ -196,6 +211,8 @@ class CpuPrinter : public LanePrinter {
   }
 
   bool in_lanes_ = false;
+  bool in_rounds_ = false;
+  bool streams_ = false;
   std::vector<std::string> fields_;
   std::unordered_map<ValueId, ValueId> homes_;
 };

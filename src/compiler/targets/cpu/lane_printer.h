@@ -21,6 +21,7 @@ class LanePrinter : public Printer {
   Expression converted_for(ir::ValueId destination, ir::ValueId source) const override;
 
   bool is_vector(ir::ValueId value) const;
+  const ir::Uniformity& uniformity() const { return uniformity_; }
   Expression as_vector(ir::ValueId id) const;
   void set_mask(std::string mask) { mask_ = std::move(mask); }
 

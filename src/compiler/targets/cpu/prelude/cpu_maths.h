@@ -14,7 +14,9 @@ IRON_FUNCTION f32 copysign(f32 size, f32 sign) { return __builtin_copysignf(size
 // provides: fma
 IRON_FUNCTION f32 fma(f32 a, f32 b, f32 c) { return __builtin_fmaf(a, b, c); }
 IRON_FUNCTION Vector<f32> fma(Vector<f32> a, Vector<f32> b, Vector<f32> c) {
-#if IRON_LANES > 4
+#if IRON_LANES == 16 && !defined(__clang__)  // GCC copies and spills registers round the asm.
+  return __builtin_ia32_vfmaddps512_mask(a, b, c, 0xFFFF, 4);
+#elif IRON_LANES > 4
   asm("vfmadd231ps %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
   return c;
 #else

@@ -1,17 +1,29 @@
 // Loads and stores for the active lanes. An inactive lane's address is never touched.
 
+// provides: Unaligned
+// Given `memcpy`, GCC passes some vectors through the stack.
+template <class T>
+struct __attribute__((packed, may_alias)) Unaligned {
+  Vector<T> vector;
+};
+
 // provides: load_whole
 template <class T>
 IRON_FUNCTION Vector<T> load_whole(const T* first) {
-  Vector<T> vector;
-  __builtin_memcpy(&vector, first, sizeof vector);
-  return vector;
+  return ((const Unaligned<T>*)first)->vector;
 }
 
 // provides: store_whole
 template <class T>
 IRON_FUNCTION void store_whole(T* first, Vector<T> vector) {
-  __builtin_memcpy(first, &vector, sizeof vector);
+  ((Unaligned<T>*)first)->vector = vector;
+}
+
+// provides: fetch_later
+// Prefetches what a stream through this element will soon reach, which need not exist.
+template <class T, class Index>
+IRON_FUNCTION void fetch_later(const T* array, Index index) {
+  __builtin_prefetch((const void*)(u64(array) + index * sizeof(T) + 4096));
 }
 
 // provides: gather_lanes

@@ -8,26 +8,27 @@ constexpr u32 words_in(u32 elements) {
 }
 
 // provides: pack_rows
-// Puts 16 rows of a K x N tile, from `first` on, into its panels. They start at `from_row`.
+// Puts 16 rows of a K x N tile, from `first` on, into its panels. They lie `stride` apart from
+// `from[start]` on, and the next 16 are fetched meanwhile.
 template <u32 N, u32 K, class T>
-__attribute__((noinline)) void pack_rows(u32* panels, u64 first, const T* from, u64 from_row) {
+__attribute__((noinline)) void pack_rows(u32* panels, u64 first, const T* from, u64 start,
+                                         u64 stride) {
   constexpr u32 per_word = 4 / sizeof(T), pitch = (words_in<T>(K) + 1) * panel_width;
-  panels += first / per_word * panel_width;
-  from += from_row * N;
-  for (u32 column = 0; column < N; column += lanes) {
-    u32* const to = panels + column / panel_width * pitch + column % panel_width;
-#pragma GCC unroll 8
-    for (u32 word = 0; word < 16 / per_word; ++word) {
+  for (u32 row = 0; row < 16; row += per_word) {
+    u32* const to = panels + (first + row) / per_word * panel_width;
+#pragma GCC unroll 4
+    for (u32 column = 0; column < N; column += lanes) {
       Vector<u32> words{};
 #pragma GCC unroll 4
       for (u32 k = 0; k < per_word; ++k) {
-        const T* const elements = from + (word * per_word + k) * N + column;
+        const T* const elements = from + start + (row + k) * stride + column;
+        if (column * sizeof(T) % 64 == 0) prefetch(elements, 16 * stride);
         if constexpr (sizeof(T) == 1)
           words |= convert<u32>(load_whole((const u8*)elements)) << 8 * k;
         else
           words |= convert<u32>(load_whole(elements)) << 16 * k;
       }
-      store_whole(to + word * panel_width, words);
+      store_whole(to + column / panel_width * pitch + column % panel_width, words);
     }
   }
 }
@@ -35,9 +36,25 @@ __attribute__((noinline)) void pack_rows(u32* panels, u64 first, const T* from, 
 // provides: pack_columns
 // The same for 16 rows of the tile's transpose, which make one panel.
 template <u32 N, u32 K, class T>
-IRON_FUNCTION void pack_columns(u32* panels, u64 first, const T* from, u64 from_row) {
-  constexpr u32 words = words_in<T>(K);
-  transpose_rows<words, panel_width>(panels, first * (words + 1), (const u32*)from, from_row, 16);
+__attribute__((noinline)) void pack_columns(u32* panels, u64 first, const T* from, u64 start,
+                                            u64 stride) {
+  constexpr u32 words = words_in<T>(K), whole = words / lanes * lanes;
+  u32* const to = panels + first * (words + 1);
+  const auto word_at = [&](u64 row, u32 word) {
+    return (const u32*)(from + start + row * stride) + word;
+  };
+  for (u32 word = 0; word < whole; word += lanes) {
+    // Memory is quickest to give one row after another.
+    for (u32 next = 16 * word; next < 16 * (word + lanes); next += 16)
+      __builtin_prefetch(word_at(16 + next / words, next % words), 0, 2);
+    for (u32 row = 0; row < 16; row += lanes)
+      transpose_square<panel_width>(to + word * panel_width + row, word_at(row, word),
+                                    stride * sizeof(T));
+  }
+  for (u32 word = whole; word < words; ++word) {
+    for (u32 row = 0; row < 16; ++row)
+      __builtin_memcpy(to + word * panel_width + row, word_at(row, word), 4);
+  }
 }
 
 // provides: finish_bf16_panels multiply_bf16_strip

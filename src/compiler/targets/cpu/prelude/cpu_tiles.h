@@ -119,11 +119,11 @@ IRON_FUNCTION void zip_fours(V& a, V& b) {
 #undef HIGH
 }
 
-template <u32 ToPitch, u32 FromPitch, class T>
-IRON_FUNCTION void transpose_square(T* to, const T* from) {
+template <u32 ToPitch, class T>
+IRON_FUNCTION void transpose_square(T* to, const T* from, u64 bytes_apart) {
   Vector<T> v[lanes];
 #pragma GCC unroll 16
-  for (u32 k = 0; k < lanes; ++k) v[k] = load_whole(from + k * FromPitch);
+  for (u32 k = 0; k < lanes; ++k) v[k] = load_whole((const T*)((const u8*)from + k * bytes_apart));
 #pragma GCC unroll 4
   for (u32 k = 0; k < lanes; k += 4) {
     zip_fours(v[k], v[k + 2]), zip_fours(v[k + 1], v[k + 3]);
@@ -152,7 +152,8 @@ __attribute__((noinline)) void transpose_rows(T* array, u64 start, const T* from
   const u64 whole_rows = rows / lanes * lanes;
   for (u64 column = 0; column < whole_columns; column += lanes) {
     for (u64 row = 0; row < whole_rows; row += lanes)
-      transpose_square<Pitch, Columns>(to + column * Pitch + row, from + row * Columns + column);
+      transpose_square<Pitch>(to + column * Pitch + row, from + row * Columns + column,
+                              Columns * sizeof(T));
   }
   for (u64 row = 0; row < rows; ++row) {
     for (u64 column = row < whole_rows ? whole_columns : 0; column < Columns; ++column)

@@ -112,7 +112,6 @@ ValueId ElementRewriter::rows_inside(const Window& window, std::uint32_t height)
       simplifier_.make(Opcode::select, {is_above, all, make(Opcode::min, below, all)}, u32), u64);
 }
 
-// Whether the tile's rows up to `end` are inside its view, with consecutive elements in each.
 ValueId ElementRewriter::is_plain(const Op& access, ValueId end) {
   const Window window(mapped(std::span(access.operands).first(Window::operands)));
   const Shape shape = domain_of(source(), access);
@@ -163,7 +162,10 @@ void ElementRewriter::fetch_ahead(const Op& access, Place place) {
 }
 
 Values ElementRewriter::origin_of(ValueId tile, ValueId row) {
-  for (const Op* access : accesses_of(tile)) {
+  std::vector<const Op*> accesses = accesses_of(tile);
+  // A load's own window goes before any that its `other` is loaded through.
+  std::ranges::partition(accesses, [&](const Op* op) { return op->result() == tile; });
+  for (const Op* access : accesses) {
     const Window window(access->operands);
     if (!source().equals(window.column_stride, 1)) continue;
     return {mapped(window.array), index_of(*access, {row, number(0)}),
@@ -232,7 +234,8 @@ ValueId ElementRewriter::compute(const Op& op, Place place) {
       return element_through(op.operands[0], IndexMap::of(source(), op),
                              source().shape(op.result()), place);
     case Opcode::tile_load: {
-      if (windows_are_plain_) fetch_ahead(op, place);
+      if (windows_are_plain_ || source().equals(Window(op.operands).column_stride, 1))
+        fetch_ahead(op, place);
       const ValueId index = index_of(op, place);
       return load_where(is_inside(op, place), op, index, place);
     }

@@ -42,6 +42,10 @@ class ElementRewriter : public ir::Rewriter {
   /// or nothing if that is not a run of consecutive elements
   ir::Values origin_of(ir::ValueId tile, ir::ValueId row);
 
+  /// Return whether a tile's rows up to `end` are inside its view, with consecutive elements in
+  /// each
+  ir::ValueId is_plain(const ir::Op& access, ir::ValueId end);
+
   /// Return how many of a tile's first rows hold all that are inside a source window
   ir::ValueId rows_inside(const ir::Window& window, std::uint32_t height);
 
@@ -66,7 +70,6 @@ class ElementRewriter : public ir::Rewriter {
 
  private:
   ir::ValueId converted(ir::ValueId value, DType to);
-  ir::ValueId is_plain(const ir::Op& access, ir::ValueId end);
   ir::ValueId is_inside(const ir::Op& access, Place place);
   ir::ValueId index_of(const ir::Op& access, Place place);
   void fetch_ahead(const ir::Op& access, Place place);

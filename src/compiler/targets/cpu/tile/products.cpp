@@ -24,6 +24,13 @@ std::uint32_t panel_pitch(Shape shape, DType dtype) {
   return ((shape.rows / per_word) + 1) * panel_width;
 }
 
+std::string multiplier_for(DType right, Shape sums, std::uint32_t depth, bool adds) {
+  const std::string sizes = formatted("{}, {}, {}", sums.columns, depth, adds);
+  if (right == bf16) return formatted("multiply_bf16_strip<{}>", sizes);
+  if (is_in_words(right)) return formatted("multiply_byte_strip<{}, {}>", sizes, to_string(right));
+  return formatted("multiply_{}strip<{}, {}>", right == DType::f64 ? "f64_" : "", sums.rows, sizes);
+}
+
 }  // namespace
 
 ProductRewriter::ProductRewriter(const Function& function)
@@ -93,10 +100,31 @@ void ProductRewriter::pack_words(const Op& op, ValueId panels, const Op* transpo
   const std::string sides = formatted("{}, {}", shape.columns, shape.rows);
   const ValueId tile = (transposition != nullptr ? *transposition : op).operands[0];
   const ValueId rows = number(source().shape(tile).rows);
-  for_each_strip(tile, panel_width, rows, busy_during(op), [&](const Strip& strip) {
-    intrinsic(formatted("pack_{}<{}>", transposition != nullptr ? "columns" : "rows", sides),
-              {panels, strip.first, strip.array, strip.array_row});
-  });
+  const std::string name =
+      formatted("pack_{}<{}>", transposition != nullptr ? "columns" : "rows", sides);
+  const Arm from_strips = [&] {
+    const ValueId stride = number(source().shape(tile).columns);
+    for_each_strip(tile, panel_width, rows, busy_during(op), [&](const Strip& strip) {
+      intrinsic(name, {panels, strip.first, strip.array, make(Opcode::mul, strip.array_row, stride),
+                       stride});
+    });
+    return Values();
+  };
+  const Arm from_tensor = [&] {
+    return for_range(number(0), rows, number(panel_width), {}, [&](const Values& first) {
+      Values arguments{panels, first[0]};
+      std::ranges::copy(origin_of(tile, first[0]), std::back_inserter(arguments));
+      intrinsic(name, arguments);
+      return Values();
+    });
+  };
+  const Op* load = fusion().inlined(tile);
+  if (load != nullptr && load->code == Opcode::tile_load &&
+      source().equals(Window(load->operands).column_stride, 1)) {
+    if_else(is_plain(*load, rows), from_tensor, from_strips);
+  } else {
+    from_strips();
+  }
   intrinsic(dtype == bf16 ? formatted("finish_bf16_panels<{}>", sides)
                           : formatted("finish_byte_panels<{}, {}>", sides, to_string(dtype)),
             {panels});
@@ -120,15 +148,10 @@ void ProductRewriter::multiply(const Op& op) {
                     !source().equals(start->operands[0], 0);
   if (adds) fill(sum, op.operands[2]);
 
-  const Shape right = source().shape(op.operands[1]);
   const DType dtype = source().dtype(op.operands[1]);
   const bool is_narrow = is_in_words(dtype);
-  const std::string sizes = formatted("{}, {}, {}", right.columns, right.rows, adds);
-  const std::string name = dtype == bf16 ? formatted("multiply_bf16_strip<{}>", sizes)
-                           : is_narrow
-                               ? formatted("multiply_byte_strip<{}, {}>", sizes, to_string(dtype))
-                               : formatted("multiply_{}strip<{}, {}>", dtype == f64 ? "f64_" : "",
-                                           source().shape(op.result()).rows, sizes);
+  const std::string name =
+      multiplier_for(dtype, source().shape(op.result()), source().shape(op.operands[1]).rows, adds);
   const std::uint32_t height = is_narrow ? narrow_strip_rows : strip_rows;
   const ValueId lead = number(is_narrow ? height : 2 * height);
   const ValueId rows = rows_to_multiply(op, is_narrow ? narrow_block_rows : height);

@@ -3,6 +3,7 @@
 #include <limits>
 #include <numeric>
 
+#include "cpu_rows.h"
 #include "oracles.h"
 #include "plan/run.h"
 #include "plan/setups.h"
@@ -140,6 +141,8 @@ Plan reduce_plan(const DeviceInfo& device, const Layouts& layouts, Reduction red
     Binding places = finds_place ? "out" : Binding();
     if (splits) values = "partials";
     if (splits && finds_place) places = "places";
+    if (reduction == Reduction::sum && has_vector_rows(device, length))
+      return add_vector_sums(plan, {from, from_dt, rows, length, stride}, span, values);
     const RowLayout layout = choose_span_layout(device, from_dt, length, span);
     const DType to_dt = splits || finds_place ? f32 : dt;
     const Grid grid = layout.team().grid(splits ? rows * ceil_div(length, span) : rows);

@@ -3,6 +3,7 @@
 #include <limits>
 #include <numbers>
 
+#include "cpu_rows.h"
 #include "oracles.h"
 #include "plan/run.h"
 #include "plan/setups.h"
@@ -77,6 +78,10 @@ static Plan softmax_plan(const DeviceInfo& device, const Layouts& layouts, DType
   const std::size_t x_stride = take_rows(plan, "x");
   const std::size_t out_stride = take_rows(plan, "out");
   const bool x_is_out = !plan.read_in_place("x").empty();
+  if (has_vector_rows(device, n)) {
+    add_vector_softmax(plan, {x_is_out ? Plan::Binding() : "x", dt, rows, n, x_stride}, out_stride);
+    return plan;
+  }
   if (x_is_out || x_stride != n || out_stride != n) {
     plan.launch(strided_softmax::kernel_ir_for(dt), layout.team().grid(rows),
                 {x_is_out ? Plan::Binding() : "x", "out", rows, n, x_stride, out_stride},

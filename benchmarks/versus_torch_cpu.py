@@ -82,6 +82,7 @@ def convolutions(dtype: torch.dtype, depthwise: bool) -> Iterator[Case]:
         (4, 56, 128, 128, 3, 2),
         (1, 32, 320, 320, 3, 1),
         (4, 224, 3, 32, 3, 2),
+        (4, 224, 3, 64, 7, 2),
     ]
     separate = [
         (8, 56, 96, 96, 7, 1),
@@ -111,8 +112,14 @@ def softmax(rows: int, n: int) -> Case:
 
 def row_sum(rows: int, n: int) -> Case:
     x = torch.randn(rows, n).bfloat16()
-    expected = x.float().sum(-1)
-    return Case(f"{rows} x {n}", lambda: ops.sum(x), lambda: x.sum(-1), expected, rounding(x.dtype))
+    out = torch.empty(rows, dtype=bfloat16)
+    return Case(
+        f"{rows} x {n}",
+        lambda: ops.sum(x, out=out),
+        lambda: torch.sum(x, -1, out=out),
+        x.float().sum(-1),
+        rounding(bfloat16),
+    )
 
 
 def top_k(rows: int, n: int, k: int, dtype: torch.dtype) -> Case:
@@ -160,7 +167,7 @@ def ratio_of(case: Case) -> float:
     allowed = case.tolerance * float(case.expected.abs().max())
     torch.testing.assert_close(case.by_iron().float(), case.expected, rtol=0, atol=allowed)
     rounds = [(seconds(case.by_torch), seconds(case.by_iron)) for _ in range(ROUNDS)]
-    theirs, own = map(min, zip(*rounds, strict=True))
+    theirs, own = min(each[0] for each in rounds), min(each[1] for each in rounds)
     print(f"  {case.name:42}{1e6 * theirs:11.0f}{1e6 * own:11.0f}{theirs / own:8.2f}", flush=True)
     return theirs / own
 

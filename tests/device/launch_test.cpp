@@ -104,6 +104,34 @@ TEST_P(Launch, AFailedAssertionNamesItsLineAndThreadAndTheDeviceGoesOn) {
   EXPECT_EQ(out.values(), indices);
 }
 
+// They are more than Metal has buffers, so there the 32-bit ones go in pairs.
+IRON_KERNEL_T(crowded, (f32), Scalar<T> real, Tensor<T> out, Scalar<i64> wide, Scalar<i32> negative,
+              Scalar<u32> s0, Scalar<u32> s1, Scalar<u32> s2, Scalar<u32> s3, Scalar<u32> s4,
+              Scalar<u32> s5, Scalar<u32> s6, Scalar<u32> s7, Scalar<u32> s8, Scalar<u32> s9,
+              Scalar<u32> s10, Scalar<u32> s11, Scalar<u32> s12, Scalar<u32> s13, Scalar<u32> s14,
+              Scalar<u32> s15, Scalar<u32> s16, Scalar<u32> s17, Scalar<u32> s18, Scalar<u32> s19,
+              Scalar<u32> s20, Scalar<u32> s21, Scalar<u32> s22, Scalar<u32> s23, Scalar<u32> s24,
+              Scalar<u32> s25, Scalar<u32> s26, Scalar<u32> s27, Scalar<u32> s28) {
+  store(out[0], real);
+  store(out[1], cast<T>(wide));
+  store(out[2], cast<T>(negative));
+  for (unsigned place = 3;
+       const auto* scalar :
+       {&s0,  &s1,  &s2,  &s3,  &s4,  &s5,  &s6,  &s7,  &s8,  &s9,  &s10, &s11, &s12, &s13, &s14,
+        &s15, &s16, &s17, &s18, &s19, &s20, &s21, &s22, &s23, &s24, &s25, &s26, &s27, &s28})
+    store(out[place++], cast<T>(*scalar));
+}
+
+TEST_P(Launch, EachOfManyScalarsArrives) {
+  const Buffer out = zeros(32, f32);
+  run(crowded::kernel_ir_for(f32), Grid::linear(1, 1),
+      {-0.5, out, -(1LL << 40), -2, 3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+       16,   17,  18,           19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31});
+  std::vector<double> want{-0.5, -0x1p40, -2};
+  for (int value = 3; value < 32; ++value) want.push_back(value);
+  EXPECT_EQ(out.values(), want);
+}
+
 IRON_KERNEL_T(chatty, (f16), Scalar<T> x, Scalar<i64> large) {
   IRON_IF(program_id<0>() == 37) {
     print(R"(%s "{{{}}}" {} {} {} {}\)", program_id<0>(), x, large, x > 1, 7);

@@ -21,7 +21,7 @@ class EmittedProgram : public Program {
   explicit EmittedProgram(const Generated& generated)
       : plan_(generated.source.plan), checks_(generated.checks) {}
 
-  /// Launch with arguments that have been checked
+  /// Launch with arguments that have been checked, one for each of Metal's buffers
   virtual void run(const Grid& grid, std::span<const Argument> arguments, Stream stream) const = 0;
 
  private:

@@ -24,16 +24,7 @@ class CheckedProgram : public EmittedProgram {
  protected:
   void run(const Grid& grid, std::span<const Argument> arguments,
            Stream /*stream*/) const override {
-    std::vector<Argument> recoded;
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-      // Metal knows a scalar of fp8 or of 4 bits only as a byte.
-      const DType dtype = plan().parameters[i].dtype;
-      const auto& number = arguments[i].number();
-      if (!number || (!is_fp8(dtype) && !is_packed(dtype))) continue;
-      if (recoded.empty()) recoded.assign(arguments.begin(), arguments.end());
-      recoded[i] = number->bits(dtype);
-    }
-    launcher_->launch(kernel_, grid, recoded.empty() ? arguments : recoded);
+    launcher_->launch(kernel_, grid, arguments);
   }
 
  private:

@@ -1,5 +1,6 @@
 #include <map>
 
+#include "abi/metal_buffers.h"
 #include "compiler/emit/printer.h"
 #include "compiler/ir/walk.h"
 #include "support/errors.h"
@@ -10,8 +11,6 @@ namespace {
 using namespace ir;
 
 // The buffer argument table of every Apple GPU has this many entries.
-constexpr std::size_t max_buffers = 31;
-
 std::string_view attribute_for(Opcode position) {
   switch (position) {
     case Opcode::program_id: return "thread_position_in_grid";
@@ -34,11 +33,18 @@ class MslPrinter : public Printer {
   MslPrinter(const Function& function, const Options& options) : Printer(function, options) {}
 
   Source run() {
-    if (function().parameters.size() > max_buffers) {
-      throw error_at(function().line, "Metal binds at most {} tensors and scalars", max_buffers);
+    const std::vector<abi::MetalBuffer> buffers = abi::metal_buffers(plan().parameters);
+    if (buffers.size() > abi::max_metal_buffers) {
+      throw error_at(
+          function().line,
+          "Metal binds at most {} tensors and scalars, where two 32-bit scalars count as one",
+          abi::max_metal_buffers);
     }
     locate(function().line);
-    out().open("kernel void {}(\n    {})", plan().entry, join(parameters(), ",\n    "));
+    out().open("kernel void {}(\n    {})", plan().entry, join(parameters(buffers), ",\n    "));
+    for (const auto& [low, high] : buffers) {
+      if (high) unpack_pair(low, *high);
+    }
     walk(function().body, [&](const Op& op) {
       if (op.code != Opcode::alloc || function().space(op.result()) != Space::shared) return;
       set_value(op.result(), {fresh_name("shared")});
@@ -105,19 +111,29 @@ class MslPrinter : public Printer {
   }
 
  private:
-  std::vector<std::string> parameters() {
+  static std::string pair_name(ValueId low) { return formatted("iron_pair_{}", low); }
+
+  void unpack_pair(ValueId low, ValueId high) {
+    for (const ValueId id : {low, high}) {
+      out().line("const {0} {1} = as_type<{0}>(uint({2}{3}));", type_of(id), value(id).text,
+                 pair_name(low), id == low ? "" : " >> 32");
+    }
+  }
+
+  std::vector<std::string> parameters(const std::vector<abi::MetalBuffer>& buffers) {
     // A fence orders plain accesses between threadgroups only in buffers that say so.
     const bool fences =
         any_op(function().body, [](const Op& op) { return op.code == Opcode::fence; });
     const std::vector<bool> read_only = find_read_only_tensors(function());
     std::vector<std::string> list;
-    for (ValueId id = 0; function().is_parameter(id); ++id) {
-      std::string type = formatted("constant {}&", type_of(id));
+    for (const auto& [id, high] : buffers) {
+      std::string type = formatted("constant {}&", high ? "ulong" : type_of(id));
       if (function().space(id) == Space::device) {
         const std::string_view shared_by_groups = fences ? "coherent(device) " : "";
         type = formatted("{}device {}*", read_only[id] ? "const " : shared_by_groups, type_of(id));
       }
-      list.push_back(formatted("{} {} [[buffer({})]]", type, value(id).text, id));
+      list.push_back(formatted("{} {} [[buffer({})]]", type, high ? pair_name(id) : value(id).text,
+                               list.size()));
     }
     std::map<Opcode, std::string> positions;
     walk(function().body, [&](const Op& op) {

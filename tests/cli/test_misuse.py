@@ -21,6 +21,7 @@ MISTAKES = [
     ("Tile<i16> t({16, 16}); dot(t, t);", "dot needs floats, or integers of up to 8 bits"),
     ("Tile<i8> t({16, 16}); dot(t, t, cast<f32>(t));", "integers in i32"),
     ("atomic_max(shared<f16>(4), row_indices(4), 1);", "atomic_add also takes f16 and bf16"),
+    ("Tile<f32> t(64, 64);", "a tile's sides go in braces"),
     ("rand(1, x);", "an offset or a counter is an integer"),
     ("x + (x += 1);", "void"),
     ("x + x++;", "void"),

@@ -53,6 +53,17 @@ class Tile : public tile_ops::FoundBy {
   explicit Tile(Handle initial) : variable_(detail::declare(initial)) {}
   ~Tile() = default;
 
+  // The first explains a mistake. The second keeps two sides in braces from being taken for that.
+  template <std::integral Rows, std::same_as<Rows> Columns>
+  explicit Tile(Rows /*rows*/, Columns /*columns*/) : variable_() {
+    static_assert(detail::misused<D>,
+                  "iron: a tile's sides go in braces: Tile<D>({rows, columns})");
+  }
+  template <std::integral Side, std::size_t Rank>
+    requires(Rank == 2)
+  explicit Tile(const Side (&sides)[Rank], SourceLine line = here())  // NOLINT(*-avoid-c-arrays)
+      : Tile(TileShape(sides[0], sides[1]), line) {}
+
   // A tile keeps its shape: what is assigned must have that shape, or broadcast to it.
   // NOLINTBEGIN(misc-unconventional-assign-operator,performance-unnecessary-value-param)
   void operator=(Tile other) & { detail::assign(variable_, other.snapshot(other.variable_.line)); }

@@ -33,7 +33,7 @@ class SpecializingProgram : public DslProgram {
 
  private:
   // Launches of more kinds than this share the code that assumes nothing.
-  static constexpr std::size_t max_variants = 6;
+  static constexpr std::size_t max_variants = 16;
 
   struct Variant {
     passes::Assumptions assumptions;

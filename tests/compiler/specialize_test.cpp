@@ -147,10 +147,11 @@ TEST_F(Variants, OnlyANewKindOfLaunchCompiles) {
 
 TEST_F(Variants, ManyKindsShareTheCodeThatAssumesNothing) {
   for (const unsigned stride : {512U, 513U, 514U, 516U}) {
-    for (const unsigned other_stride : {64U, 65U, 66U}) code_for(stride, other_stride);
+    for (const unsigned other_stride : {64U, 65U, 66U, 68U}) code_for(stride, other_stride);
   }
-  EXPECT_EQ(generated_count(), 7U);
-  EXPECT_TRUE(code_for(516, 68).assumptions.is_empty());
+  for (const unsigned stride : {512U, 513U}) code_for(stride, 64, 2);
+  EXPECT_EQ(generated_count(), 17U);
+  EXPECT_TRUE(code_for(513, 64, 2).assumptions.is_empty());
   EXPECT_FALSE(code_for(512, 64).assumptions.is_empty());
 }
 

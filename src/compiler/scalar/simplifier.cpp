@@ -145,7 +145,8 @@ Simplifier::Found Simplifier::with_constant(Opcode code, ValueId value, ValueId 
   if (code == bit_or && bits == all_ones(dtype)) return constant;
   if (code == rem && bits == 1) return builder_->constant(dtype, 0);
 
-  const bool is_associative = is_commutative(code) && code != mulhi;
+  const bool is_associative = code == add || code == mul || code == min || code == max ||
+                              code == bit_and || code == bit_or || code == bit_xor;
   const Values* inner = is_associative ? match(value, code) : nullptr;
   if (inner == nullptr || !function().is_constant(inner->back())) return std::nullopt;
   return make(code, {inner->front(), make(code, {inner->back(), constant})});

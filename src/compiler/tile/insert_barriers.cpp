@@ -30,8 +30,10 @@ class Orderer : public Rewriter {
       if (is_loop(op.code)) loops_.pop_back();
       return;
     }
+    // The order of additions shows only in their roundings.
+    const bool commutes = op.code == Opcode::tile_atomic_add && source().fast_math;
     if ((!is_written_[op.array()] && !source().may_alias(op.array())) ||
-        (accesses_[op.array()] == 1 && rounds_are_apart(source(), op, loops_)))
+        (accesses_[op.array()] == 1 && (commutes || rounds_are_apart(source(), op, loops_))))
       return copy(op);
     const auto& before = current_block().ops;
     if (before.empty() || before.back().code != Opcode::barrier) effect(Opcode::barrier);

@@ -49,6 +49,7 @@ std::uint64_t spread(const Instruction& instruction, const Triple& values,
     case pair_mul:
     case pair_min:
     case pair_max: return halves((a | b) & 0xFFFF, (a | b) >> 16);
+    case pair_fma: return halves((a | b | c) & 0xFFFF, (a | b | c) >> 16);
     default: return all_ones(instruction.result);
   }
 }

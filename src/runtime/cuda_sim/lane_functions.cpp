@@ -171,6 +171,15 @@ Word on_halves(const Instruction& instruction, ir::Opcode code, Word a, Word b) 
   return half(0) | half(16);
 }
 
+Word fused_halves(const Instruction& instruction, Word a, Word b, Word c) {
+  const DType dtype = instruction.op->attributes.left_dtype;
+  const auto half = [&](unsigned shift) {
+    const auto of = [&](Word word) { return to_double(dtype, (word >> shift) & 0xFFFF); };
+    return from_double(dtype, (of(a) * of(b)) + of(c)) << shift;
+  };
+  return half(0) | half(16);
+}
+
 // These do not care what their operands' bits stand for.
 LaneFunction bitwise_function(ir::Opcode code) {
   using enum ir::Opcode;
@@ -188,6 +197,7 @@ LaneFunction bitwise_function(ir::Opcode code) {
     case pair_add: return IRON_LANEWISE(Word, on_halves(instruction, add, a, b));
     case pair_sub: return IRON_LANEWISE(Word, on_halves(instruction, sub, a, b));
     case pair_mul: return IRON_LANEWISE(Word, on_halves(instruction, mul, a, b));
+    case pair_fma: return IRON_LANEWISE(Word, fused_halves(instruction, a, b, c));
     case pair_min: return IRON_LANEWISE(Word, on_halves(instruction, min, a, b));
     case pair_max: return IRON_LANEWISE(Word, on_halves(instruction, max, a, b));
     default: return nullptr;

@@ -49,14 +49,16 @@ class CudaPrinter : public Printer {
                plan().cluster > 1 ? formatted(" __cluster_dims__({}, 1, 1)", plan().cluster) : "");
     out().open("{}({})", plan().entry, join(parameters()));
     declare_shared_arrays();
+    if (has(Opcode::tensor_map)) out().line("tensor_maps.prefetch();");
     if (plan().real_group_threads % simd_size != 0 && any_op(function().body, involves_lanes)) {
       mask_ = fresh_name("mask");
       out().line("const u32 {} = lanes_below({});", mask_, plan().real_group_threads);
     }
     print_ops(function().body);
     out().close();
-    Source source = assemble(out().text(), {"dtypes", "cuda_base", "scalar", "cuda", "cuda_pairs",
-                                            "cuda_tiles", "cuda_hopper"});
+    Source source =
+        assemble(out().text(), {"dtypes", "cuda_base", "scalar", "cuda_conversions", "cuda_atomics",
+                                "cuda", "cuda_pairs", "cuda_tiles", "cuda_hopper"});
     for (const auto& [name, definition] : callees_) source.prelude += definition + '\n';
     return source;
   }
@@ -268,6 +270,14 @@ class CudaPrinter : public Printer {
     const std::string sums = keeps_sums ? pinned(initial, "sums") : fresh_name("sums");
     if (!keeps_sums) out().line("{} {}[{}];", type_of(initial[0]), sums, initial.size());
     std::vector<Expression> calls;
+    const auto start_calls = [&] {
+      out().line("wgmma_begin();");
+      for (const Expression& instruction : std::exchange(calls, {})) statement(instruction);
+    };
+    // A deep operand in registers goes in parts, so that one is made while another is multiplied.
+    const bool is_in_parts =
+        left_operands > 1 && op.operands.size() - initial.size() > 8 * (left_operands + 1);
+    if (op.attributes.is_ordered) out().line("end_basic_block();");
     for (Span rest = Span(op.operands).subspan(initial.size()); !rest.empty();
          rest = rest.subspan(left_operands + 1)) {
       Expressions arguments{{sums}};
@@ -284,9 +294,9 @@ class CudaPrinter : public Printer {
       arguments.push_back(value(rest[left_operands]));
       arguments.push_back({std::exchange(keeps_sums, true) ? "true" : "false"});
       calls.push_back(call(step, arguments));
+      if (is_in_parts && calls.size() == 4) start_calls();
     }
-    out().line("wgmma_begin();");
-    for (const Expression& instruction : calls) statement(instruction);
+    if (!calls.empty()) start_calls();
     out().line("wgmma_commit();");
     name_elements(op.results, sums);
   }
@@ -346,9 +356,10 @@ class CudaPrinter : public Printer {
   void print_wide_load(const Op& op) {
     last_pack_ = fresh_name("pack");
     const bool streams = op.attributes.is_streaming && function().is_parameter(op.array()) &&
-                         !plan().parameters[op.array()].is_written && !plan().awaits_predecessor;
-    out().line("const auto {} = {}<{}>({});", last_pack_, streams ? "load_once" : "load_wide",
-               op.width(), address(op).text);
+                         !plan().parameters[op.array()].is_written;
+    const std::string_view once = plan().awaits_predecessor ? "load_once_in_order" : "load_once";
+    out().line("const auto {} = {}<{}>({});", last_pack_, streams ? once : "load_wide", op.width(),
+               address(op).text);
     name_elements(op.results, last_pack_);
   }
 

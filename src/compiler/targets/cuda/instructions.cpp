@@ -143,6 +143,7 @@ Callee callee_of(const Function& function, const Op& op) {
     case pair_add:
     case pair_sub:
     case pair_mul:
+    case pair_fma:
     case pair_min:
     case pair_max:
     case vector_add: return {formatted("{}_{}", name, to_string(attributes.left_dtype))};

@@ -33,8 +33,11 @@ struct SmallInteger {
   bool is_signed;
 };
 
-std::optional<Opcode> paired(Opcode code) {
+// A multiply-add that is rounded once can differ from one that goes through f32, so it takes fast
+// maths.
+std::optional<Opcode> paired(Opcode code, bool fast_math) {
   switch (code) {
+    case Opcode::fma: return fast_math ? std::optional(Opcode::pair_fma) : std::nullopt;
     case Opcode::add: return Opcode::pair_add;
     case Opcode::sub: return Opcode::pair_sub;
     case Opcode::mul: return Opcode::pair_mul;
@@ -176,6 +179,9 @@ class PairPacker : public Rewriter {
                                         constant(u32, 0), constant(u32, 0x20)});
       return Integer(*this, apply(Opcode::widen_fp8_pair, {bytes}, u32, {.left_dtype = from}));
     }
+    if (own == u16 && from == u8 && from == source().dtype(b->operands[0]) &&
+        low.shift + high.shift == 0)
+      return pair({a->operands[0]}, {b->operands[0]}, 8, depth) & twice(0xFF);
     if ((a->code != Opcode::bit_and && a->code != Opcode::bit_or && a->code != Opcode::bit_xor) ||
         own == boolean)
       return std::nullopt;
@@ -192,7 +198,35 @@ class PairPacker : public Rewriter {
     return Integer(*this, apply(a->code, {operand(0, bits), second}));
   }
 
+  bool is_whole_bytes(ValueId count) const {
+    const Op* op = definitions_[count];
+    if (op == nullptr || op->operands.empty()) return false;
+    if (op->code == Opcode::cast) return is_whole_bytes(op->operands[0]);
+    const ValueId last = op->operands.back();
+    return source().is_constant(last) &&
+           ((op->code == Opcode::mul && source().bits(last) % 8 == 0) ||
+            (op->code == Opcode::shl && source().bits(last) == 3));
+  }
+
+  // Returns a byte of a word with zeros above it, in one instruction even if threads choose it.
+  Integer byte_at(Field field) {
+    Integer word(*this, mapped(field.value));
+    Integer place = number(*this, field.shift / 8);
+    const Op* op = defined_by(field.value, Opcode::shr);
+    if (op != nullptr && field.shift == 0 && source().dtype(field.value) == u32 &&
+        is_whole_bytes(op->operands[1])) {
+      word = {*this, mapped(op->operands[0])};
+      place = Integer(*this, mapped(op->operands[1])).to(u32) / 8 % 4;
+    }
+    return {*this, apply(Opcode::permute_bytes,
+                         {word.to(u32).id(), constant(u32, 0), (place | 0x4440).id()})};
+  }
+
   Integer gathered(Field low, Field high, unsigned bits) {
+    // A product parts the halves of a byte, and does so off the unit that shifts and masks.
+    if (low.value == high.value && low.shift % 8 == 0 && high.shift == low.shift + 4 && bits <= 4 &&
+        is_integer(source().dtype(low.value)) && width_of(low.value) <= 32)
+      return byte_at(low) * 0x1001;
     const auto word_of = [&](Field& field, unsigned shift) {
       Integer word(*this, mapped(field.value));
       if (is_float(dtype(word.id())))
@@ -269,13 +303,16 @@ class PairPacker : public Rewriter {
     if (const auto exact = narrowed(low, high, half, depth)) return *exact;
     const Op* a = definitions_[low];
     const Op* b = definitions_[high];
-    if (const auto code =
-            a != nullptr && b != nullptr && a->code == b->code ? paired(a->code) : std::nullopt) {
-      const auto first = narrowed(a->operands[0], b->operands[0], half, depth);
-      const auto second =
-          first ? narrowed(a->operands[1], b->operands[1], half, depth) : std::nullopt;
-      if (first && second)
-        return {*this, apply(*code, {first->id(), second->id()}, u32, {.left_dtype = half})};
+    if (const auto code = a != nullptr && b != nullptr && a->code == b->code
+                              ? paired(a->code, source().fast_math)
+                              : std::nullopt) {
+      Values operands;
+      for (std::size_t k = 0; k < a->operands.size() && k == operands.size(); ++k) {
+        if (const auto pair = narrowed(a->operands[k], b->operands[k], half, depth))
+          operands.push_back(pair->id());
+      }
+      if (operands.size() == a->operands.size())
+        return {*this, apply(*code, operands, u32, {.left_dtype = half})};
     }
     return {*this,
             apply(Opcode::round_pair, {mapped(low), mapped(high)}, u32, {.left_dtype = half})};

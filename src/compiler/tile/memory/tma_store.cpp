@@ -90,24 +90,50 @@ void TmaStores::copy_piece(const Op& op, const Window& window, const SharedLayou
   const auto of = [&](ValueId value) { return Integer(builder, value); };
   const unsigned panel = piece.panel_columns();
   const unsigned in_word = 4 / bytes_of(piece.dtype());
+  const unsigned chunk = chunk_of(piece.dtype());
   const Integer lane = afresh(thread_.number) % simd_size;
-  repeat(builder, piece.elements() / simd_size, {}, [&](Integer round, const Values& /*none*/) {
-    const Integer place = (round * simd_size) + lane;
+  const auto write = [&](Integer place, const Values& words, unsigned length) {
     const Integer row = of(window.row) + (place / panel);
     const Integer column = of(window.column) + (place % panel);
     builder.when(((row < of(window.rows)) & (column < of(window.columns))).id(), [&] {
-      const Integer from = as_words(array_, start, piece, thread_.machine)
-                               .index(place / panel, 0, place % panel / in_word, 0);
-      const Integer bits = of(builder.load(array_, from.id())) >> (place % in_word * 16);
-      const ValueId element =
-          builder.bit_cast(bits.to(unsigned_dtype(piece.dtype())).id(), piece.dtype());
       const Integer index =
           of(window.offset) + (row.to(u64) * of(window.row_stride).to(u64)) + column.to(u64);
+      if (length == chunk)
+        return builder.store(window.array, index.id(), words, {.in_words = true});
+      const Integer bits = of(words[0]) >> (place % in_word * 16);
+      const ValueId element =
+          builder.bit_cast(bits.to(unsigned_dtype(piece.dtype())).id(), piece.dtype());
       if (op.code == Opcode::tile_store) return builder.store(window.array, index.id(), {element});
       builder.apply(Opcode::atomic_add, {window.array, index.id(), element});
     });
+  };
+  // A lane takes runs of `length`, and waits for shared memory once for a batch of them.
+  const auto copy_runs = [&](unsigned length, unsigned batch) {
+    repeat(builder, piece.elements() / simd_size / length / batch, {},
+           [&](Integer round, const Values& /*none*/) {
+             const auto place_of = [&](unsigned k) {
+               return ((((round * batch) + k) * simd_size) + lane) * length;
+             };
+             std::vector<Values> runs;
+             for (unsigned k = 0; k < batch; ++k) {
+               const Integer from =
+                   as_words(array_, start, piece, thread_.machine)
+                       .index(place_of(k) / panel, 0, place_of(k) % panel / in_word, 0);
+               runs.push_back(length == chunk
+                                  ? builder.load(array_, from.id(), chunk_words, {.in_words = true})
+                                  : Values{builder.load(array_, from.id())});
+             }
+             for (unsigned k = 0; k < batch; ++k) write(place_of(k), runs[k], length);
+             return Values();
+           });
     return Values();
-  });
+  };
+  const Integer skews = skew_of(window.array, of(window.offset)) | of(window.row_stride).to(u32) |
+                        of(window.column) | of(window.columns);
+  const bool may_be_wide = op.code == Opcode::tile_store && op.attributes.alignment % chunk == 0;
+  branch(
+      may_be_wide ? (skews % chunk).equals(0) : of(builder.constant(boolean, 0)),
+      [&] { return copy_runs(chunk, 1); }, [&] { return copy_runs(1, 4); });
   if (op.attributes.is_ordered) builder.instruction(Opcode::global_proxy_fence);
 }
 

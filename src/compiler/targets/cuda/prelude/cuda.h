@@ -1,71 +1,5 @@
 // What emitted CUDA calls, for sm_80 and later.
 
-// provides: f16_to_f32
-IRON_FUNCTION f32 f16_to_f32(f16 x) {
-  f32 wide;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x));
-  return wide;
-}
-
-// provides: f32_to_f16
-IRON_FUNCTION f16 f32_to_f16(f32 x) {
-  f16 narrow;
-  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow) : "f"(x));
-  return narrow;
-}
-
-// provides: bf16_to_f32
-IRON_FUNCTION f32 bf16_to_f32(bf16 x) { return __uint_as_float(u32(x) << 16); }
-
-// provides: f32_to_bf16
-IRON_FUNCTION bf16 f32_to_bf16(f32 x) {
-  u32 pair;  // The instruction for one value runs at a quarter of the rate.
-  asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(pair) : "f"(x));
-  return bf16(pair);
-}
-
-// provides: f8e4m3_to_f16
-IRON_FUNCTION f16 f8e4m3_to_f16(f8e4m3 x) {
-  u32 pair;
-  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(u16(x)));
-  return f16(pair);
-}
-
-// provides: f32_to_f8e4m3
-IRON_FUNCTION f8e4m3 f32_to_f8e4m3(f32 x) {
-  u16 pair;
-  asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(0.0f), "f"(x));
-  return f8e4m3(pair);
-}
-
-// provides: f8e5m2_to_f16
-IRON_FUNCTION f16 f8e5m2_to_f16(f8e5m2 x) {
-  u32 pair;
-  asm("cvt.rn.f16x2.e5m2x2 %0, %1;" : "=r"(pair) : "h"(u16(x)));
-  return f16(pair);
-}
-
-// provides: f32_to_f8e5m2
-IRON_FUNCTION f8e5m2 f32_to_f8e5m2(f32 x) {
-  u16 pair;
-  asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(0.0f), "f"(x));
-  return f8e5m2(pair);
-}
-
-// provides: pair_to_f16
-IRON_FUNCTION u32 pair_to_f16(f32 low, f32 high) {
-  u32 pair;
-  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-  return pair;
-}
-
-// provides: pair_to_bf16
-IRON_FUNCTION u32 pair_to_bf16(f32 low, f32 high) {
-  u32 pair;
-  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-  return pair;
-}
-
 // provides: reciprocal_sqrt
 // Correctly rounded twice, as on the other devices. rsqrtf is an approximation.
 IRON_FUNCTION f32 reciprocal_sqrt(f32 x) { return 1.0f / sqrtf(x); }
@@ -213,32 +147,38 @@ IRON_FUNCTION Pack<T, N> load_words(const T* first, Read read) {
   return pack;
 }
 
-// provides: load_once
+// provides: IRON_LOAD_ONCE
 // For memory that the kernel does not write.
-struct ReadOnce {
-  IRON_FUNCTION uint4 operator()(const uint4* from) const {
-    uint4 to;
-    asm("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
-        : "=r"(to.x), "=r"(to.y), "=r"(to.z), "=r"(to.w)
-        : "l"(from));
-    return to;
+#define IRON_LOAD_ONCE(name, Reader, statement, instruction)                                 \
+  struct Reader {                                                                            \
+    IRON_FUNCTION uint4 operator()(const uint4* from) const {                                \
+      uint4 to;                                                                              \
+      statement(instruction ".v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(to.x), "=r"(to.y),      \
+                "=r"(to.z), "=r"(to.w) : "l"(from));                                         \
+      return to;                                                                             \
+    }                                                                                        \
+    IRON_FUNCTION uint2 operator()(const uint2* from) const {                                \
+      uint2 to;                                                                              \
+      statement(instruction ".v2.u32 {%0, %1}, [%2];" : "=r"(to.x), "=r"(to.y) : "l"(from)); \
+      return to;                                                                             \
+    }                                                                                        \
+    IRON_FUNCTION u32 operator()(const u32* from) const {                                    \
+      u32 to;                                                                                \
+      statement(instruction ".u32 %0, [%1];" : "=r"(to) : "l"(from));                        \
+      return to;                                                                             \
+    }                                                                                        \
+  };                                                                                         \
+  template <int N, class T>                                                                  \
+  IRON_FUNCTION Pack<T, N> name(const T* first) {                                            \
+    return load_words<N>(first, Reader());                                                   \
   }
-  IRON_FUNCTION uint2 operator()(const uint2* from) const {
-    uint2 to;
-    asm("ld.global.nc.L1::no_allocate.v2.u32 {%0, %1}, [%2];" : "=r"(to.x), "=r"(to.y) : "l"(from));
-    return to;
-  }
-  IRON_FUNCTION u32 operator()(const u32* from) const {
-    u32 to;
-    asm("ld.global.nc.L1::no_allocate.u32 %0, [%1];" : "=r"(to) : "l"(from));
-    return to;
-  }
-};
 
-template <int N, class T>
-IRON_FUNCTION Pack<T, N> load_once(const T* first) {
-  return load_words<N>(first, ReadOnce());
-}
+// provides: load_once
+IRON_LOAD_ONCE(load_once, ReadOnce, asm, "ld.global.nc.L1::no_allocate")
+
+// provides: load_once_in_order
+// No compiler moves this above the wait for the kernel before, which may write what it reads.
+IRON_LOAD_ONCE(load_once_in_order, ReadInOrder, asm volatile, "ld.global.L1::no_allocate")
 
 // provides: load_wide
 struct ReadPlainly {
@@ -369,134 +309,6 @@ IRON_FUNCTION T simd_prefix_exclusive_sum(u32 mask, T x) {
     x = plus(x, other);
   });
   return before;
-}
-
-// provides: as_word word_at
-// CUDA has most of its atomics for unsigned words only.
-IRON_FUNCTION u16 as_word(i16 x) { return u16(x); }
-IRON_FUNCTION u16 as_word(u16 x) { return x; }
-IRON_FUNCTION u32 as_word(f32 x) { return __float_as_uint(x); }
-IRON_FUNCTION u32 as_word(i32 x) { return u32(x); }
-IRON_FUNCTION u32 as_word(u32 x) { return x; }
-IRON_FUNCTION u64 as_word(double x) { return bit_cast<u64>(x); }
-IRON_FUNCTION u64 as_word(i64 x) { return u64(x); }
-IRON_FUNCTION u64 as_word(u64 x) { return x; }
-
-template <class T>
-IRON_FUNCTION auto* word_at(T* address) {
-  return (decltype(as_word(T()))*)address;
-}
-
-// provides: atomic_load
-template <class T>
-IRON_FUNCTION T atomic_load(const T* address) {
-  return *(const volatile T*)address;
-}
-
-// provides: atomic_exchange
-template <class T>
-IRON_FUNCTION T atomic_exchange(T* address, T x) {
-  if constexpr (sizeof(T) > 2) {
-    return bit_cast<T>(atomicExch(word_at(address), as_word(x)));
-  } else {  // No instruction exchanges 16 bits but the one that compares them.
-    for (u16 old = as_word(atomic_load(address));;) {
-      const u16 found = atomicCAS(word_at(address), old, as_word(x));
-      if (found == old) return T(old);
-      old = found;
-    }
-  }
-}
-
-// provides: atomic_compare_exchange
-template <class T>
-IRON_FUNCTION T atomic_compare_exchange(T* address, T expected, T desired) {
-  return bit_cast<T>(atomicCAS(word_at(address), as_word(expected), as_word(desired)));
-}
-
-// provides: atomic_add
-template <class T>
-IRON_FUNCTION T atomic_add(T* address, T x) {
-  return T(atomicAdd(word_at(address), as_word(x)));
-}
-IRON_FUNCTION f32 atomic_add(f32* address, f32 x) { return atomicAdd(address, x); }
-IRON_FUNCTION double atomic_add(double* address, double x) { return atomicAdd(address, x); }
-
-// provides: atomic_and atomic_or atomic_xor
-template <class T>
-IRON_FUNCTION T atomic_and(T* address, T x) {
-  return T(atomicAnd(word_at(address), as_word(x)));
-}
-template <class T>
-IRON_FUNCTION T atomic_or(T* address, T x) {
-  return T(atomicOr(word_at(address), as_word(x)));
-}
-template <class T>
-IRON_FUNCTION T atomic_xor(T* address, T x) {
-  return T(atomicXor(word_at(address), as_word(x)));
-}
-
-// provides: atomic_add_f16
-IRON_FUNCTION f16 atomic_add_f16(f16* address, f16 x) {
-  f16 old;
-  asm volatile("atom.add.noftz.f16 %0, [%1], %2;" : "=h"(old) : "l"(address), "h"(x) : "memory");
-  return old;
-}
-
-// provides: atomic_add_bf16
-IRON_FUNCTION bf16 atomic_add_bf16(bf16* address, bf16 x) {
-  bf16 old;
-#if __CUDA_ARCH__ >= 900
-  asm volatile("atom.add.noftz.bf16 %0, [%1], %2;" : "=h"(old) : "l"(address), "h"(x) : "memory");
-#else
-  bf16 found = atomic_load(address);
-  do {
-    old = found;
-    found = atomicCAS(address, old, f32_to_bf16(bf16_to_f32(old) + bf16_to_f32(x)));
-  } while (found != old);
-#endif
-  return old;
-}
-
-// provides: atomic_and_u8 atomic_or_u8
-// These change one byte of the word that holds it.
-IRON_FUNCTION u8 atomic_and_u8(u8* address, u8 x) {
-  const u32 byte = u32(u64(address) % 4);
-  return u8(atomicAnd((u32*)(address - byte), ~(u32(u8(~x)) << 8 * byte)) >> 8 * byte);
-}
-IRON_FUNCTION u8 atomic_or_u8(u8* address, u8 x) {
-  const u32 byte = u32(u64(address) % 4);
-  return u8(atomicOr((u32*)(address - byte), u32(x) << 8 * byte) >> 8 * byte);
-}
-
-// provides: atomic_min atomic_max
-template <class T, class Update>
-IRON_FUNCTION T atomic_update(T* address, Update update) {
-  for (T old = atomic_load(address);;) {
-    const T found = atomic_compare_exchange(address, old, update(old));
-    if (as_word(found) == as_word(old)) return old;
-    old = found;
-  }
-}
-
-template <class T>
-IRON_FUNCTION T atomic_min(T* address, T x) {
-  return atomicMin(address, x);
-}
-template <class T>
-IRON_FUNCTION T atomic_max(T* address, T x) {
-  return atomicMax(address, x);
-}
-IRON_FUNCTION f32 atomic_min(f32* address, f32 x) {
-  return atomic_update(address, [=](f32 old) { return fminf(old, x); });
-}
-IRON_FUNCTION f32 atomic_max(f32* address, f32 x) {
-  return atomic_update(address, [=](f32 old) { return fmaxf(old, x); });
-}
-IRON_FUNCTION double atomic_min(double* address, double x) {
-  return atomic_update(address, [=](double old) { return fmin(old, x); });
-}
-IRON_FUNCTION double atomic_max(double* address, double x) {
-  return atomic_update(address, [=](double old) { return fmax(old, x); });
 }
 
 // provides: await_predecessor release_successor

@@ -7,11 +7,29 @@ struct alignas(128) TensorMaps {
   u32 usable;
 
   IRON_FUNCTION u64 find(int k) const { return usable >> k & 1 ? u64(maps[k]) : 0; }
+
+  // Else the first copy through each would wait for it, the last store among them.
+  IRON_FUNCTION void prefetch() const {
+    if (threadIdx.x >= 32) return;
+#pragma unroll
+    for (int k = 0; k < Count; ++k) {
+      if (usable >> k & 1) asm volatile("prefetch.tensormap [%0];" ::"l"(u64(maps[k])));
+    }
+  }
 };
+
+// provides: end_basic_block
+// ptxas moves nothing across a loop, and cannot foresee that this one runs once.
+IRON_FUNCTION void end_basic_block() {
+  u32 clock;
+  asm volatile("{ .reg .pred p; L: mov.u32 %0, %%clock_hi; setp.lt.s32 p, %0, 0; @p bra.uni L; }"
+               : "=r"(clock)::"memory");
+}
 
 // provides: renew
 // ptxas takes the registers of a `wgmma`'s left operand to be free afterwards, even if the loop's
-// next round reads them again. So such words are computed anew, with a zero that it cannot foresee.
+// next round reads them again. So such words are computed anew, with a zero that it cannot foresee:
+// the top bit of a 64-bit count of cycles.
 IRON_FUNCTION void renew(u32 (&words)[4]) {
   u32 clock;
   asm volatile("mov.u32 %0, %%clock_hi;" : "=r"(clock));
@@ -70,8 +88,9 @@ IRON_FUNCTION void producer_barrier() { asm volatile("bar.sync 2, 128;" ::: "mem
 IRON_FUNCTION void launch_barrier() { asm volatile("bar.sync 0;" ::: "memory"); }
 
 // provides: cluster_barrier
+// It orders only the barriers' initialisation. A release would wait for every store to memory.
 IRON_FUNCTION void cluster_barrier() {
-  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 
 // provides: mbarrier_init_fence

@@ -60,30 +60,14 @@ IRON_PAIR(pair_min_bf16, "min.bf16x2 %0, %1, %2")
 // provides: pair_max_bf16
 IRON_PAIR(pair_max_bf16, "max.bf16x2 %0, %1, %2")
 
-// provides: pair_from_f8e4m3
-IRON_FUNCTION u32 pair_from_f8e4m3(u32 bytes) {
-  u32 pair;
-  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(u16(bytes)));
-  return pair;
+// provides: pair_fma_f16
+IRON_FUNCTION u32 pair_fma_f16(u32 a, u32 b, u32 c) {
+  asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(a) : "r"(a), "r"(b), "r"(c));
+  return a;
 }
 
-// provides: pair_to_f8e4m3
-IRON_FUNCTION u32 pair_to_f8e4m3(f32 low, f32 high) {
-  u16 bytes;
-  asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(bytes) : "f"(high), "f"(low));
-  return bytes;
-}
-
-// provides: pair_from_f8e5m2
-IRON_FUNCTION u32 pair_from_f8e5m2(u32 bytes) {
-  u32 pair;
-  asm("cvt.rn.f16x2.e5m2x2 %0, %1;" : "=r"(pair) : "h"(u16(bytes)));
-  return pair;
-}
-
-// provides: pair_to_f8e5m2
-IRON_FUNCTION u32 pair_to_f8e5m2(f32 low, f32 high) {
-  u16 bytes;
-  asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(bytes) : "f"(high), "f"(low));
-  return bytes;
+// provides: pair_fma_bf16
+IRON_FUNCTION u32 pair_fma_bf16(u32 a, u32 b, u32 c) {
+  asm("fma.rn.bf16x2 %0, %1, %2, %3;" : "=r"(a) : "r"(a), "r"(b), "r"(c));
+  return a;
 }

@@ -109,7 +109,10 @@ unsigned most_resident_groups(const Function& function, const Machine& machine, 
   };
   unsigned resident = 1;
   while (resident < max_resident_groups && fits(resident + 1)) ++resident;
-  if (resident == 1) return 1;
+  // An author who splits the loops has work for every resident group.
+  const bool is_split =
+      function.splitting.kind != Splitting::Kind::automatic && function.splitting.parts != 1;
+  if (resident == 1 || is_split) return resident;
   const Integer is_one_wave = count_groups(*assumer) <= machine.gpu.multiprocessors;
   return assumer->prefer(is_one_wave).value_or(true) ? 1 : resident;
 }

@@ -26,7 +26,8 @@ struct Sharing {
 };
 
 // Groups along an axis that read the same tiles should run together, and in pairs.
-Sharing find_sharing(const Function& function, const RingPlan& plan, const Dependence& dependence) {
+Sharing find_sharing(const Function& function, const RingPlan& plan, const Dependence& dependence,
+                     Assumer* assumer) {
   const auto is_common = [&](const Prefetch& load, unsigned axis) {
     return load.is_in_loop && load.has_tma && !dependence.varies_along(*load.ops[0], axis);
   };
@@ -42,7 +43,20 @@ Sharing find_sharing(const Function& function, const RingPlan& plan, const Depen
   Sharing sharing;
   auto& axes = sharing.order.axes;
   std::ranges::stable_sort(axes, std::greater(), common_bytes);
-  sharing.order.is_banded = common_bytes(axes[1]) > 0;
+  if (common_bytes(axes[0]) == 0) return sharing;
+  // Such a load is shared along the second axis, or may be, as experts' weights are by their tiles.
+  sharing.order.is_banded = std::ranges::any_of(plan.loads, [&](const Prefetch& load) {
+    return load.is_in_loop && load.has_tma && dependence.varies_along(*load.ops[0], axes[0]);
+  });
+
+  // Clusters take longer to start and to end, so a grid with no pairs along that axis gets none.
+  const auto has_pairs = [&](unsigned axis) {
+    return assumer == nullptr || assumer->prefer(keeps_pairs(*assumer, axis)).value_or(true);
+  };
+  if (!has_pairs(axes[0])) {
+    if (common_bytes(axes[1]) == 0 || !has_pairs(axes[1])) return sharing;
+    std::swap(axes[0], axes[1]);
+  }
 
   // A pair moves in step, so neither may be able to wait for the other.
   const std::vector<unsigned> uses = count_uses(function);
@@ -51,7 +65,7 @@ Sharing find_sharing(const Function& function, const RingPlan& plan, const Depen
            (op.code == Opcode::scatter_atomic && !op.results.empty() && uses[op.result()] > 0);
   };
   const auto polls = [&](const Op& op) { return is_loop(op.code) && any_op(op, looks); };
-  if (common_bytes(axes[0]) == 0 || any_op(function.body, polls)) return sharing;
+  if (any_op(function.body, polls)) return sharing;
   for (const Prefetch& load : plan.loads) {
     if (is_common(load, axes[0]) && load.staging.shape().rows % 16 == 0)
       sharing.paired_loads.insert(load.ops[0]);
@@ -311,7 +325,7 @@ Function schedule_tiles(const Function& function, const Machine& machine, Assume
     split = nullptr;
   if (plan.loads.empty() && split == nullptr) return function;
   const Dependence dependence(function, Prefetchable(function, machine));
-  Sharing sharing = find_sharing(function, plan, dependence);
+  Sharing sharing = find_sharing(function, plan, dependence, assumer);
   if (split != nullptr && !is_asked && assumer != nullptr &&
       !example_may_split(function, *split, machine, sharing.cluster(), *assumer))
     split = nullptr;

@@ -65,7 +65,7 @@ bool is_only_added_to(const Op& loop, std::size_t slot, const std::vector<unsign
   return sum == loop.updates()[slot] && uses[sum] == 1;
 }
 
-std::size_t cycles_of_round(const Function& function, const Op& loop) {
+RoundWork work_of(const Function& function, const Op& loop) {
   std::size_t multiplies = 0;
   std::size_t bytes = 0;
   walk(loop, [&](const Op& op) {
@@ -78,27 +78,41 @@ std::size_t cycles_of_round(const Function& function, const Op& loop) {
     multiplies += std::size_t{function.shape(op.result()).elements()} *
                   function.shape(op.operands[0]).columns * halves / 2;
   });
-  return std::max(multiplies / multiplies_per_cycle, bytes / loaded_bytes_per_cycle);
+  return {multiplies, bytes, saved_words(function, loop)};
 }
 
-// In cycles.
+// In cycles. A `Number` is an `Integer` in the kernel, or a plain one in a cost model.
 struct SplitCosts {
-  SplitCosts(const Function& function, const Op& loop, Integer rounds)
-      : save(handover_cycles + (4 * saved_words(function, loop) / saved_bytes_per_cycle)),
-        reload((4 * saved_words(function, loop) / loaded_bytes_per_cycle) + reload_latency),
-        each(std::max<std::size_t>(cycles_of_round(function, loop), 1)),
-        whole(min(rounds, rounds.like((1U << 22) / each)).to(u32) * each) {}
+  explicit SplitCosts(const RoundWork& work)
+      : save(handover_cycles + (4 * work.saved_words / saved_bytes_per_cycle)),
+        reload((4 * work.saved_words / loaded_bytes_per_cycle) + reload_latency),
+        each(std::max({work.multiplies / multiplies_per_cycle,
+                       work.loaded_bytes / loaded_bytes_per_cycle, std::size_t{1}})),
+        most_rounds((1U << 22) / each) {}
 
-  Integer gains(Integer parts, Integer reloads, Integer waves) const {
-    const Integer cycles = (whole / nonzero(parts)) + (reloads * reload) + save;
-    return cycles + (whole / least_gain * min(waves + 1, waves.like(least_gain))) < whole;
+  Integer whole(Integer rounds) const {
+    return min(rounds, rounds.like(most_rounds)).to(u32) * each;
+  }
+
+  // One more part pays while it saves more than it takes to read back.
+  template <class Number>
+  auto pays(Number parts, Number whole) const {
+    return parts * (parts - 1) * reload < whole;
+  }
+
+  // `waves` counts the last, up to `least_gain`.
+  template <class Number>
+  auto gains(Number whole, Number parts, Number reloads, Number waves) const {
+    return (whole / parts) + (reloads * reload) + save + (whole / least_gain * waves) < whole;
   }
 
   std::size_t save;
   std::size_t reload;
   std::size_t each;
-  Integer whole;
+  std::size_t most_rounds;
 };
+
+Integer with_last(Integer waves) { return min(waves + 1, waves.like(least_gain)); }
 
 }  // namespace
 
@@ -138,24 +152,34 @@ SplitLoop find_split_loop(const Function& function) {
 Integer choose_parts(const Function& function, const Op& loop, Integer rounds, Integer waves,
                      Integer room) {
   Builder& builder = rounds.builder();
-  const SplitCosts costs(function, loop, rounds);
-
-  // One more part pays while it saves more than it takes to read back.
+  const SplitCosts costs(work_of(function, loop));
+  const Integer whole = costs.whole(rounds);
   Integer parts = room.like(1);
   const auto grow = [&](Integer round, const Values& best) {
     const Integer more = round + 2;
-    return Values{((more <= room) & (more * (more - 1) * costs.reload < costs.whole))
-                      .choose(more, {builder, best[0]})
-                      .id()};
+    return Values{((more <= room) & costs.pays(more, whole)).choose(more, {builder, best[0]}).id()};
   };
   parts = {builder, repeat(builder, usual_max_parts - 1, {parts.id()}, grow)[0]};
-  return costs.gains(parts, parts - 1, waves).choose(parts, parts.like(1));
+  return costs.gains(whole, nonzero(parts), parts - 1, with_last(waves))
+      .choose(parts, parts.like(1));
+}
+
+unsigned parts_for(const RoundWork& work, std::size_t rounds, std::size_t waves, std::size_t room) {
+  const SplitCosts costs(work);
+  const std::size_t whole = std::min(rounds, costs.most_rounds) * costs.each;
+  std::size_t parts = 1;
+  while (parts < std::min<std::size_t>(room, usual_max_parts) && costs.pays(parts + 1, whole))
+    ++parts;
+  return costs.gains(whole, parts, parts - 1, std::min<std::size_t>(waves + 1, least_gain))
+             ? static_cast<unsigned>(parts)
+             : 1;
 }
 
 Integer may_choose_parts(const Function& function, const Op& loop, Integer rounds, Integer waves,
                          Integer room) {
-  const SplitCosts costs(function, loop, rounds);
-  return costs.gains(min(room, room.like(usual_max_parts)), room.like(1), waves);
+  const SplitCosts costs(work_of(function, loop));
+  return costs.gains(costs.whole(rounds), nonzero(min(room, room.like(usual_max_parts))),
+                     room.like(1), with_last(waves));
 }
 
 std::size_t saved_words(const Function& function, const Op& loop) {

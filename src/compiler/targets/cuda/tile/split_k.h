@@ -24,6 +24,16 @@ SplitLoop find_split_loop(const ir::Function& function);
 Integer choose_parts(const ir::Function& function, const ir::Op& loop, Integer rounds,
                      Integer waves, Integer room);
 
+/// What a loop does in each round, and the words of its sums
+struct RoundWork {
+  std::size_t multiplies;  ///< Of 16-bit elements, or as many as take that long
+  std::size_t loaded_bytes;
+  std::size_t saved_words;
+};
+
+/// Do as `choose_parts` does, with numbers that are known
+unsigned parts_for(const RoundWork& work, std::size_t rounds, std::size_t waves, std::size_t room);
+
 /// Whether `choose_parts` might return more than 1, in few enough ops for the host to run
 Integer may_choose_parts(const ir::Function& function, const ir::Op& loop, Integer rounds,
                          Integer waves, Integer room);

@@ -217,8 +217,11 @@ class Multiplier {
 
   void promote(const Patch& patch, unsigned first_depth, unsigned end_depth) {
     const std::vector<std::size_t> places = patch.places(sum_->layout);
-    const Op op = instruction(patch, Values(places.size(), builder_->constant(f32, 0)), first_depth,
-                              end_depth);
+    Op op = instruction(patch, Values(places.size(), builder_->constant(f32, 0)), first_depth,
+                        end_depth);
+    // Else ptxas starts it while the patch before is being scaled, and spills to hold both.
+    op.attributes.is_ordered =
+        !product_->scales.empty() && (patch.band > 0 || patch.first_column > 0);
     builder_->append(op);
     const Values parts = await_sums(*builder_, op.results, 0);
     const std::size_t width = sum_->layout.columns.size();
@@ -240,6 +243,12 @@ class Multiplier {
       ValueId& own = sum_->values[places[k]];
       own = builder_->target().equals(own, 0) ? part : builder_->apply(Opcode::add, {own, part});
     }
+    if (product_->scales.empty()) return;
+    // A second wait keeps NVVM from putting that arithmetic off.
+    Values scaled;
+    for (const std::size_t place : places) scaled.push_back(sum_->values[place]);
+    scaled = await_sums(*builder_, scaled, 0);
+    for (std::size_t k = 0; k < places.size(); ++k) sum_->values[places[k]] = scaled[k];
   }
 
   Builder* builder_;

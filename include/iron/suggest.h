@@ -31,6 +31,12 @@ IRON_API std::vector<TileSuggestion> suggest_matmul_tiles(const DeviceInfo& devi
                                                           std::size_t m, std::size_t n,
                                                           std::size_t k, std::size_t batch = 1);
 
+/// Return what that model expects of one of those tiles, in cycles of a processor. It is only good
+/// for comparing tiles, as with those of the transposed product.
+IRON_API double matmul_tile_cost(const DeviceInfo& device, DType dtype, const TileSuggestion& tile,
+                                 std::size_t m, std::size_t n, std::size_t k,
+                                 std::size_t batch = 1);
+
 /// For flash attention. A group takes `rows` queries of one head, and steps over `columns` keys at
 /// a time. `depth` is the head's size, rounded up for a `dot`.
 ///

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "compiler/targets/cuda/tile/registers.h"
-#include "compiler/targets/cuda/tile/split_k.h"
 #include "runtime/suggest/cost_model.h"
+#include "runtime/suggest/hopper_matmul.h"
 #include "support/errors.h"
 
 namespace iron {
@@ -14,7 +14,6 @@ using namespace device::suggest;
 constexpr unsigned most_sums = 128;  // In a thread. What follows the loop needs registers too.
 constexpr double cycles_to_start_a_tile = 600;
 constexpr double cycles_between_steps = 20;
-constexpr double cycles_to_split = 10'000;  // With one part to add, that makes about 7 µs.
 
 // What may be combined, before the device's limits rule some out.
 struct MatmulSides {
@@ -44,6 +43,9 @@ class MatmulModel {
 
   // A tile is multiplied whole, padding included, and the last wave takes as long as a full one.
   double cost(const TileSuggestion& tile) const {
+    if (hardware_.engine == Engine::wgmma)
+      return hopper_matmul_cycles(
+          hardware_, {batch_, tiles_over(m_, 1), tiles_over(n_, 1), tiles_over(k_, 1)}, tile);
     const double groups = batch_ * tiles_over(m_, tile.rows) * tiles_over(n_, tile.columns);
     const double steps = tiles_over(k_, tile.depth);
     if (hardware_.engine == Engine::cpu) {
@@ -55,21 +57,10 @@ class MatmulModel {
     }
     const double each = (steps * step_cycles(tile)) + cycles_to_start_a_tile +
                         (2.0 * tile.rows * tile.columns / l2_bandwidth);
-    double last_wave = each;
-    const double earlier_waves = hardware_.waves(groups) - 1;
-    if (hardware_.engine == Engine::wgmma &&  // The compiler splits that one along k.
-        passes::tiles::has_room_to_merge(tile.threads, std::size_t{tile.rows} * tile.columns)) {
-      const double left = std::max(groups - (earlier_waves * hardware_.processors), 1.0);
-      for (const unsigned most : doublings(2, passes::tiles::usual_max_parts)) {
-        const double parts = std::min<double>(hardware_.processors / left, most);
-        const double merging = std::ceil(parts - 1) * 4 * tile.rows * tile.columns / l2_bandwidth;
-        last_wave = std::min(last_wave, (each / parts) + cycles_to_split + merging);
-      }
-    }
     const double bytes = batch_ * (tiles_over(m_, 1) + tiles_over(n_, 1)) * tiles_over(k_, 1) *
                          hardware_.element_bytes;
     return overlapped(
-        {(earlier_waves * each) + last_wave, bytes / dram_bandwidth / hardware_.processors});
+        {hardware_.waves(groups) * each, bytes / dram_bandwidth / hardware_.processors});
   }
 
  private:
@@ -80,7 +71,10 @@ class MatmulModel {
         return {doublings(16, 1024), doublings(16, 512), {512, 384, 256, 192, 128, 64}, {32}};
       case Engine::simdgroup: return {doublings(16, 64), doublings(16, 64), {16, 32}, {128}};
       case Engine::wgmma:
-        return {multiples(64, 64, 256), multiples(16, 16, 256), {line, 2 * line}, {128, 256, 384}};
+        return {multiples(64, 64, 256),
+                multiples(16, 16, 256),
+                {line, 2 * line, 4 * line},
+                {128, 256, 384}};
       default: return {doublings(16, 256), doublings(32, 256), {line / 2, line}, {128, 256}};
     }
   }
@@ -112,26 +106,14 @@ class MatmulModel {
     const double line_bytes = tile.depth * hardware_.element_bytes;
     const double multiplying = rows * columns * tile.depth / hardware_.multiplies;
     const double fetched = std::min(rows, tiles_over(m_, 1)) + std::min(columns, tiles_over(n_, 1));
-    // Each warpgroup, or else each warp, reads the operands of its own share of the sums.
-    const double read = hardware_.engine == Engine::wgmma
-                            ? rows / 64 * (64 + columns)
-                            : 2 * std::sqrt(rows * columns * tile.threads / simd_size);
+    // Each warp reads the operands of its own share of the sums.
+    const double read = 2 * std::sqrt(rows * columns * tile.threads / simd_size);
     const double working = overlapped(
         {multiplying, fetched * line_bytes / l2_bandwidth, read * line_bytes / shared_bandwidth});
     return (working + cycles_between_steps) * stalls(tile);
   }
 
   double stalls(const TileSuggestion& tile) const {
-    if (hardware_.engine == Engine::wgmma) {
-      // A ring needs four slots to hide TMA's latency, and TMA is slower on narrow panels. One
-      // warpgroup leaves the tensor cores idle while it stores, and three with the widest tile
-      // spill.
-      const bool is_tight =
-          tile.rows * tile.columns / tile.threads > hardware_.tile_registers(tile.threads);
-      return (1 + (0.15 * std::max(4 - std::floor(stages(tile)), 0.0))) *
-             (tile.columns % 64 == 0 ? 1 : 1.04) * (tile.columns % 32 == 0 ? 1 : 1.06) *
-             (tile.threads == 128 || is_tight ? 1.05 : 1);
-    }
     if (hardware_.engine == Engine::simdgroup) return 1;
     // A second group on the multiprocessor works while this one waits at its barriers.
     const bool has_room_for_two = tile.rows * tile.columns <= 128 * 128 && stages(tile) >= 4;
@@ -155,6 +137,13 @@ std::vector<TileSuggestion> suggest_matmul_tiles(const DeviceInfo& device, DType
                       device.shared_bytes);
   }
   return cheapest_first(std::move(tiles), [&](const auto& tile) { return model.cost(tile); });
+}
+
+double matmul_tile_cost(const DeviceInfo& device, DType dtype, const TileSuggestion& tile,
+                        std::size_t m, std::size_t n, std::size_t k, std::size_t batch) {
+  if (tile.rows == 0 || tile.columns == 0 || tile.depth == 0 || tile.threads == 0)
+    throw usage_error("a tile of a product has rows, columns, depth and threads");
+  return MatmulModel(Hardware(device, dtype), m, n, k, batch).cost(tile);
 }
 
 }  // namespace iron

@@ -100,6 +100,8 @@ void take_tensor(nb::handle object, const dlpack::Tensor& tensor, Array& array) 
 struct Lender {
   const dlpack::ExchangeApi* exchange = nullptr;
   nb::handle is_negated = {};  // PyTorch leaves some negations to whatever reads the tensor.
+  nb::handle storage = {};     // And it lets a tensor's storage shrink.
+  nb::handle storage_offset = {};
   bool has_dlpack = false;
   bool is_number = false;  // NumPy's scalars have buffers too.
 };
@@ -111,6 +113,10 @@ const Lender& lender_of(nb::handle type) {
   Lender lender{.has_dlpack = nb::hasattr(type, "__dlpack__")};
   lender.is_number = !lender.has_dlpack && nb::hasattr(type, "__float__");
   if (nb::hasattr(type, "is_neg")) lender.is_negated = nb::getattr(type, "is_neg").release();
+  if (nb::hasattr(type, "untyped_storage")) {
+    lender.storage = nb::getattr(type, "untyped_storage").release();
+    lender.storage_offset = nb::getattr(type, "storage_offset").release();
+  }
   const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
   constexpr const char* name = "dlpack_exchange_api";
   if (PyCapsule_IsValid(capsule.ptr(), name) != 0) {
@@ -118,6 +124,17 @@ const Lender& lender_of(nb::handle type) {
     if (api->version.major == 1 && api->borrow != nullptr) lender.exchange = api;
   }
   return lenders->emplace(type.inc_ref().ptr(), lender).first->second;
+}
+
+void require_whole_storage(nb::handle object, const Lender& lender, const Array& array) {
+  if (!lender.storage.is_valid() || array.size == 0) return;
+  static const nb::handle bytes_of = PyUnicode_InternFromString("nbytes");
+  auto last = nb::cast<std::int64_t>(lender.storage_offset(object));
+  for (std::size_t axis = 0; axis < array.rank; ++axis)
+    last += (array.sizes[axis] - 1) * array.strides[axis];
+  const auto bytes = nb::cast<std::size_t>(lender.storage(object).attr(bytes_of)());
+  if (static_cast<std::size_t>(last) >= bytes / size_of(array.dtype))
+    throw Refusal{"reaches past its storage, which has been shrunk"};
 }
 
 void borrow(nb::handle object, const dlpack::ExchangeApi& api, Array& array) {
@@ -206,6 +223,13 @@ bool read_array(nb::handle object, Array& array) {
   return true;
 }
 
+bool read_new_array(nb::handle object, Array& array) {
+  const Lender& lender = lender_of(object.type());
+  if (lender.exchange == nullptr) return read_array(object, array);
+  borrow(object, *lender.exchange, array);
+  return array.is_contiguous;
+}
+
 bool read_strided_array(nb::handle object, Array& array) {
   const Lender& lender = lender_of(object.type());
   try {
@@ -213,12 +237,15 @@ bool read_strided_array(nb::handle object, Array& array) {
       throw Refusal{"is a view with a pending negation: pass its resolve_neg()", true};
     if (lender.exchange != nullptr) {
       borrow(object, *lender.exchange, array);
+      require_whole_storage(object, lender, array);
       return true;
     }
     if (lender.is_number) return false;
     if (PyObject_CheckBuffer(object.ptr()) != 0 && take_buffer(object, array)) return true;
-    if (lender.has_dlpack) take_capsule(object, array);
-    return lender.has_dlpack;
+    if (!lender.has_dlpack) return false;
+    take_capsule(object, array);
+    require_whole_storage(object, lender, array);
+    return true;
   } catch (const nb::python_error& error) {
     throw refusal_from(error);
   }

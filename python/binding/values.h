@@ -52,7 +52,10 @@ struct Array {
 /// Return false if this is no array. Throws a `Refusal` for one that a kernel would misread.
 bool read_array(nb::handle object, Array& array);
 
-/// Do the same, but take an array of any strides
+/// Do the same more quickly, for an array that has just been made
+bool read_new_array(nb::handle object, Array& array);
+
+/// Like `read_array`, but take an array of any strides
 bool read_strided_array(nb::handle object, Array& array);
 
 /// Return nothing if this is no real number. Throws a `Refusal` for one past 64 bits.

@@ -17,8 +17,8 @@ Value<f32> evaluate(Unary function, const Value<f32>& x) {
     case Unary::cos: return cos(x);
     case Unary::tanh: return tanh(x);
     case Unary::erf: return erf(x);
-    case Unary::sigmoid: return 1.0f / (1.0f + exp(-x));
-    case Unary::relu: return select(x < 0, 0.0f, x);
+    case Unary::sigmoid: return sigmoid_of(x);
+    case Unary::relu: return activate(Activation::relu, x);
     case Unary::silu: return silu_of(x);
     case Unary::gelu: return gelu_of(x);
     case Unary::gelu_tanh: return gelu_tanh_of(x);

@@ -5,7 +5,9 @@
 
 #include "plan/run.h"
 #include "plan/tuned.h"
+#include "products/layer_steps.h"
 #include "products/padded_rows.h"
+#include "products/product_tile.h"
 #include "tiling.h"
 
 using namespace iron;
@@ -16,7 +18,8 @@ IRON_KERNEL(matmul_tiles, Tensor<T> a, Tensor<T> b, Tensor<T> out, Scalar<u32> m
             Scalar<u32> k, Scalar<u32> a_stride, Scalar<u32> a_step, Scalar<u32> b_stride,
             Scalar<u32> b_step, Scalar<u32> first_y, Scalar<u32> first_z, Constant<u32> tile_height,
             Constant<u32> tile_width, Constant<u32> tile_depth, Constant<boolean> transpose_a,
-            Constant<boolean> transpose_b, Constant<boolean> tf32) {
+            Constant<boolean> transpose_b, Constant<boolean> tf32,
+            Constant<boolean> tile_transposed) {
   const unsigned height = tile_height.value_or(128);
   const unsigned width = tile_width.value_or(128);
   const unsigned depth = tile_depth.value_or(16);
@@ -31,6 +34,13 @@ IRON_KERNEL(matmul_tiles, Tensor<T> a, Tensor<T> b, Tensor<T> out, Scalar<u32> m
                          ? transpose(View(b[matrix * b_step], n, k, b_stride))
                          : View(b[matrix * b_step], k, n, b_stride);
 
+  if (tile_transposed.value_or(false)) {
+    ProductSum sum({tile_height, tile_width, tile_depth, tile_transposed});
+    for (const auto i : range(0, k, depth))
+      sum.add(load(left(row, i), {height, depth}), load(right(i, column), {depth, width}),
+              precision);
+    return store(View(out[matrix * m * n], m, n)(row, column), cast<T>(sum.total()));
+  }
   Tile<f32> sum({height, width});
   for (const auto i : range(0, k, depth))
     sum +=
@@ -120,11 +130,15 @@ Choice matmul_choices(const DeviceInfo& device, DType dt, const ProductSizes& si
           return sums >= 16 && sums <= (c["group"] < 512 ? 192U : 64U) && 2 * step_bytes <= room;
         });
   }
+  const Constants usual = product_choices(
+      device, dt,
+      {sizes.batch, sizes.m, sizes.n, sizes.k, options.transpose_a, !options.transpose_b});
+  Constants defaults = tile_sides(usual);
+  defaults.set("group", usual["group"]);
   const std::string variant = std::string(options.transpose_a ? "T" : "N") +
                               (options.transpose_b ? "T" : "N") +
                               (options.allow_tf32 ? " tf32" : "");
-  return tuned(tuning.defaults(product_choices(device, dt, sizes)).variant(variant).reach(2),
-               device);
+  return tuned(tuning.defaults(defaults).variant(variant).reach(2), device);
 }
 
 Plan matmul_plan(const DeviceInfo& device, const Layouts& layouts, DType dt, const Shape& a,
@@ -150,6 +164,14 @@ Plan matmul_plan(const DeviceInfo& device, const Layouts& layouts, DType dt, con
   if (right.step == 0 && !options.transpose_a && left.step == sizes.m * left.stride)
     sizes = {1, sizes.batch * sizes.m, sizes.n, sizes.k};
 
+  // A layer has quicker ways for a few rows.
+  const bool is_layer = sizes.batch == 1 && options.transpose_b && right.stride == sizes.k &&
+                        !options.transpose_a && (left.stride == sizes.k || sizes.m == 1);
+  if (is_layer && !is_cpu(device) && (sizes.m == 1 || count_folds(device, dt, sizes, 1) > 1)) {
+    add_layer(plan, device, {left.name, sizes.k, right.name, sizes}, {}, 0);
+    return plan;
+  }
+
   options.allow_tf32 = options.allow_tf32 && dt == f32;
   const Choice choices = matmul_choices(device, dt, sizes, options);
   const std::size_t x = ceil_div(sizes.m, choices["tile_height"]);
@@ -163,7 +185,8 @@ Plan matmul_plan(const DeviceInfo& device, const Layouts& layouts, DType dt, con
                    {"tile_depth", choices["tile_depth"]},
                    {"transpose_a", options.transpose_a},
                    {"transpose_b", options.transpose_b},
-                   {"tf32", options.allow_tf32}});
+                   {"tf32", options.allow_tf32},
+                   {"tile_transposed", is_summed_transposed(device, choices)}});
     });
   });
   return plan;
@@ -190,7 +213,7 @@ void kernels::matmul(const Queue& queue, const TensorView& a, const TensorView& 
 #ifndef IRON_KERNELS_LIBRARY
 
 #include "oracles.h"
-#include "product_oracle.h"
+#include "products/oracle.h"
 
 static TestSetup gemm_test(const Shape& a_shape, const Shape& b_shape, MatmulOptions options,
                            const TestBuffer& a, const TestBuffer& b, const Layouts& layouts = {}) {

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "norm_launch.h"
 #include "oracles.h"
 #include "plan/run.h"
 #include "plan/setups.h"
@@ -152,8 +153,7 @@ Plan norm_plan(const DeviceInfo& device, const Layouts& layouts, Norm norm, DTyp
                const Shape& shape, float epsilon) {
   require_dtype("x", dt);
   require_rank("x", shape, 1);
-  if (!(epsilon >= 0))
-    refuse("epsilon must be 0 or more, and is " + ConstValue(epsilon).to_string());
+  require_epsilon(epsilon);
   const std::size_t n = shape[-1];
   Plan plan(layouts);
   plan.input("x", shape, dt);
@@ -180,8 +180,8 @@ Plan norm_plan(const DeviceInfo& device, const Layouts& layouts, Norm norm, DTyp
     plan.launch(
         strided_norm::kernel_ir_for(dt), layout.team().grid(rows),
         {only_if(x == Source::own, "x"), only_if(norm.adds && residual == Source::own, "residual"),
-         "weight", only_if(norm.centres, "bias"), only_if(norm.adds, "sum"), "out", rows, n,
-         epsilon, strides[0], strides[1], strides[2], strides[3]},
+         "weight", plan.if_declared("bias"), plan.if_declared("sum"), "out", rows, n, epsilon,
+         strides[0], strides[1], strides[2], strides[3]},
         {{"centres", norm.centres},
          {"adds", norm.adds},
          {"x_source", static_cast<unsigned>(x)},
@@ -190,13 +190,29 @@ Plan norm_plan(const DeviceInfo& device, const Layouts& layouts, Norm norm, DTyp
     return plan;
   }
   plan.launch(normalize_rows::kernel_ir_for(dt), layout.team().grid(rows),
-              {"x", only_if(norm.adds, "residual"), "weight", only_if(norm.centres, "bias"),
-               only_if(norm.adds, "sum"), "out", rows, n, epsilon},
+              {"x", plan.if_declared("residual"), "weight", plan.if_declared("bias"),
+               plan.if_declared("sum"), "out", rows, n, epsilon},
               {{"centres", norm.centres}, {"adds", norm.adds}, {"row_layout", layout.bits()}});
   return plan;
 }
 
 }  // namespace
+
+void kernels::require_epsilon(float epsilon) {
+  if (!(epsilon >= 0))
+    refuse("epsilon must be 0 or more, and is " + ConstValue(epsilon).to_string());
+}
+
+void kernels::add_rms_norm_launch(Plan& plan, const DeviceInfo& device, const char* x,
+                                  const char* weight, const char* out, float epsilon) {
+  const Plan::Operand input = plan.operand(x);
+  const std::size_t n = input.shape[-1];
+  const std::size_t rows = input.shape.volume() / n;
+  const RowLayout layout = norm_layout(device, rms, input.dtype, rows, n);
+  plan.launch(normalize_rows::kernel_ir_for(input.dtype), layout.team().grid(rows),
+              {x, {}, weight, {}, {}, out, rows, n, epsilon},
+              {{"centres", false}, {"adds", false}, {"row_layout", layout.bits()}});
+}
 
 void kernels::rms_norm(const Queue& queue, const TensorView& x, const TensorView& weight,
                        const TensorView& out, float epsilon) {

@@ -23,6 +23,9 @@ inline Value<f32> code_at(const Value<u32>& word, unsigned k, unsigned bits) {
   return bit_cast<f32>(code | std::bit_cast<std::uint32_t>(power)) - power;
 }
 
+/// Add the launch that multiplies "codes" and "scales" by one row, "x", into "out"
+void add_quantized_gemv(Plan& plan, const DeviceInfo& device, QuantFormat format);
+
 #ifndef IRON_KERNELS_LIBRARY
 
 /// Random codes and scales for weights of shape (rows, n). The padding is random too.

@@ -117,6 +117,13 @@ std::size_t choose_span(const DeviceInfo& device, DType dt, std::size_t n) {
   return n <= 2 * span ? n : span;
 }
 
+// Return where a launch writes its values, and where their columns.
+std::pair<Plan::Binding, Plan::Binding> results_of_launch(bool finds_place, bool splits) {
+  if (!finds_place) return {splits ? "partials" : "out", {}};
+  if (splits) return {"partials", "places"};
+  return {{}, "out"};
+}
+
 // A long row takes a second launch, and no atomics, so that the order of a sum is fixed.
 Plan reduce_plan(const DeviceInfo& device, const Layouts& layouts, Reduction reduction, DType dt,
                  const Shape& shape) {
@@ -137,10 +144,7 @@ Plan reduce_plan(const DeviceInfo& device, const Layouts& layouts, Reduction red
                               std::size_t stride, std::size_t span) {
     const bool splits = span < length;
     const bool merges = finds_place && length != n;
-    Binding values = finds_place ? Binding() : "out";
-    Binding places = finds_place ? "out" : Binding();
-    if (splits) values = "partials";
-    if (splits && finds_place) places = "places";
+    const auto [values, places] = results_of_launch(finds_place, splits);
     if (reduction == Reduction::sum && has_vector_rows(device, length))
       return add_vector_sums(plan, {from, from_dt, rows, length, stride}, span, values);
     const RowLayout layout = choose_span_layout(device, from_dt, length, span);

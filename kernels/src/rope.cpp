@@ -17,14 +17,16 @@ static void turn(Value<f32>& a, Value<f32>& b, const Value<f32>& cosine, const V
 
 // A team takes one head, which starts at `head` and `out_head`, and a thread `run` pairs at a time.
 template <DType T>
-static void turn_head(const Team& team, std::size_t run, bool interleaved, const Array<T>& x,
-                      const Value<u32>& head, const Array<T>& out, const Value<u32>& out_head,
-                      const Array<f32>& cosines, const Array<f32>& sines, const Value<u32>& tokens,
-                      const Value<u32>& heads, const Value<u32>& size, const Value<u32>& pairs) {
+static void turn_head(const Team& team, std::size_t run, bool interleaved, bool is_inverse,
+                      const Array<T>& x, const Value<u32>& head, const Array<T>& out,
+                      const Value<u32>& out_head, const Array<f32>& cosines,
+                      const Array<f32>& sines, const Value<u32>& tokens, const Value<u32>& heads,
+                      const Value<u32>& size, const Value<u32>& pairs) {
   const auto angles = team.id() / heads % tokens * pairs;
   for (const auto pair : range(team.member() * run, pairs, team.size() * run)) {
     const auto cosine = read_run(cosines[angles + pair], run);
-    const auto sine = read_run(sines[angles + pair], run);
+    auto sine = read_run(sines[angles + pair], run);
+    for (std::size_t k = 0; is_inverse && k < run; ++k) sine[k] = -sine[k];
     if (interleaved) {
       auto both = cast_run<f32>(read_run(x[head + (2 * pair)], 2 * run));
       for (std::size_t k = 0; k < run; ++k)
@@ -46,14 +48,14 @@ static void turn_head(const Team& team, std::size_t run, bool interleaved, const
 IRON_KERNEL(turn_pairs, Tensor<T> x, Tensor<f32> cosines, Tensor<f32> sines, Tensor<T> out,
             Scalar<u32> rows, Scalar<u32> tokens, Scalar<u32> heads, Scalar<u32> size,
             Scalar<u32> pairs, Constant<boolean> interleaved, Constant<u32> run_pairs,
-            Constant<u32> threads) {
+            Constant<u32> threads, Constant<boolean> inverse) {
   const Team team(threads.value_or(simd_size));
   IRON_IF(!team.is_among(rows)) {
     IRON_RETURN;
   }
   const auto head = team.id() * size;
-  turn_head(team, run_pairs.value_or(1), interleaved.value_or(false), x, head, out, head, cosines,
-            sines, tokens, heads, size, pairs);
+  turn_head(team, run_pairs.value_or(1), interleaved.value_or(false), inverse.value_or(false), x,
+            head, out, head, cosines, sines, tokens, heads, size, pairs);
 }
 
 IRON_KERNEL(strided_rope, Tensor<T> x, Tensor<f32> cosines, Tensor<f32> sines, Tensor<T> out,
@@ -61,7 +63,7 @@ IRON_KERNEL(strided_rope, Tensor<T> x, Tensor<f32> cosines, Tensor<f32> sines, T
             Scalar<u32> pairs, Scalar<u32> x_batch, Scalar<u32> x_token, Scalar<u32> x_head,
             Scalar<u32> out_batch, Scalar<u32> out_token, Scalar<u32> out_head,
             Constant<boolean> interleaved, Constant<u32> run_pairs, Constant<u32> threads,
-            Constant<boolean> x_is_out) {
+            Constant<boolean> inverse, Constant<boolean> x_is_out) {
   const Team team(threads.value_or(simd_size));
   IRON_IF(!team.is_among(rows)) {
     IRON_RETURN;
@@ -69,7 +71,7 @@ IRON_KERNEL(strided_rope, Tensor<T> x, Tensor<f32> cosines, Tensor<f32> sines, T
   const auto batch = team.id() / heads / tokens;
   const auto token = team.id() / heads % tokens;
   const auto head = team.id() % heads;
-  turn_head(team, run_pairs.value_or(1), interleaved.value_or(false),
+  turn_head(team, run_pairs.value_or(1), interleaved.value_or(false), inverse.value_or(false),
             x_is_out.value_or(false) ? out : x,
             (batch * x_batch) + (token * x_token) + (head * x_head), out,
             (batch * out_batch) + (token * out_token) + (head * out_head), cosines, sines, tokens,
@@ -81,7 +83,7 @@ static bool has_contiguous_heads(const Layout& layout) {
 }
 
 static Plan rope_plan(const DeviceInfo& device, const Layouts& layouts, RopePairs pairing, DType dt,
-                      const Shape& shape, const Shape& table) {
+                      const Shape& shape, const Shape& table, bool inverse = false) {
   require_dtype("x", dt);
   require_rank("x", shape, 3);
   require_rank("cos", table, 2, 2);
@@ -102,7 +104,10 @@ static Plan rope_plan(const DeviceInfo& device, const Layouts& layouts, RopePair
   const std::size_t run = !is_cpu(device) && pairs % widest == 0 && size % widest == 0 ? widest : 1;
   const Team team = Team::choose(device, ceil_div(size, 2 * run), 1);
   const std::size_t rows = shape.volume() / size;
-  Constants constants{{"interleaved", interleaved}, {"run_pairs", run}, {"threads", team.size()}};
+  Constants constants{{"interleaved", interleaved},
+                      {"run_pairs", run},
+                      {"threads", team.size()},
+                      {"inverse", inverse}};
   const Layout x = plan.take_as_stored("x", has_contiguous_heads);
   const Layout out = plan.take_as_stored("out", has_contiguous_heads);
   const bool x_is_out = !plan.read_in_place("x").empty();
@@ -123,7 +128,13 @@ static Plan rope_plan(const DeviceInfo& device, const Layouts& layouts, RopePair
 void kernels::rope(const Queue& queue, const TensorView& x, const TensorView& cos,
                    const TensorView& sin, const TensorView& out, RopePairs pairing) {
   run_strided(queue, "rope", {{"x", x}, {"cos", cos}, {"sin", sin}, {"out", out}}, rope_plan,
-              pairing, x.dtype(), x.shape(), cos.shape());
+              pairing, x.dtype(), x.shape(), cos.shape(), false);
+}
+
+void kernels::rope_backward(const Queue& queue, const TensorView& d_out, const TensorView& cos,
+                            const TensorView& sin, const TensorView& d_x, RopePairs pairing) {
+  run_strided(queue, "rope_backward", {{"x", d_out}, {"cos", cos}, {"sin", sin}, {"out", d_x}},
+              rope_plan, pairing, d_out.dtype(), d_out.shape(), cos.shape(), true);
 }
 
 #ifndef IRON_KERNELS_LIBRARY

@@ -1,9 +1,7 @@
 #include <iron/kernels/softmax.h>
 
-#include <limits>
-#include <numbers>
-
 #include "cpu_rows.h"
+#include "exponentials.h"
 #include "oracles.h"
 #include "plan/run.h"
 #include "plan/setups.h"
@@ -12,38 +10,17 @@
 using namespace iron;
 using namespace iron::kernels;
 
-// A GPU has exp2 as an instruction. `fast_math` would use it too, but lets Metal assume that
-// nothing is infinite.
-static Value<f32> quick_exp(const Value<f32>& x) { return exp2(x * std::numbers::log2e_v<float>); }
-
-// Each thread sums its own elements against its own peak, so one pass finds both.
 template <DType T>
 static void softmax_of(const Array<T>& x, const Value<u32>& x_stride, const RowIn<T>& out,
                        const Value<u32>& rows, const Value<u32>& n, const RowLayout& layout) {
   const Team team = layout.team();
   Row<T> row(layout, {x}, team.id() * x_stride, select(team.is_among(rows), n, 0), -infinity);
 
-  // It starts finite, because -infinity less itself is NaN.
-  Value<f32> peak = std::numeric_limits<float>::lowest();
-  Value<f32> total;
-  row.pass([&](const Batch& batch) {
-    const auto earlier_peak = peak;
-    for (const Piece& piece : batch) {
-      for (const auto& value : piece.values) peak = max(peak, value);
-    }
-    Value<f32> subtotal;
-    for (const Piece& piece : batch) {
-      for (const auto& value : piece.values) subtotal += quick_exp(value - peak);
-    }
-    total = fma(total, quick_exp(earlier_peak - peak), subtotal);
-  });
-  const auto weight = quick_exp(peak - team.max(peak));
-  const auto scale = weight / team.sum(total * weight);
-
+  const Exponentials sums = add_exponentials(row, team);
   row.pass([&](const Batch& batch) {
     for (const Piece& piece : batch) {
       Run<> values = piece.values;
-      for (auto& value : values) value = quick_exp(value - peak) * scale;
+      for (auto& value : values) value = quick_exp(value - sums.peak) * sums.scale;
       IRON_IF(piece.exists) {
         row.write(out, piece, values);
       }

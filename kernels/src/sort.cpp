@@ -12,6 +12,7 @@
 #include "plan/run.h"
 #include "plan/setups.h"
 #include "sort/heap_select.h"
+#include "sort/radix_sort.h"
 #include "sort_keys.h"
 
 using namespace iron;
@@ -134,6 +135,10 @@ Plan top_k_plan(const DeviceInfo& device, DType dt, const Shape& shape, std::siz
     return plan;
   }
 
+  if (suits_radix_sort(device, dt, n, k)) {
+    add_radix_sort(plan, k, order);
+    return plan;
+  }
   const Constants choices = sort_choices(device);
   const std::size_t group = choices["group"];
   const std::size_t tile = group * per_thread;

@@ -13,6 +13,8 @@ struct ProductSizes {
   std::size_t m;
   std::size_t n;
   std::size_t k;
+  bool is_stored_along_m = false;  ///< Whether the left operand is, and not along k
+  bool is_stored_along_n = false;  ///< Likewise for the right
 };
 
 /// Whether `dot` is `wgmma`, which does best with one large group on a multiprocessor. The other
@@ -20,16 +22,40 @@ struct ProductSizes {
 /// a second group to hide the barriers.
 inline bool is_hopper(const DeviceInfo& device) { return device.architecture == "sm_90"; }
 
-/// Choose the `tile_height` and `tile_width` of the result, the `tile_depth` of a step, and `group`
-Constants product_choices(const DeviceInfo& device, DType dt, const ProductSizes& sizes);
+/// Return the size of a group that works on tiles. On a CPU that is one core, whatever its size.
+inline std::size_t tile_group(const DeviceInfo& device, std::size_t on_gpu) {
+  return is_cpu(device) ? simd_size : on_gpu;
+}
+
+/// Let the kernels see a plan's tensor as a `View` of its rows, and return the stride of that
+std::size_t take_matrix(Plan& plan, const char* name);
+
+/// Which tiles a kernel does well with
+enum class TileKind : std::uint8_t {
+  /// It can sum one transposed. Hopper's tensor cores take 64 rows at a time and any multiple of 16
+  /// columns, so there the height may be any such multiple.
+  any,
+  upright,
+  in_blocks,  ///< Upright, and its width is a power of two
+  gathered,   ///< Upright, and wide enough to hide the work of finding each row
+};
+
+/// Choose the `tile_height` and `tile_width` of the result, the `tile_depth` of a step, and
+/// `group`. `cycles` is what the model expects of them. A tile may be the same columns of several
+/// `products`.
+Constants product_choices(const DeviceInfo& device, DType dt, const ProductSizes& sizes,
+                          TileKind kind = TileKind::any, unsigned products = 1);
+
+template <class Choices>
+bool is_summed_transposed(const DeviceInfo& device, const Choices& choices) {
+  return is_hopper(device) && choices["tile_height"] % 64 != 0 && choices["tile_width"] % 64 == 0;
+}
 
 /// Return the three sides among such choices, as a kernel's constants
-template <class Choices>
-Constants tile_constants(const Choices& choices) {
-  return {{"tile_height", choices["tile_height"]},
-          {"tile_width", choices["tile_width"]},
-          {"tile_depth", choices["tile_depth"]}};
-}
+Constants tile_sides(const Constants& choices);
+
+/// Return those, and `tile_transposed`
+Constants tile_constants(const DeviceInfo& device, const Constants& choices);
 
 /// Call `launch(first, size)` for runs of `count` groups, each short enough for CUDA's y or z axis
 template <class Launch>

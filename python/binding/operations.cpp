@@ -1,5 +1,4 @@
 // The standard library, on tensors with their outputs given.
-#include <iron/kernels.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -8,131 +7,10 @@
 
 #include "bind.h"
 #include "devices.h"
+#include "library.h"
 
 namespace iron::python {
 namespace {
-
-namespace k = kernels;
-
-// The tensors and the options of one call, each in the order of the operation's C++ function.
-class Call {
- public:
-  explicit Call(k::Queue on) : queue(std::move(on)) {}
-
-  const k::TensorView& operator[](std::size_t place) const {
-    const std::optional<k::TensorView>& tensor = tensors.at(place);
-    if (!tensor) throw usage("a tensor is missing");
-    return *tensor;
-  }
-
-  // Few libraries compute with u32, so indices and codes come as i32.
-  k::TensorView words(std::size_t place) const {
-    const k::TensorView& tensor = (*this)[place];
-    return {tensor.data(), tensor.shape(), tensor.strides(),
-            tensor.dtype() == i32 ? u32 : tensor.dtype()};
-  }
-
-  bool flag(std::size_t place) const { return options.at(place).value_or(0).to_double() != 0; }
-  std::uint32_t count(std::size_t place) const {
-    return static_cast<std::uint32_t>(options.at(place).value_or(0).bits(u32));
-  }
-  std::optional<float> maybe(std::size_t place) const {
-    const std::optional<ConstValue>& option = options.at(place);
-    return option ? std::optional(static_cast<float>(option->to_double())) : std::nullopt;
-  }
-  float real(std::size_t place) const { return maybe(place).value_or(0); }
-  k::QuantFormat format() const { return {count(0), count(1)}; }
-  k::SortOrder order(std::size_t place) const {
-    return flag(place) ? k::SortOrder::descending : k::SortOrder::ascending;
-  }
-  k::ConvOptions conv() const {
-    return {{count(0), count(1)}, {count(2), count(3)}, {count(4), count(5)}, count(6)};
-  }
-
-  k::Queue queue;
-  std::array<std::optional<k::TensorView>, 6> tensors;
-  std::array<std::optional<ConstValue>, 7> options;
-};
-
-template <auto Function>
-void with_two(const Call& c) {
-  Function(c.queue, c[0], c[1]);
-}
-
-template <auto Function>
-void with_three(const Call& c) {
-  Function(c.queue, c[0], c[1], c[2]);
-}
-
-struct Entry {
-  std::string_view name;
-  void (*run)(const Call&);
-};
-
-using C = const Call&;
-
-constexpr auto entries = std::to_array<Entry>({
-    {"abs", with_two<k::abs>},
-    {"negative", with_two<k::negative>},
-    {"exp", with_two<k::exp>},
-    {"log", with_two<k::log>},
-    {"sqrt", with_two<k::sqrt>},
-    {"rsqrt", with_two<k::rsqrt>},
-    {"sin", with_two<k::sin>},
-    {"cos", with_two<k::cos>},
-    {"tanh", with_two<k::tanh>},
-    {"erf", with_two<k::erf>},
-    {"sigmoid", with_two<k::sigmoid>},
-    {"relu", with_two<k::relu>},
-    {"silu", with_two<k::silu>},
-    {"gelu", with_two<k::gelu>},
-    {"gelu_tanh", with_two<k::gelu_tanh>},
-    {"softmax", with_two<k::softmax>},
-    {"cumsum", with_two<k::cumsum>},
-    {"sum", with_two<k::sum>},
-    {"max", with_two<k::max>},
-    {"transpose", with_two<k::transpose>},
-    {"add", with_three<k::add>},
-    {"subtract", with_three<k::subtract>},
-    {"multiply", with_three<k::multiply>},
-    {"divide", with_three<k::divide>},
-    {"power", with_three<k::power>},
-    {"maximum", with_three<k::maximum>},
-    {"minimum", with_three<k::minimum>},
-    {"swiglu", with_three<k::swiglu>},
-    {"geglu", with_three<k::geglu>},
-    {"gemv", with_three<k::gemv>},
-    {"gather", with_three<k::gather>},
-    {"scatter_add", with_three<k::scatter_add>},
-    {"argmax", [](C c) { k::argmax(c.queue, c[0], c.words(1)); }},
-    {"matmul",
-     [](C c) { k::matmul(c.queue, c[0], c[1], c[2], {c.flag(0), c.flag(1), c.flag(2)}); }},
-    {"rms_norm", [](C c) { k::rms_norm(c.queue, c[0], c[1], c[2], c.real(0)); }},
-    {"layer_norm", [](C c) { k::layer_norm(c.queue, c[0], c[1], c[2], c[3], c.real(0)); }},
-    {"add_rms_norm",
-     [](C c) { k::add_rms_norm(c.queue, c[0], c[1], c[2], c[3], c[4], c.real(0)); }},
-    {"add_layer_norm",
-     [](C c) { k::add_layer_norm(c.queue, c[0], c[1], c[2], c[3], c[4], c[5], c.real(0)); }},
-    {"attention",
-     [](C c) { k::attention(c.queue, c[0], c[1], c[2], c[3], {c.flag(0), c.maybe(1)}); }},
-    {"decode_attention",
-     [](C c) {
-       const auto lengths = c.tensors[3] ? std::optional(c.words(3)) : std::nullopt;
-       k::decode_attention(c.queue, c[0], c[1], c[2], lengths, c[4], c.maybe(0));
-     }},
-    {"rope",
-     [](C c) {
-       k::rope(c.queue, c[0], c[1], c[2], c[3],
-               c.flag(0) ? k::RopePairs::interleaved : k::RopePairs::halves);
-     }},
-    {"conv2d", [](C c) { k::conv2d(c.queue, c[0], c[1], c[2], c.conv()); }},
-    {"sort", [](C c) { k::sort(c.queue, c[0], c[1], c.words(2), c.order(0)); }},
-    {"top_k", [](C c) { k::top_k(c.queue, c[0], c[1], c.words(2), c.count(0), c.order(1)); }},
-    {"quantize", [](C c) { k::quantize(c.queue, c[0], c.words(1), c[2], c.format()); }},
-    {"dequantize", [](C c) { k::dequantize(c.queue, c.words(0), c[1], c[2], c.format()); }},
-    {"quantized_gemv",
-     [](C c) { k::quantized_gemv(c.queue, c.words(0), c[1], c[2], c[3], c.format()); }},
-});
 
 k::TensorView view_of(const Array& array) {
   const k::Shape shape(array.shape());
@@ -147,11 +25,7 @@ class Operation {
  public:
   /// The last of `names` are the `outputs`
   Operation(const std::string& name, std::vector<std::string> names, std::size_t outputs)
-      : entry_(std::ranges::find(entries, name, &Entry::name)),
-        names_(std::move(names)),
-        outputs_(outputs) {
-    if (entry_ == entries.end()) throw usage("the library has no " + name);
-  }
+      : entry_(&library_entry(name)), names_(std::move(names)), outputs_(outputs) {}
 
   /// Outputs that `are_new` are written even if their library calls every array read-only
   void run(const nb::tuple& tensors, const nb::tuple& options, bool are_new) const {
@@ -178,10 +52,13 @@ class Operation {
     const std::size_t last = tensors.size() - 1;
     nb::object out = tensors[last];
     for (std::size_t i = 0; i <= last; ++i) {
-      if (i == last && out.is_none()) out = empty_like(tensors[0]);
+      const bool is_new = i == last && out.is_none();
+      if (is_new) out = empty_like(tensors[0]);
       const nb::handle tensor = i == last ? out : nb::handle(tensors[i]);
       try {
-        if (!tensor.type().is(type) || !read_array(tensor, arrays.at(i))) return nb::none();
+        if (!tensor.type().is(type) ||
+            !(is_new ? read_new_array : read_array)(tensor, arrays.at(i)))
+          return nb::none();
         placement.add(arrays[i]);
       } catch (const Refusal&) {
         return nb::none();
@@ -202,7 +79,7 @@ class Operation {
   }
 
  private:
-  using Arrays = std::array<Array, 6>;
+  using Arrays = std::array<Array, Call::max_tensors>;
 
   void read(nb::handle object, std::size_t place, bool are_new, Array& array,
             Placement& placement) const {

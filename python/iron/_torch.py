@@ -7,9 +7,10 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from . import _core
+from . import _autograd, _core
 from ._kernel import skips_launches
-from ._operations import OPERATIONS, Operation
+from ._library import OPERATIONS
+from ._operations import Operation
 
 Tensor = torch.Tensor
 _empty_like = torch.empty_like
@@ -59,7 +60,9 @@ def dispatch(name: str, tensors: Sequence[Any], options: Sequence[Any], outs: Se
         for one in tensors
     ):
         raise NotImplementedError(f"iron.ops.{name} has no forward-mode gradient")
-    results = getattr(torch.ops.iron, name)(*tensors, *options)
+    is_transformed = not _is_compiling() and _is_transforming() and name in _autograd.FUNCTIONS
+    function = _autograd.FUNCTIONS[name] if is_transformed else getattr(torch.ops.iron, name)
+    results = function(*OPERATIONS[name].join(tensors, options))
     if not outs:
         return results
     made = results if isinstance(results, tuple | list) else (results,)
@@ -71,85 +74,18 @@ def dispatch(name: str, tensors: Sequence[Any], options: Sequence[Any], outs: Se
 
 def note_writes(outs: Iterable[object]) -> None:
     """Let autograd see that tensors which it may have saved have changed."""
-    for out in outs:
+    for out in () if _is_compiling() else outs:
         if isinstance(out, Tensor) and not out.is_inference():
             torch.autograd.graph.increment_version(out)
 
 
-def _save_operands(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-    ctx.save_for_backward(*inputs[:2])
-    ctx.options = inputs[2:]
-
-
-def _matmul_backward(ctx: Any, grad: Any) -> tuple[Any, ...]:
-    a, b = ctx.saved_tensors
-    transposes_a, transposes_b, allow_tf32 = ctx.options
-
-    def product(x: Any, transposes_x: bool, y: Any, transposes_y: bool, like: Any) -> Any:
-        result = torch.ops.iron.matmul(x, y, transposes_x, transposes_y, allow_tf32)
-        return result.sum_to_size(like.shape)
-
-    grad_a = grad_b = None
-    if ctx.needs_input_grad[0]:
-        grad_a = (
-            product(b, transposes_b, grad, True, a)
-            if transposes_a
-            else product(grad, False, b, not transposes_b, a)
-        )
-    if ctx.needs_input_grad[1]:
-        if b.ndim == 2 and not transposes_a:  # A layer's weights: one product sums over the batch.
-            a, grad = a.flatten(0, -2), grad.flatten(0, -2)
-        grad_b = (
-            product(grad, True, a, transposes_a, b)
-            if transposes_b
-            else product(a, not transposes_a, grad, False, b)
-        )
-    return grad_a, grad_b, None, None, None
-
-
-def _register_no_gradient() -> None:
-    """torch.compile traces a backward pass that may never run, so only running this one raises."""
-
-    def run(grads: Sequence[Any], shape: Sequence[int], operation: str) -> None:
-        raise NotImplementedError(f"iron.ops.{operation} has no gradient")
-
-    name = "iron::_no_gradient"
-    torch.library.define(name, "(Tensor[] grads, SymInt[] shape, str operation) -> Tensor")
-    torch.library.impl(name, "default", run)
-    torch.library.register_fake(name, lambda grads, shape, _: grads[0].new_empty(shape))
-
-
 def _register(operation: Operation) -> None:
     name = f"iron::{operation.name}"
-    count = len(operation.inputs)
-
-    def split(arguments: tuple[Any, ...]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-        # PyTorch leaves out the last options if they have their defaults.
-        return arguments[:count], arguments[count:] + operation.defaults[len(arguments) - count :]
-
-    def run(*arguments: Any) -> Any:
-        return operation.run(*split(arguments), ())
-
-    def fake(*arguments: Any) -> Any:
-        return operation.allocate(*split(arguments))
-
-    def save_shapes(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-        ctx.shapes = [one.shape if isinstance(one, Tensor) else None for one in inputs]
-
-    def no_gradient(ctx: Any, *grads: Any) -> tuple[Any, ...]:
-        given = [grad for grad in grads if grad is not None]
-        return tuple(
-            torch.ops.iron._no_gradient(given, shape, operation.name) if is_needed else None
-            for shape, is_needed in zip(ctx.shapes, ctx.needs_input_grad, strict=False)
-        )
-
     torch.library.define(name, operation.schema(), tags=(torch.Tag.pt2_compliant_tag,))
-    torch.library.impl(name, "default", run)
-    torch.library.register_fake(name, fake)
-    if operation.name == "matmul":
-        torch.library.register_autograd(name, _matmul_backward, setup_context=_save_operands)
-    else:
-        torch.library.register_autograd(name, no_gradient, setup_context=save_shapes)
+    torch.library.impl(name, "default", lambda *given: operation.run(*operation.split(given), ()))
+    torch.library.register_fake(name, lambda *given: operation.allocate(*operation.split(given)))
+    if operation.outputs:
+        _autograd.register(operation)
 
 
 def decorator(name: str, mutated: Sequence[str]) -> Callable[[Callable[..., Any]], Any]:
@@ -178,6 +114,5 @@ def decorator(name: str, mutated: Sequence[str]) -> Callable[[Callable[..., Any]
     return decorate
 
 
-_register_no_gradient()
 for _operation in OPERATIONS.values():
     _register(_operation)

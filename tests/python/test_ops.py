@@ -32,6 +32,45 @@ def convolve(x, w):
     return images.permute(0, 2, 3, 1)
 
 
+def by_sequence(q, k, v, query_starts, key_starts):
+    parts = [
+        x.tensor_split(starts[1:-1].cpu())
+        for x, starts in [(q, query_starts), (k, key_starts), (v, key_starts)]
+    ]
+    return torch.cat(
+        [
+            attend(*(x.transpose(0, 1) for x in qkv)).transpose(0, 1)
+            for qkv in zip(*parts, strict=True)
+        ]
+    )
+
+
+def by_pages(q, k, v, table, lengths):
+    return decode(q, *(x[table].flatten(1, 2).transpose(1, 2) for x in (k, v)), lengths)
+
+
+def scan(x, delta, a, b, c):
+    state, results = torch.zeros_like(a), []
+    for t in range(len(x)):
+        state = (delta[t, :, None] * a).exp() * state + (delta[t] * x[t])[:, None] * b[t]
+        results.append(state @ c[t])
+    return torch.stack(results), state
+
+
+def gradients_of(function, *more):
+    """Return a function of the inputs and then the result's gradient."""
+
+    def gradients(*tensors):
+        found = torch.func.vjp(function, *tensors[:-1], *(tensors[i] for i in more))[1](tensors[-1])
+        return found if len(found) > 1 else found[0]
+
+    return gradients
+
+
+def losses(logits, targets):
+    return F.cross_entropy(logits, targets, reduction="none")
+
+
 ROW, ROWS = (20,), (3, 20)
 SAME_NAMES = "abs negative exp log sqrt rsqrt sin cos tanh erf sigmoid relu"
 UNARY = {name: getattr(torch, name) for name in SAME_NAMES.split()}
@@ -85,6 +124,54 @@ CASES |= {
     "sort": ([ROWS], {"descending": True}, lambda x: tuple(x.sort(descending=True))),
     "top_k": ([ROWS], {"k": 4, "largest": False}, lambda x: tuple(x.topk(4, largest=False))),
 }
+CASES |= {
+    "linear": ([ROWS, (7, 20)], {"activation": "silu"}, lambda *given: F.silu(F.linear(*given))),
+    "grouped_matmul": (
+        [ROWS, (2, 7, 20), [1, 3]],
+        {},
+        lambda x, w, _: torch.cat([x[:1] @ w[0].T, x[1:] @ w[1].T]),
+    ),
+    "combine_experts": (
+        [ROWS, [[2, 0], [1, 1]], (2, 2)],
+        {},
+        lambda x, slots, w: (x[slots] * w[..., None]).sum(1),
+    ),
+    "varlen_attention": (
+        [(5, 4, 16), (9, 2, 16), (9, 2, 16), [0, 2, 5], [0, 6, 9]],
+        {},
+        by_sequence,
+    ),
+    "paged_attention": (
+        [(2, 4, 16), (3, 4, 2, 16), (3, 4, 2, 16), [[2, 0], [1, 0]], [7, 3]],
+        {},
+        by_pages,
+    ),
+    "sample": ([ROWS, (3,)], {"top_k": 1}, lambda logits, _: logits.argmax(-1)),
+    "selective_scan": ([ROWS, ROWS, (20, 4), (3, 4), (3, 4)], {}, scan),
+    "cross_entropy": ([ROWS, [2, -100, 19]], {}, losses),
+    "cross_entropy_with_gradient": (
+        [ROWS, [2, -100, 19], (3,)],
+        {},
+        lambda x, targets, d: (
+            losses(x, targets),
+            gradients_of(lambda x: losses(x, targets))(x, d),
+        ),
+    ),
+    "activation_backward": ([ROWS, ROWS], {"activation": "gelu"}, gradients_of(F.gelu)),
+    "gated_backward": ([ROWS] * 3, {"activation": "silu"}, gradients_of(BINARY["swiglu"])),
+    "softmax_backward": ([ROWS, ROWS], {}, lambda y, d: y * (d - (y * d).sum(-1, True))),
+    "rope_backward": (
+        [(5, 2, 8), (5, 4), (5, 4)],
+        {"interleaved": True},
+        lambda d, cos, sin: turn(d, cos, -sin),
+    ),
+    "rms_norm_backward": ([ROWS, ROW, ROWS], {}, gradients_of(lambda x, w: F.rms_norm(x, ROW, w))),
+    "layer_norm_backward": (
+        [ROWS, ROW, ROWS],
+        {},
+        gradients_of(lambda x, w, b: F.layer_norm(x, ROW, w, b), 1),
+    ),
+}
 MAPS = ["exp", "subtract", "softmax", "cumsum", "sum", "argmax", "transpose"]
 ROUNDS = 3
 
@@ -103,7 +190,8 @@ def assert_close(actual, expected):
 
 
 def test_every_operation_has_a_case():
-    tested = {*CASES, "quantize", "dequantize", "quantized_gemv"}
+    tested = {*CASES, "quantize", "dequantize", "quantized_gemv", "quantized_matmul"}
+    tested |= {"scaled_matmul", "route_tokens", "append_cache", "attention_backward"}
     headers = (iron._build.COMMAND.parents[1] / "include/iron/kernels").glob("*.h")
     lines = [line for header in headers for line in header.read_text().splitlines()]
     declared = {line.split()[2].split("(")[0] for line in lines if line.startswith("IRON_API void")}
@@ -147,6 +235,26 @@ def test_quantised_weights(device):
     torch.library.opcheck(torch.ops.iron.quantize.default, [weights], code)
     torch.library.opcheck(torch.ops.iron.dequantize.default, [codes, scales], code | {"size": 100})
     torch.library.opcheck(torch.ops.iron.quantized_gemv.default, [codes, scales, x], code)
+    torch.library.opcheck(torch.ops.iron.quantized_matmul.default, [codes, scales, weights], code)
+
+
+def test_the_operations_with_other_kinds_of_tensors_pass_opcheck(device):
+    def check(name, *inputs):
+        torch.library.opcheck(getattr(torch.ops.iron, name).default, inputs)
+
+    x, (q, k, v) = torch.randn(5, 32, device=device), torch.randn(3, 2, 4, 8, device=device)
+    check("scaled_matmul", x.to(torch.int8), x.to(torch.int8), x[:, 0], None)
+    check("route_tokens", x, 2)
+    check(
+        "append_cache",
+        k,
+        v,
+        torch.tensor([3, 0], device=device),
+        *torch.zeros(2, 2, 2, 4, 8, device=device),
+    )
+    check("attention_with_totals", q, k, v)
+    result, totals = ops.attention_with_totals(q, k, v)
+    check("attention_backward", q, k, v, result, q * 2, totals)
 
 
 def test_strides_broadcasting_and_work_in_place(device):
@@ -237,9 +345,9 @@ def test_numpy_gets_numpy():
 X = torch.ones(ROWS)
 
 
-def freed():
-    tensor = torch.ones(ROWS)
-    tensor.untyped_storage().resize_(0)
+def freed(kept=0, first_row=0):
+    tensor = torch.ones(first_row + 3, 20)[first_row:]
+    tensor.untyped_storage().resize_(kept * tensor.itemsize)
     return tensor
 
 
@@ -256,6 +364,8 @@ def freed():
         (lambda: ops.exp(X, out=np.frombuffer(bytes(240), "f4").reshape(ROWS)), "out is read-only"),
         (lambda: ops.exp(freed()), "exp: x has no memory of its own"),
         (lambda: ops.exp(X, out=freed()), "exp: out has no memory of its own"),
+        (lambda: ops.exp(freed(79, 1)), "exp: x reaches past its storage"),
+        (lambda: ops.exp(X, out=freed(0, 1)), "exp: out reaches past its storage"),
         (lambda: ops.matmul(X, X), "matmul: .*b"),
         (lambda: ops.matmul(X[0], X), "matmul: a needs 2 or more axes"),
         (lambda: ops.top_k(X, 21), "top_k: k is 21"),
@@ -286,8 +396,8 @@ def test_matmul_has_a_gradient(device, transposes, batches):
 
 def test_no_gradient_is_silently_wrong():
     x = torch.ones(ROWS, requires_grad=True)
-    with pytest.raises(NotImplementedError, match=r"iron\.ops\.exp has no gradient"):
-        ops.exp(x).sum().backward()
+    with pytest.raises(NotImplementedError, match=r"iron\.ops\.maximum has no gradient"):
+        ops.maximum(x, X).sum().backward()
     saved = torch.ones(ROWS)
     product = x * saved
     ops.exp(X, out=saved)

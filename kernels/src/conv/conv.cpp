@@ -43,7 +43,7 @@ void kernels::conv2d(const Queue& queue, const TensorView& x, const TensorView& 
 
 #ifndef IRON_KERNELS_LIBRARY
 
-#include "product_oracle.h"
+#include "products/oracle.h"
 
 static TestSetup conv_test(const Shape& image, const Shape& filter, const ConvOptions& options,
                            const TestBuffer& x, const TestBuffer& weights) {

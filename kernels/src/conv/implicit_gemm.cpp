@@ -20,15 +20,15 @@ enum class WindowPart : std::uint8_t {
 }  // namespace
 
 // The grid is tiles of positions, by tiles of a group's filters, by groups. A window is `runs` runs
-// of `run` elements, `runs_x` to a line.
+// of `run` elements. What each step divides by is a constant.
 IRON_KERNEL(conv_tiles, Tensor<T> x, Tensor<T> weights, Tensor<T> out, Scalar<u32> positions,
             Scalar<u32> x_height, Scalar<u32> x_width, Scalar<u32> out_height,
             Scalar<u32> out_width, Scalar<u32> groups, Scalar<u32> channels, Scalar<u32> filters,
-            Scalar<u32> filter_stride, Scalar<u32> runs, Scalar<u32> runs_x, Scalar<u32> run,
-            Scalar<u32> stride_y, Scalar<u32> stride_x, Scalar<u32> padding_y,
-            Scalar<u32> padding_x, Scalar<u32> dilation_y, Scalar<u32> dilation_x,
-            Scalar<u32> first_y, Scalar<u32> first_z, Constant<u32> tile_height,
-            Constant<u32> tile_width, Constant<u32> tile_depth, Constant<u32> window_part,
+            Scalar<u32> filter_stride, Scalar<u32> runs, Scalar<u32> run, Scalar<u32> stride_y,
+            Scalar<u32> stride_x, Scalar<u32> padding_y, Scalar<u32> padding_x,
+            Scalar<u32> dilation_y, Scalar<u32> dilation_x, Scalar<u32> first_y,
+            Scalar<u32> first_z, Constant<u32> tile_height, Constant<u32> tile_width,
+            Constant<u32> tile_depth, Constant<u32> window_part, Constant<u32> run_steps,
             Constant<u32> tap_length, Constant<u32> taps_in_line) {
   const unsigned height = tile_height.value_or(64);
   const unsigned width = tile_width.value_or(64);
@@ -58,10 +58,12 @@ IRON_KERNEL(conv_tiles, Tensor<T> x, Tensor<T> weights, Tensor<T> out, Scalar<u3
   };
 
   Tile<f32> sum({height, width});
-  const auto steps_in_run = max((run + (depth - 1)) / depth, 1);
-  for (const auto step : range(0, runs * steps_in_run)) {
-    const auto own_run = step / steps_in_run;
-    const auto first = (step - (own_run * steps_in_run)) * depth;
+  const unsigned across = taps_in_line.value_or(1);
+  const bool is_one_run = part == WindowPart::pixel || part == WindowPart::elements;
+  for (const auto step :
+       range(0, is_one_run ? (run + (depth - 1)) / depth : runs * run_steps.value_or(1))) {
+    const auto own_run = is_one_run ? Value<u32>() : step / run_steps.value_or(1);
+    const auto first = (step - (own_run * run_steps.value_or(1))) * depth;
     const auto place = first + column_indices(depth);
     const auto windows = [&] {
       if (part == WindowPart::pixel) {
@@ -69,10 +71,9 @@ IRON_KERNEL(conv_tiles, Tensor<T> x, Tensor<T> weights, Tensor<T> out, Scalar<u3
         return load(pixels(first_position, first), {height, depth});
       }
       if (part != WindowPart::elements)
-        return tap_of(own_run / runs_x, own_run % runs_x, place, place < run);
+        return tap_of(own_run / across, own_run % across, place, place < run);
       const auto tap = place / tap_length.value_or(1);
-      return tap_of(tap / taps_in_line.value_or(1), tap % taps_in_line.value_or(1),
-                    place % tap_length.value_or(1), place < run);
+      return tap_of(tap / across, tap % across, place % tap_length.value_or(1), place < run);
     };
     const View taps(weights[(group * filters * filter_stride) + (own_run * run)], filters, run,
                     filter_stride);
@@ -110,7 +111,8 @@ Constants conv_choices(const DeviceInfo& device, DType dt, const ConvSizes& size
   const std::size_t run = run_of(part, sizes);
   const ProductSizes product{sizes.groups, sizes.positions(), sizes.filters,
                              sizes.taps() * sizes.channels};
-  Constants choices = product_choices(device, dt, product);
+  Constants choices = product_choices(
+      device, dt, product, part == WindowPart::pixel ? TileKind::upright : TileKind::gathered);
   // A step ends with its run, so one that is too deep is mostly padding.
   std::size_t depth = choices["tile_depth"];
   if (is_cpu(device)) {
@@ -137,10 +139,13 @@ void add_implicit_gemm(Plan& plan, const DeviceInfo& device, const ConvSizes& si
                                  ? pad_rows(plan, "weights", "padded_weights", filter_size)
                                  : StoredRows{"weights", filter_size};
   const Constants choices = conv_choices(device, dt, sizes, part);
-  Constants constants = tile_constants(choices);
+  Constants constants = tile_sides(choices);
   constants.set("window_part", static_cast<unsigned>(part));
   constants.set("tap_length", by_elements ? std::max<std::size_t>(sizes.channels, 1) : 1);
-  constants.set("taps_in_line", by_elements ? x.taps : 1);
+  constants.set("taps_in_line", part == WindowPart::line ? 1 : x.taps);
+  const bool has_runs = part == WindowPart::tap || part == WindowPart::line;
+  constants.set("run_steps",
+                has_runs ? std::max<std::size_t>(ceil_div(run, choices["tile_depth"]), 1) : 1);
 
   const std::size_t tiles_down = ceil_div(sizes.positions(), choices["tile_height"]);
   const std::size_t tiles_across = ceil_div(sizes.filters, choices["tile_width"]);
@@ -161,7 +166,6 @@ void add_implicit_gemm(Plan& plan, const DeviceInfo& device, const ConvSizes& si
                    sizes.filters,
                    weights.stride,
                    run == 0 ? 0 : filter_size / run,
-                   part == WindowPart::tap ? x.taps : 1,
                    run,
                    y.stride,
                    x.stride,

@@ -72,6 +72,11 @@ void Plan::launch(const Kernel& kernel, const Grid& grid, std::initializer_list<
   launches_.push_back({kernel, grid, arguments, constants});
 }
 
+Plan::Binding Plan::if_declared(const char* name) const {
+  const bool exists = std::ranges::find(operands_, name, &Operand::name) != operands_.end();
+  return exists ? Binding(name) : Binding();
+}
+
 Layout Plan::stored_layout(std::string_view name) const {
   Layout layout = Layout::packed(operand(name).shape);
   const auto found = std::ranges::find(layouts_.strided, name, &Layouts::Strided::name);
@@ -114,6 +119,12 @@ std::string Plan::read_in_place(std::string_view input) {
     if (twin.is_written() && !is_staged(twin.name) && !is_staged(input)) return twin.name;
   }
   return "";
+}
+
+bool Plan::keep_apart(std::string_view name, std::string_view other) {
+  return std::erase_if(layouts_.pairs, [&](const Layouts::Pair& pair) {
+           return pair.name == name && pair.other == other && pair.overlap == Overlap::interleaved;
+         }) > 0;
 }
 
 Plan Plan::without_launches() const {

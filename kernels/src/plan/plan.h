@@ -89,6 +89,9 @@ class Plan {
               const Constants& constants = {});
   void add(Launch launch) { launches_.push_back(std::move(launch)); }
 
+  /// Return the binding of an operand that a call may leave out
+  Binding if_declared(const char* name) const;
+
   /// Say that the kernels can follow a tensor's strides, if those suit. Return the layout that they
   /// will see.
   Layout take_as_stored(std::string_view name, bool (*suits)(const Layout&) = nullptr);
@@ -99,6 +102,10 @@ class Plan {
   /// Allow that with no copy. Return the output from which the kernels must then read it, or else
   /// "". Call it once the outputs and this input have been taken as stored.
   std::string read_in_place(std::string_view input);
+
+  /// Return whether two tensors lie between each other's elements. If so, neither is copied for
+  /// that, and no launch may take both.
+  bool keep_apart(std::string_view name, std::string_view other);
 
   /// Whether the kernels will see a packed copy of a tensor
   bool is_staged(std::string_view name) const;

@@ -26,6 +26,16 @@ CompiledPlan::Operand declare(const Plan::Operand& operand, CompiledPlan& compil
       operand.role == Plan::Role::counters ? Contents::zeros : Contents::garbage);
 }
 
+// A decoder's calls follow one another as a plan's launches do, so even a first launch may start
+// early, and wait. That keeps its loads behind its stores, which would slow a call that writes
+// much.
+bool starts_early(const Plan& plan) {
+  std::size_t written = 0;
+  for (const Plan::Operand& operand : plan.operands())
+    written += operand.role == Plan::Role::output ? operand.shape.volume() : 0;
+  return written <= std::size_t{1} << 18;
+}
+
 std::string specialisation_of(const Plan::Launch& launch) {
   std::string text = to_string(launch.grid.group_size()) + (launch.grid.is_exact() ? "!" : "");
   for (const auto& [name, value] : launch.constants.entries())
@@ -82,6 +92,7 @@ class Dispatcher {
     std::vector<CompiledPlan::Operand> operands;
     for (const Plan::Operand& operand : plan.operands())
       operands.push_back(declare(operand, compiled));
+    const bool is_early = starts_early(plan);
     for (std::size_t index = 0; const Plan::Launch& launch : plan.launches()) {
       std::vector<CompiledPlan::Binding> bindings;
       for (const auto& [name, first, number] : launch.arguments) {
@@ -92,7 +103,8 @@ class Dispatcher {
         }
       }
       const detail::PlanRole role = detail::role_in_plan(index++, plan.launches().size());
-      compiled.add_launch(kernel_for(launch, role), launch.grid, bindings);
+      compiled.add_launch(kernel_for(launch, is_early ? detail::PlanRole::later : role),
+                          launch.grid, bindings);
     }
     return compiled;
   }

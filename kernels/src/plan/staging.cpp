@@ -4,11 +4,11 @@
 
 namespace iron::kernels {
 
-IRON_KERNEL_T(strided_copy, (f32, f16, bf16, i32, u32, i64), Tensor<T> x, Tensor<T> out,
-              Scalar<u32> n0, Scalar<u32> n1, Scalar<u32> n2, Scalar<u32> n3, Scalar<i64> x_first,
-              Scalar<i64> x0, Scalar<i64> x1, Scalar<i64> x2, Scalar<i64> x3, Scalar<i64> out_first,
-              Scalar<i64> out0, Scalar<i64> out1, Scalar<i64> out2, Scalar<i64> out3,
-              Constant<u64> walk_shape) {
+IRON_KERNEL_T(strided_copy, (f32, f16, bf16, i32, u32, i64, i8, f8e4m3, f8e5m2), Tensor<T> x,
+              Tensor<T> out, Scalar<u32> n0, Scalar<u32> n1, Scalar<u32> n2, Scalar<u32> n3,
+              Scalar<i64> x_first, Scalar<i64> x0, Scalar<i64> x1, Scalar<i64> x2, Scalar<i64> x3,
+              Scalar<i64> out_first, Scalar<i64> out0, Scalar<i64> out1, Scalar<i64> out2,
+              Scalar<i64> out3, Constant<u64> walk_shape) {
   walk(walk_shape, {&n0, &n1, &n2, &n3},
        {{x_first, {&x0, &x1, &x2, &x3}}, {out_first, {&out0, &out1, &out2, &out3}}},
        [&](const std::vector<WalkPlace>& at) { write_at(out, at[1], read_at(x, at[0])); });

@@ -63,7 +63,8 @@ std::vector<WalkAxis> take_extra_axes(std::vector<WalkAxis>& axes) {
 WalkShape choose_walk(const DeviceInfo& device, DType dtype, const std::vector<WalkAxis>& axes) {
   const WalkAxis& row = axes.front();
   // A CPU's vectors span neighbouring threads.
-  const std::size_t run = is_cpu(device) ? 1 : std::gcd(row.size, std::size_t{widest_run(dtype)});
+  const std::size_t run =
+      is_cpu(device) ? 1 : std::gcd(row.size, std::min<std::size_t>(widest_run(dtype), 8));
   WalkShape shape;
   shape.runs_in_span = is_cpu(device) ? 128 : static_cast<std::uint8_t>(widest_run(dtype) / run);
   shape.threads =

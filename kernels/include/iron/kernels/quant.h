@@ -41,4 +41,13 @@ IRON_API void dequantize(const Queue& queue, const TensorView& codes, const Tens
 IRON_API void quantized_gemv(const Queue& queue, const TensorView& codes, const TensorView& scales,
                              const TensorView& x, const TensorView& out, QuantFormat format = {});
 
+/// Multiply `x`, of shape (..., n), by the transpose of quantised weights of shape (rows, n), into
+/// `out`, of shape (..., rows)
+///
+/// `x` and `out` have the dtype of `scales`. Sums are kept in f32. One row of `x` goes to
+/// `quantized_gemv`. For more, each weight is rounded to that dtype, as by `dequantize`.
+IRON_API void quantized_matmul(const Queue& queue, const TensorView& codes,
+                               const TensorView& scales, const TensorView& x, const TensorView& out,
+                               QuantFormat format = {});
+
 }  // namespace iron::kernels

@@ -21,4 +21,9 @@ IRON_API void rope(const Queue& queue, const TensorView& x, const TensorView& co
                    const TensorView& sin, const TensorView& out,
                    RopePairs pairing = RopePairs::halves);
 
+/// Turn each pair back, which gives the gradient of `rope` from that of its result
+IRON_API void rope_backward(const Queue& queue, const TensorView& d_out, const TensorView& cos,
+                            const TensorView& sin, const TensorView& d_x,
+                            RopePairs pairing = RopePairs::halves);
+
 }  // namespace iron::kernels

@@ -12,4 +12,8 @@ namespace iron::kernels {
 /// NaNs.
 IRON_API void softmax(const Queue& queue, const TensorView& x, const TensorView& out);
 
+/// Write the gradient of `softmax`, given its result and the gradient of that
+IRON_API void softmax_backward(const Queue& queue, const TensorView& out, const TensorView& d_out,
+                               const TensorView& d_x);
+
 }  // namespace iron::kernels

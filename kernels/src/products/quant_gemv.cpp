@@ -1,6 +1,6 @@
 // A quantised matrix times a vector.
-#include "matvec.h"
 #include "plan/run.h"
+#include "products/matvec.h"
 #include "quant_codes.h"
 
 using namespace iron;
@@ -64,9 +64,11 @@ IRON_KERNEL(quantized_gemv_rows, Tensor<u32> codes, Tensor<T> scales, Tensor<T> 
             Scalar<u32> rows, Scalar<u32> n, Constant<u32> bits, Constant<u32> block,
             Constant<u32> per_group) {
   const auto sums_of = bits.value_or(4) == 4 ? row_sums<4, T> : row_sums<8, T>;
-  store_row_sums(
-      out, rows,
-      sums_of(codes, scales, x, group_rows(rows, per_group.value_or(4)), n, block.value_or(64)));
+  const unsigned own_rows = per_group.value_or(4);
+  const auto total_of = add_across_group(
+      sums_of(codes, scales, x, group_rows(rows, own_rows), n, block.value_or(64)));
+  store_rows(out, rows, own_rows,
+             [&](const Value<u32>& own, const Value<u32>& /*row*/) { return total_of(own); });
 }
 
 namespace {
@@ -87,17 +89,23 @@ Plan quantized_gemv_plan(const DeviceInfo& device, DType dt, std::size_t rows, s
   plan.input("scales", format.scales_shape({rows, n}), dt);
   plan.input("x", n, dt);
   plan.output("out", rows, dt);
-  if (rows == 0) return plan;
+  if (rows > 0) add_quantized_gemv(plan, device, format);
+  return plan;
+}
+
+}  // namespace
+
+void kernels::add_quantized_gemv(Plan& plan, const DeviceInfo& device, QuantFormat format) {
+  const DType dt = plan.operand("x").dtype;
+  const std::size_t rows = plan.operand("out").shape.volume();
+  const std::size_t n = plan.operand("x").shape.volume();
   const Constants choices = quantized_gemv_choices(device, n, format);
   plan.launch(
       quantized_gemv_rows::kernel_ir_for(dt),
       Grid::groups(ceil_div(rows, choices["per_group"]), choices["group"]),
       {"codes", "scales", "x", "out", rows, n},
       {{"bits", format.bits}, {"block", format.block}, {"per_group", choices["per_group"]}});
-  return plan;
 }
-
-}  // namespace
 
 void kernels::quantized_gemv(const Queue& queue, const TensorView& codes, const TensorView& scales,
                              const TensorView& x, const TensorView& out, QuantFormat format) {

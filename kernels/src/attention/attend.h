@@ -1,10 +1,11 @@
-// What attention over whole sequences and from single tokens share.
+// The steps that attention's kernels share: scoring, and a softmax that takes a tile at a time.
 #pragma once
 
 #include <limits>
+#include <numbers>
 #include <optional>
 
-#include "plan/plan.h"
+#include "attention/keys.h"
 
 namespace iron::kernels {
 
@@ -19,9 +20,9 @@ class Queries {
     if (!in_pieces) held_.emplace(load(view(row, 0), tile));
   }
 
-  Tile<f32> scores(const View<T>& keys, const Value<u32>& first, unsigned count) const {
+  Tile<f32> scores(const RowLoader<T>& keys, unsigned count) const {
     const auto keys_from = [&](const Value<u32>& column) {
-      return transpose(load(keys(first, column), {count, tile_.columns}));
+      return transpose(keys(column, tile_.columns));
     };
     if (held_) return dot(*held_, keys_from(0));
     Tile<f32> sum({tile_.rows, count});
@@ -38,6 +39,11 @@ class Queries {
   std::optional<Tile<T>> held_;
 };
 
+/// Return `tanh(factor * scores)`. A GPU's own tanh is too coarse to multiply by a cap.
+inline Tile<f32> soft_capped(const Tile<f32>& scores, const Value<f32>& factor) {
+  return 1.0f - (2.0f / (exp2(scores * (factor * (2 * std::numbers::log2e_v<float>))) + 1.0f));
+}
+
 /// For each row, the mean of the values seen so far, weighted by `exp2(factor * score)`
 class SoftmaxMean {
  public:
@@ -48,18 +54,28 @@ class SoftmaxMean {
         peak_({shape.rows, 1}, std::numeric_limits<float>::lowest()),
         total_({shape.rows, 1}) {}
 
+  /// Start with a value of zero, whose weight is `exp(sinks)`
+  void start_with(const Tile<f32>& sinks) {
+    const auto power = sinks * std::numbers::log2e_v<float>;
+    peak_ = iron::max(peak_, power);
+    total_ = exp2(power - peak_);
+  }
+
   template <DType T>
-  void add(const Tile<f32>& scores, const Corner<T>& values) {
+  void add(const Tile<f32>& scores, const RowLoader<T>& values, const Value<u32>& column) {
     const auto peak = iron::max(peak_, row_max(scores) * factor_);
     const auto weights = exp2(fma(scores, factor_, -peak));
     const auto decay = exp2(peak_ - peak);
     total_ = (total_ * decay) + row_sum(weights);
-    sum_ = (sum_ * decay) + dot(cast<T>(weights), load(values, {scores.columns(), sum_.columns()}));
+    sum_ = (sum_ * decay) + dot(cast<T>(weights), values(column, sum_.columns()));
     peak_ = peak;
   }
 
   /// Return the means, or zeros for a row that has no weight
   Tile<f32> mean() const { return sum_ * select(total_ == 0.0f, 0.0f, 1.0f / total_); }
+
+  /// Return the base-2 logarithm of what the weights add up to
+  Tile<f32> log2_total() const { return peak_ + log2(total_); }
 
   /// Return what the weights add up to, once each is divided by `exp2(peak())`
   const Tile<f32>& total() const { return total_; }
@@ -71,50 +87,5 @@ class SoftmaxMean {
   Tile<f32> peak_;
   Tile<f32> total_;
 };
-
-/// The sizes of an attention. The heads of all sequences are counted together.
-struct AttentionSizes {
-  std::size_t key_heads;
-  std::size_t sharing;  ///< Heads of queries for each head of keys
-  std::size_t queries;
-  std::size_t keys;
-  std::size_t size;
-  std::size_t value_size;
-
-  std::size_t heads() const { return key_heads * sharing; }
-};
-
-struct AttentionCall {
-  AttentionSizes sizes;
-  float factor;  ///< What turns a score into a power of two
-  Plan plan;     ///< With `q`, `k`, `v` and `out`, and no launch yet
-
-  std::size_t results() const { return sizes.heads() * sizes.queries * sizes.value_size; }
-};
-
-/// Check the arguments against each other. `q` has no axis of queries if there is `one_token`.
-AttentionCall open_attention(const Layouts& layouts, DType dt, const Shape& q, const Shape& k,
-                             const Shape& v, float scale, bool one_token);
-
-/// The strides of a tensor of (..., heads, rows, size)
-struct HeadStrides {
-  std::size_t sequence;
-  std::size_t head;
-  std::size_t row;
-  bool is_packed;
-};
-
-/// Return them for a plan's tensor, as its kernels will see it
-HeadStrides take_heads(Plan& plan, const char* name);
-
-/// Return the scale that was given, or the default for this `q`
-float scale_or_default(std::optional<float> scale, const Shape& q);
-
-/// Return the columns of the tile that holds a head of this size, or one piece of it
-std::size_t head_tile(const DeviceInfo& device, DType dt, std::size_t size);
-
-/// Whether a GPU's shared memory holds the queries, their weights, and two steps' keys and values
-bool tiles_fit(const DeviceInfo& device, DType dt, TileShape scores, std::size_t depth,
-               std::size_t width);
 
 }  // namespace iron::kernels

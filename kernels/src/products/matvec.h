@@ -24,9 +24,9 @@ inline PerRow<u32> group_rows(const Value<u32>& rows, unsigned per_group) {
   return numbers;
 }
 
-/// Add up each row's sums across the group, and store them. The rows number a power of two to 32.
-template <DType T>
-void store_row_sums(const Array<T>& out, const Value<u32>& rows, PerRow<f32> sums) {
+/// Add up each row's sums across the group, and return a function that gives one row's total. The
+/// rows number a power of two to 32.
+inline auto add_across_group(PerRow<f32> sums) {
   const auto per_group = static_cast<unsigned>(sums.size());
   // Lanes swap half of their rows at each step, so a row costs about one shuffle and not five.
   for (unsigned half = per_group / 2; half > 0; half /= 2) {
@@ -42,12 +42,21 @@ void store_row_sums(const Array<T>& out, const Value<u32>& rows, PerRow<f32> sum
   const auto partial = shared<f32>(std::size_t{simd_size} * per_group);
   store(partial[(simd_id() * per_group) + lane_id()], sums[0], lane_id() < per_group);
   barrier();
-  const auto row = (group_id() * per_group) + local_id();
-  IRON_IF((local_id() < per_group) & (row < rows)) {
+  return [=](const Value<u32>& row) {
     Value<f32> total;
     for (const auto simd : range(0, group_size() / simd_size))
-      total += load(partial[(simd * per_group) + local_id()]);
-    store(out[row], cast<T>(total));
+      total += load(partial[(simd * per_group) + row]);
+    return total;
+  };
+}
+
+/// Have a thread store `result(its row in the group, that row)` for each of the group's rows
+template <DType T, class Result>
+void store_rows(const Array<T>& out, const Value<u32>& rows, unsigned per_group,
+                const Result& result) {
+  const auto row = (group_id() * per_group) + local_id();
+  IRON_IF((local_id() < per_group) & (row < rows)) {
+    store(out[row], cast<T>(result(local_id(), row)));
   }
 }
 

@@ -1,7 +1,7 @@
 // What the tests of attention expect.
 #pragma once
 
-#include "attend.h"
+#include "attention/call.h"
 #include "oracles.h"
 #include "plan/setups.h"
 

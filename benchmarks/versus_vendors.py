@@ -11,7 +11,7 @@ from pathlib import Path
 
 from vendors import workers
 from vendors.plot import plot
-from vendors.results import table
+from vendors.results import print_problems, table
 from vendors.rows import ROWS
 from vendors.tile_launch import tile_kernels
 
@@ -36,9 +36,7 @@ def main() -> int:
 
     machine = next((result.machine for result in results if result.machine), "")
     print(f"{machine}\n\n{table(results)}")
-    for result in results:
-        for problem in result.problems:
-            print(f"\n{result.target.name}, {result.target.work}: {problem}", file=sys.stderr)
+    print_problems(results)
     if options.plot:
         options.plot.write_text(plot(results, machine))
     return 0 if all(result.passed for result in results) else 1

@@ -1,5 +1,6 @@
 """Checking and timing the sides of one row."""
 
+import itertools
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from vendors.results import Result, Target
 ROUNDS = 5
 LAUNCHES = 12  # Of each side in a round
 FLUSH_BYTES = 256 << 20  # Five times an H100's L2
-HEAD_START_CYCLES = 300_000  # For each launch: about 150 µs, more than any side takes to queue one
+HEAD_START_CYCLES = 500_000  # For each launch: about 250 µs, more than any side takes to queue one
 
 ONE_ROUNDING = 2**-7  # One step of bf16, as a share of the value
 
@@ -30,6 +31,9 @@ class Contest:
     other_work: dict[str, tuple[Launch, float]] = field(default_factory=dict)
     # What a side has written, where that is more than its launch returns.
     outputs: dict[str, Launch] = field(default_factory=dict)
+    slowness: int = (
+        1  # How many times the usual a side may take to queue its launches, as autograd does
+    )
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,12 @@ def compiled(function: Callable[..., torch.Tensor], *tensors: torch.Tensor) -> L
     return lambda: made(*tensors)
 
 
+def tuned_alone(launch: Launch) -> Launch:
+    """Skip the call that warms it up, for a side that tunes itself and so needs the GPU alone."""
+    calls = itertools.count()
+    return lambda: launch() if next(calls) else torch.empty(0)
+
+
 def error_of(got: torch.Tensor, want: torch.Tensor) -> float:
     """Return the worst error, as a share of its element or, if that is less, of its row's RMS."""
     want = torch.atleast_1d(want)
@@ -90,10 +100,12 @@ def warm_up(contest: Contest, result: Result) -> dict[str, list[Launch]]:
     return ready
 
 
-def _round(launches: list[Launch], count: int, flush: torch.Tensor) -> list[float]:
+def _round(
+    launches: list[Launch], count: int, flush: torch.Tensor, slowness: int = 1
+) -> list[float]:
     """Return the median µs of each. They take turns, in an order that rotates."""
     # With the GPU held back while the host queues everything, no time includes Python's.
-    torch.cuda._sleep(HEAD_START_CYCLES * count * len(launches))
+    torch.cuda._sleep(HEAD_START_CYCLES * slowness * count * len(launches))
     spans: list[list[Any]] = [[] for _ in launches]
     for turn in range(count):
         for step in range(len(launches)):
@@ -113,14 +125,19 @@ def measure(contest: Contest, ready: dict[str, list[Launch]], result: Result) ->
     flush = torch.empty(FLUSH_BYTES // 4, dtype=torch.int32, device="cuda")
     chosen = {}
     for side, launches in ready.items():
-        times = _round(launches, 7, flush)
+        for launch in launches:
+            launch()
+        times = _round(launches, 7, flush) if len(launches) > 1 else [0.0]
         chosen[side] = launches[times.index(min(times))]
-    rounds = [_round(list(chosen.values()), LAUNCHES, flush) for _ in range(ROUNDS)]
+    rounds = [
+        _round(list(chosen.values()), LAUNCHES, flush, contest.slowness) for _ in range(ROUNDS)
+    ]
 
     want = contest.reference()
     for place, (side, launch) in enumerate(chosen.items()):
         reference, share = contest.other_work.get(side, (lambda: want, 1.0))
-        launch().fill_(float("nan"))
+        poisoned = launch()
+        poisoned.fill_(float("nan") if poisoned.is_floating_point() else 1)
         got = launch()
         error = error_of(contest.outputs[side]() if side in contest.outputs else got, reference())
         if error <= contest.tolerance:

@@ -1,6 +1,7 @@
 """What a row must reach, what it did, and the table of both."""
 
 import statistics
+import sys
 from dataclasses import dataclass, field
 
 IRON = "Iron"
@@ -59,7 +60,6 @@ def table(results: list[Result]) -> str:
         return f"**{text}**" if side == result.peer else text
 
     lines = [["Bench", "Work", *sides, "Ratio", "Floor"]]
-    lines.append(["---"] * len(lines[0]))
     for result in results:
         target = result.target
         lines.append(
@@ -71,4 +71,16 @@ def table(results: list[Result]) -> str:
                 f"{target.floor:.2f}",
             ]
         )
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return markdown(lines)
+
+
+def markdown(lines: list[list[str]]) -> str:
+    """Return a table whose first line is its headings."""
+    ruled = [lines[0], ["---"] * len(lines[0]), *lines[1:]]
+    return "\n".join(f"| {' | '.join(line)} |" for line in ruled)
+
+
+def print_problems(results: list[Result]) -> None:
+    for result in results:
+        for problem in result.problems:
+            print(f"\n{result.target.name}, {result.target.work}: {problem}", file=sys.stderr)

@@ -4,7 +4,7 @@ from functools import partial
 
 import torch
 
-from vendors import matrix, streaming, written
+from vendors import matrix, serving, streaming, training, written
 from vendors.contest import Row
 from vendors.results import PLAIN, Target
 
@@ -87,5 +87,60 @@ ROWS = [
             partial(written.long_softmax, 4096, n),
         )
         for n in (50257, 128256)
+    ),
+    *(
+        Row(
+            Target("serving/fp8", f"4096³, scales by {scaling}", 0.9),
+            partial(serving.scaled_gemm, 4096, scaling),
+        )
+        for scaling in ("tensor", "row", "block")
+    ),
+    Row(Target("serving/int8", "4096³", 1.0), partial(serving.int8_gemm, 4096)),
+    *(
+        Row(
+            Target("serving/int4", f"{m} × 14336 × 4096, blocks of {block}", floor),
+            partial(serving.int4_gemm, m, 14336, 4096, block),
+        )
+        for m, floor in ((16, 1.7), (256, 0.8))
+        for block in (64, 128)
+    ),
+    *(
+        Row(
+            Target("serving/grouped", f"{experts} experts, {slots} × {n} × {k}", 0.95),
+            partial(serving.grouped_gemm, experts, slots, n, k),
+        )
+        for experts, slots, n, k in ((8, 8192, 14336, 4096), (128, 32768, 1536, 2048))
+    ),
+    *(
+        Row(
+            Target("serving/paged_decode", f"{batch} × {keys} keys, heads of {size}", 0.9, PLAIN),
+            partial(serving.paged_decode, batch, keys, size),
+        )
+        for batch, keys, size in ((32, 4096, 128), (4, 2048, 64))
+    ),
+    Row(
+        Target("serving/llama", "A token of Llama-3.2-1B, 1024 keys", 1.05),
+        partial(serving.llama_token, 1024),
+    ),
+    *(
+        Row(
+            Target(
+                "training/attention", f"4 × 32 × 4096 × 128, {'causal' if causal else 'full'}", 0.85
+            ),
+            partial(training.attention_backward, 4, 32, 4096, 128, causal),
+        )
+        for causal in (False, True)
+    ),
+    *(
+        Row(
+            Target(f"training/{name}", f"{rows} × {n}", 1.0, "compiled"),
+            partial(training.norm_backward, name, rows, n),
+        )
+        for name in ("rms_norm", "layer_norm")
+        for rows, n in ((16384, 4096), (32768, 768))
+    ),
+    Row(
+        Target("training/cross_entropy", "4096 × 128256", 1.0),
+        partial(training.cross_entropy, 4096, 128256),
     ),
 ]

@@ -1,4 +1,4 @@
-"""A process for each row: all compile at once, and a fault or a hang loses only its own row."""
+"""Rows in processes, which all compile at once. A fault or a hang loses only its own process's."""
 
 import multiprocessing
 import sys
@@ -9,11 +9,11 @@ from multiprocessing.connection import Connection
 import torch
 import triton
 
-from vendors.contest import Row, measure, warm_up
+from vendors.contest import Contest, Launch, Row, measure, warm_up
 from vendors.results import Result
 
 COMPILE_SECONDS = 180
-MEASURE_SECONDS = 20
+MEASURE_SECONDS = 60
 
 
 def _machine() -> str:
@@ -23,35 +23,45 @@ def _machine() -> str:
     )
 
 
-def _work(row: Row, parent: Connection) -> None:
-    """Send None once compiled, and when asked, the result. A failure sends the result at once."""
-    result = Result(row.target)
+def _prepare(row: Row, result: Result) -> tuple[Contest, dict[str, list[Launch]]] | None:
     try:
         result.machine = _machine()
-        torch.set_default_device("cuda")
         torch.manual_seed(0)
-        contest = row.make()
-        torch.set_default_device(None)  # While one is set, every call goes through Python.
-        ready = warm_up(contest, result)
-        torch.cuda.empty_cache()
-        parent.send(None)
-        parent.recv()
-        measure(contest, ready, result)
-        torch.cuda.empty_cache()
+        with torch.device("cuda"):  # While one is set, every call goes through Python.
+            contest = row.make()
+        return contest, warm_up(contest, result)
     except Exception:
         result.problems.append(traceback.format_exc(limit=-2))
-    parent.send(result)
+        return None
+    finally:
+        torch.cuda.empty_cache()
+
+
+def _work(rows: list[Row], parent: Connection) -> None:
+    """Send None once compiled, and then each row's result when asked."""
+    results = [Result(row.target) for row in rows]
+    prepared = [_prepare(row, result) for row, result in zip(rows, results, strict=True)]
+    parent.send(None)
+    for result in results:
+        parent.recv()
+        try:
+            if ready := prepared.pop(0):
+                measure(*ready, result)
+            torch.cuda.empty_cache()
+        except Exception:
+            result.problems.append(traceback.format_exc(limit=-2))
+        parent.send(result)
     parent.poll(None)  # Closing a context would disturb the next row's times.
 
 
 class _Worker:
-    def __init__(self, row: Row) -> None:
+    def __init__(self, rows: list[Row]) -> None:
         # A fork saves importing PyTorch again, and is safe since the parent never touches CUDA.
         context = multiprocessing.get_context("fork")
-        self.row = row
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_work, args=(row, theirs))
+        self.process = context.Process(target=_work, args=(rows, theirs))
         self.process.start()
+        self.problem = ""
         theirs.close()
 
     def receive(self, seconds: float) -> Result | None:
@@ -59,28 +69,32 @@ class _Worker:
             if self.pipe.poll(max(seconds, 0)):
                 answer: Result | None = self.pipe.recv()
                 return answer
-            problem = "it ran out of time"
+            self.problem = "it ran out of time"
         except (EOFError, OSError):
-            problem = "its process died"
+            self.problem = "its process died"
         self.process.kill()
         self.process.join()
-        return Result(self.row.target, problems=[problem])
+        return None
 
-    def measure(self) -> Result:
+    def measure(self, row: Row) -> Result:
         if self.process.is_alive():
             self.pipe.send(None)
-        return self.receive(MEASURE_SECONDS) or Result(self.row.target)
+        result = None if self.problem else self.receive(MEASURE_SECONDS)
+        return result or Result(row.target, problems=[self.problem])
 
 
-def run(rows: list[Row]) -> list[Result]:
+def run(rows: list[Row], processes: int | None = None) -> list[Result]:
+    """By default each row has a process of its own."""
     start = time.monotonic()
-    workers = [_Worker(row) for row in rows]
+    count = min(processes or len(rows), len(rows))
+    workers = [_Worker(rows[first::count]) for first in range(count)]
     try:
-        early = [each.receive(start + COMPILE_SECONDS - time.monotonic()) for each in workers]
+        for worker in workers:
+            worker.receive(start + COMPILE_SECONDS - time.monotonic())
         print(f"Compiled in {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
         results = []
-        for worker, failure in zip(workers, early, strict=True):
-            result = failure or worker.measure()
+        for place, row in enumerate(rows):
+            result = workers[place % count].measure(row)
             ratio = "failed" if result.ratio is None else f"{result.ratio:.3f}"
             print(f"{result.target.name}: {ratio}", file=sys.stderr, flush=True)
             results.append(result)

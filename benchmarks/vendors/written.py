@@ -179,13 +179,13 @@ def long_softmax(rows: int, n: int) -> Contest:
     )
 
 
-def _gradients(
-    q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, d_out: torch.Tensor
+def head_gradients(
+    q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, d_out: torch.Tensor, causal: bool = True
 ) -> torch.Tensor:
     """Return one head's dq, dk and dv in f32, side by side."""
     inputs = [each.detach().float().requires_grad_() for each in (q, k, v)]
     with sdpa_kernel(SDPBackend.MATH):
-        out = functional.scaled_dot_product_attention(*inputs, is_causal=True)
+        out = functional.scaled_dot_product_attention(*inputs, is_causal=causal)
     return torch.cat(torch.autograd.grad(out, inputs, d_out.float()), -1)
 
 
@@ -233,7 +233,7 @@ def attention_backward(heads: int, n: int, width: int) -> Contest:
     return Contest(
         {"cuDNN": by_cudnn, IRON: by_iron},
         lambda: torch.stack(
-            [_gradients(*each) for each in zip(q[0], k[0], v[0], d_out[0], strict=True)]
+            [head_gradients(*each) for each in zip(q[0], k[0], v[0], d_out[0], strict=True)]
         ),
         GRADIENT_TOLERANCE,
         outputs={"cuDNN": lambda: torch.cat(theirs, -1), IRON: lambda: torch.cat([dq, dk, dv], -1)},

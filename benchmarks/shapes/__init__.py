@@ -1,0 +1,1 @@
+"""The library on the shapes of real models, which a seed draws."""

@@ -10,7 +10,7 @@ IRON = $(abspath $(BUILD))/bin/iron
 CONFIGURE = cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING \
   -DCMAKE_CXX_COMPILER_LAUNCHER="$$(command -v ccache)" $(CMAKE_FLAGS)
 
-.PHONY: all setup configure demo test install package bench lint format sanitize sanitize-threads fuzz
+.PHONY: all setup configure demo test install package compare-with-apple bench lint format sanitize sanitize-threads fuzz
 
 all: configure
 	cmake --build "$(BUILD)" --target iron-cli iron-llvm-programs iron-kernels iron-completions
@@ -45,6 +45,10 @@ package: all
 	cpack --config "$(BUILD)/CPackConfig.cmake" -B "$(BUILD)/packages"
 	rm -rf "$(BUILD)/wheel" && cmake --install "$(BUILD)" --strip --prefix "$(BUILD)/wheel" >/dev/null
 	scripts/build-wheel "$(PYTHON)" "$(BUILD)/wheel" "$(BUILD)/packages"
+
+compare-with-apple: all
+	IRON_PREFIX="$(abspath $(BUILD))" PYTHONPATH=tests/cli/metal pytest -q -p against_apple -p no:cacheprovider \
+	  tests/cli/metal -k "not cuda and not cpu and not against_apple"
 
 bench: all
 	@scripts/install-packages bench

@@ -46,6 +46,30 @@ def kernels(folder: Path, size: int) -> Job:
     return Job(["check", f"{size}.metal"])
 
 
+def long_kernel(step: str, device: str, folder: Path, size: int) -> Job:
+    text = f"""#include <metal_stdlib>
+using namespace metal;
+uint product(uint a, uint b) {{ return ulong(a) * b % 2013265921; }}
+float group_max(float value, threadgroup float* best, uint t) {{
+  value = simd_max(value);
+  if (t % 32 == 0) best[t / 32] = value;
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+  for (uint i = 0; i < 2; ++i) value = max(value, best[i]);
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+  return value;
+}}
+kernel void k(device uint* x, uint t [[thread_position_in_grid]]) {{
+  threadgroup float best[2];
+  uint v = x[t];
+  {"".join(map(step.format, range(size)))}
+  x[t] = v;
+}}"""
+    name = f"long{size}.metal"
+    (folder / name).write_text(text)
+    launch = ["--groups", "1", "--group-size", "64", "--buffer", "x=zeros:u32:1024"]
+    return Job(["run", name, "k", *launch, "--device", device])
+
+
 def events(command: list[str], folder: Path, size: int) -> Job:
     write_stream(folder / f"{size}.jsonl", size, size // 100)
     return Job([word.format(size) for word in command])
@@ -53,6 +77,14 @@ def events(command: list[str], folder: Path, size: int) -> Job:
 
 ROWS: list[tuple[str, int, Work]] = [
     ("Kernels of a Metal file, checked", 1_000, kernels),
+    *(
+        (f"{name}, run on {device}", size, functools.partial(long_kernel, step, device))
+        for name, size, step in (
+            ("Modular products", 1_200, "v = product(v + {0}, x[64 + {0} % 960]);\n"),
+            ("Reductions of a group", 100, "v = group_max(v ^ {0}, best, t);\n"),
+        )
+        for device in ("sim", "cpu")
+    ),
     ("Tests, run", 2_000, tests),
     *(
         (f"Steps of a kernel, as {target}", 2_000, functools.partial(ops, "long_chain", target))

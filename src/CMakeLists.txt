@@ -49,9 +49,9 @@ iron_component(cli iron_report iron_bundle iron_requests)
 # Darwin 24 is macOS 15, the first with Metal 3.2.
 if(APPLE AND CMAKE_SYSTEM_VERSION VERSION_GREATER_EQUAL 24)
   set(frameworks "-framework Foundation" "-framework IOKit" "-framework Metal")
-  target_sources(iron_runtime PRIVATE runtime/apple/framework.mm)
+  target_sources(iron_runtime PRIVATE runtime/apple/framework.mm runtime/apple/textures.mm)
   target_link_libraries(iron_runtime PUBLIC ${frameworks})
-  set_source_files_properties(runtime/apple/framework.mm PROPERTIES COMPILE_OPTIONS -fobjc-arc)
+  set_source_files_properties(runtime/apple/framework.mm runtime/apple/textures.mm PROPERTIES COMPILE_OPTIONS -fobjc-arc)
   set_source_files_properties(runtime/apple/no_framework.cpp PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 
@@ -126,7 +126,7 @@ endif()
 
 if(IRON_SANITIZE MATCHES address)
   # The locals of abandoned fibers would fill the pool that this check keeps, which then crawls.
-  file(GLOB simulator runtime/sim/*.cpp)
+  file(GLOB_RECURSE simulator runtime/sim/*.cpp)
   set_source_files_properties(${simulator} PROPERTIES COMPILE_OPTIONS -fsanitize-address-use-after-return=never)
 endif()
 if(IRON_SANITIZE MATCHES undefined)

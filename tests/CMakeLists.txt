@@ -111,7 +111,7 @@ if(IRON_CLANG AND NOT APPLE)
   iron_test(metal_framework COMMAND ${IRON_CLANG} -std=c++20 ${warnings} -Werror
     -fobjc-arc -fobjc-runtime=macosx-15 -fblocks -Itests/apple -Isrc -Iinclude
     -idirafter ${IRON_PATH_fmt_format_h}
-    -c src/runtime/apple/framework.mm -o ${CMAKE_CURRENT_BINARY_DIR}/framework.o)
+    -fsyntax-only src/runtime/apple/framework.mm src/runtime/apple/textures.mm)
 endif()
 
 # Sources that users, `iron` or the benchmarks build for themselves. They are listed here too, so

@@ -3,6 +3,7 @@
 #include <iron/finding.h>
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 namespace iron {
@@ -20,6 +21,9 @@ class IRON_API Checks {
   /// Leave one more kind of finding unreported
   [[nodiscard]] Checks allow(FindingKind kind) const;
 
+  /// Leave the findings in a baseline file unreported. Throws an `Error` if it cannot be read.
+  [[nodiscard]] Checks baseline(const std::string& file) const;
+
   /// Stop a launch once one of its groups has run for this long. The default is 20 seconds.
   ///
   /// This also holds for `.metal` kernels on `cpu`.
@@ -27,11 +31,13 @@ class IRON_API Checks {
 
   std::uint64_t seed() const { return seed_; }
   const std::vector<FindingKind>& allowed() const { return allowed_; }
+  const std::vector<std::string>& known_fingerprints() const { return known_; }
   double timeout() const { return seconds_; }
 
  private:
   std::uint64_t seed_ = 0;
   std::vector<FindingKind> allowed_;
+  std::vector<std::string> known_;
   double seconds_ = 20;
 };
 

@@ -86,21 +86,45 @@ class IRON_API Buffer : public BufferView {
   std::shared_ptr<void> memory_;
 };
 
-/// A buffer seen as a 2-D texture, whose rows are packed
+/// A buffer seen as a texture, whose rows and slices are packed
+///
+/// Slices are the depth of a 3-D texture, the layers of a 2-D array, or the faces of cubes. The
+/// layers of a 1-D array are its rows.
 class IRON_API TextureView {
  public:
   /// Throws an `Error` unless the buffer holds 1, 2 or 4 channels of at most 32 bits for each texel
-  TextureView(const BufferView& texels, std::size_t width, std::size_t height);
+  TextureView(const BufferView& texels, std::size_t width, std::size_t height,
+              std::size_t slices = 1);
 
   const BufferView& texels() const { return texels_; }
   std::uint32_t width() const { return width_; }
   std::uint32_t height() const { return height_; }
+  std::uint32_t slices() const { return slices_; }
   std::uint32_t channels() const;
 
  private:
   BufferView texels_;
   std::uint32_t width_;
   std::uint32_t height_;
+  std::uint32_t slices_;
+};
+
+/// A buffer seen as one of Metal's `tensor`s, whose elements are packed
+class IRON_API ShapedView {
+ public:
+  /// The outermost size comes first, which Metal has last. Throws an `Error` unless they hold the
+  /// whole buffer, in at most 8 axes.
+  ShapedView(const BufferView& elements, std::span<const std::size_t> shape);
+
+  const BufferView& elements() const { return elements_; }
+
+  /// Return the sizes in Metal's order
+  std::span<const std::uint32_t> extents() const { return std::span(extents_).first(rank_); }
+
+ private:
+  BufferView elements_;
+  std::array<std::uint32_t, 8> extents_{};
+  std::size_t rank_;
 };
 
 /// What a launch passes for one parameter
@@ -115,15 +139,17 @@ class Argument {
   Argument(Number number) : number_(number) {}
   Argument(ThreadgroupBytes length) : threadgroup_bytes_(length) {}
   Argument(const TextureView& texture) : texture_(texture) {}
+  Argument(const ShapedView& tensor) : tensor_(tensor) {}
   Argument(const Sampler& sampler) : sampler_(sampler) {}
 
   bool is_empty() const {
-    return !(buffer_ || number_ || threadgroup_bytes_ || texture_ || sampler_);
+    return !(buffer_ || number_ || threadgroup_bytes_ || texture_ || tensor_ || sampler_);
   }
   const std::optional<BufferView>& buffer() const { return buffer_; }
   const std::optional<ConstValue>& number() const { return number_; }
   const std::optional<ThreadgroupBytes>& threadgroup_bytes() const { return threadgroup_bytes_; }
   const std::optional<TextureView>& texture() const { return texture_; }
+  const std::optional<ShapedView>& tensor() const { return tensor_; }
   const std::optional<Sampler>& sampler() const { return sampler_; }
 
  private:
@@ -131,6 +157,7 @@ class Argument {
   std::optional<ConstValue> number_;
   std::optional<ThreadgroupBytes> threadgroup_bytes_;
   std::optional<TextureView> texture_;
+  std::optional<ShapedView> tensor_;
   std::optional<Sampler> sampler_;
 };
 
@@ -221,6 +248,9 @@ class IRON_API Device {
   /// structs, such as "args.n": a launch passes each in place of the struct.
   CompiledKernel compile(const Kernel& kernel, const Grid& grid,
                          const Constants& constants = {}) const;
+
+  /// Return what a pointer in a Metal argument buffer must hold to reach these elements
+  std::uint64_t address_of(const BufferView& view) const;
 
   /// Set how later launches are scheduled and checked, on a device that does either
   void set_checks(const Checks& checks) const;

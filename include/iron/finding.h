@@ -11,6 +11,7 @@
 
 namespace iron {
 
+/// A kind of finding, or one of the finer classes within a kind. Either can be allowed.
 enum class FindingKind : std::uint8_t {
   out_of_bounds,
   data_race,
@@ -21,7 +22,27 @@ enum class FindingKind : std::uint8_t {
   limit,
   index_overflow,
   deadlock,
+  undefined_result,
+  fast_math,
+  api_misuse,
+
+  // The classes.
+  member_overrun,
+  dangling_pointer,
+  same_value_race,
+  simdgroup_race,
+  missing_coherent,
+  returned_before_barrier,
+  threadgroup_length,
+  nan_test,
+  missing_barrier,
+  host_race,
+  not_resident,
+  freed_in_use,
 };
+
+/// Return the kind that a class belongs to. A kind is its own.
+IRON_API FindingKind general_kind(FindingKind kind);
 
 /// Return the name of a kind, such as "data-race"
 IRON_API std::string_view to_string(FindingKind kind);
@@ -45,6 +66,8 @@ struct Finding {
   std::optional<Remark> other;  ///< The other side of a race
   std::vector<Remark> notes;
   std::uint64_t count = 1;
+  std::optional<FindingKind> finer_class = {};
+  std::string fingerprint = {};  ///< Names it in a baseline, and stays the same if its lines move
 };
 
 /// Return a finding as a compiler would show it, on several lines

@@ -25,7 +25,16 @@ class IRON_API MetalKernel : public Kernel {
   /// Define a macro, in place of any of that name in the manifest
   [[nodiscard]] MetalKernel define(std::string_view name, std::string_view value = "1") const;
 
-  /// Turn fast maths on or off, whatever the manifest says
+  /// Name the version of the language, such as "metal3.2", whatever the manifest says
+  [[nodiscard]] MetalKernel standard(std::string name) const;
+
+  /// Read a header before the file, as `-include` does
+  [[nodiscard]] MetalKernel preinclude(std::string header) const;
+
+  /// Name another file of its library, which may define what this one only declares
+  [[nodiscard]] MetalKernel link(std::string file) const;
+
+  /// Say that the real build has fast maths or safe maths, whatever the manifest says
   [[nodiscard]] MetalKernel fast_math(bool enabled = true) const;
 
  private:

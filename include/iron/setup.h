@@ -78,8 +78,18 @@ class Setup {
   }
 
   /// Bind the tensor parameter `key` to a buffer of another name, from `byte_offset` on
-  IRON_DETAIL_BUILDER(Self, view(const Key& key, const Key& buffer, std::size_t byte_offset = 0),
-                      add_view(key, buffer, byte_offset))
+  ///
+  /// With a length, `sim` finds an access that runs on into the rest of the buffer.
+  IRON_DETAIL_BUILDER(Self,
+                      view(const Key& key, const Key& buffer, std::size_t byte_offset = 0,
+                           std::optional<std::size_t> byte_length = {}),
+                      add_view(key, buffer, byte_offset, byte_length))
+
+  /// Bind a Metal kernel's `tensor` parameter to a buffer. The outermost size comes first.
+  IRON_DETAIL_BUILDER(Self,
+                      tensor(const Key& key, const Key& buffer,
+                             std::initializer_list<std::size_t> shape),
+                      set_tensor(key, buffer, shape))
 
   /// Set the length of a Metal kernel's `threadgroup` pointer parameter
   IRON_DETAIL_BUILDER(Self, threadgroup_memory(const Key& key, std::size_t bytes),
@@ -88,8 +98,8 @@ class Setup {
   /// Bind a texture parameter to a buffer that holds 1, 2 or 4 channels for each texel, row by row
   IRON_DETAIL_BUILDER(Self,
                       texture(const Key& key, const Key& buffer, std::size_t width,
-                              std::size_t height),
-                      set_texture(key, buffer, width, height))
+                              std::size_t height, std::size_t slices = 1),
+                      set_texture(key, buffer, width, height, slices))
 
   /// Set a sampler parameter
   IRON_DETAIL_BUILDER(Self, sampler(const Key& key, const Sampler& sampler),

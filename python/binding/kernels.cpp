@@ -93,24 +93,24 @@ void bind_kernels(nb::module_& module) {
       .def_static("load", &Winners::load)
       .def("nearest", &nearest);
 
-  module.def("metal_kernel", [](std::string file, std::string name, Texts include, Texts defines,
-                                bool fast_math) {
-    return Access::make<Kernel>(detail::MetalSource{
-        std::move(file), std::move(name), std::move(include), std::move(defines), fast_math});
-  });
+  nb::class_<detail::MetalSource>(module, "MetalFile")
+      .def(nb::init<std::string, std::string, Texts, Texts, std::optional<bool>, std::string, Texts,
+                    Texts>(),
+           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+           nb::arg())
+      .def("kernel", [](const detail::MetalSource& source) { return Access::make<Kernel>(source); })
+      .def(
+          "read",
+          [](const detail::MetalSource& source) {
+            const detail::MetalContents contents = detail::read_metal_file(source);
+            return std::pair(contents.kernels, contents.constants);
+          },
+          WithoutGil());
   module.def("cuda_kernel", [](std::string file, std::string name, Texts include, Texts defines,
                                bool fast_math) {
     return Access::make<Kernel>(detail::CudaSource{
         std::move(file), std::move(name), std::move(include), std::move(defines), fast_math});
   });
-  module.def(
-      "read_metal_file",
-      [](std::string file, Texts include, Texts defines, bool fast_math) {
-        const detail::MetalContents contents = detail::read_metal_file(
-            {std::move(file), "", std::move(include), std::move(defines), fast_math});
-        return std::pair(contents.kernels, contents.constants);
-      },
-      WithoutGil());
   module.def("load_library", &detail::load_kernel_library, WithoutGil());
 }
 

@@ -76,11 +76,10 @@ Argument array_argument(const ParameterInfo& parameter, const Array& array) {
     throw Refusal{"refers to " + std::to_string(parameter.least_bytes) + " bytes, and was given " +
                   std::to_string(buffer.size_bytes())};
   }
-  if (parameter.kind == Kind::texture) {
-    if (array.rank != 2 && array.rank != 3)
-      throw Refusal{"is a texture, so its shape is (height, width) or (height, width, channels)"};
-    return TextureView(buffer, static_cast<std::size_t>(array.sizes[1]),
-                       static_cast<std::size_t>(array.sizes[0]));
+  if (parameter.axes != 0) {
+    const std::vector<std::size_t> shape(array.shape().begin(), array.shape().end());
+    if (parameter.kind != Kind::texture) return ShapedView(buffer, shape);
+    return detail::texture_of_shape(buffer, shape, parameter.axes);
   }
   // No library has elements of 4 bits, so they come two to a byte.
   if (parameter.dtype && bits_of(*parameter.dtype) == 4 && array.dtype == u8)

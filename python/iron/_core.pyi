@@ -49,15 +49,25 @@ class Kernel:
         self, device: OpenDevice, grid: Grid, constants: dict[str, Any], /
     ) -> CompiledKernel: ...
 
-def metal_kernel(
-    file: str, name: str, include: Sequence[str], defines: Sequence[str], fast_math: bool, /
-) -> Kernel: ...
+class MetalFile:
+    def __init__(
+        self,
+        file: str,
+        name: str,
+        include: Sequence[str],
+        defines: Sequence[str],
+        fast_math: bool | None,
+        standard: str,
+        preincludes: Sequence[str],
+        links: Sequence[str],
+        /,
+    ) -> None: ...
+    def kernel(self) -> Kernel: ...
+    def read(self) -> tuple[list[str], list[str]]: ...
+
 def cuda_kernel(
     file: str, name: str, include: Sequence[str], defines: Sequence[str], fast_math: bool, /
 ) -> Kernel: ...
-def read_metal_file(
-    file: str, include: Sequence[str], defines: Sequence[str], fast_math: bool, /
-) -> tuple[list[str], list[str]]: ...
 def load_library(path: str, /) -> list[list[Kernel]]: ...
 
 class Winners:

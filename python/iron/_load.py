@@ -77,6 +77,8 @@ def load(
     include: Sequence[str | os.PathLike[str]] = (),
     defines: Mapping[str, object] | None = None,
     fast_math: bool | None = None,
+    std: str = "",
+    link: Sequence[str | os.PathLike[str]] = (),
 ) -> Kernels:
     """Return the kernels of a .metal, .cu or .cpp file, or of a project's folder.
 
@@ -86,13 +88,16 @@ def load(
         path: The file, or a folder that has an iron.toml.
         include: Folders to search for a file's headers.
         defines: Macros for a file.
-        fast_math: For a .metal or .cu file. It is off by default.
+        fast_math: For a .metal or .cu file. It is off by default, but `sim` reports what it would
+            break in a .metal file unless this is False.
+        std: The version of a .metal file's language, such as "metal3.2".
+        link: Other .metal files of the same library.
     """
     place = Path(path).resolve()
     if not place.exists():
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
     if place.is_dir() or place.name == "iron.toml":
-        if include or defines or fast_math is not None:
+        if include or defines or fast_math is not None or std or link:
             raise UsageError("a project takes its folders, macros and fast_math from its iron.toml")
         return _load_project(place if place.is_dir() else place.parent)
     folders = [include] if isinstance(include, str | os.PathLike) else include
@@ -102,8 +107,15 @@ def load(
             f"{name}={int(value) if isinstance(value, bool) else value}"
             for name, value in (defines or {}).items()
         ],
-        bool(fast_math),
+        fast_math,
+        std,
+        links=[
+            str(Path(file).resolve())
+            for file in ([link] if isinstance(link, str | os.PathLike) else link)
+        ],
     )
+    if (std or link) and place.suffix != ".metal":
+        raise UsageError("std and link are only for a .metal file")
     return Kernels(place, _sources_in(place, options), None, options)
 
 
@@ -129,7 +141,13 @@ def _metal_options(root: Path) -> FileOptions:
         return FileOptions(
             [str(root / folder) for folder in table.get("include", [])],
             [str(define) for define in table.get("defines", [])],
-            bool(table.get("fast_math", False)),
+            bool(table["fast_math"]) if "fast_math" in table else None,
+            str(table.get("std", "")),
+            [
+                str(root / name) if (root / name).exists() else name
+                for name in table.get("preinclude", [])
+            ],
+            [str(root / file) for file in table.get("link", [])],
         )
     except (ValueError, TypeError, AttributeError) as error:
         raise UsageError(f"cannot read {manifest}: {error}") from None

@@ -42,7 +42,23 @@ class Dtypes:
 class FileOptions:
     include: Sequence[str] = ()
     defines: Sequence[str] = ()
-    fast_math: bool = False
+    fast_math: bool | None = None
+    standard: str = ""
+    preincludes: Sequence[str] = ()
+    links: Sequence[str] = ()
+
+    def metal_file(self, file: Path, name: str = "", *first_defines: str) -> _core.MetalFile:
+        defines = [*first_defines, *self.defines]  # The last of a macro counts.
+        return _core.MetalFile(
+            str(file),
+            name,
+            self.include,
+            defines,
+            self.fast_math,
+            self.standard,
+            self.preincludes,
+            self.links,
+        )
 
 
 class Source(ABC):
@@ -118,11 +134,8 @@ class MetalSource(Source):
         versions: Mapping[str, str],
     ) -> None:
         self.name, self.file, self.constants = name, file, constants
-        defines = ["IRON_CHECK_BOUNDS=1", *options.defines]  # The last of a macro counts.
         self.versions = {
-            dtype: _core.metal_kernel(
-                str(file), version, options.include, defines, options.fast_math
-            )
+            dtype: options.metal_file(file, version, "IRON_CHECK_BOUNDS=1").kernel()
             for dtype, version in versions.items()
         }
 
@@ -139,7 +152,7 @@ class MetalSource(Source):
         return kernel
 
     def as_tuned(self, kernel: _core.Kernel) -> _core.Kernel:
-        return _core.metal_kernel(str(self.file), kernel.name, (), (), False)
+        return FileOptions().metal_file(self.file, kernel.name).kernel()
 
 
 class CudaSource(Source):
@@ -149,7 +162,7 @@ class CudaSource(Source):
     def _named(self, name: str) -> _core.Kernel:
         options = self.options
         return _core.cuda_kernel(
-            str(self.file), name, options.include, options.defines, options.fast_math
+            str(self.file), name, options.include, options.defines, bool(options.fast_math)
         )
 
     def example(self) -> _core.Kernel:
@@ -168,9 +181,7 @@ class CudaSource(Source):
 
 
 def metal_sources(file: Path, options: FileOptions) -> list[Source]:
-    names, constants = _core.read_metal_file(
-        str(file), options.include, options.defines, options.fast_math
-    )
+    names, constants = options.metal_file(file).read()
     versions = {name: {"": name} for name in names}
     declared = set(names)
     for name in names:

@@ -13,6 +13,8 @@
 #include <string_view>
 #include <vector>
 
+#include "abi/metal_resources.h"
+
 namespace iron::abi::host {
 
 inline constexpr const char* entry_symbol = "iron_thread";  ///< An `Entry`
@@ -27,10 +29,19 @@ inline constexpr const char* tables_symbol = "iron_tables";  ///< The address of
 inline constexpr unsigned region_shift = 48;
 inline constexpr std::size_t max_regions = (1 << (64 - region_shift)) - 1;
 
+/// Regions below this are a launch's own. The rest are addresses that last as long as their memory.
+inline constexpr std::size_t first_lasting_region = 1 << 14;
+
 constexpr std::uint64_t region_start(std::size_t region) {
   // Staggered, so that an offset which is a power of two does not land in another's bytes.
   const std::uint64_t stagger = (region * 0x9E5 % 0x1000) << 33;
   return ((region + 1) << region_shift) | (std::uint64_t{1} << (region_shift - 1)) | stagger;
+}
+
+/// Return the start of a region that stands for host memory, and is as misaligned as that is
+inline std::uint64_t region_start(std::size_t region, const void* data) {
+  constexpr std::uint64_t most_alignment = 32;
+  return region_start(region) + (reinterpret_cast<std::uintptr_t>(data) % most_alignment);
 }
 
 /// Return the region of a pointer. That of a null one is past the end of any list.
@@ -72,7 +83,25 @@ struct Region {
 struct Variable {
   std::string name;
   std::uint32_t site = 0;
+  bool has_ended = false;  ///< Whether this stands for it after its scope
 };
+
+/// Why Metal does not say what a result is. It is in the order of `__iron_unspecified`.
+enum class Unspecified : std::uint8_t {
+  reversed_clamp,
+  bit_field,
+  wide_mul24,
+  fast_tanh,
+  fast_hyperbolic,
+  fast_pow,
+  fast_atan2,
+  nan_test,
+  division_by_zero,
+  division_overflow,
+  float_past_integer,
+  missing_return,
+};
+inline constexpr std::size_t unspecified_reasons = 12;
 
 /// A point where a thread waits for others
 struct Step {
@@ -101,6 +130,8 @@ struct Step {
 struct Image {
   bool is_checked = false;
   bool has_fences = false;
+  bool stores_pointers = false;   ///< In device memory
+  bool follows_pointers = false;  ///< That it read from memory, or made from integers
   bool runs_in_loops = false;
   std::vector<Site> sites;
   std::vector<Region> regions;  ///< The parameters come first
@@ -148,13 +179,20 @@ struct Hooks {
   void (*fill)(Thread*, std::uint64_t to, std::uint32_t byte, std::uint64_t bytes, Access,
                Origins of_operands, Origins of_byte);
   Origins (*declare)(Thread*, std::uint32_t variable);
+  Origins (*unspecified)(Thread*, std::uint32_t reason, std::uint32_t site);
   void (*branch_on_undefined)(Thread*, Origins, std::uint32_t site);
+  void (*index_outside)(Thread*, std::int64_t index, std::uint64_t length, std::uint32_t site);
+  void (*misaligned_vector)(Thread*, std::uint64_t pointer, std::uint32_t alignment,
+                            std::uint32_t site);
+  /// A pointer as two views of one buffer would share it, and as it would stay after the launch
+  std::uint64_t (*comparable)(Thread*, std::uint64_t pointer);
+  std::uint64_t (*lasting)(Thread*, std::uint64_t pointer);
 
   void (*wait)(Thread*, std::uint32_t step);
   void (*rest)(Thread*, std::uint32_t site);  ///< When the fuel is spent
   void (*fence)(Thread*, std::uint32_t flags, std::uint32_t scope, std::uint32_t site);
   void (*texel_outside)(Thread*, std::uint64_t texels, std::uint32_t x, std::uint32_t y,
-                        std::uint32_t site);
+                        std::uint32_t slice, std::uint32_t site);
   void (*log_argument)(Thread*, std::uint64_t bits, std::uint32_t type, std::uint32_t site);
   void (*log)(Thread*, std::uint64_t format, std::uint32_t is_error, std::uint32_t site);
   void (*assertion_failed)(Thread*, std::uint64_t condition, std::uint32_t site);
@@ -164,9 +202,7 @@ struct Hooks {
 
 using Triple = std::array<std::uint32_t, 3>;
 
-/// Each parameter has this many words: a pointer and its count of bytes, an `__iron_texture` or an
-/// `__iron_sampler`
-inline constexpr std::size_t argument_words = 3;
+inline constexpr std::size_t argument_words = std::tuple_size_v<ArgumentWords>;
 
 using EachLane = std::array<std::uint32_t, simd_size>;
 

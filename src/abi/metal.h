@@ -6,6 +6,7 @@
 
 #include <iron/dtype.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -36,8 +37,11 @@ struct MetalRequest {
   std::optional<std::string> text = {};  ///< The source, in place of the file's
   std::vector<std::string> include_paths = {};
   std::vector<std::string> defines = {};  ///< NAME or NAME=VALUE
-  bool fast_math = false;
-  std::string kernel = {};  ///< Its `host_name`, or else its function's name
+  std::optional<bool> fast_math = {};     ///< Unset, code is computed as safe and checked as fast
+  std::string standard = {};              ///< As `-std=` takes it, or "" for the default
+  std::vector<std::string> preincludes = {};
+  std::vector<std::string> links = {};  ///< Files that may define what this one only declares
+  std::string kernel = {};              ///< Its `host_name`, or else its function's name
   std::vector<MetalConstantValue> constants = {};
   std::string linker = {};     ///< A C or C++ compiler, which links the library
   unsigned capability = 0;     ///< Of the GPU that PTX is for: 90 is sm_90
@@ -45,14 +49,33 @@ struct MetalRequest {
   std::string output = {};     ///< Where the library or the PTX goes
 };
 
+/// Whether the code follows what Metal leaves unspecified. Emitted MSL has the DSL's rules instead.
+inline bool checks_language(const MetalRequest& request) {
+  return request.task == MetalTask::checked_host && !request.text;
+}
+
 /// Consecutive scalars in a struct: one, or those of an array, a vector or a matrix
 struct MetalField {
   std::string path;  ///< "ne00", "inner.size" or "pairs[1].first"
   std::size_t offset = 0;
   DType dtype = f32;
   std::size_t count = 1;
+  unsigned id = 0;  ///< As an argument encoder counts
 };
 
+/// In the order of `__iron_texture_type`
+enum class TextureType : std::uint8_t {
+  texture1d,
+  texture1d_array,
+  texture2d,
+  texture2d_array,
+  texture3d,
+  texturecube,
+  texturecube_array,
+  texture_buffer,
+};
+
+/// What the host binds, or a built-in. An array of textures is one of these for each element.
 struct MetalParameter {
   enum class Kind : std::uint8_t { buffer, threadgroup, texture, sampler, builtin };
   enum class Element : std::uint8_t { scalar, vector, atomic, structure, untyped };
@@ -72,8 +95,17 @@ struct MetalParameter {
   std::vector<MetalField> fields = {};
 
   bool is_reference = false;
-  bool is_const = false;  ///< In `constant` memory, `const`, or a texture that is only read
-  bool is_used = true;    ///< By the kernel as its function constants specialise it
+  bool is_const = false;     ///< In `constant` memory, `const`, or a texture that is only read
+  bool is_used = true;       ///< By the kernel as its function constants specialise it
+  bool is_coherent = false;  ///< Whether fences can show its memory to other groups
+
+  TextureType texture = TextureType::texture2d;
+  std::optional<unsigned> rank = {};  ///< Of a buffer that is a `tensor`
+
+  /// The pointers, textures, samplers and tensors in an element. Each is named as a field is, and
+  /// takes 8 bytes from its `offset`. Its `index` is its id.
+  std::vector<MetalParameter> members = {};
+  std::size_t offset = 0;
 };
 
 struct MetalFunctionConstant {
@@ -99,6 +131,7 @@ struct MetalKernel {
   std::optional<unsigned> max_threads = {};  ///< From `max_total_threads_per_threadgroup`
   std::size_t threadgroup_bytes = 0;         ///< Of its own variables
   std::vector<MetalMessage> messages = {};   ///< Those that its PTX refers to by number
+  std::optional<std::array<unsigned, 3>> required_threads = {};
 };
 
 struct MetalInput {
@@ -118,8 +151,13 @@ struct MetalReply {
   std::vector<std::string> kernels;  ///< The name of every kernel in the file
   std::vector<MetalFunctionConstant> constants;
   std::optional<MetalKernel> kernel;
-  std::vector<MetalInput> inputs;  ///< Every file that the result depends on
+  std::vector<MetalInput> inputs;       ///< Every file that the result depends on
+  std::vector<MetalKernel> signatures;  ///< Of every kernel, after a check
+  std::vector<std::string> linked;      ///< Those of the request's `links` that were needed
 };
+
+/// Return `__METAL_VERSION__` for a value of `-std=`, or throw an `Error` that lists the values
+unsigned language_version(std::string_view standard);
 
 std::string to_cbor(const MetalRequest& request);
 std::string to_cbor(const MetalReply& reply);

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "abi/metal.h"
+#include "abi/metal_resources.h"
 
 namespace iron::abi::ptx {
 
@@ -53,11 +54,12 @@ inline constexpr std::uint64_t shared_alignment = 16;
 
 /// Return how many 64-bit words a parameter takes
 ///
-/// They hold a buffer's address, an offset in dynamic shared memory, an
-/// `__iron_texture` or an `__iron_sampler`.
+/// They hold a buffer's address, an offset in dynamic shared memory, a sampler or a descriptor.
 inline std::size_t words_of(const MetalParameter& parameter) {
   if (!parameter.is_used || parameter.kind == MetalParameter::Kind::builtin) return 0;
-  return parameter.kind == MetalParameter::Kind::texture ? 3 : 1;
+  if (parameter.kind == MetalParameter::Kind::texture)
+    return sizeof(TextureDescriptor) / sizeof(std::uint64_t);
+  return parameter.rank ? sizeof(TensorDescriptor) / sizeof(std::uint64_t) : 1;
 }
 
 struct LogEntry {

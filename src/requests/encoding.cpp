@@ -110,7 +110,8 @@ void list(Fields& f, Selection& r) {
   f.argument(filter_flag, r.filter)("exact", r.exact)("dtypes", r.dtypes);
 }
 void list(Fields& f, MetalOptions& r) {
-  f("include", r.include)("defines", r.defines)("fast_math", r.fast_math);
+  f("include", r.include)("defines", r.defines)("fast_math", r.fast_math)("std", r.standard)
+   ("preincludes", r.preincludes)("links", r.links);
 }
 void list(Fields& f, ProjectSettings& r) {
   f("default_tol", r.default_tol)(r.metal)("tuning_file", r.tuning_file);
@@ -118,7 +119,7 @@ void list(Fields& f, ProjectSettings& r) {
 void list(Fields& f, JobOptions& r) {
   f(r.selection)(r.project)("devices", r.devices)("timeout_seconds", r.timeout_seconds)
    ("seed", r.seed)("allowed", r.allowed)("shard", r.shard.index)("shards", r.shard.count)
-   ("list", r.list)("bundle", r.bundle);
+   ("list", r.list)("baseline", r.baseline)("bundle", r.bundle);
 }
 void list(Fields& f, TimingOptions& r) {
   f("warmup_iters", r.warmup_iters)("bench_iters", r.bench_iters)("policies", r.policies)
@@ -156,7 +157,8 @@ void list(Fields& f, Run& r) {
    ("buffers", r.buffers)("textures", r.textures)("samplers", r.samplers)
    ("threadgroup_memory", r.threadgroup_memory)("saves", r.saves)("expects", r.expects)
    ("tolerance", r.tolerance)("allows_weak_check", r.allows_weak_check)("devices", r.devices)
-   ("timeout_seconds", r.timeout_seconds)("seed", r.seed)("allowed", r.allowed)("bundle", r.bundle);
+   ("timeout_seconds", r.timeout_seconds)("seed", r.seed)("allowed", r.allowed)("bundle", r.bundle)
+   ("baseline", r.baseline);
 }
 void list(Fields& f, ListDevices& r) { f("bundle", r.bundle); }
 void list(Fields& f, BundleProject& r) {

@@ -5,6 +5,7 @@
 #include <iron/tune/search.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,7 +25,10 @@ struct Selection {
 struct MetalOptions {
   std::vector<std::string> include;
   std::vector<std::string> defines;
-  bool fast_math = false;
+  std::optional<bool> fast_math = {};
+  std::string standard = {};
+  std::vector<std::string> preincludes = {};
+  std::vector<std::string> links = {};
 };
 
 inline constexpr double default_tolerance = 1e-4;
@@ -45,6 +49,7 @@ struct JobOptions {
   double timeout_seconds = 120;
   std::uint64_t seed = 0;
   std::vector<std::string> allowed;  ///< Kinds of finding
+  Path baseline;                     ///< Of findings, if any
   tune::Shard shard;
   bool list = false;
   Path bundle;  ///< The one that has their compiled kernels, if any

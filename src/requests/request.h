@@ -95,6 +95,7 @@ struct Run {
   double timeout_seconds = Checks().timeout();  ///< For each group
   std::uint64_t seed = 0;
   std::vector<std::string> allowed;  ///< Kinds of finding
+  Path baseline;                     ///< Of findings, if any
   Path bundle;                       ///< The one that has the compiled kernel, if any
 };
 

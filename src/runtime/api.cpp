@@ -7,6 +7,7 @@
 #include "compiler/trace/trace.h"
 #include "runtime/compile.h"
 #include "runtime/generated_cache.h"
+#include "support/baseline.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 
@@ -53,6 +54,12 @@ Checks Checks::seed(std::uint64_t seed) const {
 Checks Checks::allow(FindingKind kind) const {
   Checks changed = *this;
   changed.allowed_.push_back(kind);
+  return changed;
+}
+
+Checks Checks::baseline(const std::string& file) const {
+  Checks changed = *this;
+  std::ranges::copy(read_baseline(file), std::back_inserter(changed.known_));
   return changed;
 }
 
@@ -148,6 +155,10 @@ CompiledKernel detail::compile_for_plan(const Device& device, const Kernel& kern
   if (const auto* metal = dynamic_cast<const device::MetalProgram*>(program.get()))
     check_constant_names(*metal, constants);
   return detail::Access::make<CompiledKernel>(program);
+}
+
+std::uint64_t Device::address_of(const BufferView& view) const {
+  return backend_->address_of(view, "(a buffer reached by its address)");
 }
 
 void Device::set_checks(const Checks& checks) const { backend_->set_checks(checks); }

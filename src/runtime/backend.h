@@ -75,6 +75,11 @@ class Backend {
   virtual void copy(void* destination, const void* source, std::size_t bytes) = 0;
   virtual void clear(void* destination, std::size_t bytes) = 0;
 
+  /// Return what a pointer in a buffer must hold to reach these elements. Findings use the name.
+  virtual std::uint64_t address_of(const BufferView& view, std::string_view /*name*/) {
+    return reinterpret_cast<std::uintptr_t>(view.data());
+  }
+
   virtual void synchronize(Stream stream) = 0;
 
   /// Call an author's host code, with this device as the one that its calls reach

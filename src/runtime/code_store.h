@@ -25,6 +25,7 @@ struct CompiledMetal {
   std::string code;                          ///< A shared library, PTX, a metallib, or nothing
   Path cached;                               ///< A file that starts with the code, if there is one
   std::vector<abi::MetalInput> inputs = {};  ///< Empty if it was compiled ahead of time
+  std::vector<std::string> linked = {};
 };
 
 /// A source of compiled code, which any thread may use

@@ -33,6 +33,7 @@ constexpr std::array signatures{
     Signature{plot, "<svg", R"(class="plot"data-kind=)"},
     Signature{plot_data, R"({"schema_version":)", R"("run_id":)"},
     Signature{junit, "<?xml", R"(<testsuitesname="iron")"},
+    Signature{sarif, R"({"version":"2.1.0",)", R"("name":"Iron")"},
     Signature{array, "\x93NUMPY"},
     Signature{artifact, "//", ",generatedbyIron"},
     Signature{artifact, "//", "GeneratedbyNVIDIANVVMCompiler", ".ptx"},
@@ -47,6 +48,7 @@ std::string_view describe(FileKind kind) {
     case plot: return "a plot";
     case plot_data: return "a report's JSON";
     case junit: return "Iron's JUnit XML";
+    case sarif: return "Iron's SARIF";
     case array: return "a .npy array";
     case artifact: break;
   }

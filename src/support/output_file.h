@@ -8,7 +8,7 @@
 
 namespace iron {
 
-enum class FileKind : std::uint8_t { run, page, plot, plot_data, junit, array, artifact };
+enum class FileKind : std::uint8_t { run, page, plot, plot_data, junit, sarif, array, artifact };
 
 /// Throw an `Error` if writing this kind of file there would replace another kind
 ///

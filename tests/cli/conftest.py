@@ -16,22 +16,28 @@ REPOSITORY = HERE.parents[1]
 METAL = HERE / "metal" / "kernels.metal"
 CXX = os.environ.get("CXX", "c++")
 IS_SANITIZED = bool(os.environ.get("IRON_SANITIZE"))
+WRAPPERS = {}  # By command. against_apple.py sets them.
 os.environ.pop("IRON_TARGET_DIR", None)  # Tests look under their projects' target/.
 
 
 def iron(folder, *arguments, program=(IRON,), **variables):
-    command = [*program, *map(str, arguments)]
     environment = os.environ | {name: str(value) for name, value in variables.items()}
-    return subprocess.run(
-        command,
-        cwd=folder,
-        env=environment,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        timeout=600,
-        check=False,
-    )
+
+    def run(words):
+        return subprocess.run(
+            [*program, *words],
+            cwd=folder,
+            env=environment,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=600,
+            check=False,
+        )
+
+    words = list(map(str, arguments))
+    wrapper = WRAPPERS.get(words[0]) if words else None
+    return wrapper(folder, words, run) if wrapper else run(words)
 
 
 def succeeds(done):

@@ -19,6 +19,10 @@ detail::MetalSource source_of(const std::vector<std::string>& arguments) {
   for (std::size_t i = 1; i < arguments.size(); ++i) {
     if (arguments[i - 1] == "-I") source.include.push_back(arguments[i]);
     if (arguments[i - 1] == "-D") source.defines.push_back(arguments[i]);
+    if (arguments[i - 1] == "-include") source.preincludes.push_back(arguments[i]);
+    if (arguments[i].starts_with("-std=")) source.standard = arguments[i].substr(5);
+    if (arguments[i].ends_with(".metal") && i + 3 < arguments.size())
+      source.links.push_back(arguments[i]);
   }
   return source;
 }
@@ -47,6 +51,23 @@ Argument argument_for(const abi::MetalParameter& parameter, Dispatch& dispatch) 
     }
     return ThreadgroupBytes{0};
   }
+  for (const Dispatch::Texture& texture : dispatch.textures) {
+    if (parameter.kind != abi::MetalParameter::Kind::texture ||
+        texture.texels.index != parameter.index)
+      continue;
+    if (texture.type != parameter.texture)
+      throw internal_error("texture {} has another type", parameter.index);
+    const BufferView texels(
+        &static_cast<Bytes*>(texture.texels.object.get())->at(texture.texels.offset),
+        texture.size.volume() * texture.channels, texture.dtype);
+    return texture.type == abi::TextureType::texture1d_array
+               ? TextureView(texels, texture.size.x, texture.size.z)
+               : TextureView(texels, texture.size.x, texture.size.y, texture.size.z);
+  }
+  for (const auto& [index, state] : dispatch.samplers) {
+    if (parameter.kind == abi::MetalParameter::Kind::sampler && index == parameter.index)
+      return std::bit_cast<Sampler>(state);
+  }
   if (parameter.kind != abi::MetalParameter::Kind::buffer) return {};
   for (auto& [index, value] : dispatch.bytes) {
     if (index == parameter.index) return BufferView(value.data(), value.size(), u8);
@@ -74,7 +95,7 @@ void launch(Dispatch dispatch) {
 
 SharedBuffer MockGpu::allocate(std::size_t bytes) {
   const auto memory = std::make_shared<Bytes>(bytes, std::byte{0xAB});
-  return {memory, memory->data()};
+  return {memory, memory->data(), std::bit_cast<std::uintptr_t>(memory->data())};
 }
 
 Pipeline MockGpu::make_pipeline(const PipelineRequest& request) {
@@ -103,6 +124,7 @@ Completion MockGpu::run(std::span<const Dispatch> dispatches) {
   Completion completion{.start_seconds = ++clock_seconds_};
   for (const Dispatch& dispatch : dispatches) {
     counted_threads.push_back(dispatch.counts_threads);
+    reachable_buffers = dispatch.reachable.size();
     clock_seconds_ += seconds_per_dispatch;
     try {
       launch(dispatch);

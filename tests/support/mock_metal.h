@@ -16,6 +16,7 @@ class MockGpu : public device::apple::Gpu {
   device::apple::GpuTraits traits() const override { return claims; }
   device::apple::SharedBuffer allocate(std::size_t bytes) override;
   device::apple::Pipeline make_pipeline(const device::apple::PipelineRequest& request) override;
+  void overwrite(const device::apple::Object& /*buffer*/) override { ++overwrites; }
   device::apple::Completion run(std::span<const device::apple::Dispatch> dispatches) override;
 
   // What it says.
@@ -28,6 +29,8 @@ class MockGpu : public device::apple::Gpu {
   // What it has seen.
   std::vector<std::string> compiler_arguments;  ///< Of the last pipeline
   std::size_t requested_threads = 0;
+  std::size_t overwrites = 0;
+  std::size_t reachable_buffers = 0;         ///< From the last dispatch
   std::vector<std::size_t> command_buffers;  ///< The dispatches in each
   std::vector<bool> counted_threads;         ///< For each dispatch
 

@@ -138,6 +138,28 @@ TEST_F(MetalDevice, BindsByIndexAndSetsFunctionConstants) {
   EXPECT_EQ(out.values(), Numbers{10.5});
 }
 
+TEST_F(MetalDevice, BindsTexturesAndSamplers) {
+  const Buffer picture = metal.buffer_from({1, 2, 3, 4, 5, 6}, f32);
+  const Buffer shifted = metal.buffer(6, f32);
+  compile("shift").launch(
+      Grid::threads({3, 2}, {3, 2}),
+      {TextureView(picture, 3, 2), TextureView(shifted, 3, 2), Sampler("repeat")});
+  EXPECT_EQ(shifted.values(), Numbers({2, 3, 1, 5, 6, 4}));
+}
+
+TEST_F(MetalDevice, MakesBuffersWhoseAddressesWereTakenResident) {
+  const Buffer target = metal.buffer(2, i32);
+  const Buffer pointers = metal.buffer(1, u64);
+  const std::uint64_t address = metal.address_of(target.slice(1, 1));
+  pointers.write(std::as_bytes(std::span(&address, 1)));
+  const Kernel kernel = kernel_in(
+      "struct Arguments { device int* out; };\n"
+      "kernel void k(constant Arguments& arguments) { *arguments.out = 7; }");
+  metal.compile(kernel, one).launch(one, {pointers});
+  EXPECT_EQ(target.values(), Numbers({0, 7}));
+  EXPECT_EQ(gpu->reachable_buffers, 1);
+}
+
 TEST_F(MetalDevice, KeepsLaunchesInOrderWithTheHostAndTheirBuffersAlive) {
   const CompiledKernel scale = compile("scale");
   const Buffer x = metal.buffer_from({1}, f32);
@@ -164,7 +186,10 @@ TEST_F(MetalDevice, RefusesWhatMetalCouldNotBind) {
   const BufferView freed = metal.buffer(1, f32).slice(0, 1);
   for (const BufferView& foreign : {BufferView(&own, 1, f32), BufferView(x.data(), 3, f32), freed})
     EXPECT_TRUE(is_refused([&] { scale.launch(one, {foreign, x, 1}); }, {"'x' is not inside"}));
-  EXPECT_TRUE(is_refused([&] { compile("shift"); }, {"'picture'", "no textures"}));
+  const Kernel with_tensor = kernel_in(
+      "#include <metal_tensor>\n"
+      "kernel void k(metal::tensor<device float, metal::dextents<int, 1>> t) { t[0] = 1; }");
+  EXPECT_TRUE(is_refused([&] { metal.compile(with_tensor, one); }, {"'t'", "no tensors"}));
   EXPECT_TRUE(fails(Error::Kind::system, [&] { metal.buffer(std::size_t{1} << 32, u8); },
                     {"4294967296 bytes", "at most"}));
 
@@ -250,6 +275,7 @@ TEST_F(MetalDevice, TimesOnlyTheWorkAndByTheGpusClock) {
   };
   scale.launch(one, {x, x, 1});
   EXPECT_EQ(backend->time(thrice, Hold::stream).time.value, 3e6 * gpu->seconds_per_dispatch);
+  EXPECT_EQ(gpu->overwrites, 1);
 
   gpu->next_completion = Completion();
   EXPECT_TRUE(

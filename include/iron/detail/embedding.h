@@ -19,7 +19,12 @@ struct ParameterInfo {
   bool is_written = false;  ///< For a kernel in a file, whether its type would let it be
   bool is_used = true;
   std::size_t least_bytes = 0;  ///< Of what a reference refers to
+  unsigned axes = 0;            ///< Of a Metal texture or `tensor`
 };
+
+/// See an array as a texture with this many axes, which an axis of channels may follow
+IRON_API TextureView texture_of_shape(const BufferView& texels, std::span<const std::size_t> shape,
+                                      unsigned axes);
 
 /// Return a kernel's parameters as far as they are known without a device: for a DSL kernel with
 /// its `Constant`s and no accesses, and for one in a `.cu` file only by name

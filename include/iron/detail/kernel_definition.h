@@ -93,6 +93,9 @@ struct MetalSource {
   std::vector<std::string> include = {};
   std::vector<std::string> defines = {};  // NAME or NAME=VALUE. The last for a name holds.
   std::optional<bool> fast_math = {};
+  std::string standard = {};
+  std::vector<std::string> preincludes = {};
+  std::vector<std::string> links = {};
 };
 
 struct CudaSource {

@@ -44,9 +44,12 @@ class IRON_API SetupState {
   void set_constants(const Constants& constants);
   void set_grid(const Grid& grid);
   void set_grid(GridFunction function, std::shared_ptr<const void> closure);
-  void add_view(const Key& key, const Key& buffer, std::size_t byte_offset);
+  void add_view(const Key& key, const Key& buffer, std::size_t byte_offset,
+                std::optional<std::size_t> byte_length);
+  void set_tensor(const Key& key, const Key& buffer, std::initializer_list<std::size_t> shape);
   void set_threadgroup_memory(const Key& key, std::size_t bytes);
-  void set_texture(const Key& key, const Key& buffer, std::size_t width, std::size_t height);
+  void set_texture(const Key& key, const Key& buffer, std::size_t width, std::size_t height,
+                   std::size_t slices);
   void set_sampler(const Key& key, const Sampler& sampler);
   void allow(FindingKind kind);
   void allow_weak_check();

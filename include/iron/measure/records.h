@@ -16,7 +16,7 @@
 namespace iron::events {
 
 /// MAJOR.MINOR. A new minor version only adds types and fields.
-inline constexpr std::string_view protocol_version = "1.5";
+inline constexpr std::string_view protocol_version = "1.6";
 
 /// How one execution of an implementation ended
 enum class Outcome : std::uint8_t {

@@ -1,5 +1,5 @@
 #include "cli/options/saved_commands.h"
-#include "cli/output/junit_file.h"
+#include "cli/output/ci_files.h"
 #include "cli/output/results_file.h"
 #include "cli/output/saved_runs.h"
 #include "measure/records/exit_status.h"
@@ -104,16 +104,16 @@ class Merger {
 int run_merge(const MergeOptions& options, Terminal& terminal) {
   std::optional<ResultsFile> results;
   if (!options.output.empty()) results.emplace(options.output);
-  JunitFile junit(options.junit_file);
+  CiFiles ci_files(options.ci);
   Merger merger(terminal);
   for (const std::string& path : options.shards) merger.read(path);
 
   for (const std::string& line : merger.lines()) {
     results ? results->add(line) : terminal.print(line);
-    if (const auto record = events::parse_line(line)) junit.add(*record);
+    if (const auto record = events::parse_line(line)) ci_files.add(*record);
   }
   if (results) results->finish();
-  junit.finish(terminal);
+  ci_files.finish(std::filesystem::current_path(), terminal);
   const events::Done& total = merger.total();
   terminal.note(formatted("{} passed, {} failed", total.test_passed + total.bench_passed,
                           total.test_failed + total.bench_failed));

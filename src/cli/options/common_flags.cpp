@@ -2,6 +2,7 @@
 
 #include <iron/finding.h>
 
+#include "support/baseline.h"
 #include "support/errors.h"
 #include "support/parse.h"
 
@@ -64,6 +65,33 @@ void add_checker_options(CLI::App& command, std::uint64_t& seed,
       command, "--seed", "N", set_seed,
       "Seeds random buffers, drawn cases, statistics and the schedule on sim (default: 0)");
   add_list(command, "--allow", allowed, "Kinds of finding not to report, such as data-race");
+}
+
+void add_baseline(CLI::App& command, Path& baseline, CiPaths& ci) {
+  // The runner has another working folder.
+  const auto use = [&baseline](const std::string& file) {
+    read_baseline(file);
+    baseline = std::filesystem::absolute(file);
+  };
+  const auto update = [use, &ci](const std::string& file) {
+    add_to_baseline(file, {});
+    use(ci.updated_baseline = file);
+  };
+  CLI::Option* given =
+      command
+          .add_option_function<std::string>("--baseline", use,
+                                            "Report only the findings that this file does not list")
+          ->type_name("FILE");
+  command
+      .add_option_function<std::string>("--update-baseline", update,
+                                        "Do the same, and then add those to the file")
+      ->type_name("FILE")
+      ->excludes(given);
+}
+
+void add_ci_reports(CLI::App& command, CiPaths& ci) {
+  command.add_option("--junit", ci.junit, "Save the results as JUnit XML")->type_name("FILE");
+  command.add_option("--sarif", ci.sarif, "Save the findings as SARIF")->type_name("FILE");
 }
 
 void check_timeout(double seconds) {

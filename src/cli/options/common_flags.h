@@ -44,6 +44,8 @@ void add_json(CLI::App& command, OutputOptions& output);
 
 /// Add `--seed` and `--allow`
 void add_checker_options(CLI::App& command, std::uint64_t& seed, std::vector<std::string>& allowed);
+void add_baseline(CLI::App& command, Path& baseline, CiPaths& ci);
+void add_ci_reports(CLI::App& command, CiPaths& ci);
 
 /// Each throws an `Error` for a value that its flag cannot take
 void check_timeout(double seconds);

@@ -30,7 +30,7 @@ std::string choices_of(const FlagHelp& flag) {
   if (name == "--device") return "cpu sim cuda metal all";
   if (name == "--emit") return "msl metallib cuda ptx cpu ir";
   if (name == "--dtypes" || name == "--dtype") return names_up_to(boolean, to_string);
-  if (name == "--allow") return names_up_to(FindingKind::deadlock, to_string);
+  if (name == "--allow") return names_up_to(FindingKind::freed_in_use, to_string);
   if (name == "--search") return all_names<tune::Strategy>();
   if (name == "--holdout") return all_names<tune::Holdout>();
   return "";

@@ -91,6 +91,7 @@ void add_run_options(CLI::App& command, JobsOptions<Request>& options,
       ->type_name("SECONDS")
       ->capture_default_str();
   add_checker_options(command, jobs.seed, jobs.allowed);
+  add_baseline(command, jobs.baseline, options.output.ci);
   command.add_flag("--list", jobs.list, "List them, and run nothing");
   add_cluster_options(command, jobs.shard, options.slurm);
   add_json(command, options.output);
@@ -188,9 +189,7 @@ void add_test(CLI::App& app, Options& chosen) {
   add_run_options(test, options, "Show each test's largest error");
   add_list(test, "--arch", architectures,
            "Have sim check the code for these NVIDIA architectures, such as sm_90");
-  test.add_option("--junit", options.output.junit_file, "Save the results as JUnit XML")
-      ->type_name("FILE")
-      ->excludes("--list");
+  add_ci_reports(test, options.output.ci);
 }
 
 void add_bench(CLI::App& app, Options& chosen) {

@@ -19,7 +19,20 @@ CLI::Option* add_sizes(CLI::App& command, const std::string& name,
 void add_metal_options(CLI::App& command, requests::MetalOptions& metal) {
   add_repeated(command, "-I", metal.include, "DIR", "Search this folder for headers");
   add_repeated(command, "-D", metal.defines, "NAME[=VALUE]", "Define a macro");
-  command.add_flag("--fast-math", metal.fast_math, "Compile with fast maths");
+  add_repeated(command, "--include", metal.preincludes, "FILE",
+               "Read this header first; also -include");
+  add_repeated(command, "--link", metal.links, "FILE", "Another file of the same library");
+  command
+      .add_option("--std", metal.standard,
+                  "The language, such as metal3.2; also -std= (default: metal4.0)")
+      ->type_name("NAME");
+  CLI::Option* fast = command.add_flag_callback(
+      "--fast-math", [&metal] { metal.fast_math = true; }, "Compile with fast maths");
+  command
+      .add_flag_callback(
+          "--no-fast-math", [&metal] { metal.fast_math = false; },
+          "The real build has safe maths, so report nothing that fast maths breaks")
+      ->excludes(fast);
 }
 
 CLI::Option* add_bundle(CLI::App& command, std::string& bundle, const std::string& help) {
@@ -54,8 +67,9 @@ void add_launch_options(CLI::App& command, requests::Run& request) {
   add_sizes(command, "--group-size", request.group_size, "The threads in a group");
   add_repeated(
       command, "--buffer", request.buffers, "KEY=ARRAY",
-      "FILE.npy, bf16:FILE.npy, raw:FILE, zeros:f32:1024, random:f16:64, u32:7 or @KEY+BYTES");
-  add_repeated(command, "--texture", request.textures, "KEY=ARRAY", "An array of HxW or HxWxC");
+      "FILE.npy, bf16:FILE.npy, raw:FILE, zeros:f32:1024, random:f16:64, u32:7 or @KEY+BYTES:LENGTH");
+  add_repeated(command, "--texture", request.textures, "KEY=ARRAY",
+               "An array of W, HxW or SxHxW, and then perhaps channels");
   add_repeated(command, "--sampler", request.samplers, "KEY=WORDS", "Such as linear,repeat");
   add_repeated(command, "--threadgroup-memory", request.threadgroup_memory, "KEY=BYTES",
                "The length of a threadgroup parameter");
@@ -188,6 +202,8 @@ void add_run(CLI::App& app, Options& chosen) {
       ->type_name("NAME")
       ->needs(bundle);
   add_checker_options(run, options.request.seed, options.request.allowed);
+  add_baseline(run, options.request.baseline, options.output.ci);
+  add_ci_reports(run, options.output.ci);
   add_metal_options(run, options.request.kernel.options);
   add_json(run, options.output);
 }

@@ -59,6 +59,16 @@ void check_bundle_can_run(const CLI::App& command) {
     throw usage_error("this iron is a bundle's, and `{}` needs an installed one", refused);
 }
 
+// Apple's compiler has these two with one, which CLI11 would take for short flags.
+std::vector<std::string> with_two_hyphens(std::vector<std::string> words) {
+  if (words.size() < 2 || (words[1] != "check" && words[1] != "run")) return words;
+  for (std::string& word : words) {
+    if (word == "--") break;
+    if (word == "-include" || word.starts_with("-std=")) word.insert(0, "-");
+  }
+  return words;
+}
+
 // CLI11 says only that a command is required, or that a word was not expected.
 std::string explain(const CLI::ParseError& error, const CLI::App& app,
                     std::string_view first_word) {
@@ -95,7 +105,9 @@ std::optional<Options> parse_options(int argc, char** argv, bool is_bundled, Ter
   app.set_version_flag("--version", "iron " IRON_VERSION);
   app.require_subcommand(1);
   add_commands(app, options, shell);
-  std::vector<const char*> words(argv, argv + argc);
+  const std::vector<std::string> spelt = with_two_hyphens({argv, argv + argc});
+  std::vector<const char*> words;
+  for (const std::string& word : spelt) words.push_back(word.c_str());
   bool runs_everything = false;
   if (is_bundled) {
     app.footer("This is a bundle. With no command, it runs its tests and then its benches.");

@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "cli/options/ci_paths.h"
 #include "cli/options/saved_commands.h"
 #include "cli/terminal.h"
 #include "requests/request.h"
@@ -16,7 +17,7 @@ struct OutputOptions {
   bool verbose = false;
   bool json = false;
   std::string results_file;
-  std::string junit_file;
+  CiPaths ci;
 };
 
 struct SlurmOptions {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/options/ci_paths.h"
 #include "cli/terminal.h"
 #include "measure/report/diff.h"
 
@@ -30,7 +31,7 @@ struct DiffOptions {
 struct MergeOptions {
   std::vector<std::string> shards;
   std::string output;  ///< Or "" for standard output
-  std::string junit_file;
+  CiPaths ci;
 };
 
 struct ReplayOptions {

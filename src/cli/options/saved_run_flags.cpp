@@ -42,8 +42,7 @@ void add_merge(CLI::App& app, Options& chosen) {
   merge.add_option("SHARD", options.shards, "What each shard saved, or -")->required();
   merge.add_option("-o,--output", options.output, "Write to a .jsonl or .json file")
       ->type_name("FILE");
-  merge.add_option("--junit", options.junit_file, "Save the results as JUnit XML")
-      ->type_name("FILE");
+  add_ci_reports(merge, options.ci);
 }
 
 void add_replay(CLI::App& app, Options& chosen) {

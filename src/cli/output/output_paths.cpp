@@ -43,12 +43,15 @@ Output saved_array(const std::string& save, const requests::Run& request) {
 std::vector<Output> outputs_of(const Options& options) {
   std::vector<Output> outputs;
   if (const OutputOptions* records = output_options(options))
-    outputs = {{records->results_file, FileKind::run}, {records->junit_file, FileKind::junit}};
+    outputs = {{records->results_file, FileKind::run},
+               {records->ci.junit, FileKind::junit},
+               {records->ci.sarif, FileKind::sarif}};
   if (const auto* report = std::get_if<ReportOptions>(&options))
     outputs = {{report->output, kind_of_report(*report), {report->events}}};
   if (const auto* merge = std::get_if<MergeOptions>(&options)) {
     outputs = {{merge->output, FileKind::run, merge->shards},
-               {merge->junit_file, FileKind::junit, merge->shards}};
+               {merge->ci.junit, FileKind::junit, merge->shards},
+               {merge->ci.sarif, FileKind::sarif, merge->shards}};
   }
   if (const auto* run = std::get_if<RunnerOptions<requests::Run>>(&options)) {
     for (const std::string& save : run->request.saves)

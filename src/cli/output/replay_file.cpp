@@ -30,6 +30,7 @@ events::Counterexample with_command(events::Counterexample example,
   add("--seed", formatted("{}", jobs.seed));
   add("--timeout", formatted("{}", jobs.timeout_seconds));
   add("--allow", join(jobs.allowed, ","));
+  add("--baseline", jobs.baseline);
   const auto add_policies = [&](const requests::TimingOptions& timing) {
     for (const auto& [key, value] : timing.overrides)
       add("--policy", formatted("{}={}", key, value));

@@ -63,7 +63,7 @@ void RunnerClient::receive(std::string line) {
   explained_ = explained_ || is_fatal;
 
   if (outputs_->results && started_) outputs_->results->add(line);
-  junit_.add(*record);
+  ci_files_.add(*record);
   if (json) terminal_->print(line);
   // Whatever makes the call a wrong one is also said on standard error.
   const auto* file = std::get_if<events::File>(&*record);
@@ -73,7 +73,9 @@ void RunnerClient::receive(std::string line) {
 
 int RunnerClient::conclude(const ExitStatus& status) const {
   if (outputs_->results) outputs_->results->finish();
-  junit_.finish(*terminal_);
+  ci_files_.finish(
+      outputs_->project_root.empty() ? std::filesystem::current_path() : outputs_->project_root,
+      *terminal_);
   if (!done_ && explained_) return events::exit_usage;
   const auto* run = std::get_if<requests::Run>(request_);
   if (run != nullptr && started_ && !done_ && run->devices == std::vector<std::string>{"cpu"}) {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "cli/options/options.h"
-#include "cli/output/junit_file.h"
+#include "cli/output/ci_files.h"
 #include "cli/output/renderer.h"
 #include "cli/output/results_file.h"
 #include "cli/terminal.h"
@@ -30,7 +30,7 @@ class RunnerClient {
         outputs_(&outputs),
         terminal_(&terminal),
         renderer_(request, outputs.options.verbose, terminal),
-        junit_(outputs.options.junit_file) {}
+        ci_files_(outputs.options.ci) {}
 
   void receive(std::string line);
 
@@ -45,7 +45,7 @@ class RunnerClient {
   const Outputs* outputs_;
   Terminal* terminal_;
   Renderer renderer_;
-  JunitFile junit_;
+  CiFiles ci_files_;
   std::size_t records_read_ = 0;
   bool started_ = false;
   bool explained_ = false;

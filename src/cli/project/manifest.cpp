@@ -126,9 +126,15 @@ std::vector<Setting> settings_of(Manifest& manifest) {
       strings("runner", "cmake_args", manifest.cmake_args),
       {"test", "default_tol", "a finite number that is not negative", tolerance},
       count("test", "cases", 1, manifest.cases),
-      strings("metal", "include", manifest.metal_include),
-      strings("metal", "defines", manifest.metal_defines),
-      {"metal", "fast_math", "true or false", exactly(manifest.metal_fast_math)},
+      strings("metal", "include", manifest.metal.include),
+      strings("metal", "defines", manifest.metal.defines),
+      {"metal", "fast_math", "true or false",
+       [&manifest](const toml::node& node) {
+         return exactly(manifest.metal.fast_math.emplace())(node);
+       }},
+      {"metal", "std", "a string", exactly(manifest.metal.standard)},
+      strings("metal", "preinclude", manifest.metal.preincludes),
+      strings("metal", "link", manifest.metal.links),
       strings("bundle", "files", manifest.bundle_files)};
   const std::vector<Setting> bench = bench_settings(manifest);
   settings.insert(std::ranges::find(settings, "test", &Setting::table), bench.begin(), bench.end());

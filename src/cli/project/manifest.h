@@ -31,10 +31,7 @@ struct Manifest {
   std::optional<double> default_tol;
   std::optional<std::uint64_t> cases;
 
-  // [metal]
-  std::vector<std::string> metal_include;
-  std::vector<std::string> metal_defines;
-  bool metal_fast_math = false;
+  requests::MetalOptions metal;
 
   // [bundle]
   std::vector<std::string> bundle_files;

@@ -13,7 +13,7 @@ void take_timing(requests::TimingOptions& timing, const Manifest& manifest) {
 
 requests::ProjectSettings project_settings(const Manifest& manifest) {
   return {.default_tol = manifest.default_tol.value_or(requests::default_tolerance),
-          .metal = {manifest.metal_include, manifest.metal_defines, manifest.metal_fast_math},
+          .metal = manifest.metal,
           .tuning_file = manifest.root / "iron-tuning.json"};
 }
 

@@ -7,7 +7,9 @@
 namespace iron::runner {
 
 int check(const requests::Check& request) {
-  device::find_iron_metal();  // Its absence is to be said once, and not for each file.
+  // What is wrong with either is to be said once, and not for each file.
+  device::find_iron_metal();
+  abi::language_version(request.metal.standard);
   send(events::Start{std::string(events::protocol_version)});
   int status = events::exit_success;
   check_files(request.files, request.metal, [&](const events::File& file) {

@@ -62,7 +62,7 @@ std::string JobRun::reason_to_skip(const detail::SetupData& setup) const {
 }
 
 void JobRun::set_checks(const detail::SetupData& setup) const {
-  Checks checks = checks_of(options->seed, options->allowed)
+  Checks checks = checks_of(options->seed, options->allowed, options->baseline)
                       .timeout(group_share_of_time_limit * options->timeout_seconds);
   for (const FindingKind kind : setup.allowed) checks = checks.allow(kind);
   for (const detail::Rival& rival : setup.rivals) {

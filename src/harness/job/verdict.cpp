@@ -16,10 +16,11 @@ bool is_poison(std::uint64_t got, std::uint64_t want, DType dtype) {
 
 }  // namespace
 
-Checks checks_of(std::uint64_t seed, const std::vector<std::string>& allowed) {
+Checks checks_of(std::uint64_t seed, const std::vector<std::string>& allowed,
+                 const Path& baseline) {
   Checks checks = Checks().seed(seed);
   for (const std::string& kind : allowed) checks = checks.allow(parse_finding_kind(kind));
-  return checks;
+  return baseline.empty() ? checks : checks.baseline(baseline);
 }
 
 events::Outcome outcome_of(const Error& error) {

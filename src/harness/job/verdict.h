@@ -13,7 +13,7 @@
 namespace iron::runner {
 
 /// Return the checks that `--seed` and `--allow` ask for
-Checks checks_of(std::uint64_t seed, const std::vector<std::string>& allowed);
+Checks checks_of(std::uint64_t seed, const std::vector<std::string>& allowed, const Path& baseline);
 
 /// Return how an execution that threw this ended
 events::Outcome outcome_of(const Error& error);

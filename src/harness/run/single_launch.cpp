@@ -1,4 +1,6 @@
 // `iron run`: one launch of a kernel in a file, in this process.
+#include <iron/detail/embedding.h>
+
 #include <algorithm>
 
 #include "harness/commands.h"
@@ -61,10 +63,14 @@ class SingleLaunch {
                 to_string(request.threads.empty()
                               ? Dim3(count.x * group_.x, count.y * group_.y, count.z * group_.z)
                               : count)};
-    backend_->set_checks(checks_of(request.seed, request.allowed).timeout(request.timeout_seconds));
+    backend_->set_checks(checks_of(request.seed, request.allowed, request.baseline)
+                             .timeout(request.timeout_seconds));
     program_ =
         backend_->load_metal(*detail::Access::metal_source(launch_.kernel), launch_.constants);
     signature_ = signature_of(*program_);
+    for (const auto* flags :
+         {&request.buffers, &request.textures, &request.samplers, &request.expects})
+      for (const std::string& flag : *flags) signature_.name_member(flag.substr(0, flag.find('=')));
   }
 
   events::Test run() {
@@ -92,10 +98,12 @@ class SingleLaunch {
   void warn(const std::string& message) const { send(events::Warning{subject_, message}); }
 
   bool may_write(const Buffer& buffer) const {
-    return std::ranges::any_of(signature_.slots, [&](const Slot& slot) {
+    const auto writes = [&](const Slot& slot) {
       const auto bound = buffers_.find(name_of(&slot, std::to_string(slot.index)));
       return !slot.is_const && bound != buffers_.end() && bound->second.data() == buffer.data();
-    });
+    };
+    return std::ranges::any_of(signature_.slots, writes) ||
+           std::ranges::any_of(signature_.members, writes);
   }
 
   void check_strength(Verdict& verdict) const {
@@ -184,25 +192,30 @@ class SingleLaunch {
     buffers_.emplace(name, array.buffer);
     if (slot == nullptr) return;
     check_dtype(*slot, array);
+    if (slot->rank) launch_.views[name] = {.buffer = name, .shape = array.header.shape};
     if (slot->kind != Kind::texture) return;
-    const std::vector<std::size_t>& shape = array.header.shape;
-    if (shape.size() != 2 && shape.size() != 3)
-      throw usage_error("a texture's shape is HxW or HxWxC, and this array has {}",
-                        counted(shape.size(), "axis", "axes"));
-    launch_.textures[name] = {name, 0, shape[1], shape[0]};
+    const TextureView texture =
+        detail::texture_of_shape(array.buffer, array.header.shape, device::axes_of(*slot));
+    launch_.textures[name] = {name, 0, texture.width(), texture.height(), texture.slices()};
   }
 
-  // Reads "OTHER" or "OTHER+BYTES".
-  void add_view(const std::string& key, const std::string& text) {
+  // Reads "OTHER", and then perhaps "+OFFSET" and ":LENGTH".
+  void add_view(const std::string& key, const std::string& whole) {
+    const std::size_t colon = whole.find(':');
+    const std::string text = whole.substr(0, colon);
+    const auto length =
+        colon == std::string::npos ? std::nullopt : parse_natural(whole.substr(colon + 1));
     const std::size_t plus = text.find('+');
     const auto offset = parse_natural(plus == std::string::npos ? "0" : text.substr(plus + 1));
-    if (!offset) throw usage_error("write @KEY or @KEY+BYTES");
+    if (!offset || (colon != std::string::npos && !length))
+      throw usage_error("write @KEY or @KEY+BYTES, and then perhaps :LENGTH in bytes");
     const std::string other = name_of(slot_for(text.substr(0, plus)), text.substr(0, plus));
     if (!arrays_.contains(other) || launch_.views.contains(other))
       throw usage_error("no --buffer gives an array for '{}'", other);
     const Slot* slot = signature_.find(Kind::buffer, key);
     add_array(slot, key, arrays_.at(other));
-    launch_.views[name_of(slot, key)] = {other, *offset};
+    launch_.views[name_of(slot, key)] = {
+        .buffer = other, .byte_offset = *offset, .byte_length = length};
     std::erase(spare_, other);
   }
 

@@ -22,9 +22,14 @@ std::string text_of(const detail::LaunchData& launch) {
     text += formatted(" {} {}", to_string(grid.thread_count()), to_string(grid.group_size()));
   }
   for (const auto* views : {&launch.views, &launch.textures}) {
-    for (const auto& [key, view] : *views)
+    for (const auto& [key, view] : *views) {
       text +=
           formatted(" {}={}+{}:{}x{}", key, view.buffer, view.byte_offset, view.width, view.height);
+      if (view.slices != 1) text += formatted("x{}", view.slices);
+      if (view.byte_length) text += formatted(":{}", *view.byte_length);
+      for (const std::size_t size : view.shape.value_or(std::vector<std::size_t>()))
+        text += formatted(",{}", size);
+    }
   }
   for (const auto& [key, length] : launch.threadgroup_memory)
     text += formatted(" {}={}", key, length.value);

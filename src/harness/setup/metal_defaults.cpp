@@ -6,7 +6,11 @@ detail::MetalSource with_defaults(detail::MetalSource source,
                                   const requests::MetalOptions& defaults) {
   source.include.insert(source.include.end(), defaults.include.begin(), defaults.include.end());
   source.defines.insert(source.defines.begin(), defaults.defines.begin(), defaults.defines.end());
-  source.fast_math = source.fast_math.value_or(defaults.fast_math);
+  source.preincludes.insert(source.preincludes.begin(), defaults.preincludes.begin(),
+                            defaults.preincludes.end());
+  source.links.insert(source.links.end(), defaults.links.begin(), defaults.links.end());
+  if (!source.fast_math) source.fast_math = defaults.fast_math;
+  if (source.standard.empty()) source.standard = defaults.standard;
   return source;
 }
 

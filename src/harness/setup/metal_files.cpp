@@ -15,13 +15,44 @@
 namespace iron::runner {
 namespace {
 
+events::File::Parameter record_of(const abi::MetalParameter& parameter, bool is_member) {
+  constexpr std::array<const char*, 5> kinds{"buffer", "threadgroup", "texture", "sampler",
+                                             "builtin"};
+  events::File::Parameter record{parameter.name, parameter.type,
+                                 kinds.at(static_cast<std::size_t>(parameter.kind))};
+  if (is_member) {
+    record.offset = parameter.offset;
+  } else if (parameter.kind == abi::MetalParameter::Kind::builtin) {
+    record.attribute = parameter.attribute;
+    return record;
+  } else {
+    record.index = parameter.index;
+  }
+  record.element_bytes = parameter.element_bytes;
+  for (const abi::MetalField& field : parameter.fields)
+    record.fields.push_back(
+        {field.path, field.offset, std::string(to_string(field.dtype)), field.count});
+  for (const abi::MetalParameter& member : parameter.members)
+    record.members.push_back(record_of(member, true));
+  return record;
+}
+
 events::File check_file(const std::string& path, const requests::MetalOptions& options) {
   try {
     abi::MetalReply reply = device::check_metal(
         device::metal_request(abi::MetalTask::check, with_defaults({path}, options)),
         device::KernelCache::standard());
-    return {path, reply.status == abi::MetalReply::Status::compiled, std::move(reply.kernels),
-            std::string(trim(reply.diagnostics))};
+    events::File file{path, reply.status == abi::MetalReply::Status::compiled,
+                      std::move(reply.kernels), std::string(trim(reply.diagnostics))};
+    if (file.ok && file.kernels.empty())
+      file.message = formatted("{} has no kernel, so only its declarations were checked", path);
+    for (const abi::MetalKernel& kernel : reply.signatures) {
+      events::File::Signature& signature = file.signatures.emplace_back(
+          events::File::Signature{kernel.name, kernel.file, kernel.line});
+      for (const abi::MetalParameter& parameter : kernel.parameters)
+        signature.parameters.push_back(record_of(parameter, false));
+    }
+    return file;
   } catch (const std::exception& error) {
     return {path, false, {}, error.what()};
   }
@@ -46,6 +77,8 @@ std::string scalars(DType dtype, std::size_t count) {
 
 void check_files(const std::vector<std::string>& files, const requests::MetalOptions& options,
                  const std::function<void(const events::File&)>& receive) {
+  requests::MetalOptions linked = options;
+  linked.links.insert(linked.links.end(), files.begin(), files.end());
   std::vector<std::promise<events::File>> promises(files.size());
   std::vector<std::future<events::File>> results;
   for (auto& promise : promises) results.push_back(promise.get_future());
@@ -53,7 +86,7 @@ void check_files(const std::vector<std::string>& files, const requests::MetalOpt
   std::atomic<std::size_t> next = 0;
   const auto take_files = [&] {
     for (std::size_t i = next++; i < files.size(); i = next++)
-      promises[i].set_value(check_file(files[i], options));
+      promises[i].set_value(check_file(files[i], linked));
   };
   std::vector<std::future<void>> threads;
   while (threads.size() <
@@ -92,6 +125,9 @@ std::string describe_metal_kernel(const requests::MetalKernel& named) {
       text += formatted("    {}.{}: {} at byte {}\n", parameter.name, field.path,
                         scalars(field.dtype, field.count), field.offset);
     }
+    for (const abi::MetalParameter& member : parameter.members)
+      text += formatted("    {}.{}: {} at byte {}\n", parameter.name, member.name, member.type,
+                        member.offset);
   }
   for (const abi::MetalFunctionConstant& constant : program->function_constants()) {
     text += formatted("{}: {} [[function_constant({})]]\n", constant.name,

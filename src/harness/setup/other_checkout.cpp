@@ -33,6 +33,12 @@ template <class Source>
 Kernel rooted(Source source, const Path& root) {
   source.file = root / source.file;
   for (std::string& folder : source.include) folder = root / folder;
+  if constexpr (requires { source.links; }) {
+    for (std::string& file : source.links) file = root / file;
+    for (std::string& header : source.preincludes) {
+      if (exists(root / header)) header = root / header;  // Or else it is in one of the folders.
+    }
+  }
   return detail::Access::make<Kernel>(std::move(source));
 }
 

@@ -83,8 +83,15 @@ void SetupState::set_grid(GridFunction function, std::shared_ptr<const void> clo
   };
 }
 
-void SetupState::add_view(const Key& key, const Key& buffer, std::size_t byte_offset) {
-  edit().launches.back().views[key.text()] = {buffer.text(), byte_offset};
+void SetupState::add_view(const Key& key, const Key& buffer, std::size_t byte_offset,
+                          std::optional<std::size_t> byte_length) {
+  edit().launches.back().views[key.text()] = {
+      .buffer = buffer.text(), .byte_offset = byte_offset, .byte_length = byte_length};
+}
+
+void SetupState::set_tensor(const Key& key, const Key& buffer,
+                            std::initializer_list<std::size_t> shape) {
+  edit().launches.back().views[key.text()] = {.buffer = buffer.text(), .shape = shape};
 }
 
 void SetupState::set_threadgroup_memory(const Key& key, std::size_t bytes) {
@@ -92,8 +99,8 @@ void SetupState::set_threadgroup_memory(const Key& key, std::size_t bytes) {
 }
 
 void SetupState::set_texture(const Key& key, const Key& buffer, std::size_t width,
-                             std::size_t height) {
-  edit().launches.back().textures[key.text()] = {buffer.text(), 0, width, height};
+                             std::size_t height, std::size_t slices) {
+  edit().launches.back().textures[key.text()] = {buffer.text(), 0, width, height, slices};
 }
 
 void SetupState::set_sampler(const Key& key, const Sampler& sampler) {

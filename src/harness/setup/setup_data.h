@@ -28,6 +28,9 @@ struct View {
   std::size_t byte_offset = 0;
   std::size_t width = 0;  ///< Of a texture
   std::size_t height = 0;
+  std::size_t slices = 1;
+  std::optional<std::size_t> byte_length = {};
+  std::optional<std::vector<std::size_t>> shape = {};  ///< Of a Metal tensor
 };
 
 struct LaunchData {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/workload/packing.h"
+#include "runtime/msl/bindings.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 
@@ -27,21 +28,69 @@ BufferView slice_for(const Slot& slot, const View& view, const Buffers& buffers)
         slot.name, view.byte_offset, buffer.size(), element, view.buffer);
   }
   const std::size_t first = std::min(elements_in(view.byte_offset, buffer.dtype()), buffer.size());
-  return buffer.slice(first, buffer.size() - first);
+  if (!view.byte_length) return buffer.slice(first, buffer.size() - first);
+  if (*view.byte_length % element != 0 ||
+      *view.byte_length > buffer.size_bytes() - view.byte_offset) {
+    throw usage_error(
+        "the view for '{}' is {} bytes long, and '{}' has {} from there, in {}-byte elements",
+        slot.name, *view.byte_length, view.buffer, buffer.size_bytes() - view.byte_offset, element);
+  }
+  return buffer.slice(
+      first, std::min(elements_in(*view.byte_length, buffer.dtype()), buffer.size() - first));
 }
 
-Argument texture_for(const Slot& slot, const View& view, const Buffers& buffers) {
-  const BufferView texels = slice_for(slot, view, buffers);
+Argument argument_from(const Slot& slot, const View& view, const Buffers& buffers) {
+  const BufferView elements = slice_for(slot, view, buffers);
   try {
-    return TextureView(texels, view.width, view.height);
+    if (slot.kind == Kind::texture)
+      return TextureView(elements, view.width, view.height, view.slices);
+    return view.shape && slot.rank ? Argument(ShapedView(elements, *view.shape)) : elements;
   } catch (const Error& error) {
-    throw usage_error("the texture '{}': {}", slot.name, error.what());
+    throw usage_error("the {} '{}': {}", slot.rank ? "tensor" : "texture", slot.name, error.what());
   }
 }
 
-// A view has no length of its own. Where it must not overlap another, it ends as that one begins.
-void separate_views(std::vector<Argument>& arguments, const std::vector<Slot>& slots) {
+// Returns nothing if the launch does not bind it, or sets it by its parts.
+Argument resource_for(const Signature& signature, const Slot& slot, const LaunchData& launch,
+                      const Buffers& buffers) {
+  if (const auto view = source_of(signature, slot, launch, buffers))
+    return argument_from(slot, *view, buffers);
+  if (const Sampler* sampler = setting_for(slot, launch.samplers);
+      sampler != nullptr && slot.kind == Kind::sampler)
+    return *sampler;
+  if (const auto* length = setting_for(slot, launch.threadgroup_memory);
+      length != nullptr && slot.kind == Kind::threadgroup)
+    return *length;
+  return {};
+}
+
+// Returns what an argument buffer holds for a member: an address, or a sampler's state.
+std::uint64_t word_for(const Slot& member, const Argument& argument,
+                       const std::shared_ptr<device::Backend>& backend, Bound& bound) {
+  if (const std::string mistake = device::mistake_in(member, argument); !mistake.empty())
+    throw usage_error("{}", mistake);
+  if (const auto& buffer = argument.buffer(); buffer && !member.rank)
+    return backend->address_of(*buffer, member.name);
+  if (backend->info().name == "metal")
+    throw usage_error("'{}' is `{}`, and on metal an argument buffer can be given only pointers",
+                      member.name, member.type);
+  const device::Binding binding = device::binding_of(member, argument);
+  abi::ArgumentWords words = binding.words();
+  if (member.kind == Kind::sampler) return words[0];
+  words[0] = backend->address_of({binding.data, binding.bytes, u8}, member.name);
+  const Buffer& descriptor =
+      bound.packed.emplace_back(device::handle_of(backend).buffer(words.size(), u64));
+  descriptor.write(std::as_bytes(std::span(words)));
+  return backend->address_of(descriptor, member.name);
+}
+
+// Where a view with no length must not overlap another, it ends as that one begins.
+void separate_views(std::vector<Argument>& arguments, const std::vector<Slot>& slots,
+                    const LaunchData& launch) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (const View* view = setting_for(slots[i], launch.views);
+        view != nullptr && view->byte_length)
+      continue;
     for (std::size_t j = 0; j < arguments.size(); ++j) {
       const auto& lower = arguments[i].buffer();
       const auto& upper = arguments[j].buffer();
@@ -55,11 +104,17 @@ void separate_views(std::vector<Argument>& arguments, const std::vector<Slot>& s
   }
 }
 
-Argument from_constants(const Signature& signature, const Slot& slot, const Constants& parts,
-                        const std::shared_ptr<device::Backend>& backend, Bound& bound) {
-  if (parts.entries().empty()) return {};
+Argument from_parts(const Signature& signature, const Slot& slot, const LaunchData& launch,
+                    const Buffers& buffers, const std::shared_ptr<device::Backend>& backend,
+                    Bound& bound) {
+  const Constants parts = constants_for(signature, slot, launch);
+  std::map<std::size_t, std::uint64_t> members;
+  for (const Slot& member : signature.members_of(slot))
+    members[member.offset] =
+        word_for(member, resource_for(signature, member, launch, buffers), backend, bound);
+  if (parts.entries().empty() && members.empty()) return {};
   if (signature.takes_numbers) return parts.entries().back().second;
-  const auto& [buffer, unset] = pack(signature, slot, parts, backend);
+  const auto& [buffer, unset] = pack(signature, slot, parts, members, backend);
   if (!unset.empty() && slot.is_used)
     bound.warnings.push_back(formatted("{} has no value for {}", signature.name, join(unset)));
   return bound.packed.emplace_back(buffer);
@@ -134,22 +189,17 @@ Bound bind_arguments(const Signature& signature, const LaunchData& launch, const
                      const std::shared_ptr<device::Backend>& backend) {
   Bound bound;
   for (const Slot& slot : signature.slots) {
-    Argument argument;
-    if (const auto view = source_of(signature, slot, launch, buffers)) {
-      argument = slot.kind == Kind::texture ? texture_for(slot, *view, buffers)
-                                            : slice_for(slot, *view, buffers);
-    } else if (slot.kind == Kind::sampler) {
-      if (const Sampler* sampler = setting_for(slot, launch.samplers)) argument = *sampler;
-    } else if (slot.kind == Kind::threadgroup) {
-      if (const auto* length = setting_for(slot, launch.threadgroup_memory)) argument = *length;
-    } else {
-      argument =
-          from_constants(signature, slot, constants_for(signature, slot, launch), backend, bound);
+    Argument argument = resource_for(signature, slot, launch, buffers);
+    if (argument.is_empty()) {
+      argument = from_parts(signature, slot, launch, buffers, backend, bound);
+    } else if (const std::vector<Slot> members = signature.members_of(slot); !members.empty()) {
+      throw usage_error("'{}' is given whole, and so is its member '{}'", slot.name,
+                        members.front().name);
     }
     if (argument.is_empty() && slot.is_used && !bound.missing) bound.missing = slot;
     bound.arguments.push_back(argument);
   }
-  if (signature.takes_numbers) separate_views(bound.arguments, signature.slots);
+  if (signature.takes_numbers) separate_views(bound.arguments, signature.slots, launch);
   return bound;
 }
 

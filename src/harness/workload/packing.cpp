@@ -68,9 +68,17 @@ std::vector<std::string> part_names(const Slot& slot) {
 }
 
 Packed pack(const Signature& signature, const Slot& slot, const Constants& parts,
+            const std::map<std::size_t, std::uint64_t>& members,
             const std::shared_ptr<device::Backend>& backend) {
   std::vector<std::byte> bytes(slot.element_bytes);
   std::vector<bool> is_set(bytes.size());
+  const auto set = [&](Place place, std::uint64_t bits) {
+    bytes.resize(
+        std::max(bytes.size(), ((place.offset / slot.element_bytes) + 1) * slot.element_bytes));
+    is_set.resize(bytes.size());
+    write_element(std::span(bytes).subspan(place.offset), place.dtype, 0, bits);
+    is_set[place.offset] = true;
+  };
   for (const auto& [key, value] : parts.entries()) {
     const std::optional<Place> place = place_of(slot, key);
     if (!place) continue;
@@ -78,13 +86,10 @@ Packed pack(const Signature& signature, const Slot& slot, const Constants& parts
       throw usage_error("{}: '{}' is {}, which cannot hold {}", signature.name, key,
                         to_string(place->dtype), value.to_string());
     }
-    bytes.resize(
-        std::max(bytes.size(), ((place->offset / slot.element_bytes) + 1) * slot.element_bytes));
-    is_set.resize(bytes.size());
-    write_element(std::span(bytes).subspan(place->offset), place->dtype, 0,
-                  value.bits(place->dtype));
-    is_set[place->offset] = true;
+    set(*place, value.bits(place->dtype));
   }
+  // A member that is given nothing is null, as in a buffer that a host has cleared.
+  for (const auto& [offset, word] : members) set({offset, u64}, word);
 
   Packed packed{device::handle_of(backend).buffer(bytes.size(), u8), {}};
   backend->mark_unwritten(packed.buffer);

@@ -3,6 +3,7 @@
 
 #include <iron/device.h>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,8 +24,11 @@ struct Packed {
   std::vector<std::string> unset;  ///< Parts that are zero, and that `sim` counts as never written
 };
 
-/// Make a slot's bytes from constants for its parts. Throws an `Error` for one that does not fit.
+/// Make a slot's bytes from constants for its parts, and the words of its members by their offsets
+///
+/// Throws an `Error` for a constant that does not fit.
 Packed pack(const Signature& signature, const Slot& slot, const Constants& parts,
+            const std::map<std::size_t, std::uint64_t>& members,
             const std::shared_ptr<device::Backend>& backend);
 
 }  // namespace iron::runner

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/trace/trace.h"
+#include "support/parse.h"
 #include "support/text.h"
 
 namespace iron::runner {
@@ -14,9 +15,43 @@ bool answers_to(const Slot& slot, std::string_view key) {
 std::string_view head_of(std::string_view key) { return key.substr(0, key.find_first_of(".[")); }
 
 const Slot* Signature::find(Slot::Kind kind, std::string_view key) const {
-  const auto found = std::ranges::find_if(
-      slots, [&](const Slot& slot) { return slot.kind == kind && answers_to(slot, key); });
-  return found == slots.end() ? nullptr : &*found;
+  for (const std::vector<Slot>* list : {&slots, &members}) {
+    for (const Slot& slot : *list) {
+      if (slot.kind == kind && answers_to(slot, key)) return &slot;
+    }
+  }
+  return nullptr;
+}
+
+void Signature::name_member(const std::string& key) {
+  constexpr std::uint64_t most_elements = 1 << 16;
+  const Slot* owner = find(Slot::Kind::buffer, head_of(key));
+  if (owner == nullptr || std::ranges::count(members, key, &Slot::name) > 0) return;
+  std::string_view path = std::string_view(key).substr(head_of(key).size());
+  std::uint64_t element = 0;
+  if (const std::size_t end = path.find(']');
+      path.starts_with('[') && end != std::string_view::npos) {
+    element = parse_natural(path.substr(1, end - 1)).value_or(most_elements);
+    path.remove_prefix(end + 1);
+  } else if (path.empty()) {
+    return;
+  }
+  if (path.starts_with('.')) path.remove_prefix(1);
+  const auto found = std::ranges::find(owner->members, path, &Slot::name);
+  if (found == owner->members.end() || element >= most_elements) return;
+  Slot member = *found;
+  member.name = key;
+  member.index = ~0U;  // It has none.
+  member.offset += element * owner->element_bytes;
+  members.push_back(std::move(member));
+}
+
+std::vector<Slot> Signature::members_of(const Slot& slot) const {
+  std::vector<Slot> found = members;
+  std::erase_if(found, [&](const Slot& member) {
+    return slot.kind != Slot::Kind::buffer || !answers_to(slot, head_of(member.name));
+  });
+  return found;
 }
 
 bool Signature::takes_buffer(const Slot& slot) const {
@@ -24,8 +59,8 @@ bool Signature::takes_buffer(const Slot& slot) const {
 }
 
 bool Signature::takes_constants(const Slot& slot) const {
-  return slot.kind == Slot::Kind::buffer &&
-         (slot.is_reference || (slot.is_const && !takes_numbers));
+  return slot.kind == Slot::Kind::buffer && !slot.rank &&
+         (slot.is_reference || !slot.members.empty() || (slot.is_const && !takes_numbers));
 }
 
 bool Signature::is_for(const Slot& slot, const std::string& key) const {

@@ -30,6 +30,13 @@ struct Signature {
   std::vector<std::string> compiled_in;  ///< The keys of `Constant`s or function constants
   bool takes_numbers = false;  ///< Whether a scalar is passed as a number, and not in a buffer
   std::set<std::string> write_only = {};  ///< The slots that it is known never to read
+  std::vector<Slot> members = {};  ///< Those in argument buffers that `name_member` has found
+
+  /// Add the pointer, texture, sampler or tensor that a key such as "list.data[1]" names, if any
+  void name_member(const std::string& key);
+
+  /// Return the members that have been named in a slot
+  std::vector<Slot> members_of(const Slot& slot) const;
 
   /// Return the slot of this kind that answers to a key, or null
   const Slot* find(Slot::Kind kind, std::string_view key) const;

@@ -22,6 +22,7 @@ Error missing(const Signature& signature, const Slot& slot, const std::vector<st
     return needs("a length for", "threadgroup_memory", slot.name);
   if (slot.kind == Slot::Kind::texture) return needs("the texture", "texture", slot.name);
   if (slot.kind == Slot::Kind::sampler) return needs("the sampler", "sampler", slot.name);
+  if (slot.rank > 1U) return needs("the tensor", "tensor", slot.name);
   if (const auto parts = part_names(slot); slot.is_reference && !parts.empty()) {
     const bool is_scalar = slot.element == Slot::Element::scalar;
     return needs(is_scalar ? "a value for the scalar" : "a buffer or values for", "constant",
@@ -37,6 +38,15 @@ Signature signature_for(const Kernel& kernel, const device::Compiled& compiled) 
   if (const auto* metal = dynamic_cast<const device::MetalProgram*>(compiled.program.get()))
     return signature_of(*metal);
   return signature_of(dynamic_cast<const device::cuda::FileProgram&>(*compiled.program).kernel());
+}
+
+void name_members(Signature& signature, const detail::LaunchData& launch,
+                  const detail::SetupData& setup) {
+  for (const auto* buffers : {&setup.buffers, &setup.expected})
+    for (const BufferSource& buffer : *buffers) signature.name_member(buffer.name());
+  for (const auto* views : {&launch.views, &launch.textures})
+    for (const auto& [key, view] : *views) signature.name_member(key);
+  for (const auto& [key, sampler] : launch.samplers) signature.name_member(key);
 }
 
 }  // namespace
@@ -83,6 +93,7 @@ std::function<Workload::Compiled()> Workload::start(const detail::LaunchData& la
 void Workload::wait_for_compiler() {
   for (Launch& launch : launches_) {
     launch.compiled = launch.compiling.get();
+    name_members(launch.compiled.signature, launch.data, setup_);
     if (device::is_in_file(launch.data.kernel))
       std::ranges::for_each(unknown_keys(launch.compiled.signature, launch.data), warn_);
   }
@@ -108,7 +119,9 @@ Access Workload::access() const {
   }
   for (const Launch& launch : launches_) {
     const Signature& signature = launch.compiled.signature;
-    for (const Slot& slot : signature.slots) {
+    std::vector<Slot> slots = signature.slots;
+    slots.insert(slots.end(), signature.members.begin(), signature.members.end());
+    for (const Slot& slot : slots) {
       const auto view = source_of(signature, slot, launch.data, buffers_);
       if (!view) continue;
       if (!slot.is_const) access.written.insert(view->buffer);

@@ -109,8 +109,23 @@ class Fields {
     return (*this)("occupancy", r.occupancy)("advice", r.advice);
   }
 
+  Fields& operator()(File::Field& r) {
+    return (*this)("path", r.path)("offset", r.offset)("dtype", r.dtype)("count", r.count);
+  }
+
+  Fields& operator()(File::Parameter& r) {
+    (*this)("name", r.name)("type", r.type)("kind", r.kind)("index", r.index)("attribute",
+                                                                              r.attribute);
+    return (*this)("offset", r.offset)("element_bytes", r.element_bytes)("fields", r.fields)(
+        "members", r.members);
+  }
+
+  Fields& operator()(File::Signature& r) {
+    return (*this)("name", r.name)("file", r.file)("line", r.line)("parameters", r.parameters);
+  }
+
   template <class Part>
-    requires std::is_same_v<Part, Remark> || std::is_same_v<Part, Resources>
+    requires std::is_aggregate_v<Part>
   Fields& operator()(const char* name, std::vector<Part>& parts) {
     std::vector<Json> objects(parts.size(), Json::object());
     if (reading_) (*this)(name, objects);
@@ -153,10 +168,12 @@ void list(Fields& f, Skipped& r) {
 }
 void list(Fields& f, Finding& r) {
   f(r.subject)("kind", r.finding.kind)(r.finding.remark)("count", r.finding.count)
-   (r.finding.other, "other_")("notes", r.finding.notes);
+   (r.finding.other, "other_")("notes", r.finding.notes)("class", r.finding.finer_class)
+   ("fingerprint", r.finding.fingerprint);
 }
 void list(Fields& f, File& r) {
-  f("path", r.path)("ok", r.ok)("kernels", r.kernels)("message", r.message);
+  f("path", r.path)("ok", r.ok)("kernels", r.kernels)("message", r.message)
+   ("signatures", r.signatures);
 }
 void list(Fields& f, Failure& r) {
   f(r.subject)("message", r.message)("compile_error", r.is_compile_error);

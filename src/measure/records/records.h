@@ -45,11 +45,36 @@ struct Finding {
 
 /// What `iron check` makes of a `.metal` file
 struct File {
+  struct Field {
+    std::string path;
+    std::uint64_t offset = 0;
+    std::string dtype;
+    std::uint64_t count = 1;
+  };
+  struct Parameter {
+    std::string name;
+    std::string type;
+    std::string kind;
+    std::optional<std::uint64_t> index = {};
+    std::optional<std::string> attribute = {};  ///< Of a built-in
+    std::optional<std::uint64_t> offset = {};   ///< Of a member
+    std::optional<std::uint64_t> element_bytes = {};
+    std::vector<Field> fields = {};
+    std::vector<Parameter> members = {};
+  };
+  struct Signature {
+    std::string name;
+    std::string file;
+    std::uint64_t line = 0;
+    std::vector<Parameter> parameters = {};
+  };
+
   static constexpr std::string_view type = "file";
   std::string path;
   bool ok = false;
   std::vector<std::string> kernels;
   std::string message;  ///< The compiler's errors and warnings
+  std::vector<Signature> signatures = {};
 };
 
 struct Failure {

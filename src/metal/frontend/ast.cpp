@@ -13,8 +13,8 @@ std::vector<Attribute> attributes_of(const clang::Decl& declaration) {
   for (const auto* annotation : declaration.specific_attrs<clang::AnnotateAttr>()) {
     llvm::StringRef name = annotation->getAnnotation();
     if (!name.consume_front("msl.")) continue;
-    attributes.push_back({name, annotation->args_size() == 0 ? nullptr : *annotation->args_begin(),
-                          annotation->getLocation()});
+    attributes.push_back(
+        {name, {annotation->args_begin(), annotation->args_end()}, annotation->getLocation()});
   }
   return attributes;
 }
@@ -27,16 +27,27 @@ std::optional<Attribute> find_attribute(const clang::Decl& declaration, std::str
 }
 
 std::optional<unsigned> integer_argument(const clang::Decl& declaration, const Attribute& attribute,
-                                         unsigned most) {
+                                         unsigned most, std::size_t place) {
   const clang::ASTContext& ast = declaration.getASTContext();
   clang::Expr::EvalResult result;
-  if (attribute.argument != nullptr && !attribute.argument->isValueDependent() &&
-      attribute.argument->EvaluateAsInt(result, ast) && result.Val.getInt() >= 0 &&
+  if (place < attribute.arguments.size() && !attribute.arguments[place]->isValueDependent() &&
+      attribute.arguments[place]->EvaluateAsInt(result, ast) && result.Val.getInt() >= 0 &&
       result.Val.getInt() <= most)
     return static_cast<unsigned>(result.Val.getInt().getZExtValue());
   refuse(ast, attribute.location,
          formatted("'{}' takes an integer from 0 to {}", attribute.name, most));
   return std::nullopt;
+}
+
+bool is_kernel(const clang::FunctionDecl& function) {
+  const clang::FunctionTemplateDecl* pattern = function.getPrimaryTemplate();
+  return find_attribute(function, "kernel") ||
+         (pattern != nullptr && find_attribute(*pattern->getTemplatedDecl(), "kernel"));
+}
+
+bool is_given_by_launch(const clang::VarDecl& variable) {
+  return variable.hasExternalStorage() && !attributes_of(variable).empty() &&
+         !find_attribute(variable, "function_constant");
 }
 
 Space space_of(clang::QualType type) {

@@ -16,7 +16,7 @@ namespace iron::metal {
 /// An attribute, as dialect.h rewrote it
 struct Attribute {
   std::string_view name;
-  const clang::Expr* argument = nullptr;
+  std::vector<const clang::Expr*> arguments;
   clang::SourceLocation location;
 };
 
@@ -27,7 +27,13 @@ std::optional<Attribute> find_attribute(const clang::Decl& declaration, std::str
 
 /// Return an attribute's argument, or report that it is no integer from 0 to `most`
 std::optional<unsigned> integer_argument(const clang::Decl& declaration, const Attribute& attribute,
-                                         unsigned most);
+                                         unsigned most, std::size_t place = 0);
+
+/// Whether it, or the template that it comes from, is marked as a kernel
+bool is_kernel(const clang::FunctionDecl& function);
+
+/// Whether a variable at program scope is a binding or a built-in
+bool is_given_by_launch(const clang::VarDecl& variable);
 
 /// Return the address space of an object of this type
 Space space_of(clang::QualType type);

@@ -3,6 +3,7 @@
 #include <clang/AST/Expr.h>
 
 #include <set>
+#include <utility>
 
 #include "metal/frontend/ast.h"
 #include "metal/frontend/layout.h"
@@ -23,12 +24,25 @@ std::string kernel_name(const clang::FunctionDecl& function) {
     function.getNameForDiagnostic(stream, function.getASTContext().getPrintingPolicy(), true);
     return name;
   }
-  const clang::Expr* argument = host_name->argument;
   if (const auto* string = llvm::dyn_cast_or_null<clang::StringLiteral>(
-          argument == nullptr ? nullptr : argument->IgnoreParenImpCasts()))
+          host_name->arguments.empty() ? nullptr
+                                       : host_name->arguments.front()->IgnoreParenImpCasts()))
     return string->getBytes().str();
   refuse(function.getASTContext(), host_name->location, "'host_name' takes a string literal");
   return function.getNameAsString();
+}
+
+/// To clang each explicit instantiation is only a declaration, which may be repeated.
+void refuse_second_instantiation(const clang::FunctionDecl& function) {
+  const clang::FunctionDecl* pattern = function.getTemplateInstantiationPattern(false);
+  if (pattern == nullptr || find_attribute(*pattern, "host_name")) return;
+  bool is_named = false;
+  for (const Attribute& attribute : attributes_of(function)) {
+    if (attribute.name == "host_name" && std::exchange(is_named, true))
+      refuse(function.getASTContext(), attribute.location,
+             formatted("'{}' is already instantiated with these arguments",
+                       function.getNameAsString()));
+  }
 }
 
 class Cataloguer {
@@ -42,7 +56,7 @@ class Cataloguer {
         add_function(*function);
       else if (const auto* pattern = dyn_cast<clang::FunctionTemplateDecl>(declaration))
         add_instantiations(*pattern);
-      else if (const auto* variable = dyn_cast<clang::VarDecl>(declaration))
+      else if (auto* variable = dyn_cast<clang::VarDecl>(declaration))
         add_variable(*variable);
     }
   }
@@ -51,7 +65,11 @@ class Cataloguer {
 
  private:
   void add_function(clang::FunctionDecl& function) {
-    if (function.isThisDeclarationADefinition() && !function.isTemplated()) add_if_kernel(function);
+    if (function.isMain()) refuse(function, "a Metal function cannot be named 'main'");
+    if (!function.isThisDeclarationADefinition() || function.isTemplated()) return;
+    add_if_kernel(function);
+    if (function.isExternallyVisible() && !function.isInlined())
+      catalog_.exports.push_back(&function);
   }
 
   void add_instantiations(const clang::FunctionTemplateDecl& pattern) {
@@ -61,14 +79,13 @@ class Cataloguer {
       if (kind == clang::TSK_ExplicitInstantiationDeclaration ||
           kind == clang::TSK_ExplicitInstantiationDefinition)
         add_if_kernel(*function);
+      if (kind == clang::TSK_ExplicitInstantiationDefinition) catalog_.exports.push_back(function);
     }
   }
 
   void add_if_kernel(clang::FunctionDecl& function) {
-    const clang::FunctionTemplateDecl* pattern = function.getPrimaryTemplate();
-    if (!find_attribute(function, "kernel") &&
-        (pattern == nullptr || !find_attribute(*pattern->getTemplatedDecl(), "kernel")))
-      return;
+    if (!is_kernel(function)) return;
+    refuse_second_instantiation(function);
     std::string name = kernel_name(function);
     if (names_.insert(name).second) return catalog_.kernels.push_back({std::move(name), &function});
     const std::optional<Attribute> host_name = find_attribute(function, "host_name");
@@ -76,20 +93,11 @@ class Cataloguer {
            formatted("there is already a kernel named '{}'", name));
   }
 
-  void add_variable(const clang::VarDecl& variable) {
-    if (variable.isTemplated()) return;
-    const std::vector<Attribute> attributes = attributes_of(variable);
-    if (attributes.empty()) {
-      if (!variable.getType().isConstant(variable.getASTContext()) ||
-          space_of(variable.getType()) == Space::threadgroup)
-        refuse(variable, "a variable at program scope must be in the constant address space");
-    } else if (attributes.front().name == "function_constant") {
-      add_constant(variable, attributes.front());
-    } else {
-      refuse(variable, formatted("Iron does not support [[{}]] on a variable at program scope; "
-                                 "make it a parameter of the kernel",
-                                 attributes.front().name));
-    }
+  void add_variable(clang::VarDecl& variable) {
+    if (variable.isTemplated() || is_given_by_launch(variable)) return;
+    if (const auto attribute = find_attribute(variable, "function_constant"))
+      return add_constant(variable, *attribute);
+    if (variable.hasInit() && variable.isExternallyVisible()) catalog_.exports.push_back(&variable);
   }
 
   void add_constant(const clang::VarDecl& variable, const Attribute& attribute) {
@@ -101,6 +109,11 @@ class Cataloguer {
     const std::optional<unsigned> index =
         integer_argument(variable, attribute, last_constant_index);
     if (!index || !variable.isFirstDecl()) return;
+    for (const Catalog::Constant& other : catalog_.constants) {
+      if (other.description.index == *index)
+        refuse(variable, formatted("[[function_constant({})]] is already taken by '{}'", *index,
+                                   other.description.name));
+    }
     catalog_.constants.push_back(
         {{variable.getNameAsString(), *index, numbers->dtype, numbers->components}, &variable});
   }

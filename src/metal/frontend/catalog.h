@@ -9,6 +9,7 @@
 namespace clang {
 class ASTContext;
 class FunctionDecl;
+class ValueDecl;
 class VarDecl;
 }  // namespace clang
 
@@ -26,9 +27,9 @@ struct Catalog {
 
   std::vector<Kernel> kernels;
   std::vector<Constant> constants;
+  std::vector<clang::ValueDecl*> exports;  ///< The definitions that another file may use
 };
 
-/// List the kernels and function constants, and check the other variables at program scope
 Catalog make_catalog(clang::ASTContext& ast);
 
 }  // namespace iron::metal

@@ -1,7 +1,9 @@
 #include "metal/frontend/compiler.h"
 
 #include <clang/AST/GlobalDecl.h>
+#include <clang/AST/Mangle.h>
 #include <clang/Basic/TargetInfo.h>
+#include <clang/CodeGen/CodeGenABITypes.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/PreprocessorOptions.h>
@@ -9,6 +11,7 @@
 #include <clang/Sema/Sema.h>
 #include <llvm/IR/Module.h>
 
+#include "metal/frontend/checks/alignment.h"
 #include "metal/frontend/checks/source_checks.h"
 #include "metal/frontend/inputs.h"
 #include "metal/frontend/options.h"
@@ -35,7 +38,10 @@ void use_metal_as_std(clang::Sema& sema) {
 
 Compiler::Compiler(const abi::MetalRequest& request, const std::string& source, Repairs& repairs,
                    Inputs& inputs)
-    : repairs_(repairs), log_(repairs), clang_(std::make_unique<clang::CompilerInstance>()) {
+    : request_(request),
+      repairs_(repairs),
+      log_(repairs),
+      clang_(std::make_unique<clang::CompilerInstance>()) {
   configure(request, source);
   clang::Preprocessor& preprocessor = clang_->getPreprocessor();
   inputs.watch(preprocessor, search_paths(request));
@@ -46,7 +52,7 @@ Compiler::Compiler(const abi::MetalRequest& request, const std::string& source, 
   tokens_ = std::make_unique<Tokens>(preprocessor);
   if (clang_->getDiagnostics().hasFatalErrorOccurred()) return;
   repairs.apply(*tokens_);
-  graphics_functions_ = rewrite_dialect(*tokens_);
+  dialect_ = rewrite_dialect(*tokens_, abi::language_version(request.standard));
   stream_ = tokens_->edited();
   preprocessor.EnterTokenStream(stream_, /*DisableMacroExpansion=*/true, /*IsReinject=*/false);
 
@@ -92,6 +98,14 @@ void Compiler::configure(const abi::MetalRequest& request, const std::string& so
 
 clang::ASTContext& Compiler::ast() const { return clang_->getASTContext(); }
 
+bool Compiler::includes_library() const {
+  return llvm::any_of(clang_->getPreprocessor().getIncludedFiles(),
+                      [](const clang::FileEntry* file) {
+                        const llvm::StringRef path = file->tryGetRealPathName();
+                        return path.contains("/metal_") || path.ends_with("/simd.h");
+                      });
+}
+
 void Compiler::instantiate(clang::FunctionDecl& function) {
   if (function.hasBody()) return;
   // This defines a defaulted member that members.h chose, and that clang therefore never saw used.
@@ -133,18 +147,26 @@ clang::FunctionDecl* Compiler::specialise(clang::FunctionTemplateDecl& pattern,
 void Compiler::finish() { clang_->getSema().PerformPendingInstantiations(); }
 
 std::unique_ptr<llvm::Module> Compiler::generate(const std::vector<clang::ValueDecl*>& definitions,
+                                                 const std::vector<const clang::ValueDecl*>& roots,
                                                  llvm::LLVMContext& context) {
   generator_ = clang::CreateLLVMCodeGen(*clang_, "kernel", context);
   generator_->Initialize(ast());
   for (clang::ValueDecl* definition : definitions)
     generator_->HandleTopLevelDecl(clang::DeclGroupRef(definition));
-  generator_->GetAddrOfGlobal(as_global(*definitions.back()), /*isForDefinition=*/false);
+  for (const clang::ValueDecl* root : roots)
+    generator_->GetAddrOfGlobal(as_global(*root), /*isForDefinition=*/false);
+  VectorAlignments alignments;
+  for (const clang::QualType vector : vector_types(ast()))
+    alignments[clang::CodeGen::convertTypeForMemory(generator_->CGM(), vector)] =
+        static_cast<unsigned>(ast().getTypeAlignInChars(vector).getQuantity());
   generator_->HandleTranslationUnit(ast());
-  return generator_->ReleaseModule();
+  std::unique_ptr<llvm::Module> module = generator_->ReleaseModule();
+  if (module && checks_language(request_)) mark_components(*module, alignments);
+  return module;
 }
 
 std::string Compiler::symbol(const clang::ValueDecl& declaration) const {
-  return generator_->GetMangledName(as_global(declaration)).str();
+  return clang::ASTNameGenerator(ast()).getName(&declaration);
 }
 
 unsigned Compiler::error_count() const { return clang_->getDiagnostics().getNumErrors(); }

@@ -42,7 +42,12 @@ class Compiler {
   ~Compiler();
 
   clang::ASTContext& ast() const;
-  const std::vector<GraphicsFunction>& graphics_functions() const { return graphics_functions_; }
+  const abi::MetalRequest& request() const { return request_; }
+  const Tokens& tokens() const { return *tokens_; }
+  const Dialect& dialect() const { return dialect_; }
+
+  /// Whether the source includes any of Metal's headers
+  bool includes_library() const;
 
   /// Instantiate the definition, if it comes from a template and is still missing
   void instantiate(clang::FunctionDecl& function);
@@ -58,11 +63,12 @@ class Compiler {
   /// Instantiate all else that the file uses, for the sake of its errors
   void finish();
 
-  /// Generate these definitions, of which the last is the kernel
+  /// Generate these definitions, as far as the roots among them need them
   std::unique_ptr<llvm::Module> generate(const std::vector<clang::ValueDecl*>& definitions,
+                                         const std::vector<const clang::ValueDecl*>& roots,
                                          llvm::LLVMContext& context);
 
-  /// Return the name of a function or global in the generated module
+  /// Return the name that a function or global has in a generated module
   std::string symbol(const clang::ValueDecl& declaration) const;
 
   /// Count every error, even one that a repair will mend
@@ -79,6 +85,7 @@ class Compiler {
  private:
   void configure(const abi::MetalRequest& request, const std::string& source);
 
+  abi::MetalRequest request_;
   const Repairs& repairs_;
   ErrorLog log_;
   std::unique_ptr<clang::CompilerInstance> clang_;
@@ -86,7 +93,7 @@ class Compiler {
   std::vector<clang::Token> stream_;
   std::unique_ptr<clang::Parser> parser_;
   std::unique_ptr<clang::CodeGenerator> generator_;
-  std::vector<GraphicsFunction> graphics_functions_;
+  Dialect dialect_;
 };
 
 }  // namespace iron::metal

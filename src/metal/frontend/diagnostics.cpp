@@ -2,12 +2,9 @@
 
 #include <clang/Basic/SourceManager.h>
 #include <clang/Frontend/TextDiagnostic.h>
-#include <clang/Lex/Lexer.h>
-#include <llvm/Support/Regex.h>
 
 #include <algorithm>
 
-#include "metal/frontend/checks/unsupported.h"
 #include "metal/frontend/repairs.h"
 #include "metal/frontend/spelling.h"
 #include "support/text.h"
@@ -23,26 +20,6 @@ bool is_in_users_code(const clang::StoredDiagnostic& diagnostic) {
   return location.isValid() && !is_in_library(location.getManager(), location);
 }
 
-/// Return the refusal, if clang only missed a name or a header that Iron is known to lack
-std::optional<std::string> refusal_behind(const clang::StoredDiagnostic& error) {
-  llvm::SmallVector<llvm::StringRef> parts;
-  if (llvm::Regex("^'([^']+)' file not found").match(error.getMessage(), &parts))
-    return refusal_of_header(parts[1]);
-  const llvm::Regex unknown(
-      "^(use of undeclared identifier|unknown type name|no [a-z]+ named|expected namespace name)");
-  const clang::FullSourceLoc& location = error.getLocation();
-  if (location.isInvalid() || !unknown.match(error.getMessage())) return std::nullopt;
-  llvm::SmallString<32> buffer;
-  const llvm::StringRef name =
-      clang::Lexer::getSpelling(location.getSpellingLoc(), buffer, location.getManager(), {});
-  // These are also everyday names for variables and fields.
-  const bool is_value =
-      error.getMessage().starts_with("use of") ||
-      (error.getMessage().starts_with("no member") && !error.getMessage().contains("in namespace"));
-  if (is_value && llvm::is_contained({"position", "object", "ray", "vertex_id"}, name)) return {};
-  return refusal_of_name(name);
-}
-
 void print(clang::TextDiagnostic& printer, clang::DiagnosticsEngine::Level level,
            const clang::StoredDiagnostic& place, const std::string& message) {
   const clang::FullSourceLoc& location = place.getLocation();
@@ -53,9 +30,9 @@ void print(clang::TextDiagnostic& printer, clang::DiagnosticsEngine::Level level
 }
 
 void print_with_notes(clang::TextDiagnostic& printer,
-                      const std::vector<clang::StoredDiagnostic>& group) {
+                      const std::vector<clang::StoredDiagnostic>& group,
+                      const std::optional<std::string>& refusal) {
   const clang::StoredDiagnostic& error = group.front();
-  const std::optional<std::string> refusal = refusal_behind(error);
 
   // An error inside the library is shown at the user's code that led there.
   auto place = std::ranges::find_if(group, is_in_users_code);
@@ -98,6 +75,7 @@ void ErrorLog::HandleDiagnostic(clang::DiagnosticsEngine::Level level,
   is_keeping_notes_ = false;
   if (level < clang::DiagnosticsEngine::Error || repairs_.learn(diagnostic)) return;
   clang::StoredDiagnostic error(level, diagnostic);
+  if (repairs_.omissions().learn(error)) return;
   // A mistake in a template comes back with every instantiation.
   const bool is_repeat = std::ranges::any_of(errors_, [&](const auto& earlier) {
     return earlier.front().getLocation() == error.getLocation() &&
@@ -116,7 +94,8 @@ std::string ErrorLog::text(const clang::LangOptions& language,
   llvm::raw_string_ostream stream(text);
   {
     clang::TextDiagnostic printer(stream, language, options);
-    for (const auto& group : errors_) print_with_notes(printer, group);
+    for (const auto& group : errors_)
+      print_with_notes(printer, group, repairs_.omissions().refusal_behind(group.front()));
   }
   if (is_full()) text += formatted("stopped after {} errors\n", most_errors);
   return std::string(trim(text));

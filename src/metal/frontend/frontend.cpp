@@ -2,36 +2,19 @@
 
 #include <clang/AST/Attr.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Linker/Linker.h>
 
 #include <algorithm>
-#include <set>
 
-#include "abi/source_limits.h"
 #include "metal/frontend/ast.h"
-#include "metal/frontend/catalog.h"
-#include "metal/frontend/checks/reach.h"
-#include "metal/frontend/compiler.h"
-#include "metal/frontend/inputs.h"
+#include "metal/frontend/library.h"
 #include "metal/frontend/reflect.h"
-#include "metal/frontend/repairs.h"
 #include "metal/frontend/tail_calls.h"
 #include "support/errors.h"
-#include "support/hash.h"
-#include "support/user_files.h"
+#include "support/files.h"
 
 namespace iron::metal {
 namespace {
-
-std::string read_source(const abi::MetalRequest& request, Inputs& inputs) {
-  if (request.text) return *request.text;
-  try {
-    std::string source = read_at_most(request.path, abi::max_source_mib);
-    inputs.add(request.path, digest({source}));
-    return source;
-  } catch (const Error& error) {
-    throw usage_error("{}", error.what());
-  }
-}
 
 void refuse_graphics(const Compiler& compiler, const GraphicsFunction& function) {
   refuse(compiler.ast(), function.location,
@@ -51,24 +34,25 @@ Error unknown_kernel(const abi::MetalRequest& request, const std::vector<std::st
   return usage_error("{} has no kernel named '{}'{}", request.path, request.kernel, hint);
 }
 
-/// `sound` has the kernels that passed before the last repair, which need no second look.
-void check_every_kernel(Compiler& compiler, const Catalog& catalog, std::set<std::string>& sound) {
+void check_every_kernel(Library& library, Unit& unit, abi::MetalReply& reply) {
   constexpr unsigned most_errors_before_repair = 32;  // Most are one template's, over and over.
-  for (const GraphicsFunction& function : compiler.graphics_functions())
-    refuse_graphics(compiler, function);
-  Reach reach(compiler);
-  for (const Catalog::Kernel& kernel : catalog.kernels) {
+  Compiler& compiler = unit.compiler;
+  for (const Catalog::Kernel& kernel : unit.catalog.kernels) {
     if (compiler.has_given_up() ||
         (compiler.awaits_repair() && compiler.error_count() > most_errors_before_repair))
       return;
-    if (sound.contains(kernel.name)) continue;
-    const unsigned earlier_errors = compiler.error_count();
-    reach.add_kernel(*kernel.function);
+    unit.reach.add_root(*kernel.function);
     if (kernel.function->isInvalidDecl()) continue;
-    reflect(compiler, kernel);
-    if (compiler.error_count() == earlier_errors) sound.insert(kernel.name);
+    std::vector<const clang::VarDecl*> globals;
+    if (!unit.reach.launch_globals().empty()) {
+      Reach own(compiler);  // The shared one no longer knows which kernel uses what.
+      own.add_root(*kernel.function);
+      globals = own.launch_globals();
+    }
+    reply.signatures.push_back(reflect(compiler, kernel, globals).kernel);
   }
   compiler.finish();
+  library.resolve_imports();
 }
 
 /// clang would turn annotations into calls and tables, and keep alive all that has one.
@@ -80,70 +64,92 @@ void drop_annotations(clang::ValueDecl& definition) {
       parameter->dropAttr<clang::AnnotateAttr>();
 }
 
-Translation generate_kernel(Compiler& compiler, const Catalog& catalog,
-                            const Catalog::Kernel& kernel, llvm::LLVMContext& context,
-                            abi::MetalReply& reply) {
-  Reach reach(compiler);
-  reach.add_kernel(*kernel.function);
-  if (compiler.has_failed()) return {};
-  reply.kernel = reflect(compiler, kernel);
-  if (compiler.has_failed()) return {};
-
-  for (clang::ValueDecl* definition : reach.definitions()) drop_annotations(*definition);
-  Translation translation{compiler.generate(reach.definitions(), context), {}, {}};
-  if (compiler.has_failed()) return {};
-  loop_tail_recursion(*translation.module);
-  translation.kernel_symbol = compiler.symbol(*kernel.function);
-  for (const Catalog::Constant& constant : catalog.constants)
-    translation.constant_symbols.push_back(compiler.symbol(*constant.variable));
-  if (environment("IRON_METAL_DUMP") == "frontend")
-    translation.module->print(llvm::errs(), nullptr);
-
-  return translation;
+std::unique_ptr<llvm::Module> generate(Unit& unit, llvm::LLVMContext& context) {
+  for (clang::ValueDecl* definition : unit.reach.definitions()) drop_annotations(*definition);
+  std::unique_ptr<llvm::Module> module =
+      unit.compiler.generate(unit.reach.definitions(), unit.roots, context);
+  if (module) loop_tail_recursion(*module);
+  return module;
 }
 
-/// Do the request's task, if the file has parsed
-Translation do_task(Compiler& compiler, const abi::MetalRequest& request,
-                    std::set<std::string>& sound, llvm::LLVMContext& context,
-                    abi::MetalReply& reply) {
-  const Catalog catalog = make_catalog(compiler.ast());
-  for (const Catalog::Kernel& kernel : catalog.kernels) reply.kernels.push_back(kernel.name);
-  for (const Catalog::Constant& constant : catalog.constants)
+void add_constants(const Unit& unit, Translation& translation, abi::MetalReply& reply) {
+  for (const Catalog::Constant& constant : unit.catalog.constants) {
+    std::string symbol = unit.compiler.symbol(*constant.variable);
+    if (llvm::is_contained(translation.constant_symbols, symbol)) continue;
+    translation.constant_symbols.push_back(std::move(symbol));
     reply.constants.push_back(constant.description);
-  if (compiler.has_failed()) return {};
-  if (request.task == abi::MetalTask::check) {
-    check_every_kernel(compiler, catalog, sound);
-    return {};
   }
+}
 
-  const auto kernel = std::ranges::find(catalog.kernels, request.kernel, &Catalog::Kernel::name);
-  if (kernel != catalog.kernels.end())
-    return generate_kernel(compiler, catalog, *kernel, context, reply);
-  const std::vector<GraphicsFunction>& graphics = compiler.graphics_functions();
+void generate_kernel(Library& library, Unit& unit, const Catalog::Kernel& kernel,
+                     llvm::LLVMContext& context, Translation& translation, abi::MetalReply& reply) {
+  unit.roots.push_back(kernel.function);
+  unit.reach.add_root(*kernel.function);
+  library.resolve_imports();
+  if (library.has_failed()) return;
+  Reflection reflection = reflect(unit.compiler, kernel, unit.reach.launch_globals());
+  if (library.has_failed()) return;
+  reply.kernel = std::move(reflection.kernel);
+  translation.destinations = std::move(reflection.destinations);
+  translation.kernel_symbol = unit.compiler.symbol(*kernel.function);
+
+  std::unique_ptr<llvm::Module> linked;
+  for (Unit* part : library.needed()) {
+    std::unique_ptr<llvm::Module> module = generate(*part, context);
+    if (library.has_failed()) return;
+    add_constants(*part, translation, reply);
+    translation.lines_that_honour_nan.merge(part->compiler.tokens().lines_that_honour_nan());
+    if (!linked)
+      linked = std::move(module);
+    else if (llvm::Linker::linkModules(*linked, std::move(module)))
+      throw usage_error("{} cannot be linked with {}", unit.compiler.request().path,
+                        part->compiler.request().path);
+  }
+  if (environment("IRON_METAL_DUMP") == "frontend") linked->print(llvm::errs(), nullptr);
+  translation.module = std::move(linked);
+}
+
+Translation do_task(Library& library, const abi::MetalRequest& request, llvm::LLVMContext& context,
+                    abi::MetalReply& reply) {
+  Unit& unit = library.start();
+  Translation translation;
+  for (const Catalog::Kernel& kernel : unit.catalog.kernels) reply.kernels.push_back(kernel.name);
+  if (library.has_failed()) return translation;
+  add_constants(unit, translation, reply);
+
+  const auto kernel =
+      std::ranges::find(unit.catalog.kernels, request.kernel, &Catalog::Kernel::name);
+  const std::vector<GraphicsFunction>& graphics = unit.compiler.dialect().graphics_functions;
   const auto function = std::ranges::find(graphics, request.kernel, &GraphicsFunction::name);
-  if (function == graphics.end()) throw unknown_kernel(request, reply.kernels);
-  refuse_graphics(compiler, *function);
-  return {};
+  if (request.task == abi::MetalTask::check)
+    check_every_kernel(library, unit, reply);
+  else if (kernel != unit.catalog.kernels.end())
+    generate_kernel(library, unit, *kernel, context, translation, reply);
+  else if (function != graphics.end())
+    refuse_graphics(unit.compiler, *function);
+  else
+    throw unknown_kernel(request, reply.kernels);
+  return translation;
 }
 
 }  // namespace
 
 Translation translate(const abi::MetalRequest& request, llvm::LLVMContext& context,
                       abi::MetalReply& reply) {
-  Inputs inputs;
-  const std::string source = read_source(request, inputs);
-  Repairs repairs;
-  std::set<std::string> sound;
+  Library library(request);
   while (true) {
-    Compiler compiler(request, source, repairs, inputs);
     reply = {};
-    reply.inputs = inputs.list();
-    Translation translation = do_task(compiler, request, sound, context, reply);
-    if (compiler.awaits_repair()) continue;
-    if (compiler.has_failed()) {
+    Translation translation = do_task(library, request, context, reply);
+    if (library.awaits_repair()) continue;
+    reply.inputs = library.inputs();
+    const std::vector<Unit*> needed = library.needed();
+    for (const Unit* unit : needed)
+      if (unit != needed.front()) reply.linked.push_back(unit->compiler.request().path);
+    if (library.has_failed()) {
       reply.status = abi::MetalReply::Status::bad_source;
-      reply.diagnostics = compiler.errors();
+      reply.diagnostics = library.errors();
       reply.kernel.reset();
+      reply.signatures.clear();
     }
     return translation;
   }

@@ -39,7 +39,8 @@ class Watcher : public clang::PPCallbacks {
     std::vector<std::string> folders = include_paths_;
     const auto includer =
         sources_.getFileEntryRefForID(sources_.getFileID(sources_.getExpansionLoc(location)));
-    if (!is_angled && includer) folders.insert(folders.begin(), includer->getDir().getName().str());
+    if (!is_angled)
+      folders.insert(folders.begin(), includer ? includer->getDir().getName().str() : ".");
     for (const std::string& folder : folders) {
       const Path candidate = Path(folder) / name;
       std::error_code ignored;

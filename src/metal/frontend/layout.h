@@ -9,6 +9,8 @@
 
 namespace iron::metal {
 
+class Compiler;
+
 struct Numbers {
   DType dtype = f32;
   unsigned components = 1;
@@ -17,9 +19,9 @@ struct Numbers {
 /// Describe a scalar, an enumeration or a vector
 std::optional<Numbers> as_numbers(clang::QualType type);
 
-/// Fill in a parameter's element, dtype, components, size and fields. What the host could not fill
-/// with plain bytes is refused.
-void describe_element(const clang::ParmVarDecl& declaration, clang::QualType type,
-                      abi::MetalParameter& parameter);
+/// Describe a pointer, reference, texture, sampler or tensor that the host binds, but for its index
+std::optional<abi::MetalParameter> as_resource(Compiler& compiler,
+                                               const clang::ValueDecl& declaration,
+                                               clang::QualType type, const std::string& name);
 
 }  // namespace iron::metal

@@ -136,7 +136,7 @@ clang::Expr* match_member(Compiler& compiler, clang::CallExpr& call,
   clang::CXXMethodDecl* method = find_overload(compiler, chosen, space);
   const clang::ASTContext& ast = compiler.ast();
   if (method == nullptr) {
-    if (written && !chosen.isDefaulted())
+    if (!chosen.isDefaulted() && !chosen.getParent()->isLambda())
       refuse(ast, call.getExprLoc(),
              formatted("'{}' has no overload with these parameters for an object in {} memory",
                        chosen.getNameAsString(), to_string(space)));

@@ -45,13 +45,29 @@ std::vector<std::string> clang_arguments(const abi::MetalRequest& request) {
   add({"-O1", "-relaxed-aliasing", "-debug-info-kind=line-tables-only",
        "-fdebug-compilation-dir=."});
 
-  add({"-w", "-Wno-c++11-narrowing", "-Wno-static-float-init", "-fmacro-backtrace-limit=4",
-       "-ftemplate-backtrace-limit=0", "-fcaret-diagnostics-max-lines=1"});
+  add({"-w", "-Wno-static-float-init", "-fmacro-backtrace-limit=4", "-ftemplate-backtrace-limit=0",
+       "-fcaret-diagnostics-max-lines=1"});
 
-  add({"-D__METAL__", "-D__METAL_VERSION__=320", "-U__CUDA_ARCH__", "-U__NVPTX__", "-U__PTX__"});
-  add({formatted("-D__METAL_FAST_MATH__={:d}", request.fast_math),
-       formatted("-D__METAL_MATH_FP32_FUNCTIONS_FAST__={:d}", request.fast_math)});
-  if (request.fast_math) add({"-D__FAST_MATH__"});
+  const unsigned version = abi::language_version(request.standard);
+  add({formatted("-D__METAL_VERSION__={}", version), "-U__CUDA_ARCH__", "-U__NVPTX__",
+       "-U__PTX__"});
+  if (request.standard.starts_with("ios"))
+    add({"-D__METAL_IOS__"});
+  else
+    add({"-D__METAL_MACOS__"});
+  if (version >= 300) add({"-D__METAL__"});
+  if (version >= 310) add({"-D__HAVE_BFLOAT__"});
+  if (version >= 400) add({"-D__HAVE_TENSOR__"});
+
+  const bool is_fast = request.fast_math.value_or(false);
+  add({formatted("-D__METAL_FAST_MATH__={:d}", is_fast),
+       formatted("-D__METAL_MATH_FP32_FUNCTIONS_FAST__={:d}", is_fast)});
+  if (is_fast) add({"-D__FAST_MATH__"});
+  if (checks_language(request)) {
+    // clang marks where a function ends with no `return`.
+    add({"-D__IRON_CHECKED__", "-fsanitize=return", "-fsanitize-trap=return"});
+    if (request.fast_math != false) add({"-D__IRON_MAY_BE_FAST__"});
+  }
   if (request.task == abi::MetalTask::ptx) add({"-D__IRON_TENSOR_CORES__"});
 
   const Path library = library_folder();
@@ -69,6 +85,11 @@ std::string preamble(const abi::MetalRequest& request) {
     const std::string line =
         formatted("#define {} {}", name.str(), name.size() == define.size() ? "1" : value.str());
     text += replace_all(line, "\n", " ") + "\n\n";
+  }
+  for (const std::string& file : request.preincludes) {
+    if (file.find_first_of("\"\r\n") != std::string::npos)
+      throw usage_error("-include cannot take a name with a quote or a line break: {}", file);
+    text += formatted("#include \"{}\"\n", file);
   }
   return text;
 }

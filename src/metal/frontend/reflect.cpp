@@ -1,11 +1,13 @@
 #include "metal/frontend/reflect.h"
 
+#include <clang/AST/RecordLayout.h>
 #include <clang/Basic/SourceManager.h>
 
 #include <array>
 #include <map>
 
 #include "metal/frontend/ast.h"
+#include "metal/frontend/builtins.h"
 #include "metal/frontend/checks/unsupported.h"
 #include "metal/frontend/compiler.h"
 #include "metal/frontend/layout.h"
@@ -15,34 +17,6 @@ namespace iron::metal {
 namespace {
 
 using Kind = abi::MetalParameter::Kind;
-
-struct Builtin {
-  std::string_view name;
-  unsigned most_components;
-};
-
-constexpr std::array<Builtin, 20> builtins = {{
-    {"dispatch_quadgroups_per_threadgroup", 1},
-    {"dispatch_simdgroups_per_threadgroup", 1},
-    {"dispatch_threads_per_threadgroup", 3},
-    {"grid_origin", 3},
-    {"grid_size", 3},
-    {"quadgroup_index_in_threadgroup", 1},
-    {"quadgroups_per_threadgroup", 1},
-    {"simdgroup_index_in_threadgroup", 1},
-    {"simdgroups_per_threadgroup", 1},
-    {"thread_execution_width", 1},
-    {"thread_index_in_quadgroup", 1},
-    {"thread_index_in_simdgroup", 1},
-    {"thread_index_in_threadgroup", 1},
-    {"thread_position_in_grid", 3},
-    {"thread_position_in_threadgroup", 3},
-    {"threadgroup_position_in_grid", 3},
-    {"threadgroups_per_grid", 3},
-    {"threads_per_grid", 3},
-    {"threads_per_simdgroup", 1},
-    {"threads_per_threadgroup", 3},
-}};
 
 /// One of the tables that the host binds arguments in
 struct Table {
@@ -57,8 +31,8 @@ constexpr std::array<Table, 4> tables = {{{Kind::buffer, "buffer", 30},
                                           {Kind::sampler, "sampler", 15}}};
 
 /// Refuse an attribute that Iron lacks, or that looks like a slip. Any other is ignored, as in C++.
-bool refuses_attribute(const clang::ParmVarDecl& declaration, const Attribute& attribute) {
-  if (attribute.name == "function_constant") return false;
+bool refuses_attribute(const clang::ValueDecl& declaration, const Attribute& attribute) {
+  if (attribute.name == "function_constant" || attribute.name == "id") return false;
   std::vector<std::string> known = {"function_constant"};
   for (const Builtin& builtin : builtins) known.emplace_back(builtin.name);
   for (const Table& table : tables) known.emplace_back(table.attribute);
@@ -70,129 +44,169 @@ bool refuses_attribute(const clang::ParmVarDecl& declaration, const Attribute& a
   return true;
 }
 
-void describe_builtin(const clang::ParmVarDecl& declaration, const Builtin& builtin,
-                      abi::MetalParameter& parameter) {
-  parameter.kind = Kind::builtin;
-  parameter.attribute = builtin.name;
-  const std::optional<Numbers> numbers = as_numbers(declaration.getType());
-  if (numbers && (numbers->dtype == u32 || numbers->dtype == u16) &&
-      numbers->components <= builtin.most_components)
-    return describe_element(declaration, declaration.getType(), parameter);
-  refuse(declaration,
-         formatted("[[{}]] needs uint or ushort{}, not '{}'", builtin.name,
-                   builtin.most_components > 1 ? ", or a vector of 2 or 3" : "", parameter.type));
-}
+class Reflector {
+ public:
+  Reflector(Compiler& compiler, Reflection& reflection)
+      : compiler_(compiler),
+        parameters_(reflection.kernel.parameters),
+        destinations_(reflection.destinations) {}
 
-void describe_texture(const clang::ParmVarDecl& declaration, abi::MetalParameter& parameter) {
-  const llvm::ArrayRef<clang::TemplateArgument> arguments =
-      template_arguments(declaration.getType());
-  parameter.kind = Kind::texture;
-  describe_element(declaration, arguments[0].getAsType(), parameter);
-  for (const clang::EnumConstantDecl* access :
-       arguments[1].getIntegralType()->getAsEnumDecl()->enumerators())
-    if (llvm::APSInt::isSameValue(access->getInitVal(), arguments[1].getAsIntegral()))
-      parameter.is_const = !access->getName().contains("write");
-}
-
-/// Describe a parameter that the host binds. Return whether its type allows that.
-bool describe_resource(Compiler& compiler, const clang::ParmVarDecl& declaration,
-                       abi::MetalParameter& parameter) {
-  const clang::QualType type = declaration.getType();
-  const std::string_view name = library_class_name(type);
-  if (name == "texture2d") {
-    describe_texture(declaration, parameter);
-  } else if (name == "sampler") {
-    parameter.kind = Kind::sampler;
-  } else if (name == "array" || name == "array_ref") {
-    refuse(declaration, "Iron does not support arrays of textures, samplers or buffers");
-    return false;
-  } else if (type->isPointerOrReferenceType() &&
-             space_of(type->getPointeeType()) != Space::thread) {
-    const clang::QualType target = type->getPointeeType();
-    parameter.kind = space_of(target) == Space::threadgroup ? Kind::threadgroup : Kind::buffer;
-    parameter.is_reference = type->isReferenceType();
-    parameter.is_const = target.isConstant(compiler.ast());
-    compiler.complete(target, declaration.getLocation());
-    describe_element(declaration, target, parameter);
-  } else {
-    refuse(declaration,
-           formatted("a kernel's parameter must point or refer to device, constant or threadgroup "
-                     "memory, or be a texture, a sampler or a built-in; '{}' has type '{}'",
-                     parameter.name, parameter.type));
-    return false;
+  void add(const clang::ValueDecl& declaration, const std::string& name,
+           const Destination& destination) {
+    for (const Attribute& attribute : attributes_of(declaration)) {
+      if (const Builtin* builtin = find_builtin(attribute.name))
+        return add_builtin(declaration, *builtin, name, destination);
+      if (std::ranges::count(tables, attribute.name, &Table::attribute) == 0 &&
+          attribute.name != "coherent" && refuses_attribute(declaration, attribute))
+        return;
+    }
+    add_resources(declaration, declaration.getType(), name, destination, 0);
   }
-  return true;
-}
 
-/// Describe a parameter, but for its index
-abi::MetalParameter describe(Compiler& compiler, const clang::ParmVarDecl& declaration) {
-  abi::MetalParameter parameter{declaration.getNameAsString(),
-                                metal_spelling(compiler.ast(), declaration.getType())};
-  const Table* table = nullptr;
-  for (const Attribute& attribute : attributes_of(declaration)) {
-    if (const auto* builtin = std::ranges::find(builtins, attribute.name, &Builtin::name);
-        builtin != builtins.end()) {
-      describe_builtin(declaration, *builtin, parameter);
-    } else if (const auto* named = std::ranges::find(tables, attribute.name, &Table::attribute);
-               named != tables.end()) {
-      table = named;
-    } else if (refuses_attribute(declaration, attribute)) {
-      parameter.kind = Kind::builtin;
-      return parameter;
+  /// Give each parameter of one kind its own index, or else the first that is free
+  void assign_indices(const Table& table) {
+    std::map<unsigned, std::size_t> taken;
+    std::vector<std::size_t> implicit;
+    for (std::size_t i = 0; i < parameters_.size(); ++i) {
+      if (parameters_[i].kind != table.kind) continue;
+      const auto& [declaration, element] = sources_[i];
+      const std::optional<Attribute> attribute = find_attribute(*declaration, table.attribute);
+      if (!attribute) {
+        implicit.push_back(i);
+        continue;
+      }
+      parameters_[i].index =
+          integer_argument(*declaration, *attribute, table.last_index).value_or(0) + element;
+      const auto [holder, is_free] = taken.emplace(parameters_[i].index, i);
+      // Function constants may choose between parameters that share an index.
+      if (!is_free && !find_attribute(*declaration, "function_constant") &&
+          !find_attribute(*sources_[holder->second].declaration, "function_constant"))
+        refuse(*declaration, formatted("[[{}({})]] is already taken by '{}'", table.attribute,
+                                       parameters_[i].index, parameters_[holder->second].name));
+    }
+    unsigned next = 0;
+    for (const std::size_t i : implicit) {
+      while (taken.contains(next)) ++next;
+      taken.emplace(parameters_[i].index = next, i);
+    }
+    if (!taken.empty() && taken.rbegin()->first > table.last_index)
+      refuse(*sources_[taken.rbegin()->second].declaration,
+             formatted("a kernel has at most {} [[{}]] parameters", table.last_index + 1,
+                       table.attribute));
+  }
+
+ private:
+  struct Source {
+    const clang::ValueDecl* declaration;
+    unsigned element;  // In an array, whose indices are consecutive.
+  };
+
+  void keep(abi::MetalParameter parameter, Source source, const Destination& destination) {
+    parameters_.push_back(std::move(parameter));
+    sources_.push_back(source);
+    destinations_.push_back(destination);
+  }
+
+  void add_builtin(const clang::ValueDecl& declaration, const Builtin& builtin,
+                   const std::string& name, const Destination& destination) {
+    const clang::QualType type = declaration.getType();
+    abi::MetalParameter parameter{name, metal_spelling(compiler_.ast(), type), Kind::builtin, 0,
+                                  std::string(builtin.name)};
+    const std::optional<Numbers> numbers = as_numbers(type);
+    if (!numbers || (numbers->dtype != u32 && numbers->dtype != u16) ||
+        numbers->components > builtin.most_components)
+      return refuse(
+          declaration,
+          formatted("[[{}]] needs uint or ushort{}, not '{}'", builtin.name,
+                    builtin.most_components > 1 ? ", or a vector of 2 or 3" : "", parameter.type));
+    parameter.dtype = numbers->dtype;
+    parameter.components = numbers->components;
+    for (const abi::MetalParameter& other : parameters_) {
+      if (other.kind == Kind::builtin && builtin.most_components > 1 &&
+          find_builtin(other.attribute)->most_components > 1 &&
+          other.components != parameter.components)
+        return refuse(
+            declaration,
+            formatted(
+                "[[{}]] is a '{}' and [[{}]] a '{}': they must have as many components as each other",
+                builtin.name, parameter.type, other.attribute, other.type));
+    }
+    keep(std::move(parameter), {&declaration, 0}, destination);
+  }
+
+  void add_resources(const clang::ValueDecl& declaration, clang::QualType type,
+                     const std::string& name, Destination destination, unsigned element) {
+    const clang::ASTContext& ast = compiler_.ast();
+    if (std::optional<abi::MetalParameter> parameter =
+            as_resource(compiler_, declaration, type, name)) {
+      parameter->is_coherent |=
+          find_attribute(declaration, "coherent") || compiler_.dialect().has_other_coherence;
+      for (const Table& table : tables) {
+        if (table.kind != parameter->kind && find_attribute(declaration, table.attribute))
+          refuse(declaration,
+                 formatted("[[{}]] does not fit the type '{}'", table.attribute, parameter->type));
+      }
+      return keep(std::move(*parameter), {&declaration, element}, destination);
+    }
+    if (library_class_name(type) == "array") {
+      const clang::QualType part = template_arguments(type)[0].getAsType();
+      const std::uint64_t count = template_arguments(type)[1].getAsIntegral().getZExtValue();
+      const unsigned errors = compiler_.error_count();
+      for (unsigned i = 0;
+           i < std::min<std::uint64_t>(count, 1024) && compiler_.error_count() == errors; ++i) {
+        add_resources(declaration, part, formatted("{}[{}]", name, i), destination, i);
+        destination.offset += static_cast<std::size_t>(ast.getTypeSizeInChars(part).getQuantity());
+      }
+    } else if (const clang::RecordDecl* record = type->getAsRecordDecl();
+               record != nullptr && !is_in_library(*record)) {
+      for (const clang::FieldDecl* field : record->fields())
+        add(*field, formatted("{}.{}", name, field->getNameAsString()),
+            {destination.argument, destination.global,
+             destination.offset + (ast.getFieldOffset(field) / 8)});
+    } else {
+      refuse(declaration,
+             formatted(
+                 "a kernel's parameter must point or refer to device, constant or threadgroup "
+                 "memory, or be a texture, a sampler, a tensor or a built-in; '{}' has type '{}'",
+                 name, metal_spelling(ast, type)));
     }
   }
-  if (parameter.kind != Kind::builtin && !describe_resource(compiler, declaration, parameter))
-    parameter.kind = Kind::builtin;
-  else if (table != nullptr && table->kind != parameter.kind)
-    refuse(declaration,
-           formatted("[[{}]] does not fit the type '{}'", table->attribute, parameter.type));
-  return parameter;
-}
 
-/// Give each parameter of one kind its own index, or else the first that is free
-void assign_indices(const clang::FunctionDecl& function, const Table& table,
-                    std::vector<abi::MetalParameter>& parameters) {
-  std::map<unsigned, const clang::ParmVarDecl*> taken;
-  std::vector<const clang::ParmVarDecl*> implicit;
-  for (const clang::ParmVarDecl* declaration : function.parameters()) {
-    abi::MetalParameter& parameter = parameters[declaration->getFunctionScopeIndex()];
-    if (parameter.kind != table.kind) continue;
-    const std::optional<Attribute> attribute = find_attribute(*declaration, table.attribute);
-    if (!attribute) {
-      implicit.push_back(declaration);
-      continue;
-    }
-    parameter.index = integer_argument(*declaration, *attribute, table.last_index).value_or(0);
-    const auto [holder, is_free] = taken.emplace(parameter.index, declaration);
-    // Function constants may choose between parameters that share an index.
-    if (!is_free && !find_attribute(*declaration, "function_constant") &&
-        !find_attribute(*holder->second, "function_constant"))
-      refuse(*declaration, formatted("[[{}({})]] is already taken by '{}'", table.attribute,
-                                     parameter.index, holder->second->getNameAsString()));
-  }
-  unsigned next = 0;
-  for (const clang::ParmVarDecl* declaration : implicit) {
-    while (taken.contains(next)) ++next;
-    if (next > table.last_index)
-      refuse(*declaration, formatted("a kernel has at most {} [[{}]] parameters",
-                                     table.last_index + 1, table.attribute));
-    parameters[declaration->getFunctionScopeIndex()].index = next++;
-  }
+  Compiler& compiler_;
+  std::vector<abi::MetalParameter>& parameters_;
+  std::vector<Destination>& destinations_;
+  std::vector<Source> sources_;
+};
+
+void read_group_limits(const clang::FunctionDecl& function, abi::MetalKernel& kernel) {
+  constexpr unsigned most = std::numeric_limits<int>::max();
+  if (const auto limit = find_attribute(function, "max_total_threads_per_threadgroup"))
+    kernel.max_threads = integer_argument(function, *limit, most);
+  const auto required = find_attribute(function, "required_threads_per_threadgroup");
+  if (!required) return;
+  std::array<unsigned, 3> sides{1, 1, 1};
+  for (std::size_t axis = 0;
+       axis < std::clamp<std::size_t>(required->arguments.size(), 1, sides.size()); ++axis)
+    sides[axis] = integer_argument(function, *required, most, axis).value_or(1);
+  kernel.required_threads = sides;
 }
 
 }  // namespace
 
-abi::MetalKernel reflect(Compiler& compiler, const Catalog::Kernel& kernel) {
+Reflection reflect(Compiler& compiler, const Catalog::Kernel& kernel,
+                   const std::vector<const clang::VarDecl*>& globals) {
   const clang::FunctionDecl& function = *kernel.function;
   const clang::PresumedLoc place =
       compiler.ast().getSourceManager().getPresumedLoc(function.getLocation());
-  abi::MetalKernel result{kernel.name, place.getFilename(), place.getLine(), {}};
+  Reflection result{{kernel.name, place.getFilename(), place.getLine(), {}}, {}};
   if (!function.getReturnType()->isVoidType()) refuse(function, "a kernel must return void");
-  for (const clang::ParmVarDecl* declaration : function.parameters())
-    result.parameters.push_back(describe(compiler, *declaration));
-  for (const Table& table : tables) assign_indices(function, table, result.parameters);
-  if (const auto limit = find_attribute(function, "max_total_threads_per_threadgroup"))
-    result.max_threads = integer_argument(function, *limit, std::numeric_limits<int>::max());
+  Reflector reflector(compiler, result);
+  for (const clang::ParmVarDecl* parameter : function.parameters())
+    reflector.add(*parameter, parameter->getNameAsString(), {parameter->getFunctionScopeIndex()});
+  for (const clang::VarDecl* global : globals)
+    reflector.add(*global, global->getNameAsString(), {0, compiler.symbol(*global)});
+  for (const Table& table : tables) reflector.assign_indices(table);
+  read_group_limits(function, result.kernel);
   return result;
 }
 

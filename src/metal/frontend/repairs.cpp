@@ -25,11 +25,8 @@ std::vector<clang::QualType> types_in(const clang::Diagnostic& error) {
   return types;
 }
 
-bool converts_half_and_bfloat(const clang::Diagnostic& error) {
-  const bool is_conversion = error.getID() == clang::diag::err_bad_cxx_cast_generic ||
-                             error.getID() == clang::diag::err_init_conversion_failed ||
-                             error.getID() == clang::diag::err_typecheck_convert_incompatible;
-  return is_conversion &&
+bool casts_half_and_bfloat(const clang::Diagnostic& error) {
+  return error.getID() == clang::diag::err_bad_cxx_cast_generic &&
          std::ranges::any_of(types_in(error),
                              [](clang::QualType type) { return type->isFloat16Type(); }) &&
          std::ranges::any_of(types_in(error),
@@ -111,7 +108,7 @@ bool Repairs::learn(const clang::Diagnostic& error) {
   const auto wrap = [&](clang::CharSourceRange range, const std::string& helper) {
     return add({range.getBegin(), range.getEnd()}, helper);
   };
-  if (converts_half_and_bfloat(error)) return wrap(error.getRanges().back(), "__iron_via_float");
+  if (casts_half_and_bfloat(error)) return wrap(error.getRanges().back(), "__iron_via_float");
   if (const std::string helper = helper_for_binding(error); !helper.empty())
     return wrap(error.getRanges().back(), helper);
   if (!selects_across_spaces(error)) return false;
@@ -138,6 +135,7 @@ bool Repairs::add(const Operand& operand, const std::string& helper) {
 }
 
 void Repairs::apply(Tokens& tokens) {
+  omissions_.apply(tokens);
   applied_ = helpers_;
   if (helpers_.empty()) return;
   std::map<clang::SourceLocation, std::size_t> indices;
@@ -153,7 +151,7 @@ void Repairs::apply(Tokens& tokens) {
     const Span span = operand.argument > 0
                           ? find_argument(tokens, indices[operand.first], operand.argument)
                           : Span{indices[operand.first], indices[operand.last] + 1};
-    if (span.begin < span.end && span.end < tokens.size())
+    if (span.begin < span.end && span.end < tokens.size() && !tokens.is_erased(span.begin))
       by_end.insert({span.end, {span, helper}});
   }
   for (const auto& [span, helper] : llvm::make_second_range(by_end)) {

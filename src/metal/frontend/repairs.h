@@ -1,4 +1,4 @@
-// Metal that only types can tell from C++: a conversion between half and bfloat, a `?:` over
+// Metal that only types can tell from C++: a cast between half and bfloat, a `?:` over
 // objects in different address spaces, and a member that is bound in the space of its object.
 //
 // Tokens do not show these, but clang's errors do. So the operands that it complains of are wrapped
@@ -11,6 +11,8 @@
 #include <map>
 #include <string>
 #include <tuple>
+
+#include "metal/frontend/omissions.h"
 
 namespace clang {
 class Diagnostic;
@@ -31,7 +33,11 @@ class Repairs {
   /// Wrap the operands learnt so far. The same source lexes to the same locations every time.
   void apply(Tokens& tokens);
 
-  bool has_unapplied() const { return helpers_.size() > applied_.size(); }
+  bool has_unapplied() const {
+    return helpers_.size() > applied_.size() || omissions_.has_unapplied();
+  }
+
+  Omissions& omissions() { return omissions_; }
 
  private:
   /// The tokens from `first` to `last`, or else an argument of the function named at `first`
@@ -50,6 +56,7 @@ class Repairs {
   std::map<Operand, std::string> helpers_;
   std::map<Operand, std::string> applied_;
   clang::SourceLocation last_error_;
+  Omissions omissions_;
 };
 
 }  // namespace iron::metal

@@ -1,5 +1,6 @@
 #include <iron/grid.h>
 
+#include "abi/ptx_code.h"
 #include "metal/lower/kernel.h"
 #include "metal/lower/stages.h"
 
@@ -65,21 +66,15 @@ class Builtins {
   Builder* builder_;
 };
 
-llvm::Value* argument_for(const Kernel& kernel, Builder& builder, const llvm::Argument& argument) {
-  const Parameter& parameter = kernel.reflection().parameters.at(argument.getArgNo());
-  const auto word = [&](unsigned number) {
+/// Store what the launch gives a parameter
+void store_parameter(const Kernel& kernel, Builder& builder, unsigned number, llvm::Value* memory) {
+  const Parameter& parameter = kernel.reflection().parameters[number];
+  const auto word = [&](unsigned place) {
     return kernel.call_stand_in(builder, argument_call, builder.getInt64Ty(),
-                                {builder.getInt32(argument.getArgNo()), builder.getInt32(number)});
+                                {builder.getInt32(number), builder.getInt32(place)});
   };
-  if (parameter.kind == Parameter::Kind::buffer || parameter.kind == Parameter::Kind::threadgroup)
-    return builder.CreateIntToPtr(word(0), argument.getType());
-
-  // The rest are laid out in memory, whether clang passes them in it or not.
-  llvm::AllocaInst* memory =
-      builder.CreateAlloca(llvm::ArrayType::get(builder.getInt64Ty(), host::argument_words));
-  memory->setAlignment(llvm::Align(16));
-  const auto put = [&](llvm::Value* value, unsigned place) {
-    builder.CreateStore(value, builder.CreateConstGEP1_32(value->getType(), memory, place));
+  const auto put = [&](llvm::Value* value, llvm::Value* start, unsigned place) {
+    builder.CreateStore(value, builder.CreateConstGEP1_32(value->getType(), start, place));
   };
   if (parameter.kind == Parameter::Kind::builtin) {
     llvm::Type* type =
@@ -87,12 +82,38 @@ llvm::Value* argument_for(const Kernel& kernel, Builder& builder, const llvm::Ar
     for (unsigned axis = 0; axis < parameter.components; ++axis)
       put(builder.CreateZExtOrTrunc(Builtins(kernel, builder).value(parameter.attribute, axis),
                                     type),
-          axis);
+          memory, axis);
+  } else if (parameter.kind == Parameter::Kind::texture || parameter.rank) {
+    // The thread's own copy of the descriptor folds away, where one in memory would be loaded.
+    const auto words = static_cast<unsigned>(abi::ptx::words_of(parameter));
+    llvm::Value* descriptor =
+        builder.CreateAlloca(llvm::ArrayType::get(builder.getInt64Ty(), words));
+    for (unsigned place = 0; place < words; ++place) put(word(place), descriptor, place);
+    put(descriptor, memory, 0);
   } else {
-    for (unsigned number = 0; number < host::argument_words; ++number) put(word(number), number);
+    put(word(0), memory, 0);
   }
-  return argument.getType()->isPointerTy() ? builder.CreateAddrSpaceCast(memory, argument.getType())
-                                           : builder.CreateLoad(argument.getType(), memory);
+}
+
+/// Return memory for each argument, whether clang passes it there or not
+std::vector<llvm::Value*> allocate_arguments(const llvm::Function& function, Builder& builder) {
+  std::vector<llvm::Value*> memories;
+  for (const llvm::Argument& argument : function.args()) {
+    llvm::AllocaInst* memory = builder.CreateAlloca(
+        argument.hasByValAttr() ? argument.getParamByValType() : argument.getType());
+    memory->setAlignment(llvm::Align(16));
+    memories.push_back(memory);
+  }
+  return memories;
+}
+
+/// Return null if the code does not use it after all
+llvm::Value* define_global(llvm::Module& module, const std::string& symbol) {
+  llvm::GlobalVariable* global = module.getNamedGlobal(symbol);
+  if (global == nullptr) return nullptr;
+  global->setConstant(false);  // So each thread gets its own.
+  global->setInitializer(llvm::Constant::getNullValue(global->getValueType()));
+  return global;
 }
 
 void call_initializers(llvm::Module& module, Builder& builder) {
@@ -104,20 +125,33 @@ void call_initializers(llvm::Module& module, Builder& builder) {
 
 }  // namespace
 
-void build_entry(Kernel& kernel, llvm::Function& function) {
-  if (function.arg_size() != kernel.reflection().parameters.size())
-    throw internal_error("{} has {} arguments", kernel.reflection().name, function.arg_size());
+void build_entry(Kernel& kernel, llvm::Function& function,
+                 const std::vector<Destination>& destinations) {
   llvm::Module& module = kernel.module();
   Builder builder(llvm::BasicBlock::Create(module.getContext(), "entry", &kernel.entry()));
-  std::vector<llvm::Value*> arguments;
-  for (const llvm::Argument& argument : function.args())
-    arguments.push_back(argument_for(kernel, builder, argument));
+  std::vector<llvm::Value*> arguments = allocate_arguments(function, builder);
+  for (unsigned number = 0; number < destinations.size(); ++number) {
+    const auto& [argument, global, offset] = destinations[number];
+    if (llvm::Value* memory =
+            global.empty() ? arguments.at(argument) : define_global(module, global))
+      store_parameter(kernel, builder, number,
+                      builder.CreatePtrAdd(memory, builder.getInt64(offset)));
+  }
+  for (const llvm::Argument& argument : function.args()) {
+    llvm::Value*& value = arguments[argument.getArgNo()];
+    if (!argument.hasByValAttr()) value = builder.CreateLoad(argument.getType(), value);
+  }
   call_initializers(module, builder);
   builder.CreateCall(&function, arguments)->setAttributes(function.getAttributes());
   builder.CreateRetVoid();
   for (llvm::CallInst* call : kernel.calls_of("__iron_lane_index")) {
     builder.SetInsertPoint(call);
     replace(*call, builder.CreateAnd(kernel.place(builder, Place::thread_index), simd_size - 1));
+  }
+
+  for (llvm::CallInst* call : kernel.calls_of("__iron_simdgroup_index")) {
+    builder.SetInsertPoint(call);
+    replace(*call, Builtins(kernel, builder).value("simdgroup_index_in_threadgroup", 0));
   }
 
   // Nothing else is wanted for its own sake.

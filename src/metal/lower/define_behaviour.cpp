@@ -68,7 +68,8 @@ void define_intrinsic(Kernel& kernel, llvm::IntrinsicInst& call, Builder& builde
 
 void define(Kernel& kernel, Instruction& instruction) {
   instruction.dropPoisonGeneratingFlags();
-  instruction.dropUnknownNonDebugMetadata({llvm::LLVMContext::MD_invariant_load});
+  instruction.dropUnknownNonDebugMetadata({llvm::LLVMContext::MD_invariant_load,
+                                           instruction.getContext().getMDKindID(vector_alignment)});
   Builder builder(&instruction);
   switch (instruction.getOpcode()) {
     case Instruction::Shl:

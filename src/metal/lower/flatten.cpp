@@ -3,6 +3,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "metal/lower/kernel.h"
+#include "metal/lower/large_kernels.h"
 #include "metal/lower/source_order.h"
 #include "metal/lower/stages.h"
 #include "metal/lower/target.h"
@@ -13,8 +14,10 @@ namespace {
 // Far above real kernels. It is there for calls that multiply without end.
 constexpr std::size_t max_instructions = 1'000'000;
 
-// LLVM deletes an access that is plainly outside its variable, so its pointer is hidden first.
-void hide_if_stray(const Kernel& kernel, llvm::Use& pointer, std::uint64_t bytes) {
+// LLVM deletes an access that is plainly outside its variable, and promotes one that is misaligned
+// in it. So its pointer is hidden first.
+void hide_if_stray(const Kernel& kernel, llvm::Use& pointer, std::uint64_t bytes,
+                   llvm::MaybeAlign alignment) {
   llvm::APInt offset(64, 0);
   const llvm::Value* object =
       pointer->stripAndAccumulateConstantOffsets(kernel.layout(), offset, true);
@@ -25,7 +28,9 @@ void hide_if_stray(const Kernel& kernel, llvm::Use& pointer, std::uint64_t bytes
     type = global->getValueType();
   if (type == nullptr || !type->isSized()) return;
   const std::uint64_t size = kernel.layout().getTypeAllocSize(type);
-  if (offset.ule(size) && bytes <= size - offset.getZExtValue()) return;
+  if (offset.ule(size) && bytes <= size - offset.getZExtValue() &&
+      llvm::isAligned(alignment.valueOrOne(), offset.getZExtValue()))
+    return;
   Builder builder(llvm::cast<llvm::Instruction>(pointer.getUser()));
   llvm::Value* address = builder.CreatePtrToInt(pointer, builder.getInt64Ty());
   pointer.set(builder.CreateIntToPtr(
@@ -37,43 +42,74 @@ void hide_stray_accesses(const Kernel& kernel, llvm::Function& function) {
   for (llvm::Instruction* access : all(function)) {
     if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(access)) {
       hide_if_stray(kernel, access->getOperandUse(access->getNumOperands() - 1),
-                    kernel.layout().getTypeStoreSize(llvm::getLoadStoreType(access)));
+                    kernel.layout().getTypeStoreSize(llvm::getLoadStoreType(access)),
+                    llvm::getLoadStoreAlignment(access));
     } else if (auto* block = llvm::dyn_cast<llvm::MemIntrinsic>(access);
                block != nullptr && llvm::isa<llvm::ConstantInt>(block->getLength())) {
-      hide_if_stray(kernel, block->getRawDestUse(), constant_operand(*block, 2));
-      if (llvm::isa<llvm::MemTransferInst>(block))
-        hide_if_stray(kernel, block->getOperandUse(1), constant_operand(*block, 2));
+      hide_if_stray(kernel, block->getRawDestUse(), constant_operand(*block, 2),
+                    block->getDestAlign());
+      if (auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(block))
+        hide_if_stray(kernel, copy->getRawSourceUse(), constant_operand(*copy, 2),
+                      copy->getSourceAlign());
+    }
+  }
+}
+
+// Passes take a branch on LLVM's undefined values to mean that it is never reached.
+void zero_undefined_operands(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    for (llvm::Use& operand : instruction.operands()) {
+      if (llvm::isa<llvm::UndefValue>(operand))
+        operand.set(llvm::Constant::getNullValue(operand->getType()));
     }
   }
 }
 
 void promote_variables(Kernel& kernel, Target& target, llvm::Function& function) {
+  // For each variable, promotion may walk a whole block, and it may walk all the blocks.
+  constexpr unsigned balanced_length = 1024;
+  if (is_large(function)) split_long_blocks(function, balanced_length);
   if (kernel.image().is_checked) {
     target.run("mem2reg", function);
     hide_stray_accesses(kernel, function);
   }
   target.run("sroa<preserve-cfg>,dce", function);
+  prune_subscripts(function);
 }
 
 // Inlines from the leaves up, so that each function is made small once.
 class Inliner {
  public:
-  Inliner(Kernel& kernel, Target& target) : kernel_(&kernel), target_(&target) {}
+  Inliner(Kernel& kernel, Target& target)
+      : kernel_(&kernel),
+        target_(&target),
+        has_large_function_(llvm::any_of(kernel.module(), is_large)) {}
 
   void flatten(llvm::Function& function) {
     if (sizes_.contains(&function)) return;
     open_.insert(&function);
     for (llvm::CallInst* call : all<llvm::CallInst>(function)) flat_callee(*call);
     record_source_order(function);
+    // SROA walks a whole block for each variable that is passed to a call.
+    if (is_large(function)) inline_calls(function);
     // Promoting a variable that holds a function's address makes more calls direct.
     do {
       promote_variables(*kernel_, *target_, function);
     } while (inline_calls(function));
+    if (has_large_function_ && !waits_at_steps(function)) straighten(function);
     open_.erase(&function);
     sizes_[&function] = function.getInstructionCount();
   }
 
  private:
+  // Each variable of a caller costs time for each of its blocks, so small branches and loops go.
+  void straighten(llvm::Function& function) {
+    if (is_large(function)) return;
+    zero_undefined_operands(function);
+    target_->run("simplifycfg,loop(loop-unroll-full),instsimplify,simplifycfg", function);
+    promote_variables(*kernel_, *target_, function);
+  }
+
   // Returns null if there is no body to inline.
   llvm::Function* flat_callee(const llvm::CallInst& call) {
     llvm::Function* callee = call.getCalledFunction();
@@ -86,7 +122,9 @@ class Inliner {
   bool inline_calls(llvm::Function& function) {
     bool inlined = false;
     std::size_t size = function.getInstructionCount();
-    for (llvm::CallInst* call : all<llvm::CallInst>(function)) {
+    // Inlining moves all that follows a call in its block, so the last goes first.
+    const std::vector<llvm::CallInst*> calls = all<llvm::CallInst>(function);
+    for (llvm::CallInst* call : llvm::reverse(calls)) {
       llvm::Function* callee = flat_callee(*call);
       if (callee == nullptr) continue;
       size += sizes_[callee];
@@ -110,6 +148,7 @@ class Inliner {
 
   Kernel* kernel_;
   Target* target_;
+  bool has_large_function_;
   llvm::DenseSet<llvm::Function*> open_;
   llvm::DenseMap<llvm::Function*, std::size_t> sizes_;
 };
@@ -130,16 +169,6 @@ void localize_initialized_globals(Kernel& kernel) {
     global.setConstant(true);
     builder.CreateMemCpy(local, {}, &global, {},
                          kernel.layout().getTypeAllocSize(global.getValueType()));
-  }
-}
-
-// Passes take a branch on LLVM's undefined values to mean that it is never reached.
-void zero_undefined_operands(llvm::Function& function) {
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    for (llvm::Use& operand : instruction.operands()) {
-      if (llvm::isa<llvm::UndefValue>(operand))
-        operand.set(llvm::Constant::getNullValue(operand->getType()));
-    }
   }
 }
 

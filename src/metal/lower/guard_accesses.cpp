@@ -44,9 +44,9 @@ class Guard {
     const auto* cast = llvm::dyn_cast<llvm::IntToPtrInst>(object);
     if (cast == nullptr || callee_name(*cast->getOperand(0)) != argument_call) return std::nullopt;
     const std::uint64_t number = constant_operand(*llvm::cast<llvm::User>(cast->getOperand(0)), 0);
-    // A texture's own functions keep to it.
-    if (kernel_->reflection().parameters[number].kind == abi::MetalParameter::Kind::texture)
-      return std::nullopt;
+    // A texture's own functions keep to it, and a tensor's words give no length.
+    const abi::MetalParameter& parameter = kernel_->reflection().parameters[number];
+    if (parameter.kind == abi::MetalParameter::Kind::texture || parameter.rank) return std::nullopt;
     const auto word = [&](unsigned place) {
       return kernel_->call_stand_in(
           builder_, argument_call, builder_.getInt64Ty(),

@@ -19,7 +19,8 @@ llvm::Value* load_unchanging(Builder& builder, llvm::Type* type, llvm::Value* ad
 Kernel::Kernel(llvm::Module& module, abi::MetalKernel& reflection, const abi::MetalRequest& request)
     : reflection_(&reflection),
       checks_bounds_(llvm::is_contained(request.defines, "IRON_CHECK_BOUNDS") ||
-                     llvm::is_contained(request.defines, "IRON_CHECK_BOUNDS=1")) {
+                     llvm::is_contained(request.defines, "IRON_CHECK_BOUNDS=1")),
+      checks_language_(abi::checks_language(request)) {
   Builder builder(module.getContext());
   entry_ = llvm::Function::Create(
       llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false),

@@ -21,11 +21,14 @@ using Builder = llvm::IRBuilder<>;
 inline constexpr unsigned threadgroup_space = 3;
 inline constexpr unsigned constant_space = 4;
 
-// Calls that stand for something until a later stage. All but the last two go if they are unused.
+// Calls that stand for something until a later stage. All but the last three go if they are unused.
 inline constexpr const char* argument_call = "iron.argument";    ///< (parameter, word): i64
 inline constexpr const char* place_call = "iron.place";          ///< (Place, axis): i32
 inline constexpr const char* undefined_call = "iron.undefined";  ///< (variable): i8
 inline constexpr const char* hidden_call = "iron.hidden";        ///< (address): the same i64
+inline constexpr const char* unspecified_call =
+    "iron.unspecified";  ///< (bits, condition, reason): the same bits
+inline constexpr const char* index_call = "__iron_check_index";  ///< (index, length)
 inline constexpr const char* step_call =
     "iron.step";  ///< (step, operands...): two results in an i64
 inline constexpr const char* outside_call = "iron.outside";  ///< (region, region): never returns
@@ -52,6 +55,9 @@ class Kernel {
 
   /// Whether `IRON_CHECK_BOUNDS` is defined as 1
   bool checks_bounds() const { return checks_bounds_; }
+
+  /// Whether it follows what Metal leaves unspecified, as `abi::checks_language` says
+  bool checks_language() const { return checks_language_; }
 
   /// The function that runs one thread. In the end it is the only one.
   llvm::Function& entry() const { return *entry_; }
@@ -87,6 +93,7 @@ class Kernel {
   abi::MetalKernel* reflection_;
   std::optional<std::string> generated_file_;
   bool checks_bounds_;
+  bool checks_language_;
   host::Image image_;
   llvm::DenseMap<const llvm::DILocation*, std::uint32_t> sites_;
 };

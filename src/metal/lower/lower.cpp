@@ -28,13 +28,20 @@ void lower(Translation translation, const abi::MetalRequest& request, abi::Metal
 
   const std::vector<std::string> unset =
       specialize(kernel, request, reply, translation.constant_symbols);
-  build_entry(kernel, *function);
+  build_entry(kernel, *function, translation.destinations);
   target.run("globaldce", module);
+  if (kernel.checks_language()) {
+    check_subscripts(kernel);
+    mark_unspecified(kernel);
+  }
   define_behaviour(kernel);
   mark_declarations(kernel);
   flatten(kernel, target);
   number_steps(kernel);
   target.run(settle, module);
+  prune_subscripts(kernel.entry());
+  if (kernel.checks_language() && request.fast_math != false)
+    mark_nan_tests(kernel, translation.lines_that_honour_nan);
   dump(kernel, "flat");
   validate(kernel, unset);
   if (is_for_gpu) return ptx::lower_to_ptx(kernel, target, request);

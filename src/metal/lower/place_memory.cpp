@@ -1,11 +1,12 @@
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/ReplaceConstant.h>
 
+#include "metal/lower/checks/instrument.h"
+#include "metal/lower/checks/shapes.h"
 #include "metal/lower/guard_accesses.h"
-#include "metal/lower/instrument.h"
 #include "metal/lower/kernel.h"
-#include "metal/lower/shapes.h"
 #include "metal/lower/stages.h"
+#include "metal/lower/translate_pointers.h"
 
 namespace iron::metal {
 namespace {
@@ -39,6 +40,7 @@ class Placer {
     place_threadgroup_variables();
     place_thread_variables();
     if (image_->is_checked) {
+      translate_pointers(*kernel_);
       instrument(*kernel_, frame_offsets_);
       virtualize();
     } else {
@@ -51,8 +53,8 @@ class Placer {
  private:
   host::Region& add_region(llvm::Value& object, RegionKind kind, llvm::Type* type,
                            std::string name) {
-    if (image_->regions.size() == host::max_regions)
-      throw refusal(formatted("over {} arrays", host::max_regions));
+    if (image_->regions.size() == host::first_lasting_region)
+      throw refusal(formatted("over {} arrays", host::first_lasting_region));
     objects_.emplace_back(&object, image_->regions.size());
     host::Region& region = image_->regions.emplace_back(region_like(type, kernel_->layout()));
     region.kind = kind;

@@ -116,6 +116,8 @@ void record_source_order(llvm::Function& function) {
   for (const auto& [loop, place] : latches) wait_at_latch(*loop, place, dominators, loops);
 }
 
+bool waits_at_steps(const llvm::Function& function) { return function.hasFnAttribute(has_steps); }
+
 SourcePath path_of(const llvm::Instruction& call) {
   SourcePath path;
   if (const llvm::MDNode* node = call.getMetadata(path_kind)) {

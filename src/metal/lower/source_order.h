@@ -19,6 +19,9 @@ std::optional<host::Step::Kind> step_kind(const llvm::Instruction& instruction);
 /// The function must have the blocks that clang gave it, and its callees must be flat.
 void record_source_order(llvm::Function& function);
 
+/// Whether a function whose order has been recorded may lead to a step
+bool waits_at_steps(const llvm::Function& function);
+
 /// Return an empty path for a call that leads to no step
 SourcePath path_of(const llvm::Instruction& call);
 

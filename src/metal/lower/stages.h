@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "abi/metal.h"
+#include "metal/frontend/frontend.h"
 
 namespace llvm {
 class Function;
@@ -23,16 +24,30 @@ std::vector<std::string> specialize(Kernel& kernel, const abi::MetalRequest& req
                                     const std::vector<std::string>& symbols);
 
 /// Make the entry set the program-scope constants, and call the kernel with its arguments
-void build_entry(Kernel& kernel, llvm::Function& function);
+void build_entry(Kernel& kernel, llvm::Function& function,
+                 const std::vector<Destination>& destinations);
+
+/// Check each subscript whose element is accessed against the length of its own row or member
+void check_subscripts(Kernel& kernel);
+
+/// Mark the results that Metal leaves unspecified, and the ends of functions that lack a `return`
+void mark_unspecified(Kernel& kernel);
 
 /// Give what C++ leaves undefined the meaning that it has on a GPU. No pass may run before this.
 void define_behaviour(Kernel& kernel);
 
-/// Make each of the user's variables undefined where it is declared, and drop lifetime markers
+/// Make each of the user's variables undefined where it is declared and after its scope, and drop
+/// lifetime markers
 void mark_declarations(Kernel& kernel);
+
+/// Drop the checks of subscripts that are now known to pass
+void prune_subscripts(llvm::Function& function);
 
 /// Inline everything into the entry, noting the order of steps, and promote variables
 void flatten(Kernel& kernel, Target& target);
+
+/// Mark each test for NaN that finds one, since fast maths may take it to be false
+void mark_nan_tests(Kernel& kernel, const std::set<std::string>& lines_that_honour_nan);
 
 /// Number barriers and SIMD-group calls in source order
 void number_steps(Kernel& kernel);

@@ -6,6 +6,7 @@
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include "metal/lower/large_kernels.h"
 #include "support/errors.h"
 
 namespace iron::metal {
@@ -67,7 +68,11 @@ std::string Target::generate(llvm::Module& module, bool quickly) {
   llvm::raw_svector_ostream stream(code);
   llvm::legacy::PassManager manager;
   llvm::TargetMachine& machine = *state_->machine;
-  if (quickly) machine.setOptLevel(llvm::CodeGenOptLevel::None);
+  if (quickly) {
+    machine.setOptLevel(llvm::CodeGenOptLevel::None);
+    constexpr unsigned longest_block = 256;  // Even this allocator of registers needs a bound.
+    for (llvm::Function& function : module) split_long_blocks(function, longest_block);
+  }
   const auto kind = machine.getTargetTriple().isNVPTX() ? llvm::CodeGenFileType::AssemblyFile
                                                         : llvm::CodeGenFileType::ObjectFile;
   if (machine.addPassesToEmitFile(manager, stream, nullptr, kind))

@@ -1,4 +1,5 @@
-// The only code that calls Metal. It is compiled with ARC, and has not run on Apple hardware.
+// With textures.mm, the only code that calls Metal. It is compiled with ARC, and has not run on
+// Apple hardware.
 #import <IOKit/IOKitLib.h>
 #import <Metal/Metal.h>
 
@@ -6,6 +7,7 @@
 #include <utility>
 
 #include "runtime/apple/gpu.h"
+#include "runtime/apple/textures.h"
 #include "support/errors.h"
 
 namespace iron::device::apple {
@@ -64,6 +66,10 @@ void encode(const Dispatch& dispatch, id<MTLComputeCommandEncoder> encoder) {
     [encoder setBytes:value.data() length:value.size() atIndex:index];
   for (const auto& [index, length] : dispatch.threadgroups)
     [encoder setThreadgroupMemoryLength:length atIndex:index];
+  for (const Object& buffer : dispatch.reachable)
+    [encoder
+        useResource:kept(buffer)
+              usage:static_cast<MTLResourceUsage>(MTLResourceUsageRead | MTLResourceUsageWrite)];
   const MTLSize count = extent_of(dispatch.count);
   const MTLSize group = extent_of(dispatch.group);
   if (dispatch.counts_threads) {
@@ -71,6 +77,42 @@ void encode(const Dispatch& dispatch, id<MTLComputeCommandEncoder> encoder) {
   } else {
     [encoder dispatchThreadgroups:count threadsPerThreadgroup:group];
   }
+}
+
+id<MTLComputeCommandEncoder> begin_encoding(id<MTLCommandBuffer> commands) {
+  id<MTLComputeCommandEncoder> encoder =
+      [commands computeCommandEncoderWithDispatchType:MTLDispatchTypeSerial];
+  if (encoder == nil) throw system_error("Metal cannot make a command buffer");
+  return encoder;
+}
+
+// Copies need an encoder of their own, so only a dispatch with textures ends the one that is open.
+void encode_all(id<MTLDevice> device, std::span<const Dispatch> dispatches,
+                id<MTLCommandBuffer> commands) {
+  id<MTLComputeCommandEncoder> encoder = nil;
+  const auto close = [&] {
+    [encoder endEncoding];
+    encoder = nil;
+  };
+  for (const Dispatch& dispatch : dispatches) {
+    std::vector<id<MTLTexture>> textures;
+    for (const Dispatch::Texture& texture : dispatch.textures) {
+      close();
+      copy_texels(commands, textures.emplace_back(make_texture(device, texture)), texture, false);
+    }
+    if (encoder == nil) encoder = begin_encoding(commands);
+    for (std::size_t i = 0; i < textures.size(); ++i)
+      [encoder setTexture:textures[i] atIndex:dispatch.textures[i].texels.index];
+    for (const Dispatch::Sampler& sampler : dispatch.samplers)
+      [encoder setSamplerState:make_sampler(device, sampler) atIndex:sampler.index];
+    encode(dispatch, encoder);
+    for (std::size_t i = 0; i < textures.size(); ++i) {
+      close();
+      if (dispatch.textures[i].is_written)
+        copy_texels(commands, textures[i], dispatch.textures[i], true);
+    }
+  }
+  close();
 }
 
 // The families' numbers are consecutive.
@@ -136,7 +178,7 @@ class SystemGpu : public Gpu {
       id<MTLBuffer> buffer = [device_ newBufferWithLength:bytes
                                                   options:MTLResourceStorageModeShared];
       if (buffer == nil) throw system_error("Metal cannot allocate {} bytes", bytes);
-      return {keep(buffer), static_cast<std::byte*>([buffer contents])};
+      return {keep(buffer), static_cast<std::byte*>([buffer contents]), buffer.gpuAddress};
     }
   }
 
@@ -168,18 +210,22 @@ class SystemGpu : public Gpu {
     }
   }
 
+  void overwrite(const Object& object) override {
+    @autoreleasepool {
+      id<MTLBuffer> buffer = kept(object);
+      id<MTLCommandBuffer> commands = begin_commands();
+      id<MTLBlitCommandEncoder> blit = [commands blitCommandEncoder];
+      [blit fillBuffer:buffer range:NSMakeRange(0, buffer.length) value:0];
+      [blit endEncoding];
+      [commands commit];
+      [commands waitUntilCompleted];
+    }
+  }
+
   Completion run(std::span<const Dispatch> dispatches) override {
     @autoreleasepool {
-      if (queue_ == nil)
-        queue_ =
-            traits().is_virtual() ? [device_ newCommandQueue] : make_logging_queue(device_, log_);
-      if (queue_ == nil) throw system_error("Metal cannot make a command queue");
-      id<MTLCommandBuffer> commands = [queue_ commandBuffer];
-      id<MTLComputeCommandEncoder> encoder =
-          [commands computeCommandEncoderWithDispatchType:MTLDispatchTypeSerial];
-      if (encoder == nil) throw system_error("Metal cannot make a command buffer");
-      for (const Dispatch& dispatch : dispatches) encode(dispatch, encoder);
-      [encoder endEncoding];
+      id<MTLCommandBuffer> commands = begin_commands();
+      encode_all(device_, dispatches, commands);
       [commands commit];
       [commands waitUntilCompleted];
 
@@ -193,6 +239,14 @@ class SystemGpu : public Gpu {
   }
 
  private:
+  id<MTLCommandBuffer> begin_commands() {
+    if (queue_ == nil)
+      queue_ =
+          traits().is_virtual() ? [device_ newCommandQueue] : make_logging_queue(device_, log_);
+    if (queue_ == nil) throw system_error("Metal cannot make a command queue");
+    return [queue_ commandBuffer];
+  }
+
   id<MTLDevice> device_;
   id<MTLCommandQueue> queue_ =
       nil;  // Made when needed, so that describing a GPU asks little of it.

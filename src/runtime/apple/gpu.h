@@ -33,6 +33,7 @@ struct GpuTraits {
 struct SharedBuffer {
   Object object;
   std::byte* contents = nullptr;
+  std::uint64_t gpu_address = 0;
 };
 
 struct PipelineRequest {
@@ -67,6 +68,20 @@ struct Dispatch {
     unsigned index;
     std::size_t length;
   };
+  /// Its packed texels are copied from a buffer before the dispatch, and back if it may write them
+  struct Texture {
+    Buffer texels;
+    abi::TextureType type;
+    Dim3 size;  ///< The last is its slices
+    unsigned channels;
+    DType dtype;
+    bool is_normalized;
+    bool is_written;
+  };
+  struct Sampler {
+    unsigned index;
+    std::array<std::uint8_t, 8> state;  ///< As `__iron_sampler` in the standard library
+  };
 
   Object pipeline;
   bool counts_threads = false;  ///< Whether `count` is of threads, or of whole groups
@@ -75,6 +90,9 @@ struct Dispatch {
   std::vector<Buffer> buffers = {};
   std::vector<Bytes> bytes = {};
   std::vector<Threadgroup> threadgroups = {};
+  std::vector<Texture> textures = {};
+  std::vector<Sampler> samplers = {};
+  std::vector<Object> reachable = {};  ///< Buffers that pointers in its own may lead to
 };
 
 struct LogMessage {
@@ -101,6 +119,9 @@ class Gpu {
   virtual GpuTraits traits() const = 0;
   virtual SharedBuffer allocate(std::size_t bytes) = 0;
   virtual Pipeline make_pipeline(const PipelineRequest& request) = 0;
+
+  /// Have the GPU write over a whole buffer, and wait for it
+  virtual void overwrite(const Object& buffer) = 0;
 
   /// Run these one after another in one command buffer, and wait for it
   virtual Completion run(std::span<const Dispatch> dispatches) = 0;

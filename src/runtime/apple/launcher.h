@@ -19,7 +19,7 @@ struct Context {
 /// Makes a kernel's pipeline, and then a dispatch of each launch
 class Launcher {
  public:
-  /// Throws an `Error` if the kernel uses a texture or a sampler, or Metal refuses it
+  /// Throws an `Error` if the kernel uses a tensor that the host binds, or Metal refuses it
   Launcher(std::shared_ptr<Context> context, abi::MetalKernel kernel,
            const PipelineRequest& request, std::vector<std::string> assertions = {});
 
@@ -33,6 +33,8 @@ class Launcher {
  private:
   void add_buffer(const abi::MetalParameter& parameter, const Binding& binding,
                   Dispatch& dispatch) const;
+  void add_texture(const abi::MetalParameter& parameter, const Binding& binding,
+                   Dispatch& dispatch) const;
 
   std::shared_ptr<Context> context_;
   abi::MetalKernel kernel_;

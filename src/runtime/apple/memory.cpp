@@ -29,7 +29,7 @@ std::shared_ptr<void> Memory::allocate(std::size_t bytes) {
   });
   const std::scoped_lock lock(mutex_);
   allocations_.emplace(std::bit_cast<std::uintptr_t>(buffer.contents),
-                       Allocation{buffer.object, bytes});
+                       Allocation{buffer.object, bytes, buffer.gpu_address});
   return memory;
 }
 
@@ -42,6 +42,24 @@ std::optional<Memory::Place> Memory::find(const std::byte* start, std::size_t by
   const std::size_t offset = address - first;
   if (offset > allocation.bytes || bytes > allocation.bytes - offset) return std::nullopt;
   return Place{allocation.buffer, offset};
+}
+
+std::uint64_t Memory::address_of(const std::byte* start, std::size_t bytes) {
+  const std::optional<Place> place = find(start, bytes);
+  if (!place) throw usage_error("only a buffer that the device metal allocated has an address");
+  const std::scoped_lock lock(mutex_);
+  Allocation& allocation = allocations_.at(std::bit_cast<std::uintptr_t>(start) - place->offset);
+  allocation.is_addressed = true;
+  return allocation.gpu_address + place->offset;
+}
+
+std::vector<Object> Memory::addressed() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Object> buffers;
+  for (const auto& [start, allocation] : allocations_) {
+    if (allocation.is_addressed) buffers.push_back(allocation.buffer);
+  }
+  return buffers;
 }
 
 }  // namespace iron::device::apple

@@ -24,10 +24,18 @@ class Memory : public std::enable_shared_from_this<Memory> {
   /// Return nothing unless all these bytes are in one allocation
   std::optional<Place> find(const std::byte* start, std::size_t bytes) const;
 
+  /// Return the GPU's address for these bytes, or throw an `Error` if it has none
+  std::uint64_t address_of(const std::byte* start, std::size_t bytes);
+
+  /// Return every buffer whose address has been taken
+  std::vector<Object> addressed() const;
+
  private:
   struct Allocation {
     Object buffer;
     std::size_t bytes;
+    std::uint64_t gpu_address;
+    bool is_addressed = false;
   };
 
   std::shared_ptr<Gpu> gpu_;

@@ -79,7 +79,7 @@ class FileKernel : public MetalProgram {
 CompiledMetal compile_file(const abi::MetalRequest& request, const CodeStore& store) {
   return store.get_metal(request, [&](const KernelCache& cache) {
     CompiledMetal compiled = compile_metal(request, cache);
-    compiled.code = compile_metallib(request, compiled.inputs, cache);
+    compiled.code = compile_metallib(request, compiled.inputs, compiled.linked, cache);
     compiled.cached.clear();
     return compiled;
   });
@@ -165,6 +165,11 @@ class MetalBackend : public Backend {
     std::memset(destination, 0, bytes);
   }
 
+  std::uint64_t address_of(const BufferView& view, std::string_view /*name*/) override {
+    return context_->memory->address_of(static_cast<const std::byte*>(view.data()),
+                                        view.size_bytes());
+  }
+
   void synchronize(Stream /*stream*/) override { context_->queue.finish(); }
 
   void call_host(const std::function<void()>& code) override {
@@ -177,6 +182,7 @@ class MetalBackend : public Backend {
     Queue& queue = context_->queue;
     queue.finish();
     queue.take_time();
+    flush_cache();
     has_called_host_ = false;
     const auto start = std::chrono::steady_clock::now();
     work({});
@@ -190,6 +196,14 @@ class MetalBackend : public Backend {
   }
 
  private:
+  // Metal does not give the size of the last cache, so this is more than any Mac's.
+  void flush_cache() {
+    constexpr std::size_t bytes = 128 << 20;
+    if (!flush_buffer_) flush_buffer_ = context_->gpu->allocate(bytes).object;
+    context_->gpu->overwrite(flush_buffer_);
+  }
+
+  Object flush_buffer_;
   DeviceInfo info_;
   std::shared_ptr<Context> context_;
   std::shared_ptr<const CodeStore> store_;

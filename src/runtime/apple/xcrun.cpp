@@ -29,8 +29,9 @@ Completed run_compiler(const Flags& flags) {
 }
 
 // Apple's default is fast maths, and even its safe mode fuses a product with a sum.
-Flags language_flags(bool fast_math, bool logs) {
-  Flags flags{"-x", "metal", "-std=metal3.2"};
+Flags language_flags(bool fast_math, bool logs, std::string_view standard) {
+  Flags flags{"-x", "metal"};
+  if (!standard.empty()) flags.push_back(formatted("-std={}", standard));
   if (!fast_math) flags.insert(flags.end(), {"-fno-fast-math", "-ffp-contract=off"});
   if (logs) flags.emplace_back("-fmetal-enable-logging");
   return flags;
@@ -82,8 +83,8 @@ std::string compiler_version() {
 
 std::string compile_metallib(const emit::Source& source, const KernelCache& cache) {
   const std::string text = source.text();
-  const Flags flags =
-      language_flags(source.fast_math, source.prelude.find(logging_header) != std::string::npos);
+  const Flags flags = language_flags(
+      source.fast_math, source.prelude.find(logging_header) != std::string::npos, "metal3.2");
   return cached(flags, text, cache, [&] {
     const TemporaryDirectory folder;
     const Path input = folder.path() / "kernel.metal";
@@ -94,7 +95,8 @@ std::string compile_metallib(const emit::Source& source, const KernelCache& cach
 
 // All the kernels of a file share its metallib, whatever their function constants.
 std::string compile_metallib(const abi::MetalRequest& request,
-                             std::span<const abi::MetalInput> inputs, const KernelCache& cache) {
+                             std::span<const abi::MetalInput> inputs,
+                             std::span<const std::string> linked, const KernelCache& cache) {
   const Path file = std::filesystem::absolute(request.path);
   std::string contents = digest({file.string(), read_file(file)});
   bool logs = false;
@@ -102,9 +104,12 @@ std::string compile_metallib(const abi::MetalRequest& request,
     contents = digest({contents, input.path, input.digest});
     logs = logs || Path(input.path).filename() == logging_header;
   }
-  Flags flags = language_flags(request.fast_math, logs);
+  Flags flags = language_flags(request.fast_math.value_or(false), logs, request.standard);
   for (const std::string& folder : request.include_paths) flags.insert(flags.end(), {"-I", folder});
   for (const std::string& define : request.defines) flags.insert(flags.end(), {"-D", define});
+  for (const std::string& header : request.preincludes)
+    flags.insert(flags.end(), {"-include", header});
+  for (const std::string& other : linked) flags.push_back(std::filesystem::absolute(other));
   return cached(flags, contents, cache, [&] { return compile(flags, file, request.path); });
 }
 

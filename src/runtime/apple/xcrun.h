@@ -15,8 +15,9 @@ std::string compiler_version();
 /// Return the metallib of a DSL kernel's MSL. Throws an `Error` if the compiler refuses it.
 std::string compile_metallib(const emit::Source& source, const KernelCache& cache);
 
-/// Do the same for the file of a request. `inputs` are those of iron-metal's reply to it.
+/// Do the same for the file of a request. `inputs` and `linked` are from iron-metal's reply to it.
 std::string compile_metallib(const abi::MetalRequest& request,
-                             std::span<const abi::MetalInput> inputs, const KernelCache& cache);
+                             std::span<const abi::MetalInput> inputs,
+                             std::span<const std::string> linked, const KernelCache& cache);
 
 }  // namespace iron::device::apple

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "support/errors.h"
 
@@ -22,9 +23,29 @@ void point_at(Binding& binding, const BufferView& buffer) {
   binding.bytes = buffer.size_bytes();
 }
 
-Binding bind(const abi::MetalParameter& parameter, const Argument& argument, std::uint64_t& word) {
+Binding binding_of_number(const abi::MetalParameter& parameter, ConstValue number,
+                          std::uint64_t& word) {
+  const DType dtype = parameter.dtype.value_or(u64);
+  word = number.bits(dtype);
   Binding binding;
-  if (const auto& buffer = argument.buffer()) point_at(binding, *buffer);
+  point_at(binding, {&word, 1, dtype});
+  binding.is_number = true;
+  return binding;
+}
+
+}  // namespace
+
+Binding binding_of(const abi::MetalParameter& parameter, const Argument& argument) {
+  Binding binding;
+  if (const auto& buffer = argument.buffer()) {
+    point_at(binding, *buffer);
+    if (parameter.rank)
+      binding.extents = {{static_cast<std::uint32_t>(binding.bytes / parameter.element_bytes)}};
+  }
+  if (const auto& tensor = argument.tensor()) {
+    point_at(binding, tensor->elements());
+    std::ranges::copy(tensor->extents(), binding.extents.emplace().begin());
+  }
   if (const auto& sampler = argument.sampler()) binding.sampler = detail::Access::data(*sampler);
   if (const auto& length = argument.threadgroup_bytes()) {
     if (length->value > longest_threadgroup_argument) {
@@ -35,32 +56,29 @@ Binding bind(const abi::MetalParameter& parameter, const Argument& argument, std
     binding.bytes = length->value;
     binding.threadgroup_length = padded(length->value);
   }
-  if (const auto& number = argument.number()) {
-    const DType dtype = parameter.dtype.value_or(u64);
-    word = number->bits(dtype);
-    point_at(binding, {&word, 1, dtype});
-    binding.is_number = true;
-  }
   if (const auto& texture = argument.texture()) {
     point_at(binding, texture->texels());
     binding.width = texture->width();
     binding.height = texture->height();
+    binding.slices = texture->slices();
+    if (parameter.texture == abi::TextureType::texture1d_array)
+      std::swap(binding.height, binding.slices);
     binding.channels = texture->channels();
     binding.texel = texture->texels().dtype();
   }
   return binding;
 }
 
-}  // namespace
-
-std::array<std::uint64_t, 3> Binding::words() const {
-  const auto pair = [](std::uint32_t low, std::uint32_t high) {
-    return low | (std::uint64_t{high} << 32);
-  };
+abi::ArgumentWords Binding::words() const {
+  const auto address = std::bit_cast<std::uintptr_t>(data);
+  if (extents) return std::bit_cast<abi::ArgumentWords>(abi::TensorDescriptor{address, *extents});
+  abi::ArgumentWords words{data != nullptr ? address : std::bit_cast<std::uint64_t>(sampler),
+                           bytes};
   // `__iron_texel_type` is in the order of `DType`.
-  return {
-      data != nullptr ? std::bit_cast<std::uintptr_t>(data) : std::bit_cast<std::uint64_t>(sampler),
-      pair(width, height), pair(channels, static_cast<std::uint32_t>(texel))};
+  const abi::TextureDescriptor texture{address, width,    height,
+                                       slices,  channels, static_cast<std::uint32_t>(texel)};
+  if (width != 0) std::memcpy(words.data(), &texture, sizeof texture);
+  return words;
 }
 
 Bindings::Bindings(const abi::MetalKernel& kernel, std::size_t static_bytes,
@@ -75,7 +93,10 @@ Bindings::Bindings(const abi::MetalKernel& kernel, std::size_t static_bytes,
     if (kernel.parameters[i].kind == Kind::builtin) continue;
     if (argument == arguments.end())
       throw internal_error("{} was given {} arguments", kernel.name, arguments.size());
-    bindings_[i] = bind(kernel.parameters[i], *argument++, numbers_[i]);
+    const std::optional<ConstValue>& number = argument->number();
+    bindings_[i] = number ? binding_of_number(kernel.parameters[i], *number, numbers_[i])
+                          : binding_of(kernel.parameters[i], *argument);
+    ++argument;
     bindings_[i].threadgroup_offset = threadgroup_bytes_;
     threadgroup_bytes_ += bindings_[i].threadgroup_length;
   }
@@ -94,6 +115,10 @@ std::vector<std::string> Bindings::exceeded(const GroupLimits& limits, Dim3 grou
     too_many_threads(formatted("{} allows {}", limits.device, limits.threads));
   } else if (most && group.volume() > *most) {
     too_many_threads(formatted("its max_total_threads_per_threadgroup is {}", *most));
+  } else if (const auto& sides = kernel_->required_threads;
+             sides && group != Dim3((*sides)[0], (*sides)[1], (*sides)[2])) {
+    too_many_threads(formatted("its required_threads_per_threadgroup is {} x {} x {}", (*sides)[0],
+                               (*sides)[1], (*sides)[2]));
   }
   if (threadgroup_bytes_ <= limits.threadgroup_bytes) return sentences;
 

@@ -10,8 +10,11 @@
 #include <vector>
 
 #include "abi/metal.h"
+#include "abi/metal_resources.h"
 
 namespace iron::device {
+
+inline constexpr std::size_t longest_texture_side = 16384;
 
 /// What one parameter gets. A built-in gets nothing, nor does an unused one that was given nothing.
 struct Binding {
@@ -24,14 +27,20 @@ struct Binding {
 
   std::uint32_t width = 0;  ///< Of a texture, whose rows are packed
   std::uint32_t height = 0;
+  std::uint32_t slices = 0;
   std::uint32_t channels = 0;
   DType texel = f32;  ///< At most 32 bits
 
   std::array<std::uint8_t, 8> sampler = {};  ///< As `__iron_sampler` in the standard library
 
-  /// Return `data`, an `__iron_texture` or an `__iron_sampler`, as iron-metal's code reads them
-  std::array<std::uint64_t, 3> words() const;
+  std::optional<std::array<std::uint32_t, abi::max_tensor_rank>> extents;  ///< Of a tensor
+
+  /// Return it as iron-metal's code reads it
+  abi::ArgumentWords words() const;
 };
+
+/// Bind an argument that has been checked, and is no number
+Binding binding_of(const abi::MetalParameter& parameter, const Argument& argument);
 
 /// What a device allows a group. The default is an Apple GPU's.
 struct GroupLimits {

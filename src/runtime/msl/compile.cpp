@@ -110,8 +110,8 @@ std::optional<MetalReply> find_current(const KernelCache& cache, const std::stri
 
 CompiledMetal compiled(MetalReply reply, std::string code, Path cached) {
   if (!reply.kernel) throw internal_error("iron-metal compiled a kernel and did not describe it");
-  return {std::move(*reply.kernel), std::move(reply.constants), std::move(code), std::move(cached),
-          std::move(reply.inputs)};
+  return {std::move(*reply.kernel), std::move(reply.constants), std::move(code),
+          std::move(cached),        std::move(reply.inputs),    std::move(reply.linked)};
 }
 
 std::optional<CompiledMetal> find_compiled(const KernelCache& cache, const std::string& base,
@@ -154,11 +154,15 @@ std::string specialization_of(const MetalRequest& request,
 
 MetalRequest metal_request(abi::MetalTask task, const detail::MetalSource& source,
                            const Constants& constants) {
+  abi::language_version(source.standard);  // Refuses one that Metal lacks.
   return {.task = task,
           .path = source.file,
           .include_paths = source.include,
           .defines = last_of_each_macro(source.defines),
-          .fast_math = source.fast_math.value_or(false),
+          .fast_math = source.fast_math,
+          .standard = source.standard,
+          .preincludes = source.preincludes,
+          .links = source.links,
           .kernel = source.function,
           .constants = values_of(constants)};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/msl/bindings.h"
 #include "support/errors.h"
 
 namespace iron::device {
@@ -14,13 +15,20 @@ using Kind = MetalParameter::Kind;
 // Returns what is wrong with the argument, as the end of a sentence about its parameter, or "".
 std::string buffer_mistake(const MetalParameter& parameter, const Argument& argument) {
   if (const auto& number = argument.number()) {
-    const bool is_scalar = parameter.element == Element::scalar && parameter.is_const;
+    const bool is_scalar =
+        parameter.element == Element::scalar && parameter.is_const && !parameter.rank;
     if (!is_scalar || !parameter.dtype) return "and needs a buffer";
     return number->fits(*parameter.dtype) ? "" : "which cannot hold " + number->to_string();
   }
-  const auto& buffer = argument.buffer();
+  const auto& tensor = argument.tensor();
+  if (parameter.rank && *parameter.rank != (tensor ? tensor->extents().size() : 1))
+    return formatted("and needs a shape of {}", counted(*parameter.rank, "axis", "axes"));
+  const std::optional<BufferView> buffer =
+      tensor && parameter.rank ? tensor->elements() : argument.buffer();
   if (!buffer) return "and needs a buffer";
   if (buffer->data() == nullptr && buffer->size() > 0) return "and its buffer is a null pointer";
+  if (tensor && buffer->dtype() != parameter.dtype)
+    return formatted("and its buffer holds {}", to_string(buffer->dtype()));
   const bool is_raw = buffer->dtype() == u8;
   if (is_raw || takes_elements(parameter, buffer->dtype())) return "";
   return formatted("and its buffer holds {}", to_string(buffer->dtype()));
@@ -29,6 +37,17 @@ std::string buffer_mistake(const MetalParameter& parameter, const Argument& argu
 std::string texture_mistake(const MetalParameter& parameter, const Argument& argument) {
   const auto& texture = argument.texture();
   if (!texture) return "and needs a texture";
+  using enum abi::TextureType;
+  if ((axes_of(parameter) < 3 && texture->slices() > 1) ||
+      (axes_of(parameter) < 2 && texture->height() > 1))
+    return formatted("and its texture has more than {}",
+                     counted(axes_of(parameter), "axis", "axes"));
+  if (parameter.texture != texture_buffer && texture->width() > longest_texture_side)
+    return formatted("and a texture is 1 to {} texels wide", longest_texture_side);
+  const bool is_cube = parameter.texture == texturecube || parameter.texture == texturecube_array;
+  if (is_cube && (texture->width() != texture->height() || texture->slices() % 6 != 0 ||
+                  (parameter.texture == texturecube && texture->slices() != 6)))
+    return "and a cube has six square slices";
   const DType texel = texture->texels().dtype();
   // A texture of floats reads narrow integers as normalised.
   const bool suits = is_float(parameter.dtype.value_or(f32)) ? is_float(texel) || size_of(texel) < 4
@@ -64,11 +83,22 @@ void MetalProgram::check_arguments(std::span<const Argument> arguments) const {
                       counted(names.size(), "argument"), join(names), arguments.size());
   }
   for (std::size_t i = 0; i < passed.size(); ++i) {
-    const std::string problem = mistake(*passed[i], arguments[i]);
-    if (problem.empty()) continue;
-    throw usage_error("{}: '{}' is `{}`, {}", reflection_.name, passed[i]->name, passed[i]->type,
-                      problem);
+    const std::string problem = mistake_in(*passed[i], arguments[i]);
+    if (!problem.empty()) throw usage_error("{}: {}", reflection_.name, problem);
   }
+}
+
+std::string mistake_in(const MetalParameter& parameter, const Argument& argument) {
+  const std::string problem = mistake(parameter, argument);
+  return problem.empty() ? ""
+                         : formatted("'{}' is `{}`, {}", parameter.name, parameter.type, problem);
+}
+
+unsigned axes_of(const MetalParameter& parameter) {
+  using enum abi::TextureType;
+  if (parameter.kind != Kind::texture) return parameter.rank.value_or(0);
+  if (parameter.texture == texture1d || parameter.texture == texture_buffer) return 1;
+  return parameter.texture == texture1d_array || parameter.texture == texture2d ? 2 : 3;
 }
 
 bool takes_elements(const MetalParameter& parameter, std::optional<DType> dtype) {

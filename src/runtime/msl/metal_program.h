@@ -40,6 +40,12 @@ class MetalProgram : public Program {
 /// integers, through which kernels move and swap the bits of other types.
 bool takes_elements(const abi::MetalParameter& parameter, std::optional<DType> dtype);
 
+/// Return what is wrong with an argument, as a sentence, or ""
+std::string mistake_in(const abi::MetalParameter& parameter, const Argument& argument);
+
+/// Return how many axes the array for a texture or a tensor has, but for channels, or else 0
+unsigned axes_of(const abi::MetalParameter& parameter);
+
 /// Return every key that sets one of these: its name or index, and "name[1]" for a component
 std::vector<std::string> keys_of(const std::vector<abi::MetalFunctionConstant>& constants);
 

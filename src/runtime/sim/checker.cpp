@@ -45,7 +45,7 @@ Checker::Checker(Launch& launch, unsigned worker, std::byte* threadgroup_memory)
       worker_(worker),
       frame_bytes_(launch.image().frame_bytes),
       reporter_(launch),
-      races_(launch, reporter_),
+      races_(launch, reporter_, threadgroup_memory),
       undefined_(launch.image(), reporter_),
       threadgroup_memory_(threadgroup_memory),
       first_threadgroup_origins_(launch.threadgroup_bytes(), UndefinedValues::unwritten),
@@ -54,13 +54,18 @@ Checker::Checker(Launch& launch, unsigned worker, std::byte* threadgroup_memory)
       origin_sink_(launch.image().largest_access) {
   for (const host::Region& described : launch.image().regions) {
     const Region& region = regions_.emplace_back(region_for(regions_.size()));
-    regions_[first_alias_of(regions_.size() - 1)].is_const |= region.is_const;
     if (region.space != Space::threadgroup || described.padding.empty()) continue;
     for (std::uint64_t element = 0; element + described.element_bytes <= region.bytes;
          element += described.element_bytes) {
       for (const std::uint32_t byte : described.padding)
         first_threadgroup_origins_[region.place + element + byte] = 0;
     }
+  }
+  for (const Resident& resident : launch.residents()) {
+    const std::size_t number = host::region_of(resident.address);
+    regions_.resize(std::max(regions_.size(), number + 1));
+    attach(regions_[number], number, static_cast<std::byte*>(resident.view.data()),
+           resident.view.size_bytes());
   }
 }
 
@@ -85,27 +90,24 @@ Checker::Region Checker::region_for(std::size_t number) const {
     region.space = Space::threadgroup;
     region.bytes = argument.bytes;
     region.place = launch_->threadgroup_offset(number);
-  } else if (Storage* storage = launch_->storage_of(number)) {
-    constexpr std::uint64_t most_alignment = 32;
-    region.start +=
-        std::bit_cast<std::uintptr_t>(argument.data) % most_alignment;  // A view's offset shows.
-    region.bytes = argument.bytes;
+  } else {
     region.space = parameter.kind == ParameterKind::texture ? Space::texture : Space::device;
     region.is_const = parameter.is_const;
-    region.data = argument.data;
-    region.storage = storage;
-    region.is_settled = !storage->is_tracked() && storage->unwritten_at(argument.data) == nullptr;
+    attach(region, number, argument.data, argument.bytes);
   }
   return region;
 }
 
-std::size_t Checker::first_alias_of(std::size_t number) const {
-  const Region& region = regions_[number];
-  if (region.storage == nullptr) return number;
-  const auto first = std::ranges::find_if(regions_, [&](const Region& other) {
-    return other.data == region.data && other.bytes == region.bytes && other.space == region.space;
-  });
-  return static_cast<std::size_t>(first - regions_.begin());
+void Checker::attach(Region& region, std::size_t number, std::byte* data,
+                     std::uint64_t bytes) const {
+  region.start = host::region_start(number, data);
+  region.storage = launch_->storage_of(number);
+  if (region.storage == nullptr) return;
+  region.bytes = bytes;
+  region.data = data;
+  region.is_settled = !region.storage->is_tracked() &&
+                      region.storage->unwritten_at(data) == nullptr &&
+                      launch_->options().footprint == nullptr;
 }
 
 void Checker::begin_group(std::uint64_t rank, std::uint64_t group, std::uint32_t threads) {
@@ -141,7 +143,7 @@ Origin* Checker::with_new_origins(const Event& event, const Extent& extent,
 
 template <AccessKind Kind>
 Origin* Checker::in_threadgroup(const Event& event, const Extent& extent, std::uint64_t place) {
-  races_.check_threadgroup(event, extent, place);
+  races_.check_threadgroup(event, extent, place, threadgroup_memory_ + place);
   Origin* origins = &threadgroup_origins_[place];
   if (!reads(Kind) || first_set(origins, extent.bytes) == 0) return origins;
   Origin* fresh = with_new_origins(event, extent, origins, true);
@@ -158,6 +160,8 @@ Origin* Checker::in_device(const Event& event, const Extent& extent, const Regio
   if (writes(Kind) || storage.is_tracked())
     races_.check_device(event, extent, region.space, storage, data);
   if (writes(Kind)) storage.back_up(data, extent.bytes);
+  if (launch_->options().footprint != nullptr)
+    footprint_.add(std::bit_cast<std::uintptr_t>(data), extent.bytes, use_of(Kind), event.site);
   std::uint8_t* unwritten = storage.unwritten_at(data);
   if (unwritten == nullptr || first_set(unwritten, extent.bytes) == 0) return nullptr;
   if (!writes(Kind) && !region.is_const) return with_new_origins(event, extent, unwritten, false);
@@ -174,7 +178,7 @@ template <AccessKind Kind>
   const Event event = this->event(thread.index, access.site, use_of(Kind));
   if (of_pointer != 0) undefined_.report(of_pointer, event, "decides this address");
   const std::size_t number = host::region_of(pointer);
-  if (number >= regions_.size()) {
+  if (!is_region(number)) {
     if (of_pointer == 0) reporter_.wild_access(event, pointer);
     return {};
   }
@@ -275,11 +279,32 @@ void Checker::fill(const host::Thread& thread, std::uint64_t to, std::uint32_t b
 }
 
 void Checker::texel_outside(const host::Thread& thread, std::uint64_t texels, std::uint32_t x,
-                            std::uint32_t y, std::uint32_t site) {
-  const std::size_t parameter = host::region_of(texels);
-  if (parameter >= launch_->image().reflection.parameters.size())
+                            std::uint32_t y, std::uint32_t slice, std::uint32_t site) {
+  if (!is_region(host::region_of(texels)))
     return reporter_.wild_access(event(thread.index, site, plain_read), texels);
-  reporter_.texel_outside(event(thread.index, site), parameter, x, y);
+  reporter_.texel_outside(event(thread.index, site), host::region_of(texels), {x, y, slice});
+}
+
+void Checker::misaligned_vector(const host::Thread& thread, std::uint64_t pointer,
+                                std::uint32_t alignment, std::uint32_t site) {
+  const std::size_t number = host::region_of(pointer);
+  if (!is_region(number) || !regions_[number].holds(pointer - regions_[number].start, 1)) return;
+  reporter_.misaligned(event(thread.index, site),
+                       {number, static_cast<std::int64_t>(pointer - regions_[number].start), 1},
+                       alignment);
+}
+
+std::uint64_t Checker::comparable(const host::Thread& /*thread*/, std::uint64_t pointer) const {
+  const std::size_t number = host::region_of(pointer);
+  if (!is_region(number) || regions_[number].storage == nullptr) return pointer;
+  return std::bit_cast<std::uintptr_t>(regions_[number].data) + (pointer - regions_[number].start);
+}
+
+std::uint64_t Checker::lasting(const host::Thread& /*thread*/, std::uint64_t pointer) const {
+  const std::size_t number = host::region_of(pointer);
+  const std::span<const std::uint64_t> addresses = launch_->addresses();
+  if (number >= addresses.size() || addresses[number] == 0) return pointer;
+  return addresses[number] + (pointer - regions_[number].start);
 }
 
 std::string_view Checker::string_at(std::uint64_t pointer) const {

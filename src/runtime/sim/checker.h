@@ -14,13 +14,12 @@ class Checker {
   ~Checker() = default;
 
   Reporter& reporter() { return reporter_; }
+  Footprint& footprint() { return footprint_; }
   RaceDetector& races() { return races_; }
   UndefinedValues& undefined() { return undefined_; }
 
-  /// Return the pointer that a parameter gets. Kernels compare those that have the same buffer.
-  std::uint64_t pointer_to(std::size_t parameter) const {
-    return regions_[first_alias_of(parameter)].start;
-  }
+  /// Return the pointer that a parameter gets
+  std::uint64_t pointer_to(std::size_t parameter) const { return regions_[parameter].start; }
 
   void begin_group(std::uint64_t rank, std::uint64_t group, std::uint32_t threads);
   Event event(std::uint32_t thread, std::uint32_t site, unsigned uses = 0) const {
@@ -56,14 +55,22 @@ class Checker {
   void fill(const host::Thread& thread, std::uint64_t to, std::uint32_t byte, std::uint64_t bytes,
             host::Access write, host::Origins of_operands, host::Origins of_byte);
   void texel_outside(const host::Thread& thread, std::uint64_t texels, std::uint32_t x,
-                     std::uint32_t y, std::uint32_t site);
+                     std::uint32_t y, std::uint32_t slice, std::uint32_t site);
+  void misaligned_vector(const host::Thread& thread, std::uint64_t pointer, std::uint32_t alignment,
+                         std::uint32_t site);
+
+  /// Return a pointer as it would compare with one into another view of its buffer
+  std::uint64_t comparable(const host::Thread& thread, std::uint64_t pointer) const;
+
+  /// Return a pointer as a later launch could follow it
+  std::uint64_t lasting(const host::Thread& thread, std::uint64_t pointer) const;
 
   /// Return the string literal at a pointer, or "" if it is not in one
   std::string_view string_at(std::uint64_t pointer) const;
 
  private:
   struct Region {
-    std::uint64_t start;
+    std::uint64_t start = 0;  // 0 for a number that no region has.
     std::uint64_t bytes = 0;
     Space space = Space::device;
     bool is_const = false;
@@ -78,7 +85,10 @@ class Checker {
   };
 
   Region region_for(std::size_t number) const;
-  std::size_t first_alias_of(std::size_t number) const;
+  void attach(Region& region, std::size_t number, std::byte* data, std::uint64_t bytes) const;
+  bool is_region(std::size_t number) const {
+    return number < regions_.size() && regions_[number].start != 0;
+  }
 
   host::Place in_frame(const host::Thread& thread, std::uint64_t place) const {
     return {thread.frame + place,
@@ -111,6 +121,7 @@ class Checker {
   Reporter reporter_;
   RaceDetector races_;
   UndefinedValues undefined_;
+  Footprint footprint_;
   std::vector<Region> regions_;
   std::byte* threadgroup_memory_;
   std::vector<host::Origin> threadgroup_origins_;

@@ -17,7 +17,8 @@ class CheckingBackend : public HostBackend {
 
   std::shared_ptr<void> allocate(std::size_t bytes) final {
     const std::shared_ptr<void> memory = HostBackend::allocate(bytes);
-    return {memory.get(), [memory, launcher = launcher_](void* start) { launcher->forget(start); }};
+    return {memory.get(),
+            [memory, bytes, launcher = launcher_](void* start) { launcher->forget(start, bytes); }};
   }
 
   void write(void* destination, std::span<const std::byte> source) final {

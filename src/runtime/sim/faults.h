@@ -18,7 +18,7 @@ struct Remarked {
 };
 
 struct Fault {
-  FindingKind kind;
+  FindingKind kind;  ///< Its class, if it has one
   std::uint32_t
       subject;  ///< A region or a variable. Faults on one line fold only if this is equal.
   Remarked remark;
@@ -38,7 +38,7 @@ class Faults {
   void add(FindingKind kind, std::uint32_t subject, std::uint32_t site, std::uint32_t other_site,
            const Describe& describe) {
     const std::uint64_t key =
-        (((((std::uint64_t{subject} << 16) | site) << 16) | other_site) << 4) |
+        (((((std::uint64_t{subject} << 16) | site) << 16) | other_site) << 5) |
         static_cast<unsigned>(kind);
     const auto [place, is_new] = places_.try_emplace(key, faults_.size());
     if (!is_new) {

@@ -65,6 +65,17 @@ std::vector<Fault> limit_faults(const Image& image, Dim3 group, const Bindings& 
   for (const std::string& sentence : bindings.exceeded({}, group, variables))
     faults.push_back(
         {FindingKind::limit, static_cast<std::uint32_t>(faults.size()), {0, sentence}});
+  for (std::size_t i = 0; i < bindings.size(); ++i) {
+    if (bindings[i].threadgroup_length == 0 || bindings[i].threadgroup_length == bindings[i].bytes)
+      continue;
+    faults.push_back(
+        {FindingKind::threadgroup_length,
+         static_cast<std::uint32_t>(faults.size()),
+         {0,
+          formatted(
+              "'{}' is given {} bytes of threadgroup memory, and Metal takes only a multiple of 16",
+              image.reflection.parameters[i].name, bindings[i].bytes)}});
+  }
   return faults;
 }
 
@@ -76,6 +87,12 @@ HostKernel::HostKernel(SharedLibrary library, abi::MetalKernel reflection,
 
 const abi::MetalKernel& HostKernel::reflection() const { return image_->reflection; }
 
+const std::vector<abi::host::Site>& HostKernel::sites() const { return image_->sites; }
+
+bool HostKernel::follows_pointers() const { return image_->follows_pointers; }
+
+bool HostKernel::stores_pointers() const { return image_->stores_pointers; }
+
 std::size_t HostKernel::static_threadgroup_bytes() const { return image_->threadgroup_bytes; }
 
 Outcome HostKernel::launch(const Grid& grid, const HostArguments& arguments,
@@ -84,12 +101,13 @@ Outcome HostKernel::launch(const Grid& grid, const HostArguments& arguments,
   Launch launch(*image_, grid, arguments, options);
   Outcome outcome;
   std::vector<WorkerResult> results = attempt(launch);
-  while (!conclude(results, outcome)) results = attempt(launch);
+  while (!conclude(results, outcome) || launch.turn_to_contested()) results = attempt(launch);
 
   std::map<std::uint64_t, std::string> logs;
   for (WorkerResult& result : results) {
     faults.insert(faults.end(), result.faults.begin(), result.faults.end());
     logs.merge(result.logs);
+    if (options.footprint != nullptr) options.footprint->merge(result.footprint);
   }
   for (const auto& [rank, text] : logs) std::fwrite(text.data(), 1, text.size(), stdout);
   if (!logs.empty()) std::fflush(stdout);

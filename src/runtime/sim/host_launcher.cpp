@@ -13,8 +13,8 @@ bool is_same_fault(const Finding& a, const Finding& b) {
   const auto place = [](const Remark& remark) {
     return std::tie(remark.file, remark.line, remark.column);
   };
-  return a.kind == b.kind && a.remark.message == b.remark.message &&
-         place(a.remark) == place(b.remark) &&
+  return a.kind == b.kind && a.finer_class == b.finer_class &&
+         a.remark.message == b.remark.message && place(a.remark) == place(b.remark) &&
          place(a.other.value_or(a.remark)) == place(b.other.value_or(b.remark));
 }
 
@@ -59,12 +59,23 @@ HostLauncher::Call HostLauncher::prepare(const sim::HostKernel& kernel,
   const std::scoped_lock lock(mutex_);
   for (std::size_t i = 0; i < bound.size(); ++i)
     bound.unwritten.push_back(unwritten_at(bound[i].data));
+  for (std::size_t i = 0; kernel.stores_pointers() && i < bound.size(); ++i) {
+    const bool can_last = bound[i].data != nullptr && !bound[i].is_number;
+    bound.addresses.push_back(can_last
+                                  ? addresses_.address_of({bound[i].data, bound[i].bytes, u8},
+                                                          kernel.reflection().parameters[i].name)
+                                  : 0);
+  }
+  if (kernel.follows_pointers()) bound.residents = addresses_.residents();
+  for (sim::Resident& resident : bound.residents)
+    resident.unwritten = unwritten_at(resident.view.data());
   return {std::move(bound), options_};
 }
 
 void HostLauncher::launch(const sim::HostKernel& kernel, const Grid& grid,
-                          std::span<const Argument> arguments) {
-  const Call call = prepare(kernel, arguments);
+                          std::span<const Argument> arguments, sim::Footprint* footprint) {
+  Call call = prepare(kernel, arguments);
+  call.options.footprint = footprint;
   conclude(kernel.launch(grid, call.arguments, call.options));
 }
 
@@ -100,7 +111,8 @@ sim::Options HostLauncher::options() {
 
 void HostLauncher::set_checks(const Checks& checks) {
   const std::scoped_lock lock(mutex_);
-  options_ = {checks.seed(), checks.allowed(), std::chrono::duration<double>(checks.timeout())};
+  options_ = {checks.seed(), checks.allowed(), std::chrono::duration<double>(checks.timeout()),
+              checks.known_fingerprints()};
 }
 
 void HostLauncher::limit_groups(std::uint64_t most, std::chrono::duration<double> time_for_each) {
@@ -145,9 +157,15 @@ sim::Unwritten* HostLauncher::find_unwritten(const void* address) {
   return unwritten_at(address);
 }
 
-void HostLauncher::forget(const void* allocation) {
+void HostLauncher::forget(const void* allocation, std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
   unwritten_.erase(allocation);
+  addresses_.forget(allocation, bytes);
+}
+
+std::uint64_t HostLauncher::address_of(const BufferView& view, std::string_view name) {
+  const std::scoped_lock lock(mutex_);
+  return addresses_.address_of(view, name);
 }
 
 }  // namespace iron::device

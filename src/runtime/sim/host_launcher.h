@@ -9,6 +9,7 @@
 
 #include "runtime/msl/compile.h"
 #include "runtime/msl/metal_program.h"
+#include "runtime/sim/addresses.h"
 #include "runtime/sim/host_kernel.h"
 
 namespace iron::device {
@@ -20,7 +21,8 @@ namespace iron::device {
 class HostLauncher {
  public:
   /// Run to the end and keep the findings. Throws an `Error` for an assertion or a time-out.
-  void launch(const sim::HostKernel& kernel, const Grid& grid, std::span<const Argument> arguments);
+  void launch(const sim::HostKernel& kernel, const Grid& grid, std::span<const Argument> arguments,
+              sim::Footprint* footprint = nullptr);
 
   /// Keep the findings that a size of group would draw
   void check_limits(const sim::HostKernel& kernel, Dim3 group, std::span<const Argument> arguments);
@@ -41,7 +43,10 @@ class HostLauncher {
   sim::Unwritten* find_unwritten(const void* address);
 
   /// Call this before freeing an allocation
-  void forget(const void* allocation);
+  void forget(const void* allocation, std::size_t bytes);
+
+  /// Return what checked code takes as a pointer to these elements
+  std::uint64_t address_of(const BufferView& view, std::string_view name);
 
  private:
   struct Call {
@@ -57,6 +62,7 @@ class HostLauncher {
   sim::Options options_;
   std::vector<Finding> findings_;
   std::map<const void*, sim::Unwritten> unwritten_;
+  sim::Addresses addresses_;
 };
 
 /// Compile a kernel in a file for this machine, checked or not as the request says

@@ -36,7 +36,6 @@ Launch::Launch(const Image& image, const Grid& grid, const HostArguments& argume
       arguments_(&arguments),
       options_(&options),
       groups_(std::min(grid.group_count().volume(), options.max_groups)),
-      storage_of_(arguments.size()),
       runs_in_order_(image.is_checked && image.has_fences) {
   if (!image.is_checked) return;
   if (grid.group_count().volume() > Claim::max_threads / grid.group_size().volume())
@@ -48,24 +47,42 @@ Launch::Launch(const Image& image, const Grid& grid, const HostArguments& argume
 }
 
 void Launch::make_storages() {
-  std::vector<std::size_t> order;
+  struct Span {
+    std::size_t region;
+    std::byte* data;
+    std::size_t bytes;
+    Unwritten* unwritten;
+    DType scalar;
+  };
+  std::vector<Span> spans;
   for (std::size_t i = 0; i < arguments_->size(); ++i) {
-    if (argument(i).data != nullptr && argument(i).bytes > 0) order.push_back(i);
+    const Binding& given = argument(i);
+    spans.push_back(
+        {i, given.data, given.bytes, arguments_->unwritten[i],
+         parameter(i)->kind == Kind::texture ? given.texel : parameter(i)->dtype.value_or(f32)});
   }
-  std::ranges::sort(order, {}, [&](std::size_t i) { return argument(i).data; });
-  for (const std::size_t i : order) {
-    const Binding& argument = (*arguments_)[i];
-    if (storages_.empty() || !storages_.back().contains(argument.data))
-      storages_.emplace_back(storages_.size(), argument.data, argument.bytes,
-                             arguments_->unwritten[i]);
+  for (const auto& [address, name, view, unwritten] : residents()) {
+    // Guessing that none is written would take an attempt for each that is.
+    resident_regions_[host::region_of(address)] = {
+        .name = name, .element_bytes = iron::size_of(view.dtype()), .is_written = true};
+    spans.push_back({host::region_of(address), static_cast<std::byte*>(view.data()),
+                     view.size_bytes(), unwritten, view.dtype() == u8 ? f32 : view.dtype()});
+  }
+  std::erase_if(spans, [](const Span& span) { return span.data == nullptr || span.bytes == 0; });
+  std::ranges::sort(spans, {}, &Span::data);
+  for (const Span& span : spans) {
+    if (storages_.empty() || !storages_.back().contains(span.data))
+      storages_.emplace_back(storages_.size(), span.data, span.bytes, span.unwritten);
     Storage& storage = storages_.back();
-    storage.extend_to(argument.data + argument.bytes);
-    const abi::MetalParameter& parameter = image_->reflection.parameters[i];
-    const DType scalar =
-        parameter.kind == Kind::texture ? argument.texel : parameter.dtype.value_or(f32);
-    storage.refine(image_->regions[i].is_written, iron::size_of(scalar));
-    storage_of_[i] = &storage;
+    storage.extend_to(span.data + span.bytes);
+    storage.refine(region(span.region).is_written, iron::size_of(span.scalar));
+    storage_of_[span.region] = &storage;
   }
+}
+
+bool Launch::is_coherent(std::size_t region) const {
+  if (const abi::MetalParameter* own = parameter(region)) return own->is_coherent;
+  return std::ranges::any_of(image_->reflection.parameters, &abi::MetalParameter::is_coherent);
 }
 
 host::Triple Launch::position_of(std::uint64_t group) const {

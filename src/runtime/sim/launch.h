@@ -3,6 +3,9 @@
 
 #include <atomic>
 #include <deque>
+#include <map>
+#include <unordered_set>
+#include <utility>
 
 #include "runtime/sim/host_kernel.h"
 #include "runtime/sim/image.h"
@@ -25,8 +28,36 @@ class Launch {
   const Options& options() const { return *options_; }
   const Binding& argument(std::size_t parameter) const { return (*arguments_)[parameter]; }
 
-  /// Return null if the parameter has no device memory, or the code is unchecked
-  Storage* storage_of(std::size_t parameter) const { return storage_of_[parameter]; }
+  std::span<const Resident> residents() const { return arguments_->residents; }
+  std::span<const std::uint64_t> addresses() const { return arguments_->addresses; }
+
+  /// Describe one of the kernel's own regions, or a resident's
+  const host::Region& region(std::size_t number) const {
+    return number < image_->regions.size() ? image_->regions[number] : resident_regions_.at(number);
+  }
+
+  /// Return null unless the region is a parameter's
+  const abi::MetalParameter* parameter(std::size_t region) const {
+    return region < arguments_->size() ? &image_->reflection.parameters[region] : nullptr;
+  }
+
+  /// Whether fences can show a region's memory to other groups
+  bool is_coherent(std::size_t region) const;
+
+  /// Return null if the region has no device memory, or the code is unchecked
+  Storage* storage_of(std::size_t region) const {
+    const auto found = storage_of_.find(region);
+    return found != storage_of_.end() ? found->second : nullptr;
+  }
+
+  /// With fences, a first pass only finds the granules whose accesses barriers alone do not order.
+  /// If there are any, a second keeps their whole history.
+  bool knows_contested() const { return knows_contested_; }
+  void contest(std::uint64_t granule) { contested_.insert(granule); }
+  bool is_contested(std::uint64_t granule) const { return contested_.contains(granule); }
+
+  /// Return whether that second pass is now due
+  bool turn_to_contested() { return !contested_.empty() && !std::exchange(knows_contested_, true); }
 
   std::size_t threadgroup_offset(std::size_t parameter) const {
     return argument(parameter).threadgroup_offset;
@@ -69,7 +100,10 @@ class Launch {
   std::uint64_t groups_;  // Those that run.
   std::uint64_t group_stride_ = 1;
   std::deque<Storage> storages_;
-  std::vector<Storage*> storage_of_;
+  std::map<std::size_t, Storage*> storage_of_;
+  std::map<std::size_t, host::Region> resident_regions_;
+  std::unordered_set<std::uint64_t> contested_;
+  bool knows_contested_ = false;
   unsigned threadgroup_shift_ = 0;
 
   std::atomic<bool> runs_in_order_;

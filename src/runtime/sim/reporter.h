@@ -38,15 +38,19 @@ class Reporter {
   void out_of_bounds(const Event& event, const Extent& extent, std::uint64_t region_bytes);
   void wrapped_index(const Event& event, const Extent& extent, std::uint32_t product_site);
   void write_to_table(const Event& event, const Extent& extent);
-  void texel_outside(const Event& event, std::size_t region, std::uint32_t x, std::uint32_t y);
+  void texel_outside(const Event& event, std::size_t region, const host::Triple& texel);
+  void index_outside(const Event& event, std::int64_t index, std::uint64_t length);
   void misaligned(const Event& event, const Extent& extent, unsigned alignment);
-  void race(const Event& later, const Event& earlier, const Extent& extent, Space space);
+  void race(FindingKind kind, const Event& later, const Event& earlier, const Extent& extent,
+            Space space);
 
   void race_with_atomic_read(const Event& write, const Extent& extent);
 
   void unwritten_read(const Event& event, const Extent& extent,
                       std::optional<Consequence> consequence);
   void unassigned_variable(const Event& event, std::uint32_t variable, const char* what);
+  void unspecified_result(const Event& event, host::Unspecified reason,
+                          std::optional<Consequence> consequence);
   void inactive_source(const Event& event, std::uint32_t lane,
                        std::optional<Consequence> consequence);
   void incomplete_simd_group(const Event& event, std::uint32_t active_lanes);

@@ -74,28 +74,39 @@ bool Scheduler::release_barrier() {
 }
 
 void Scheduler::check_simdgroup_barrier(const Lane& first, std::uint32_t active) {
-  if (const std::uint32_t absent = simd_groups_[current_].exists & ~active)
-    report_divergence(
-        first, lanes_[(current_ * simd_size) + static_cast<unsigned>(std::countr_zero(absent))]);
+  const Lane* absent = nullptr;
+  for_each_lane(simd_groups_[current_].exists & ~active,
+                [&](unsigned i) { note_absent(lanes_[(current_ * simd_size) + i], absent); });
+  if (absent != nullptr) report_divergence(first, *absent);
   checker_->races().simdgroup_barrier(first.index / simd_size, first.operands[0]);
 }
 
 void Scheduler::check_threadgroup_barrier(const Lane& first) {
-  const auto absent = std::ranges::find_if(lanes_, [&](const Lane& lane) {
-    return (simd_groups_[lane.index / simd_size].at_barrier & bit_of(lane)) == 0 ||
-           lane.step != first.step || lane.operands[1] != first.operands[1];
-  });
-  if (absent != lanes_.end()) report_divergence(first, *absent);
+  const Lane* absent = nullptr;
+  for (const Lane& lane : lanes_) {
+    if ((simd_groups_[lane.index / simd_size].at_barrier & bit_of(lane)) == 0 ||
+        lane.step != first.step || lane.operands[1] != first.operands[1])
+      note_absent(lane, absent);
+  }
+  if (absent != nullptr) report_divergence(first, *absent);
   checker_->races().threadgroup_barrier(first.operands[0]);
 }
 
+bool Scheduler::has_returned(const Lane& lane) const {
+  const SimdGroup& group = simd_groups_[lane.index / simd_size];
+  return ((group.waiting | group.at_barrier) & bit_of(lane)) == 0;
+}
+
+// A thread that has returned may be allowed, and must not hide one that waits elsewhere.
+void Scheduler::note_absent(const Lane& lane, const Lane*& worst) const {
+  if (worst == nullptr || (has_returned(*worst) && !has_returned(lane))) worst = &lane;
+}
+
 void Scheduler::report_divergence(const Lane& waiting, const Lane& absent) {
-  const SimdGroup& group = simd_groups_[absent.index / simd_size];
-  const bool has_returned = ((group.waiting | group.at_barrier) & bit_of(absent)) == 0;
   const host::Step& step = steps_[waiting.step];
   checker_->reporter().divergent_barrier(
       checker_->event(waiting.index, step.site), step.kind == StepKind::simdgroup_barrier,
-      absent.index, has_returned ? std::nullopt : std::optional(steps_[absent.step].site));
+      absent.index, has_returned(absent) ? std::nullopt : std::optional(steps_[absent.step].site));
 }
 
 }  // namespace iron::device::sim

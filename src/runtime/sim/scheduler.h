@@ -62,6 +62,8 @@ class Scheduler {
   bool release_barrier();
   void check_simdgroup_barrier(const Lane& first, std::uint32_t active);
   void check_threadgroup_barrier(const Lane& first);
+  bool has_returned(const Lane& lane) const;
+  void note_absent(const Lane& lane, const Lane*& worst) const;
   void report_divergence(const Lane& waiting, const Lane& absent);
 
   const host::Step* steps_;

@@ -55,6 +55,10 @@ class SimBackend : public CheckingBackend {
     return load_on_host(metal_request(abi::MetalTask::checked_host, source, constants), store(),
                         launcher());
   }
+
+  std::uint64_t address_of(const BufferView& view, std::string_view name) override {
+    return launcher()->address_of(view, name);
+  }
 };
 
 }  // namespace

@@ -23,7 +23,9 @@ bool lists(const std::string& line, FindingKind kind) {
   if (marker == std::string::npos) return false;
   const std::vector<std::string> words = words_of(line.substr(marker), '-');
   return words.size() > 2 && words[1] == "allow" &&
-         std::ranges::find(words, to_string(kind)) != words.end();
+         std::ranges::count(words, to_string(kind)) +
+                 std::ranges::count(words, to_string(general_kind(kind))) >
+             0;
 }
 
 }  // namespace
@@ -43,6 +45,21 @@ bool SourceLines::allows(const abi::host::Location& location, FindingKind kind) 
   const std::string above = text_of({location.file, location.line - 1});
   const bool is_comment = trim(above).starts_with(location.file.ends_with(".py") ? "#" : "//");
   return lists(text_of(location), kind) || (is_comment && lists(above, kind));
+}
+
+std::string SourceLines::identity_of(const abi::host::Location& location,
+                                     const abi::host::Location& kernel) {
+  const auto text_at = [&](unsigned line) {
+    std::string text = text_of({location.file, line});
+    std::erase_if(text, [](char c) { return c == ' ' || c == '\t'; });
+    return text;
+  };
+  const std::string text = text_at(location.line);
+  unsigned twins = 0;
+  const bool is_in_kernel = kernel.file == location.file && kernel.line <= location.line;
+  for (unsigned line = is_in_kernel ? kernel.line : 1; line < location.line; ++line)
+    twins += text.empty() || text_at(line) == text ? 1U : 0U;
+  return formatted("{} {} {}", Path(location.file).filename().string(), twins, text);
 }
 
 std::string SourceLines::name_declared_at(const abi::host::Location& location,

@@ -22,6 +22,9 @@ class SourceLines {
   /// Whether the line, or a line of comment just above, says `iron: allow KIND, ...`
   bool allows(const abi::host::Location& location, FindingKind kind);
 
+  /// Return a text that tells a line from every other, and that edits elsewhere leave as it is
+  std::string identity_of(const abi::host::Location& location, const abi::host::Location& kernel);
+
   /// Return a variable's name without the digits that LLVM adds to tell it from a namesake
   std::string name_declared_at(const abi::host::Location& location, const std::string& name);
 

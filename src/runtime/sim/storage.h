@@ -6,22 +6,20 @@
 #include <mutex>
 #include <vector>
 
+#include "runtime/sim/happens_before/ordering.h"
 #include "runtime/sim/host_kernel.h"
-#include "runtime/sim/ordering.h"
 
 namespace iron::device::sim {
 
 /// The one access to a granule that is kept between groups: of those so far, the one with most
 /// rivals
 struct Claim {
-  static constexpr std::uint64_t max_threads = std::uint64_t{1} << 33;
-  static constexpr std::uint32_t max_time = (1 << 10) - 1;
+  static constexpr std::uint64_t max_threads = std::uint64_t{1} << 43;
 
   std::uint64_t uses : 4;       ///< 0 if nothing has touched the granule
   std::uint64_t is_shared : 1;  ///< Whether some other group has
-  std::uint64_t time : 10;      ///< Since its group began, up to `max_time`
   std::uint64_t site : 16;
-  std::uint64_t thread : 33;  ///< Counted through the whole grid, group by group
+  std::uint64_t thread : 43;  ///< Counted through the whole grid, group by group
 };
 
 /// The bytes of one buffer, or of several that overlap

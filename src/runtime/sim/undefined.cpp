@@ -5,7 +5,7 @@
 namespace iron::device::sim {
 namespace {
 
-constexpr std::size_t kinds = 3;
+constexpr std::size_t kinds = 4;
 
 }  // namespace
 
@@ -52,6 +52,10 @@ host::Origin UndefinedValues::from_lane(const Event& event, std::uint32_t lane) 
   return hold(Kind::lane, {event, {0, lane, 0}});
 }
 
+host::Origin UndefinedValues::from_operation(const Event& event, host::Unspecified reason) {
+  return hold(Kind::operation, {event, {0, static_cast<std::int64_t>(reason), 0}});
+}
+
 void UndefinedValues::report(host::Origins origins, const Event& event, const char* what) {
   const auto origin = static_cast<host::Origin>(origins >> (std::countr_zero(origins) & 56));
   const Source& source = sources_.at(origin - 1U);
@@ -65,6 +69,9 @@ void UndefinedValues::report(host::Origins origins, const Event& event, const ch
 
 void UndefinedValues::report(Kind kind, const Read& read, std::optional<Consequence> consequence) {
   if (kind == Kind::memory) return reporter_->unwritten_read(read.event, read.extent, consequence);
+  if (kind == Kind::operation)
+    return reporter_->unspecified_result(
+        read.event, static_cast<host::Unspecified>(read.extent.offset), consequence);
   reporter_->inactive_source(read.event, static_cast<std::uint32_t>(read.extent.offset),
                              consequence);
 }

@@ -19,16 +19,17 @@ class UndefinedValues {
   host::Origin from_variable(std::uint32_t variable);
   host::Origin from_memory(const Event& event, const Extent& extent);
   host::Origin from_lane(const Event& event, std::uint32_t lane);
+  host::Origin from_operation(const Event& event, host::Unspecified reason);
 
   /// Report the read behind the first of these origins that is not 0
   void report(host::Origins origins, const Event& event, const char* what);
 
  private:
-  enum class Kind : std::uint8_t { variable, memory, lane };
+  enum class Kind : std::uint8_t { variable, memory, lane, operation };
 
   struct Read {
     Event event;
-    Extent extent;  // A lane is an offset.
+    Extent extent;  // A lane or a reason is an offset.
   };
   struct Source {
     Kind kind;

@@ -78,11 +78,16 @@ host::Hooks Worker::hooks() {
           hook<&Checker::copy, u64, u64, u64, Access, Access, Origins>,
           hook<&Checker::fill, u64, u32, u64, Access, Origins, Origins>,
           hook<&Worker::declare, u32>,
+          hook<&Worker::unspecified, u32, u32>,
           hook<&Worker::branch_on_undefined, Origins, u32>,
+          hook<&Worker::index_outside, std::int64_t, u64, u32>,
+          hook<&Checker::misaligned_vector, u64, u32, u32>,
+          hook<&Checker::comparable, u64>,
+          hook<&Checker::lasting, u64>,
           hook<&Worker::wait, u32>,
           hook<&Worker::rest, u32>,
           hook<&Worker::fence, u32, u32, u32>,
-          hook<&Worker::texel_outside, u64, u32, u32, u32>,
+          hook<&Worker::texel_outside, u64, u32, u32, u32, u32>,
           hook<&Worker::log_argument, u64, u32, u32>,
           hook<&Worker::log, u64, u32, u32>,
           hook<&Worker::assertion_failed, u64, u32>,
@@ -128,9 +133,9 @@ void Worker::bind_arguments() {
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     std::uint64_t* words = &arguments_[i * host::argument_words];
     std::ranges::copy(launch_->argument(i).words(), words);
-    if (parameters[i].kind == Kind::buffer || parameters[i].kind == Kind::threadgroup)
-      words[1] = launch_->argument(i).bytes;
-    if (checker_ && parameters[i].kind != Kind::sampler) {
+    const bool is_null =
+        launch_->argument(i).data == nullptr && parameters[i].kind == Kind::texture;
+    if (checker_ && parameters[i].kind != Kind::sampler && !is_null) {
       words[0] = checker_->pointer_to(i);
     } else if (parameters[i].kind == Kind::threadgroup) {
       words[0] =
@@ -149,7 +154,10 @@ WorkerResult Worker::run() {
     if (!rank) break;
     run_group(*rank);
   }
-  if (checker_) result_.faults = checker_->reporter().faults().all();
+  if (checker_) {
+    result_.faults = checker_->reporter().faults().all();
+    result_.footprint = std::move(checker_->footprint());
+  }
   return std::move(result_);
 }
 
@@ -182,6 +190,7 @@ void Worker::run_group(std::uint64_t rank) {
   scheduler_.begin_group(std::span(lanes_).first(threads),
                          seed == 0 ? 0 : random_at(seed, group + 2));
   fibers_.go(nullptr, scheduler_.next());
+  if (checker_) checker_->races().settle_store();
 }
 
 // A thread that has yet to start takes over the stack, so a kernel with no steps never switches.
@@ -224,6 +233,16 @@ host::Origins Worker::declare(Lane& /*lane*/, std::uint32_t variable) {
   return checker_->undefined().from_variable(variable);
 }
 
+host::Origins Worker::unspecified(Lane& lane, std::uint32_t reason, std::uint32_t site) {
+  return checker_->undefined().from_operation(checker_->event(lane.index, site),
+                                              static_cast<host::Unspecified>(reason));
+}
+
+void Worker::index_outside(Lane& lane, std::int64_t index, std::uint64_t length,
+                           std::uint32_t site) {
+  checker_->reporter().index_outside(checker_->event(lane.index, site), index, length);
+}
+
 void Worker::branch_on_undefined(Lane& lane, host::Origins origins, std::uint32_t site) {
   checker_->undefined().report(origins, checker_->event(lane.index, site), "decides this branch");
 }
@@ -261,8 +280,8 @@ void Worker::fence(Lane& lane, std::uint32_t flags, std::uint32_t scope, std::ui
 }
 
 void Worker::texel_outside(Lane& lane, std::uint64_t texels, std::uint32_t x, std::uint32_t y,
-                           std::uint32_t site) {
-  if (checker_) checker_->texel_outside(lane, texels, x, y, site);
+                           std::uint32_t slice, std::uint32_t site) {
+  if (checker_) checker_->texel_outside(lane, texels, x, y, slice, site);
 }
 
 void Worker::log_argument(Lane& lane, std::uint64_t bits, std::uint32_t type,

@@ -15,7 +15,8 @@ namespace iron::device::sim {
 struct WorkerResult {
   std::vector<Fault> faults;
   std::map<std::uint64_t, std::string> logs;  ///< By the group's rank
-  std::exception_ptr failure;                 ///< Why it stopped early, which may be a `Restart`
+  Footprint footprint;
+  std::exception_ptr failure;  ///< Why it stopped early, which may be a `Restart`
 };
 
 class Worker {
@@ -46,12 +47,14 @@ class Worker {
   void run_threads(Lane& first);
   void run_groups_in_loops(Lane& lane);
   host::Origins declare(Lane& lane, std::uint32_t variable);
+  host::Origins unspecified(Lane& lane, std::uint32_t reason, std::uint32_t site);
   void branch_on_undefined(Lane& lane, host::Origins origins, std::uint32_t site);
+  void index_outside(Lane& lane, std::int64_t index, std::uint64_t length, std::uint32_t site);
   void wait(Lane& lane, std::uint32_t step);
   void rest(Lane& lane, std::uint32_t site);
   void fence(Lane& lane, std::uint32_t flags, std::uint32_t scope, std::uint32_t site);
   void texel_outside(Lane& lane, std::uint64_t texels, std::uint32_t x, std::uint32_t y,
-                     std::uint32_t site);
+                     std::uint32_t slice, std::uint32_t site);
   void log_argument(Lane& lane, std::uint64_t bits, std::uint32_t type, std::uint32_t site);
   void log(Lane& lane, std::uint64_t format, std::uint32_t is_error, std::uint32_t site);
   void assertion_failed(Lane& lane, std::uint64_t condition, std::uint32_t site);

@@ -32,6 +32,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Label, path, include_paths, contents, constan
 std::string family_of(MetalRequest request) {
   request.path = request.linker = request.libdevice = request.output = "";
   request.include_paths.clear();
+  for (auto* files : {&request.preincludes, &request.links})
+    for (std::string& file : *files) file = Path(file).filename();
   request.constants.clear();
   return entry_for({abi::to_cbor(request)}) + '/';
 }
@@ -72,7 +74,9 @@ std::string described(const MetalRequest& request) {
   if (request.text) return "the kernel " + request.kernel;
   std::string text = formatted("the kernel {} of {}", request.kernel, request.path);
   for (const std::string& define : request.defines) text += " -D" + define;
-  return request.fast_math ? text + " with fast maths" : text;
+  if (!request.standard.empty()) text += " -std=" + request.standard;
+  return request.fast_math ? text + (*request.fast_math ? " with fast maths" : " with safe maths")
+                           : text;
 }
 
 std::vector<Label> labels_for(const BundleEntries& entries, const MetalRequest& request) {

@@ -86,6 +86,13 @@ class CodeHash {
   std::uint64_t history_ = 0;  // The last effect, which stands for all before it.
 };
 
+Path header_path(const Path& name, const std::vector<std::string>& folders) {
+  for (const std::string& folder : folders) {
+    if (!exists(name) && exists(folder / name)) return folder / name;
+  }
+  return name;
+}
+
 template <class Source>
 std::string text_of(const Source& source) {
   std::string text =
@@ -99,8 +106,14 @@ std::string text_of(const Source& source) {
 
 std::string fingerprint_of(const Kernel& kernel, const Constants& constants) {
   const auto token = [](std::uint64_t hash) { return formatted("{:016x}", hash); };
-  if (const auto* metal = detail::Access::metal_source(kernel))
-    return token(hash64(text_of(*metal)));
+  if (const auto* metal = detail::Access::metal_source(kernel)) {
+    std::string text = text_of(*metal) + metal->standard;
+    for (const auto* files : {&metal->preincludes, &metal->links}) {
+      for (const std::string& file : *files)
+        text += text_of(detail::MetalSource{header_path(file, metal->include), "", metal->include});
+    }
+    return token(hash64(text));
+  }
   if (const auto* cuda = detail::Access::cuda_source(kernel)) return token(hash64(text_of(*cuda)));
   return token(CodeHash(dsl::trace_as_written(kernel, constants)).run());
 }

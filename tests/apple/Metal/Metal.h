@@ -1,5 +1,5 @@
-// Declares what src/runtime/apple/framework.mm uses of Apple's frameworks, so that clang can
-// compile it on any system. Nothing implements these, and only the names and types matter.
+// Declares what src/runtime/apple/*.mm use of Apple's frameworks, so that clang can
+// compile them on any system. Nothing implements these, and only the names and types matter.
 #pragma once
 
 #include <cstddef>
@@ -83,8 +83,142 @@ enum MTLLogLevel : NSInteger { MTLLogLevelDebug, MTLLogLevelError };
 enum MTLPipelineOption : NSUInteger { MTLPipelineOptionNone };
 enum MTLResourceOptions : NSUInteger { MTLResourceStorageModeShared };
 
-@protocol MTLBuffer <NSObject>
+enum MTLPixelFormat : NSUInteger {
+  MTLPixelFormatR32Float,
+  MTLPixelFormatRG32Float,
+  MTLPixelFormatRGBA32Float,
+  MTLPixelFormatR16Float,
+  MTLPixelFormatRG16Float,
+  MTLPixelFormatRGBA16Float,
+  MTLPixelFormatR8Snorm,
+  MTLPixelFormatRG8Snorm,
+  MTLPixelFormatRGBA8Snorm,
+  MTLPixelFormatR8Sint,
+  MTLPixelFormatRG8Sint,
+  MTLPixelFormatRGBA8Sint,
+  MTLPixelFormatR8Unorm,
+  MTLPixelFormatRG8Unorm,
+  MTLPixelFormatRGBA8Unorm,
+  MTLPixelFormatR8Uint,
+  MTLPixelFormatRG8Uint,
+  MTLPixelFormatRGBA8Uint,
+  MTLPixelFormatR16Snorm,
+  MTLPixelFormatRG16Snorm,
+  MTLPixelFormatRGBA16Snorm,
+  MTLPixelFormatR16Sint,
+  MTLPixelFormatRG16Sint,
+  MTLPixelFormatRGBA16Sint,
+  MTLPixelFormatR16Unorm,
+  MTLPixelFormatRG16Unorm,
+  MTLPixelFormatRGBA16Unorm,
+  MTLPixelFormatR16Uint,
+  MTLPixelFormatRG16Uint,
+  MTLPixelFormatRGBA16Uint,
+  MTLPixelFormatR32Sint,
+  MTLPixelFormatRG32Sint,
+  MTLPixelFormatRGBA32Sint,
+  MTLPixelFormatR32Uint,
+  MTLPixelFormatRG32Uint,
+  MTLPixelFormatRGBA32Uint
+};
+enum MTLTextureType : NSUInteger {
+  MTLTextureType1D,
+  MTLTextureType1DArray,
+  MTLTextureType2D,
+  MTLTextureType2DArray,
+  MTLTextureType3D,
+  MTLTextureTypeCube,
+  MTLTextureTypeCubeArray,
+  MTLTextureTypeTextureBuffer
+};
+enum MTLTextureUsage : NSUInteger {
+  MTLTextureUsageShaderRead,
+  MTLTextureUsageShaderWrite,
+  MTLTextureUsageShaderAtomic
+};
+enum MTLStorageMode : NSUInteger { MTLStorageModeShared };
+enum MTLResourceUsage : NSUInteger { MTLResourceUsageRead, MTLResourceUsageWrite };
+enum MTLSamplerAddressMode : NSUInteger {
+  MTLSamplerAddressModeClampToEdge,
+  MTLSamplerAddressModeRepeat,
+  MTLSamplerAddressModeMirrorRepeat,
+  MTLSamplerAddressModeClampToZero,
+  MTLSamplerAddressModeClampToBorderColor
+};
+enum MTLSamplerMinMagFilter : NSUInteger {
+  MTLSamplerMinMagFilterNearest,
+  MTLSamplerMinMagFilterLinear
+};
+enum MTLSamplerBorderColor : NSUInteger {
+  MTLSamplerBorderColorTransparentBlack,
+  MTLSamplerBorderColorOpaqueBlack,
+  MTLSamplerBorderColorOpaqueWhite
+};
+
+struct MTLOrigin {
+  NSUInteger x, y, z;
+};
+MTLOrigin MTLOriginMake(NSUInteger x, NSUInteger y, NSUInteger z);
+
+struct NSRange {
+  NSUInteger location, length;
+};
+NSRange NSMakeRange(NSUInteger location, NSUInteger length);
+
+@interface MTLTextureDescriptor : NSObject
+@property MTLTextureType textureType;
+@property MTLPixelFormat pixelFormat;
+@property NSUInteger width, height, depth, arrayLength;
+@property MTLStorageMode storageMode;
+@property MTLTextureUsage usage;
+@end
+
+@interface MTLSamplerDescriptor : NSObject
+@property BOOL normalizedCoordinates;
+@property MTLSamplerMinMagFilter magFilter, minFilter;
+@property MTLSamplerAddressMode sAddressMode, tAddressMode, rAddressMode;
+@property MTLSamplerBorderColor borderColor;
+@end
+
+@protocol MTLResource <NSObject>
+@end
+
+@protocol MTLTexture <MTLResource>
+@end
+
+@protocol MTLSamplerState <NSObject>
+@end
+
+@protocol MTLBuffer <MTLResource>
+@property(readonly) NSUInteger length;
+@property(readonly) unsigned long long gpuAddress;
 - (void*)contents;
+- (id<MTLTexture>)newTextureWithDescriptor:(MTLTextureDescriptor*)descriptor
+                                    offset:(NSUInteger)offset
+                               bytesPerRow:(NSUInteger)row;
+@end
+
+@protocol MTLBlitCommandEncoder <NSObject>
+- (void)fillBuffer:(id<MTLBuffer>)buffer range:(NSRange)range value:(unsigned char)value;
+- (void)copyFromBuffer:(id<MTLBuffer>)buffer
+           sourceOffset:(NSUInteger)offset
+      sourceBytesPerRow:(NSUInteger)row
+    sourceBytesPerImage:(NSUInteger)image
+             sourceSize:(MTLSize)size
+              toTexture:(id<MTLTexture>)texture
+       destinationSlice:(NSUInteger)slice
+       destinationLevel:(NSUInteger)level
+      destinationOrigin:(MTLOrigin)origin;
+- (void)copyFromTexture:(id<MTLTexture>)texture
+                 sourceSlice:(NSUInteger)slice
+                 sourceLevel:(NSUInteger)level
+                sourceOrigin:(MTLOrigin)origin
+                  sourceSize:(MTLSize)size
+                    toBuffer:(id<MTLBuffer>)buffer
+           destinationOffset:(NSUInteger)offset
+      destinationBytesPerRow:(NSUInteger)row
+    destinationBytesPerImage:(NSUInteger)image;
+- (void)endEncoding;
 @end
 
 @interface MTLFunctionConstantValues : NSObject
@@ -117,6 +251,9 @@ enum MTLResourceOptions : NSUInteger { MTLResourceStorageModeShared };
 - (void)setBuffer:(id<MTLBuffer>)buffer offset:(NSUInteger)offset atIndex:(NSUInteger)index;
 - (void)setBytes:(const void*)bytes length:(NSUInteger)length atIndex:(NSUInteger)index;
 - (void)setThreadgroupMemoryLength:(NSUInteger)length atIndex:(NSUInteger)index;
+- (void)setTexture:(id<MTLTexture>)texture atIndex:(NSUInteger)index;
+- (void)setSamplerState:(id<MTLSamplerState>)sampler atIndex:(NSUInteger)index;
+- (void)useResource:(id<MTLResource>)resource usage:(MTLResourceUsage)usage;
 - (void)dispatchThreads:(MTLSize)threads threadsPerThreadgroup:(MTLSize)group;
 - (void)dispatchThreadgroups:(MTLSize)groups threadsPerThreadgroup:(MTLSize)group;
 - (void)endEncoding;
@@ -124,6 +261,7 @@ enum MTLResourceOptions : NSUInteger { MTLResourceStorageModeShared };
 
 @protocol MTLCommandBuffer <NSObject>
 - (id<MTLComputeCommandEncoder>)computeCommandEncoderWithDispatchType:(MTLDispatchType)type;
+- (id<MTLBlitCommandEncoder>)blitCommandEncoder;
 - (void)commit;
 - (void)waitUntilCompleted;
 @property(readonly) MTLCommandBufferStatus status;
@@ -155,6 +293,8 @@ enum MTLResourceOptions : NSUInteger { MTLResourceStorageModeShared };
 @property(readonly) NSUInteger maxThreadgroupMemoryLength;
 - (BOOL)supportsFamily:(MTLGPUFamily)family;
 - (id<MTLBuffer>)newBufferWithLength:(NSUInteger)length options:(MTLResourceOptions)options;
+- (id<MTLTexture>)newTextureWithDescriptor:(MTLTextureDescriptor*)descriptor;
+- (id<MTLSamplerState>)newSamplerStateWithDescriptor:(MTLSamplerDescriptor*)descriptor;
 - (id<MTLLibrary>)newLibraryWithData:(dispatch_data_t)data error:(NSError**)error;
 - (id<MTLComputePipelineState>)
     newComputePipelineStateWithDescriptor:(MTLComputePipelineDescriptor*)descriptor

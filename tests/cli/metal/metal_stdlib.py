@@ -49,7 +49,7 @@ def check_table(folder, table, operands, given, returned=None, rtol=0.0, atol=0.
     components = (int(returned[-1]),) if returned[-1].isdigit() else ()
     threads = len(operands[0])
     (folder / "table.h").write_text("".join(f"ROW({expression})\n" for expression in table))
-    flags = ("-I", folder, "-D", f"GIVEN={given}", "-D", f"RETURNED={returned}")
+    flags = ("-I", folder, "-D", f"GIVEN={given}", "-D", f"RETURNED={returned}", "--no-fast-math")
     results = run(
         folder,
         "evaluate.metal",

@@ -2,7 +2,7 @@
 
 `// run: GROUPS x THREADS NAME=DTYPE:LENGTH... FLAGS` above a kernel gives its launch, with zeroed
 buffers. A line that ends in `// KIND` draws that finding in its own kernel, or with
-`// KIND in: KERNEL, ...` in those.
+`// KIND in: KERNEL, ...` in those. classes.metal marks each finding by its class, if it has one.
 """
 
 import re
@@ -16,7 +16,8 @@ pytestmark = pytest.mark.usefixtures("sim")
 
 KINDS = (
     "out-of-bounds|data-race|uninitialized-read|barrier-divergence|inactive-lane|misaligned|limit"
-    "|index-overflow"
+    "|index-overflow|undefined-result|fast-math|member-overrun|dangling-pointer|same-value-race"
+    "|simdgroup-race|missing-coherent|returned-before-barrier|threadgroup-length|nan-test"
 )
 
 
@@ -43,12 +44,16 @@ def test_a_kernel_draws_its_marked_findings_under_any_schedule(path, kernel, lau
     command = ["run", path, kernel, "--groups", groups, "--group-size", threads, *flags, "--json"]
     done = iron(HERE, *command)
     assert done.returncode == (1 if expected else 0), done.stdout + done.stderr
-    assert {(found["kind"], found["line"]) for found in records(done, "finding")} == expected
+
+    def name_of(found):
+        return (path.stem == "classes" and found["class"]) or found["kind"]
+
+    assert {(name_of(found), found["line"]) for found in records(done, "finding")} == expected
 
     # Another schedule may meet a race from its other side, or read what was not yet written.
     for seed in () if in_order else (1, 2):
         kinds = {
-            found["kind"] for found in records(iron(HERE, *command, "--seed", seed), "finding")
+            name_of(found) for found in records(iron(HERE, *command, "--seed", seed), "finding")
         }
         wanted = {kind for kind, _ in expected}
         assert kinds - ({"uninitialized-read"} if "data-race" in wanted else set()) == wanted

@@ -162,11 +162,11 @@ PROGRAMS = {
         ),
         [2, 4, 5, 11, 1, 2],
     ),
-    "local variables in threadgroup and constant memory": (
+    "local variables in threadgroup memory": (
         kernel(
             """threadgroup int set[3] = {4, 5}; threadgroup int one = out[0] + 1;
             volatile threadgroup int a, b; threadgroup int (*rows)[3] = &set;
-            constant int fixed[] = {6, 7}; constexpr constant int n = 1;
+            const int fixed[] = {6, 7}; constexpr int n = 1;
             a = 2; b = 3; out[0] = one; out[1] = (*rows)[1] + set[2]; out[2] = a * b;
             out[3] = fixed[n];"""
         ),
@@ -196,6 +196,17 @@ PROGRAMS = {
             template <typename T> struct Limits { static const constant T low = 3; };""",
         ),
         [7, 9, 8, 3, 8],
+    ),
+    "what only graphics and ray tracing use": (
+        kernel(
+            "out[0] = TARGET_OS_OSX; out[1] = __METAL_VERSION__;",
+            """#include <TargetConditionals.h>
+            #include <metal_raytracing>
+            using namespace raytracing;
+            struct Scene { depth2d<float> shadows; };
+            float shade(constant Scene& scene, ray r) { return fwidth(r.origin.x); }""",
+        ),
+        [1, 400],
     ),
     "pragmas, qualifiers and attributes that change nothing": (
         """#pragma METAL fp math_mode(safe)
@@ -310,7 +321,27 @@ REFUSALS = [
     (kernel("float row$[*out];"), "variable length arrays"),
     (kernel("static int $calls;"), "must be in the constant or threadgroup"),
     (kernel("threadgroup int a[2], *$p;"), "must be in the constant or threadgroup"),
-    (kernel("constant int $x = *out;"), "known while compiling"),
+    (kernel("$constant int x[] = {1};"), "cannot be in the constant address space"),
+    (kernel("int$* p = nullptr;"), "a pointer needs an address space"),
+    (kernel("", "void f(const int$& x) {}"), "a reference needs an address space"),
+    (kernel("f($*out);", "void f(thread const int&) {}"), "memory cannot become one to thread"),
+    (kernel("f();", "void f() { threadgroup int $x; }"), "only a kernel can declare"),
+    (kernel("float f = 1; bfloat b = $f;"), "a float becomes a bfloat only by a cast"),
+    (kernel("*out = $max(1l, 2);"), "max(long, int) is ambiguous"),
+    (kernel("*out = $sqrt(2);"), "sqrt(int) is ambiguous"),
+    (kernel("float f = *out; int2 v{$f, 1};"), "braces cannot narrow a float"),
+    (kernel("float f = *out; int a[] = {$f};"), "cannot be narrowed"),
+    (
+        kernel(
+            "", "constant int a [[function_constant(1)]]; constant int $b [[function_constant(1)]];"
+        ),
+        "already taken by 'a'",
+    ),
+    (
+        kernel("", "", ", uint2 a [[threads_per_grid]], uint $b [[thread_position_in_grid]]"),
+        "as many components",
+    ),
+    (kernel("((device S*)out)->$f();", "struct S { void f() {} };"), "device"),
     (kernel("", "int $counter;"), "must be in the constant address space"),
     (kernel("thread int* p = $out;"), "device memory cannot become one to thread"),
     (kernel("f($*out);", "void f(thread int&) {}"), "device memory cannot become one to thread"),
@@ -338,17 +369,16 @@ REFUSALS = [
     (kernel("f(*out);", "int f(int n) { return n ? 1 + $f(n - 1) : 0; }"), "recursion"),
     (kernel("f();", "void f(); void g() { $f(); } void f() { g(); }"), "recursion"),
     (kernel("int x; f(x);", "void f(thread int& a) { int b = a; if (b) $f(b); }"), "recursion"),
-    ("#include $<metal_tensor>", "Metal 4 tensors"),
-    ("#include $<MetalPerformancePrimitives/MetalPerformancePrimitives.h>", "Metal 4 tensors"),
-    ("using namespace $raytracing;", "ray tracing"),
-    ("$vertex float4 corner() { return 0; }", "graphics stages: 'corner'"),
+    (kernel("$raytracing::ray r;"), "ray tracing"),
+    (
+        kernel("*out = $f();", "int f() { return dfdx(1.0); }"),
+        "graphics stages ('dfdx'), which 'f' needs",
+    ),
     (kernel("", "", ", $imageblock<int> block"), "imageblocks"),
     (kernel("", "", ", $visible_function_table<void()> table"), "function tables"),
-    (kernel("", "", ", $texture3d<float> volume"), "textures other than texture2d"),
+    (kernel("", "", ", $depth2d<float> depths"), "depth, multisampled or sparse"),
     (kernel("", "struct In { int x; };", ", In in [[$stage_in]]"), "stage_in"),
-    (kernel("", "struct A { device int* p; };", ", constant A& $a"), "argument buffers: 'a.p'"),
-    (kernel("", "struct A { texture2d<float> t; };", ", constant A& $a"), "argument buffers"),
-    (kernel("", "uint $id [[thread_position_in_grid]];"), "at program scope"),
+    (kernel("", "struct A { thread int* p; };", ", constant A& $a"), "a buffer cannot hold 'p'"),
     (kernel("", "", ", int $n"), "'n' has type 'int'"),
     (kernel("", "", ", float $i [[thread_position_in_grid]]"), "needs uint or ushort"),
     (kernel("", "", ", uint i [[$thread_positon_in_grid]]"), "mean 'thread_position_in_grid'"),
@@ -367,6 +397,13 @@ def test_refusal(tmp_path, source, message):
     first = re.search(r"\S+ error: .*", errors(tmp_path)).group()
     assert first.startswith(f"k.metal:{len(lines)}:{len(lines[-1]) + 1}: error: ")
     assert message in first
+
+
+def test_an_older_standard_lacks_what_came_later(tmp_path):
+    write(tmp_path, kernel("*out = bfloat(2);"))
+    assert results(tmp_path, 1, "-std=metal3.1") == [2]
+    assert "'bfloat' needs Metal 3.1" in errors(tmp_path, "-std=metal3.0")
+    assert "no Metal standard 'c++17'" in errors(tmp_path, "-std=c++17")
 
 
 def test_errors_are_few_and_follow_line_directives(tmp_path):

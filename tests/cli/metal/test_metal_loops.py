@@ -62,7 +62,11 @@ def test_matrices(tmp_path):
 
 def test_maths_is_within_four_steps_of_the_simulators(tmp_path):
     loops = compare(tmp_path, "maths", given=REALS)
-    np.testing.assert_array_max_ulp(loops, output(tmp_path, "sim", "maths", given=REALS), 4)
+    np.testing.assert_array_max_ulp(
+        loops,
+        output(tmp_path, "sim", "maths", f"{GRID} --no-fast-math", given=REALS),
+        4,
+    )
 
 
 def test_a_threadgroup_argument_and_a_barrier_after_an_assertion(tmp_path):

@@ -77,7 +77,7 @@ def test_each_header_stands_alone(tmp_path):
         ("simd_sum(1l)", "simd_sum"),
         ("atomic_load_explicit(counter, memory_order_seq_cst)", "only memory_order_relaxed"),
         ("image.write(0, uint2(0))", "needs access::write"),
-        ("image.atomic_load(uint2(0))", "does not support texture atomics"),
+        ("image.atomic_load(uint2(0))", "atomics need int or uint"),
         ("sampler s(reduction::minimum)", "does not support minimum filtering"),
     ],
 )

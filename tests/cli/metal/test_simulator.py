@@ -27,6 +27,7 @@ def test_lanes_of_different_turns_never_meet_and_all_reconverge(tmp_path, where)
 
 def test_what_cpp_leaves_undefined_has_a_value(tmp_path, where):
     flags = f"--buffer x=i32:0,{-(2**31)} --buffer out=zeros:i32:7 --device {where}"
+    flags += " --allow undefined-result"
     assert output(tmp_path, "edges", 1, 1, flags) == ([2, 0, -(2**31), 0, 2**31 - 1, 0, 32], "")
 
 

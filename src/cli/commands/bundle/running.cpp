@@ -113,7 +113,7 @@ int run_in_bundle(const Path& folder, EverythingOptions options, Terminal& termi
   const bool has_benches = project.selects_any(benches);
   int status = events::exit_success;
   if (!has_benches || project.selects_any(tests)) status = project.run(tests, outputs, terminal);
-  outputs.options.junit_file.clear();
+  outputs.options.ci.junit = outputs.options.ci.sarif = "";
   if (has_benches) status = std::max(status, project.run(benches, outputs, terminal));
   if (outputs.results && status != events::exit_usage)
     terminal.note(formatted("The results are in {}.", printable(results_file)));

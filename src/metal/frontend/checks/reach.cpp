@@ -5,6 +5,7 @@
 
 #include "metal/frontend/ast.h"
 #include "metal/frontend/checks/alignment.h"
+#include "metal/frontend/checks/conversions.h"
 #include "metal/frontend/checks/rules.h"
 #include "metal/frontend/compiler.h"
 #include "metal/frontend/folding.h"
@@ -32,8 +33,8 @@ bool is_unevaluated(const clang::Stmt& statement) {
 
 }  // namespace
 
-void Reach::add_kernel(clang::FunctionDecl& kernel) {
-  add_function(kernel, {.last_users_code = kernel.getLocation()});
+void Reach::add_root(clang::ValueDecl& root) {
+  add_named(root, {.last_users_code = root.getLocation()});
 }
 
 void Reach::add_function(clang::FunctionDecl& function, Place caller) {
@@ -51,10 +52,9 @@ void Reach::add_function(clang::FunctionDecl& function, Place caller) {
   clang::FunctionDecl* definition = function.getDefinition();
   if (function.isInvalidDecl() || (definition != nullptr && definition->isInvalidDecl())) return;
   if (definition == nullptr) {
-    const std::string name = function.getQualifiedNameAsString();
+    if (!is_in_library(function)) return imports_.push_back({&function, caller.last_users_code});
     return refuse(compiler_.ast(), caller.last_users_code,
-                  is_in_library(function) ? formatted("Iron has not implemented '{}'", name)
-                                          : formatted("'{}' has no definition", name));
+                  formatted("Iron has not implemented '{}'", function.getQualifiedNameAsString()));
   }
   calls_.push_back(identity);
   add_body(*definition, caller);
@@ -82,14 +82,13 @@ void Reach::add_body(clang::FunctionDecl& definition, Place caller) {
 void Reach::add_global(clang::VarDecl& variable, Place user) {
   if (!seen_.insert(variable.getCanonicalDecl()).second) return;
   if (find_attribute(variable, "function_constant")) return;
+  if (is_given_by_launch(variable)) return launch_globals_.push_back(&variable);
   compiler_.instantiate(variable);
   // Metal needs no second declaration of a static member that its class initialises.
   if (variable.getDefinition() == nullptr && variable.hasInit()) variable.setImplicitlyInline();
   clang::VarDecl* definition = variable.getDefinition();
   if (definition == nullptr) {
-    if (!variable.isInvalidDecl())
-      refuse(compiler_.ast(), user.last_users_code,
-             formatted("'{}' has no definition", variable.getQualifiedNameAsString()));
+    if (!variable.isInvalidDecl()) imports_.push_back({&variable, user.last_users_code});
     return;
   }
   add_initialiser(*definition, {nullptr, user.last_users_code, !is_in_library(*definition)});
@@ -99,7 +98,7 @@ void Reach::add_global(clang::VarDecl& variable, Place user) {
 void Reach::add_initialiser(clang::VarDecl& variable, Place place) {
   if (variable.isInvalidDecl()) return;
   if (place.is_users) {
-    check_variable(variable);
+    check_variable(variable, place.function);
     match_constructor(compiler_, variable);
   }
   if (variable.hasLocalStorage())
@@ -197,8 +196,9 @@ void Reach::walk(clang::Stmt*& statement, Place place) {
       return;
     }
     check_expression(compiler_.ast(), *expression, place.function);
+    check_conversions(compiler_.ast(), *expression);
     if (auto* cast = dyn_cast<clang::ExplicitCastExpr>(expression))
-      demand_alignment(compiler_.ast(), *cast);
+      demand_alignment(compiler_.ast(), *cast, checks_language(compiler_.request()));
   }
   if (auto* call = dyn_cast<clang::CallExpr>(statement))
     statement = match_member(compiler_, *call, place.function);

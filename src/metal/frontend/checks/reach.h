@@ -23,11 +23,21 @@ class Reach {
  public:
   explicit Reach(Compiler& compiler) : compiler_(compiler) {}
 
-  /// Follow a kernel, and report recursion, missing definitions and breaches of rules.h
-  void add_kernel(clang::FunctionDecl& kernel);
+  /// A use of something that this file only declares
+  struct Import {
+    const clang::ValueDecl* declaration;
+    clang::SourceLocation use;
+  };
+
+  /// Follow a kernel or what another file uses, and report recursion and breaches of Metal's rules
+  void add_root(clang::ValueDecl& root);
 
   /// Each comes after all that it uses, which is also the order to initialise variables in.
   const std::vector<clang::ValueDecl*>& definitions() const { return definitions_; }
+  const std::vector<Import>& imports() const { return imports_; }
+
+  /// Return the bindings and built-ins at program scope that are used
+  const std::vector<const clang::VarDecl*>& launch_globals() const { return launch_globals_; }
 
  private:
   /// Where the walk is
@@ -54,6 +64,8 @@ class Reach {
   llvm::DenseSet<const void*> seen_;
   std::vector<const clang::FunctionDecl*> calls_;
   std::vector<clang::ValueDecl*> definitions_;
+  std::vector<Import> imports_;
+  std::vector<const clang::VarDecl*> launch_globals_;
 };
 
 }  // namespace iron::metal

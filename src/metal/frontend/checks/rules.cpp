@@ -32,9 +32,7 @@ void check_stays_in_space(const clang::ASTContext& ast, const clang::Expr* value
   if (value == nullptr) return;
   if (const auto* full = dyn_cast<clang::FullExpr>(value)) value = full->getSubExpr();
   const clang::QualType target = target_of(*value);
-  // A reference to const may be to a copy, as far as the program can tell.
-  const bool is_indirect =
-      value->isPRValue() ? value->getType()->isPointerType() : !target.isConstQualified();
+  const bool is_indirect = !value->isPRValue() || value->getType()->isPointerType();
   if (!is_indirect || space_of(target) != Space::thread) return;
   for (const auto* cast = dyn_cast<clang::ImplicitCastExpr>(value);
        cast != nullptr && cast->getCastKind() != clang::CK_LValueToRValue;
@@ -63,7 +61,8 @@ void check_arguments(const clang::ASTContext& ast, const clang::FunctionDecl* ca
                      llvm::ArrayRef<const clang::Expr*> arguments,
                      const clang::FunctionDecl* caller) {
   // The library has one function where Apple's has one for each address space.
-  if (callee == nullptr || callee->isImplicit() || is_in_library(*callee)) return;
+  if (callee == nullptr || callee->isImplicit() || callee->isDefaulted() || is_in_library(*callee))
+    return;
   for (const clang::Expr* argument : arguments) {
     check_stays_in_space(ast, argument);
     check_overload_was_informed(*callee, *argument, caller);
@@ -144,9 +143,13 @@ bool has_written_initialiser(const clang::VarDecl& variable) {
          construction->getParenOrBraceRange().isValid();
 }
 
-void check_static_local(clang::VarDecl& variable) {
+void check_static_local(clang::VarDecl& variable, const clang::FunctionDecl* function) {
   clang::ASTContext& ast = variable.getASTContext();
   if (space_of(variable.getType()) == Space::threadgroup) {
+    if (function != nullptr && !is_kernel(*function))
+      refuse(
+          variable,
+          "only a kernel can declare a threadgroup variable: pass this function a pointer to one");
     if (has_written_initialiser(variable))
       refuse(variable,
              "Iron supports an initialiser on a threadgroup variable only if it is "
@@ -158,18 +161,16 @@ void check_static_local(clang::VarDecl& variable) {
            "a local variable that is static, or is declared together with a threadgroup "
            "variable, must be in the constant or threadgroup address space");
   } else if (variable.hasInit() && !variable.hasConstantInitialization()) {
-    refuse(variable,
-           "a local variable that is static or in the constant address space needs a "
-           "value that is known while compiling");
+    refuse(variable, "a local variable that is static needs a value that is known while compiling");
   }
 }
 
 }  // namespace
 
-void check_variable(clang::VarDecl& variable) {
-  if (variable.isStaticLocal()) check_static_local(variable);
-  if (variable.isStaticDataMember() && !variable.getType().isConstant(variable.getASTContext()))
-    refuse(variable, "a static member must be in the constant address space");
+void check_variable(clang::VarDecl& variable, const clang::FunctionDecl* function) {
+  if (variable.isStaticLocal()) check_static_local(variable, function);
+  if (variable.isFileVarDecl() && !variable.getType().isConstant(variable.getASTContext()))
+    refuse(variable, "a variable outside any function must be in the constant address space");
   if (!variable.isImplicit()) check_stays_in_space(variable.getASTContext(), variable.getInit());
 }
 

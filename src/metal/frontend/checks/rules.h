@@ -12,7 +12,7 @@ class VarDecl;
 namespace iron::metal {
 
 /// Also takes the implicit initialiser from a `threadgroup` variable, so that nothing runs for it
-void check_variable(clang::VarDecl& variable);
+void check_variable(clang::VarDecl& variable, const clang::FunctionDecl* function);
 
 /// Check this node alone, and not its operands
 void check_expression(const clang::ASTContext& ast, const clang::Expr& expression,

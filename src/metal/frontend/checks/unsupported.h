@@ -10,7 +10,4 @@ namespace iron::metal {
 /// Return the refusal for a type, function, namespace or attribute that Metal has and Iron lacks
 std::optional<std::string> refusal_of_name(std::string_view name);
 
-/// Return the refusal for one of Apple's headers, spelt as in `#include`
-std::optional<std::string> refusal_of_header(std::string_view header);
-
 }  // namespace iron::metal

@@ -35,7 +35,7 @@ void split_initialiser(Tokens& tokens, std::size_t name) {
   tokens.insert_after(end, formatted("__iron_initialise({}, __iron_value); }}", tokens.word(name)));
 }
 
-/// Give static storage to a local variable that is itself in this address space, as clang demands
+/// Give static storage to a local variable that is itself in threadgroup memory, as clang demands
 void make_local_static(Tokens& tokens, std::size_t keyword) {
   const std::size_t start = tokens.statement_start(keyword);
   std::size_t position = keyword;
@@ -52,8 +52,12 @@ void make_local_static(Tokens& tokens, std::size_t keyword) {
   if (tokens.is(mark, tok::star, tok::amp, tok::ampamp)) return;
   for (i = keyword; i < end; ++i)
     if (tokens.is(i, tok::kw_static, tok::kw_typedef)) return;
+  if (tokens.word(keyword) == "constant")
+    return tokens.refuse(
+        keyword,
+        "a local variable cannot be in the constant address space: move it to program scope");
   tokens.insert_before(position, "static");
-  if (tokens.word(keyword) == "threadgroup") split_initialiser(tokens, end - 1);
+  split_initialiser(tokens, end - 1);
 }
 
 bool follows_type(const Tokens& tokens, std::size_t index) {
@@ -86,14 +90,24 @@ std::string cpp_spelling(Space space) {
                    static_cast<unsigned>(space));
 }
 
-/// Memory is always coherent here, and the checker judges by barriers and fences.
-void erase_coherence(Tokens& tokens, std::size_t index) {
-  const bool has_scope =
-      tokens.is(index + 1, tok::l_paren) && tokens.is(index + 3, tok::r_paren) &&
-      (tokens.word(index + 2) == "system" || space_named(tokens.word(index + 2)));
-  if (has_scope) return tokens.erase(index, index + 4);
-  if (tokens.word(index + 1) == "device" || tokens.word(index - 1) == "device")
-    tokens.erase(index, index + 1);
+/// Return where the type before a declarator's first sigil starts: at the declaration's start, at
+/// that of a parameter or a template's argument, or after another sigil
+std::size_t start_of_pointee(const Tokens& tokens, std::size_t sigil) {
+  std::size_t i = tokens.is(sigil - 1, tok::l_paren) ? sigil - 1 : sigil;
+  const std::size_t opener = tokens.opener(i);
+  for (int angles = 0; i > 0 && i - 1 != opener; --i) {
+    if (tokens.opener(i - 1) != opener) continue;
+    if (tokens.is(i - 1, tok::greater)) ++angles;
+    if (tokens.is(i - 1, tok::greatergreater)) angles += 2;
+    if (tokens.is(i - 1, tok::less) && --angles < 0) break;
+    if (tokens.is(i - 1, tok::semi, tok::r_brace)) break;
+    if (angles > 0 || !tokens.is(i - 1, tok::comma, tok::star)) continue;
+    // In `thread int *a, *b`, the second has the first's type.
+    const bool is_later_declarator =
+        tokens.is(i - 1, tok::comma) && i + 1 >= sigil && tokens.word(i).empty();
+    return is_later_declarator ? tokens.statement_start(i) : i;
+  }
+  return i;
 }
 
 }  // namespace
@@ -101,7 +115,6 @@ void erase_coherence(Tokens& tokens, std::size_t index) {
 void rewrite_address_spaces(Tokens& tokens) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (!tokens.is_metal(i) || !tokens.is(i, tok::identifier)) continue;
-    if (tokens.word(i) == "coherent") erase_coherence(tokens, i);
     const std::optional<Space> space = space_named(tokens.word(i));
     if (!space) continue;
     const bool is_object = space == Space::threadgroup || space == Space::constant;
@@ -110,6 +123,12 @@ void rewrite_address_spaces(Tokens& tokens) {
       decay_array_parameter(tokens, i);
     tokens.replace(i, cpp_spelling(*space));
   }
+}
+
+bool has_written_space(const Tokens& tokens, std::size_t sigil) {
+  for (std::size_t i = start_of_pointee(tokens, sigil); i < sigil; ++i)
+    if (space_named(tokens.word(i))) return true;
+  return false;
 }
 
 }  // namespace iron::metal

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "metal/frontend/builtins.h"
 #include "metal/frontend/dialect/dialect.h"
 #include "support/text.h"
 
@@ -10,6 +11,10 @@ namespace tok = clang::tok;
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
+}
+
+bool is_binding(std::string_view word) {
+  return is_one_of(word, {"buffer", "threadgroup", "texture", "sampler"});
 }
 
 bool opens_attributes(const Tokens& tokens, std::size_t index) {
@@ -47,7 +52,8 @@ void defer_instantiation(Tokens& tokens, std::size_t index) {
     tokens.replace(start, "extern template");
 }
 
-/// A function constant gets its value after compiling, so to clang it is defined elsewhere.
+/// A function constant, a binding or a built-in at program scope gets its value after compiling, so
+/// to clang it is defined elsewhere.
 void declare_extern(Tokens& tokens, std::size_t index) {
   const std::size_t start = tokens.statement_start(index);
   for (std::size_t i = start; i < index; i = tokens.after(i))
@@ -62,8 +68,9 @@ void annotate(Tokens& tokens, std::size_t name, bool is_on_parameter) {
   const bool has_arguments = tokens.is(name + 1, tok::l_paren);
   const std::size_t end = has_arguments ? tokens.after(name + 1) : name + 1;
   const bool are_expressions =
-      is_one_of(word, {"buffer", "threadgroup", "texture", "sampler", "function_constant",
-                       "host_name", "max_total_threads_per_threadgroup"});
+      is_binding(word) ||
+      is_one_of(word, {"function_constant", "host_name", "id", "max_total_threads_per_threadgroup",
+                       "required_threads_per_threadgroup"});
   if (!has_arguments || !are_expressions) {
     tokens.erase(name, end);
     return tokens.replace(name, opening + ")))");
@@ -72,7 +79,7 @@ void annotate(Tokens& tokens, std::size_t name, bool is_on_parameter) {
   const bool is_condition = word == "function_constant" && is_on_parameter;
   tokens.replace(name, opening + (is_condition ? ", sizeof" : ","));
   tokens.insert_after(end - 1, ")))");
-  if (word != "host_name") return;
+  if (!is_one_of(word, {"host_name", "required_threads_per_threadgroup"})) return;
   tokens.erase(name + 1, name + 2);
   tokens.erase(end - 1, end);
 }
@@ -90,15 +97,21 @@ void rewrite_list(Tokens& tokens, std::size_t list) {
     return;
   const Enclosure enclosure = tokens.enclosure(list);
   const std::size_t end = tokens.after(list);
-  // Those on fields describe graphics interfaces and argument buffers, and none goes on a
+  // The others on fields describe graphics interfaces and argument buffers, and none goes on a
   // statement.
-  if (enclosure != Enclosure::file && enclosure != Enclosure::round) return tokens.erase(list, end);
+  const bool binds_field =
+      enclosure == Enclosure::record && names.size() == 1 &&
+      (is_binding(tokens.word(names.front())) || tokens.word(names.front()) == "id");
+  if (enclosure != Enclosure::file && enclosure != Enclosure::round && !binds_field)
+    return tokens.erase(list, end);
 
   std::size_t kept_until = list;
   for (const std::size_t name : names) {
     if (is_cpp_attribute(tokens, name)) continue;
     const std::string_view word = tokens.word(name);
-    if (enclosure == Enclosure::file && word == "function_constant") declare_extern(tokens, list);
+    const bool is_given =
+        word == "function_constant" || is_binding(word) || find_builtin(word) != nullptr;
+    if (enclosure == Enclosure::file && is_given) declare_extern(tokens, list);
     if (is_one_of(word, {"kernel", "host_name"})) defer_instantiation(tokens, list);
     tokens.erase(kept_until, name);
     annotate(tokens, name, enclosure == Enclosure::round);

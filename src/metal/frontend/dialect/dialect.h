@@ -17,8 +17,21 @@ struct GraphicsFunction {
   clang::SourceLocation location;
 };
 
+/// What the tokens said that the tree cannot
+struct Dialect {
+  std::vector<GraphicsFunction> graphics_functions;
+  bool has_other_coherence = false;  ///< `coherent` on anything but a kernel's parameter
+};
+
 /// Afterwards, an explicit instantiation of a kernel only declares it.
-std::vector<GraphicsFunction> rewrite_dialect(Tokens& tokens);
+Dialect rewrite_dialect(Tokens& tokens, unsigned version);
+
+/// Refuse the keywords that Metal lacks, and the names that came after this version of it
+void refuse_missing_words(const Tokens& tokens, unsigned version);
+
+/// Mark kernels' parameters that are `coherent`, and erase the word. Return whether it is
+/// elsewhere.
+bool rewrite_coherence(Tokens& tokens);
 
 /// Erase graphics functions. Runs before any other edit.
 std::vector<GraphicsFunction> remove_graphics_functions(Tokens& tokens);
@@ -32,7 +45,12 @@ void rewrite_member_qualifiers(Tokens& tokens);
 /// Rewrite the remaining address spaces. Runs after attributes and member qualifiers.
 void rewrite_address_spaces(Tokens& tokens);
 
+/// Whether the source gives an address space to what this `*`, `&` or `&&` points or refers to
+bool has_written_space(const Tokens& tokens, std::size_t sigil);
+
 /// Rewrite numbers and strings. Runs after attributes.
 void rewrite_literals(Tokens& tokens);
+
+void rewrite_subscripts(Tokens& tokens);
 
 }  // namespace iron::metal

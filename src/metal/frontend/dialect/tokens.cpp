@@ -1,6 +1,7 @@
 #include "metal/frontend/dialect/tokens.h"
 
 #include <clang/Lex/Lexer.h>
+#include <clang/Lex/Pragma.h>
 #include <clang/Lex/Preprocessor.h>
 
 #include "metal/frontend/checks/source_checks.h"
@@ -16,10 +17,30 @@ namespace {
 constexpr std::size_t max_tokens = 8'000'000;
 constexpr std::size_t max_brackets = 256;
 
+/// Reads `#pragma METAL fp math_mode(MODE)`, and ignores Metal's other pragmas
+class MathModeHandler : public clang::PragmaHandler {
+ public:
+  explicit MathModeHandler(std::function<void(bool)> honour_nan)
+      : PragmaHandler("METAL"), honour_nan_(std::move(honour_nan)) {}
+
+  void HandlePragma(clang::Preprocessor& preprocessor, clang::PragmaIntroducer /*introducer*/,
+                    clang::Token& token) override {
+    std::string text;
+    for (preprocessor.Lex(token); token.isNot(tok::eod); preprocessor.Lex(token))
+      text += preprocessor.getSpelling(token);
+    if (text.starts_with("fpmath_mode(")) honour_nan_(!text.ends_with("(fast)"));
+  }
+
+ private:
+  std::function<void(bool)> honour_nan_;
+};
+
 }  // namespace
 
 Tokens::Tokens(clang::Preprocessor& preprocessor) : preprocessor_(preprocessor) {
   const clang::SourceManager& sources = preprocessor.getSourceManager();
+  MathModeHandler handler([&](bool honours_nan) { math_modes_[size() - 1] = honours_nan; });
+  preprocessor.AddPragmaHandler(&handler);
   preprocessor.EnterMainSourceFile();
   do {
     if (size() == max_tokens)
@@ -29,7 +50,9 @@ Tokens::Tokens(clang::Preprocessor& preprocessor) : preprocessor_(preprocessor) 
     const clang::SourceLocation location = entry.token.getLocation();
     entry.is_metal = !entry.token.isAnnotation() && !is_in_library(sources, location) &&
                      !is_in_library(sources, sources.getSpellingLoc(location));
+    if (entry.is_metal) indices_[location] = size() - 1;
   } while (entries_.back().token.isNot(tok::eof));
+  preprocessor.RemovePragmaHandler(&handler);
   match_brackets();
   find_enclosures();
 }
@@ -124,6 +147,28 @@ std::size_t Tokens::statement_start(std::size_t index) const {
     --start;
   }
   return start;
+}
+
+std::optional<std::size_t> Tokens::index_at(clang::SourceLocation location) const {
+  const auto found = location.isValid() ? indices_.find(location) : indices_.end();
+  return found == indices_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::set<std::string> Tokens::lines_that_honour_nan() const {
+  std::set<std::string> lines;
+  if (math_modes_.empty()) return lines;
+  const clang::SourceManager& sources = preprocessor_.getSourceManager();
+  std::vector<std::pair<std::size_t, bool>> scopes;  // Where each ends, and its mode.
+  for (std::size_t i = math_modes_.begin()->first; i < size(); ++i) {
+    while (!scopes.empty() && scopes.back().first <= i) scopes.pop_back();
+    if (const auto mode = math_modes_.find(i); mode != math_modes_.end())
+      scopes.emplace_back(enclosure(i) == Enclosure::file ? size() : after(opener(i)),
+                          mode->second);
+    const clang::PresumedLoc place = sources.getPresumedLoc(at(i).token.getLocation());
+    if (!scopes.empty() && scopes.back().second && place.isValid())
+      lines.insert(formatted("{}:{}", place.getFilename(), place.getLine()));
+  }
+  return lines;
 }
 
 void Tokens::append(std::vector<clang::Token>& to, std::size_t anchor, std::string_view text) {

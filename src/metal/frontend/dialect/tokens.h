@@ -6,7 +6,9 @@
 #include <llvm/ADT/StringMap.h>
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,6 +48,8 @@ class Tokens {
   /// Whether it was spelt outside the standard library, and is not yet erased or replaced
   bool is_metal(std::size_t index) const { return at(index).is_metal; }
 
+  bool is_erased(std::size_t index) const { return at(index).is_erased; }
+
   /// Return an identifier's or a keyword's name, or else ""
   std::string_view word(std::size_t index) const;
   std::string spelling(std::size_t index) const;
@@ -69,6 +73,12 @@ class Tokens {
 
   /// Return the first token of the statement or declaration that directly holds this one
   std::size_t statement_start(std::size_t index) const;
+
+  /// Return the token that starts at a location, if one does
+  std::optional<std::size_t> index_at(clang::SourceLocation location) const;
+
+  /// Return the lines that `#pragma METAL fp math_mode` makes honour NaN, as "FILE:LINE"
+  std::set<std::string> lines_that_honour_nan() const;
 
   void insert_before(std::size_t index, std::string_view text);
   void insert_after(std::size_t index, std::string_view text);
@@ -102,6 +112,8 @@ class Tokens {
 
   clang::Preprocessor& preprocessor_;
   std::vector<Entry> entries_;
+  llvm::DenseMap<clang::SourceLocation, std::size_t> indices_;
+  std::map<std::size_t, bool> math_modes_;  // Whether NaN is honoured, by the token after a pragma.
   llvm::DenseMap<std::size_t, Edit> edits_;
   llvm::StringMap<std::vector<clang::Token>> snippets_;
 };

@@ -81,11 +81,11 @@ void link_maths(Kernel& kernel, const abi::MetalRequest& request) {
   for (llvm::CallInst* call : kernel.calls_of("sqrtf"))
     replace(*call,
             Builder(call).CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, call->getArgOperand(0)));
-  if (request.fast_math) allow_approximations(kernel.entry());
+  if (request.fast_math == true) allow_approximations(kernel.entry());
   bool is_needed = false;
   for (llvm::Instruction* instruction : all(kernel.entry())) {
     const llvm::StringRef maths = maths_name(*instruction);
-    const std::string name = libdevice_name(maths, request.fast_math);
+    const std::string name = libdevice_name(maths, request.fast_math == true);
     if (name.empty()) continue;
     if (request.libdevice.empty()) {
       throw usage_error(

@@ -3,6 +3,7 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include "metal/lower/large_kernels.h"
 #include "metal/lower/ptx/stages.h"
 #include "metal/lower/ptx/warp.h"
 #include "metal/lower/target.h"
@@ -52,6 +53,12 @@ void lower_to_ptx(Kernel& kernel, Target& target, const abi::MetalRequest& reque
   read_launch(kernel, warp);
   link_maths(kernel, request);
 
+  // The driver optimises it again. Only tensor cores need that to have been done here.
+  if (is_large(kernel.entry()) && !warp.has_matrices()) {
+    target.run("function(infer-address-spaces)", module);
+    target.run(linear_passes, module);
+    return write_file(request.output, target.generate(module, true));
+  }
   target.run(merge_accesses, module);
   target.run(count_turns, module);
   request_unrolling(kernel);

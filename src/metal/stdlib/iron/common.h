@@ -45,7 +45,11 @@ constexpr T median_of_3(T a, T b, T c) {
 
 template <class T>
 constexpr T clamped(T x, T low, T high) {
-  return least(greatest(x, low), high);
+  return each<T>(
+      [](auto v, auto a, auto b) {
+        return unspecified_if<__iron_reversed_clamp>(b < a, least(greatest(v, a), b));
+      },
+      x, low, high);
 }
 
 template <class T>
@@ -71,11 +75,11 @@ __IRON_REAL_FUNCTION(step, 2)
 constexpr float abs(float x) { return __iron::maths::fabs(x); }
 constexpr float min(float x, float y) { return __iron::maths::fmin(x, y); }
 constexpr float max(float x, float y) { return __iron::maths::fmax(x, y); }
-constexpr float clamp(float x, float low, float high) { return min(max(x, low), high); }
+constexpr float clamp(float x, float low, float high) { return __iron::clamped(x, low, high); }
 
 #define __IRON_ORDERED_FUNCTION(name, arity, implementation)      \
   template <class... A, class R = __iron::ordered_t<arity, A...>> \
-  constexpr R name(A... a) {                                      \
+  __IRON_OF_FLOATS __IRON_OF_INTEGERS constexpr R name(A... a) {  \
     return __iron::implementation<R>(__iron::convert<R>(a)...);   \
   }                                                               \
   __IRON_FAST_AND_PRECISE(metal::name)

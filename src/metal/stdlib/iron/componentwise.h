@@ -3,6 +3,11 @@
 
 #include "vector.h"
 
+// Apple's library has an overload for each of these types. The front end refuses a call that could
+// not choose between them.
+#define __IRON_OF_FLOATS __attribute__((annotate("iron.of_floats")))
+#define __IRON_OF_INTEGERS __attribute__((annotate("iron.of_integers")))
+
 namespace __iron {
 
 // The type that two operands share, or void if there is none. A scalar takes a vector's type.

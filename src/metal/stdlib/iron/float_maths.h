@@ -1,7 +1,7 @@
 // Maths on single floats, from which the other types' is made.
 #pragma once
 
-#include "builtins.h"
+#include "checked.h"
 
 namespace __iron::maths {
 
@@ -61,7 +61,8 @@ constexpr float fdim(float x, float y) { return pick(x <= y, 0.0f, x - y); }
 inline float powr(float x, float y) {
   const bool no_limit =
       ((y == 0) & ((x == 0) | __builtin_isinf(x))) | ((x == 1) & bool(__builtin_isinf(y)));
-  return pick(!(x >= 0) | (y != y) | no_limit, __builtin_nanf(""), pow(fabs(x), y));
+  return pick(!(x >= 0) | __builtin_isunordered(y, y) | no_limit, __builtin_nanf(""),
+              pow(fabs(x), y));
 }
 
 // The argument is reduced before it is multiplied by pi, so that whole and half turns are exact.
@@ -80,11 +81,50 @@ inline float tanpi(float x) { return sinpi(x) / cospi(x); }
 constexpr float saturate(float x) { return fmin(fmax(x, 0.0f), 1.0f); }
 constexpr float mix(float x, float y, float a) { return x + (y - x) * a; }
 constexpr float step(float edge, float x) { return x < edge ? 0.0f : 1.0f; }
-constexpr float sign(float x) { return pick(x != x, 0.0f, copysign(float(x != 0), x)); }
+constexpr float sign(float x) {
+  return pick(__builtin_isunordered(x, x), 0.0f, copysign(float(x != 0), x));
+}
 
 constexpr float smoothstep(float low, float high, float x) {
   const float t = saturate((x - low) / (high - low));
   return t * t * (3.0f - 2.0f * t);
 }
+
+// The specification defines these by formulas, which fail where the functions themselves do not.
+namespace fast {
+
+inline float tanh(float x) { return unspecified_if<__iron_fast_tanh>(x > 44.36f, maths::tanh(x)); }
+
+inline float through_exp(float x, float exact) {
+  return unspecified_if<__iron_fast_hyperbolic>((fabs(x) > 88.72f) & (fabs(x) < 89.41f), exact);
+}
+inline float sinh(float x) { return through_exp(x, maths::sinh(x)); }
+inline float cosh(float x) { return through_exp(x, maths::cosh(x)); }
+
+inline float asinh(float x) {
+  return unspecified_if<__iron_fast_hyperbolic>((x >= 0x1p64f) | (x <= -0x1p12f), maths::asinh(x));
+}
+inline float acosh(float x) {
+  return unspecified_if<__iron_fast_hyperbolic>(x >= 0x1p64f, maths::acosh(x));
+}
+
+// Compilers make a product of a square, and much code that works relies on it.
+inline float pow(float x, float y) {
+  return unspecified_if<__iron_fast_pow>(((x < 0) & (y != 2)) | ((x == 0) & (y == 0)),
+                                         maths::pow(x, y));
+}
+
+inline float atan2(float y, float x) {
+  return unspecified_if<__iron_fast_atan2>((x == 0) & (y == 0), maths::atan2(y, x));
+}
+
+}  // namespace fast
+
+// What a float gets from a name with no namespace.
+#ifdef __IRON_MAY_BE_FAST__
+namespace usual = fast;
+#else
+namespace usual = maths;
+#endif
 
 }  // namespace __iron::maths

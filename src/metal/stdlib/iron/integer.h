@@ -87,21 +87,27 @@ constexpr T madsat(T x, T y, T z) {
   return exact < low ? low : exact > high ? high : T(exact);
 }
 
-// Metal leaves the result open unless both factors fit in 24 bits.
 template <class T>
 constexpr T mul24(T x, T y) {
-  return uint(x) * uint(y);
+  const ulong shift = __is_signed(T) ? 1 << 23 : 0;
+  return unspecified_if<__iron_wide_mul24>(((x + shift) | (y + shift)) >> 24 != 0,
+                                           T(uint(x) * uint(y)));
 }
 
 template <class T>
 constexpr T mad24(T x, T y, T z) {
-  return uint(x) * uint(y) + uint(z);
+  return uint(mul24(x, y)) + uint(z);
+}
+
+template <class T>
+constexpr T of_field(uint offset, uint count, T result) {
+  return unspecified_if<__iron_bit_field>(ulong(offset) + count > width<T>, result);
 }
 
 template <class T>
 constexpr T extract_bits(T x, uint offset, uint count) {
   const T at_top = unsigned_t<T>(x) << (width<T> - offset - count) % width<T>;
-  return count == 0 ? T(0) : T(at_top >> (width<T> - count) % width<T>);
+  return of_field<T>(offset, count, count == 0 ? T(0) : T(at_top >> (width<T> - count) % width<T>));
 }
 
 template <class T>
@@ -109,7 +115,7 @@ constexpr T insert_bits(T base, T inserted, uint offset, uint count) {
   using U = unsigned_t<T>;
   const U ones = count == 0 ? 0 : U(-1) >> (width<T> - count) % width<T>;
   const U mask = ones << offset % width<T>;
-  return (base & ~mask) | (U(inserted) << offset % width<T> & mask);
+  return of_field<T>(offset, count, (base & ~mask) | (U(inserted) << offset % width<T> & mask));
 }
 
 }  // namespace __iron::integers
@@ -118,7 +124,7 @@ namespace metal {
 
 #define __IRON_INTEGER_FUNCTION(name, arity, Result)                                              \
   template <class... A, class T = __iron::integer_t<arity, A...>>                                 \
-  constexpr Result name(A... a) {                                                                 \
+  __IRON_OF_INTEGERS constexpr Result name(A... a) {                                              \
     return __iron::each<Result>([](auto... x) { return __iron::integers::name(x...); }, T(a)...); \
   }
 

@@ -134,6 +134,11 @@ T __metal_ldexp(T x, int exponent, int = 0) {
 }
 
 template <class T>
+T __metal_get_thread_index_in_simdgroup(T) {
+  return __iron_lane_index();
+}
+
+template <class T>
 constexpr T __metal_get_simdgroup_size(T) {
   return 32;
 }

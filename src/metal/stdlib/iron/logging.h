@@ -30,6 +30,8 @@ namespace metal {
     __iron_log((const char*)format, is_error);          \
   }
 
+enum log_type { log_type_debug, log_type_info, log_type_default, log_type_error, log_type_fault };
+
 // Every level is shown, whatever the subsystem and category.
 struct os_log {
   constexpr os_log(const char* /*subsystem*/, const char* /*category*/) {}
@@ -39,6 +41,11 @@ struct os_log {
   __IRON_LOG_LEVEL(log, false)
   __IRON_LOG_LEVEL(log_error, true)
   __IRON_LOG_LEVEL(log_fault, true)
+
+  template <class Char, class... A>
+  void log_with_type(log_type type, const Char* format, A... arguments) const {
+    type >= log_type_error ? log_error(format, arguments...) : log(format, arguments...);
+  }
 };
 
 constexpr os_log os_log_default("", "");

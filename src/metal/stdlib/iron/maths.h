@@ -1,4 +1,4 @@
-// The maths functions, in `metal`, `metal::fast` and `metal::precise`. All three are precise.
+// The maths functions, in `metal`, `metal::fast` and `metal::precise`. All three compute precisely.
 #pragma once
 
 #include "float_maths.h"
@@ -14,21 +14,35 @@
   }
 
 // The float function itself is an overload too, for classes that convert to float.
-#define __IRON_REAL_FUNCTION(name, arity)                        \
-  using __iron::maths::name;                                     \
-  template <class... A, class R = __iron::real_t<arity, A...>>   \
-  constexpr R name(A... a) {                                     \
-    return __iron::each_as_float<R, __iron::maths::name>(a...);  \
-  }                                                              \
-  namespace precise {                                            \
-  using __iron::maths::name;                                     \
+#define __IRON_SINGLE_FUNCTION(name, arity, from)                \
+  using __iron::from::name;                                      \
   template <class... A, class R = __iron::single_t<arity, A...>> \
   constexpr R name(A... a) {                                     \
-    return __iron::each_as_float<R, __iron::maths::name>(a...);  \
-  }                                                              \
-  }                                                              \
-  namespace fast {                                               \
-  using precise::name;                                           \
+    return __iron::each_as_float<R, __iron::from::name>(a...);   \
+  }
+
+#define __IRON_USUAL_FUNCTION(name, arity, from)                                              \
+  using __iron::from::name;                                                                   \
+  template <class... A, class R = __iron::real_t<arity, A...>>                                \
+  __IRON_OF_FLOATS constexpr R name(A... a) {                                                 \
+    return __iron::each_as_float<R, sizeof(__iron::element_t<R>) == 4 ? __iron::from::name    \
+                                                                      : __iron::maths::name>( \
+        a...);                                                                                \
+  }                                                                                           \
+  namespace precise {                                                                         \
+  __IRON_SINGLE_FUNCTION(name, arity, maths)                                                  \
+  }
+
+#define __IRON_REAL_FUNCTION(name, arity)   \
+  __IRON_USUAL_FUNCTION(name, arity, maths) \
+  namespace fast {                          \
+  using precise::name;                      \
+  }
+
+#define __IRON_FUNCTION_WITH_FAST_FORMULA(name, arity) \
+  __IRON_USUAL_FUNCTION(name, arity, maths::usual)     \
+  namespace fast {                                     \
+  __IRON_SINGLE_FUNCTION(name, arity, maths::fast)     \
   }
 
 namespace __iron {
@@ -42,7 +56,10 @@ constexpr T next_after(T x, T y) {
   const Bits away_from_zero = (x < y) == (x > T(0)) ? 1 : -1;
   const T moved = as_type<T>(Bits(as_type<Bits>(x) + away_from_zero));
   const T least = metal::numeric_limits<T>::denorm_min(), from_zero = y < T(0) ? -least : least;
-  return ((x != x) | (y != y)) ? x + y : x == y ? y : x == T(0) ? from_zero : moved;
+  return __builtin_isunordered(float(x), float(y)) ? x + y
+         : x == y                                  ? y
+         : x == T(0)                               ? from_zero
+                                                   : moved;
 }
 
 // Never 1, to which the fraction of a tiny negative number would round.
@@ -71,16 +88,16 @@ inline int integer_logarithm(float x) {
 namespace metal {
 
 __IRON_REAL_FUNCTION(acos, 1)
-__IRON_REAL_FUNCTION(acosh, 1)
+__IRON_FUNCTION_WITH_FAST_FORMULA(acosh, 1)
 __IRON_REAL_FUNCTION(asin, 1)
-__IRON_REAL_FUNCTION(asinh, 1)
+__IRON_FUNCTION_WITH_FAST_FORMULA(asinh, 1)
 __IRON_REAL_FUNCTION(atan, 1)
 __IRON_REAL_FUNCTION(atanh, 1)
-__IRON_REAL_FUNCTION(atan2, 2)
+__IRON_FUNCTION_WITH_FAST_FORMULA(atan2, 2)
 __IRON_REAL_FUNCTION(ceil, 1)
 __IRON_REAL_FUNCTION(copysign, 2)
 __IRON_REAL_FUNCTION(cos, 1)
-__IRON_REAL_FUNCTION(cosh, 1)
+__IRON_FUNCTION_WITH_FAST_FORMULA(cosh, 1)
 __IRON_REAL_FUNCTION(cospi, 1)
 __IRON_REAL_FUNCTION(divide, 2)
 __IRON_REAL_FUNCTION(exp, 1)
@@ -99,17 +116,17 @@ __IRON_REAL_FUNCTION(fmod, 2)
 __IRON_REAL_FUNCTION(log, 1)
 __IRON_REAL_FUNCTION(log10, 1)
 __IRON_REAL_FUNCTION(log2, 1)
-__IRON_REAL_FUNCTION(pow, 2)
+__IRON_FUNCTION_WITH_FAST_FORMULA(pow, 2)
 __IRON_REAL_FUNCTION(powr, 2)
 __IRON_REAL_FUNCTION(rint, 1)
 __IRON_REAL_FUNCTION(round, 1)
 __IRON_REAL_FUNCTION(rsqrt, 1)
 __IRON_REAL_FUNCTION(sin, 1)
-__IRON_REAL_FUNCTION(sinh, 1)
+__IRON_FUNCTION_WITH_FAST_FORMULA(sinh, 1)
 __IRON_REAL_FUNCTION(sinpi, 1)
 __IRON_REAL_FUNCTION(sqrt, 1)
 __IRON_REAL_FUNCTION(tan, 1)
-__IRON_REAL_FUNCTION(tanh, 1)
+__IRON_FUNCTION_WITH_FAST_FORMULA(tanh, 1)
 __IRON_REAL_FUNCTION(tanpi, 1)
 __IRON_REAL_FUNCTION(trunc, 1)
 

@@ -18,7 +18,8 @@ struct matrix {
   matrix() = default;
 
   template <class U, enable_if_t<__iron::is_number<U>, int> = 0>
-  constexpr matrix(U diagonal) : matrix(__iron::indices_below<Columns * Rows>(), diagonal) {}
+  constexpr explicit matrix(U diagonal)
+      : matrix(__iron::indices_below<Columns * Rows>(), diagonal) {}
 
   template <int N = Columns, enable_if_t<N == 2, int> = 0>
   constexpr matrix(__column a, __column b) : columns{a, b} {}

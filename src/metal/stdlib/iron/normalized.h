@@ -12,7 +12,7 @@ constexpr float from_normalized(int value, int most) {
 
 // NaN becomes 0.
 inline int to_normalized(float value, int most, bool is_signed) {
-  const float number = value == value ? value : 0.0f;
+  const float number = __builtin_isunordered(value, value) ? 0.0f : value;
   const float inside = maths::fmin(maths::fmax(number, is_signed ? -1.0f : 0.0f), 1.0f);
   return int(maths::rint(inside * float(most)));
 }

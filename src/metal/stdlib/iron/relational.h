@@ -16,7 +16,7 @@ namespace metal {
 
 __IRON_CLASSIFIER(isnan, x != x)
 __IRON_CLASSIFIER(isinf, __builtin_fabsf(x) == __builtin_inff())
-__IRON_CLASSIFIER(isfinite, __builtin_fabsf(x) < __builtin_inff())
+__IRON_CLASSIFIER(isfinite, (x == x) & (__builtin_fabsf(x) < __builtin_inff()))
 __IRON_CLASSIFIER(isnormal, (__builtin_fabsf(x) < __builtin_inff()) &
                                 (__builtin_fabsf(x) >= numeric_limits<decltype(x)>::min()))
 __IRON_CLASSIFIER(signbit, __builtin_bit_cast(int, float(x)) < 0)

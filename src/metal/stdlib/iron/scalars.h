@@ -23,8 +23,6 @@ using ptrdiff_t = long;
 using intptr_t = long;
 using uintptr_t = ulong;
 
-#define __HAVE_BFLOAT__ 1
-
 template <class To, class From>
 constexpr To as_type(From from) {
   static_assert(sizeof(To) == sizeof(From), "as_type needs two types of the same size");

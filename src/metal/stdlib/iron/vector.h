@@ -1,6 +1,7 @@
 // Vectors and packed vectors.
 #pragma once
 
+#include "checked.h"
 #include "scalars.h"
 #include "shapes.h"
 #include "swizzles.h"
@@ -32,13 +33,13 @@ constexpr size_t vector_alignment = Packed ? sizeof(T) : sizeof(T) * (N == 3 ? 4
   }                                                                                         \
                                                                                             \
   constexpr T& operator[](long i) & {                                                       \
-    return __builtin_is_constant_evaluated() ? __VA_ARGS__ : (&x)[i];                       \
+    return __builtin_is_constant_evaluated() ? __VA_ARGS__ : (&x)[__IRON_INDEX(i, N)];      \
   }                                                                                         \
   constexpr const T& operator[](long i) const& {                                            \
-    return __builtin_is_constant_evaluated() ? __VA_ARGS__ : (&x)[i];                       \
+    return __builtin_is_constant_evaluated() ? __VA_ARGS__ : (&x)[__IRON_INDEX(i, N)];      \
   }                                                                                         \
-  volatile T& operator[](long i) volatile& { return (&x)[i]; }                              \
-  const volatile T& operator[](long i) const volatile& { return (&x)[i]; }                  \
+  volatile T& operator[](long i) volatile& { return (&x)[__IRON_INDEX(i, N)]; }             \
+  const volatile T& operator[](long i) const volatile& { return (&x)[__IRON_INDEX(i, N)]; } \
                                                                                             \
   __IRON_SWIZZLES
 

@@ -148,7 +148,7 @@ void pass_on(device uint* values, device atomic_uint* flags, uint g) {
 }
 
 // run in order: 20 x 1 values=u32:20 flags=u32:20
-kernel void a_chain_of_releases(device uint* values, device atomic_uint* flags, GROUP) {
+kernel void a_chain_of_releases(coherent(device) device uint* values, device atomic_uint* flags, GROUP) {
   pass_on<true, thread_scope_device>(values, flags, g);
 }
 

@@ -13,11 +13,13 @@ CONFIGURE = cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING \
 .PHONY: all setup configure demo test install package compare-with-apple bench lint format sanitize sanitize-threads fuzz
 
 all: configure
-	cmake --build "$(BUILD)" --target iron-cli iron-llvm-programs iron-kernels iron-completions
+	cmake --build "$(BUILD)" --target iron-cli iron-llvm-programs iron-host-programs iron-kernels iron-completions
 
 setup:
 	@scripts/install-packages build
 	@scripts/install-packages metal
+	@scripts/install-packages host
+	@scripts/install-dispatch
 
 configure: setup
 	$(CONFIGURE)

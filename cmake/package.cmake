@@ -28,4 +28,8 @@ foreach(package libcli11-dev libfast-float-dev libfmt-dev libtomlplusplus-dev li
   endif()
 endforeach()
 
+if(TARGET iron-metal-host AND EXISTS /usr/share/common-licenses/Apache-2.0)
+  install(FILES /usr/share/common-licenses/Apache-2.0 RENAME libdispatch.txt DESTINATION share/doc/iron/third-party)
+endif()
+
 include(CPack)

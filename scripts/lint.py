@@ -31,11 +31,11 @@ def main() -> int:
     )
     parser.add_argument("--format", action="store_true", help="rewrite the files' layout instead")
     options = parser.parse_args()
-    cpp = tracked("*.cpp", "*.h", "*.mm")
+    cpp = tracked("*.cpp", "*.h", "*.m", "*.mm")
     if options.format:
         verdicts = [succeeds("clang-format-22", "-i", *cpp), succeeds("ruff", "format")]
     else:
-        sources = {ROOT / name for name in tracked("*.cpp")}
+        sources = {ROOT / name for name in tracked("*.cpp", "*metal_host/*.m", "*metal_host/*.mm")}
         settings = output_of("clang-tidy-22", "--version") + "".join(
             (ROOT / name).read_text() for name in tracked("*.clang-tidy")
         )

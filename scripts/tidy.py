@@ -41,7 +41,9 @@ def units_in(build: Path) -> list[Unit]:
 
 @functools.cache
 def includes_of(file: Path, folders: tuple[Path, ...]) -> set[Path]:
-    names = re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', file.read_text(errors="replace"), re.M)
+    names = re.findall(
+        r'^\s*#\s*(?:include|import)\s*["<](.+?)[">]', file.read_text(errors="replace"), re.M
+    )
     places = (folder / name for name in names for folder in (file.parent, *folders))
     return {place.resolve() for place in places if place.is_file()}
 

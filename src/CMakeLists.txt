@@ -161,10 +161,14 @@ set_target_properties(iron-cli PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(iron-cli iron-runner)
 
+add_custom_target(iron-host-programs)
 include(${PROJECT_SOURCE_DIR}/cmake/llvm.cmake)
 if(IRON_HAS_LLVM)
   add_subdirectory(metal)
   add_subdirectory(lint)
+  if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND PROJECT_IS_TOP_LEVEL AND NOT SKBUILD AND NOT IRON_SANITIZE)
+    add_subdirectory(metal_host)
+  endif()
 endif()
 file(REAL_PATH "${IRON_CLANG_LIBRARY}" clang_library)
 set_source_files_properties(runtime/msl/iron_metal.cpp PROPERTIES

@@ -44,7 +44,7 @@ set(pytest ${IRON_PYTEST} -q -rs -p no:cacheprovider)
 # In two parts of about the same length, for two cores.
 file(GLOB cli_projects RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS cli/test_*.py cli/*/test_*.py)
 set(cli_kernels ${cli_projects})
-set(of_kernels "/metal/|test_main_job")
+set(of_kernels "/metal|test_main_job")
 list(FILTER cli_kernels INCLUDE REGEX ${of_kernels})
 list(FILTER cli_projects EXCLUDE REGEX ${of_kernels})
 foreach(part cli_kernels cli_projects)

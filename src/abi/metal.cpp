@@ -9,19 +9,28 @@ namespace iron::abi {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalConstantValue, key, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalRequest, task, path, text, include_paths, defines,
                                    fast_math, standard, preincludes, links, kernel, constants,
-                                   linker, capability, libdevice, output)
+                                   linker, capability, libdevice, output, files, links_later,
+                                   zeroes_unset_constants)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalField, path, offset, dtype, count, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalParameter, name, type, kind, index, attribute, element,
-                                   dtype, components, element_bytes, fields, is_reference, is_const,
-                                   is_used, is_coherent, texture, rank, members, offset)
+                                   dtype, components, element_bytes, alignment, fields,
+                                   is_reference, is_const, is_used, is_coherent, texture, rank,
+                                   members, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalFunctionConstant, name, index, dtype, components)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalMessage, text, file, line, is_error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalKernel, name, file, line, parameters, max_threads,
-                                   threadgroup_bytes, messages, required_threads)
+                                   threadgroup_bytes, messages, required_threads, zeroed_constants)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalInput, path, digest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalReply, status, diagnostics, kernels, constants, kernel,
-                                   inputs, signatures, linked)
+                                   inputs, signatures, linked, has_imports)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalObject, request, reply)
 // NOLINTEND(misc-use-internal-linkage)
+
+std::string to_cbor(const std::vector<MetalObject>& objects) { return encode(objects); }
+
+std::vector<MetalObject> parse_metal_objects(std::string_view cbor) {
+  return decode<std::vector<MetalObject>>(cbor, "the library");
+}
 
 std::string to_cbor(const MetalRequest& request) { return encode(request); }
 

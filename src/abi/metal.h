@@ -1,13 +1,15 @@
 // What Iron asks of `iron-metal`, and what it learns about a Metal file and its kernels.
 //
 // `iron-metal REQUEST REPLY` reads one CBOR file and writes the other. It exits 0 whenever it has
-// written a reply, even one that refuses the source.
+// written a reply, even one that refuses the source. `iron-metal -E REQUEST FLAG...` only
+// preprocesses.
 #pragma once
 
 #include <iron/dtype.h>
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -47,6 +49,11 @@ struct MetalRequest {
   unsigned capability = 0;     ///< Of the GPU that PTX is for: 90 is sm_90
   std::string libdevice = {};  ///< NVIDIA's maths as bitcode, or "" if this machine has none
   std::string output = {};     ///< Where the library or the PTX goes
+
+  /// Texts that stand for files, whatever is at their paths. They are not among a reply's inputs.
+  std::map<std::string, std::string> files = {};
+  bool links_later = false;  ///< If so, a check accepts what is declared and never defined
+  bool zeroes_unset_constants = false;  ///< Or else a kernel that uses one is refused
 };
 
 /// Whether the code follows what Metal leaves unspecified. Emitted MSL has the DSL's rules instead.
@@ -92,6 +99,7 @@ struct MetalParameter {
   std::optional<DType> dtype = {};  ///< Of the scalars, unless it is a structure or untyped
   unsigned components = 1;
   std::size_t element_bytes = 1;
+  std::size_t alignment = 1;
   std::vector<MetalField> fields = {};
 
   bool is_reference = false;
@@ -132,6 +140,7 @@ struct MetalKernel {
   std::size_t threadgroup_bytes = 0;         ///< Of its own variables
   std::vector<MetalMessage> messages = {};   ///< Those that its PTX refers to by number
   std::optional<std::array<unsigned, 3>> required_threads = {};
+  std::vector<std::string> zeroed_constants = {};  ///< As "'name' (index 3)"
 };
 
 struct MetalInput {
@@ -154,11 +163,20 @@ struct MetalReply {
   std::vector<MetalInput> inputs;       ///< Every file that the result depends on
   std::vector<MetalKernel> signatures;  ///< Of every kernel, after a check
   std::vector<std::string> linked;      ///< Those of the request's `links` that were needed
+  bool has_imports = false;             ///< Whether a check that links later found any
 };
 
 /// Return `__METAL_VERSION__` for a value of `-std=`, or throw an `Error` that lists the values
 unsigned language_version(std::string_view standard);
 
+/// A file and its headers as `metal -c` found them, and what a check learned of them
+struct MetalObject {
+  MetalRequest request;
+  MetalReply reply;
+};
+
+std::string to_cbor(const std::vector<MetalObject>& objects);
+std::vector<MetalObject> parse_metal_objects(std::string_view cbor);
 std::string to_cbor(const MetalRequest& request);
 std::string to_cbor(const MetalReply& reply);
 MetalRequest parse_metal_request(std::string_view cbor);

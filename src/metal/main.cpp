@@ -8,6 +8,7 @@
 
 #include "metal/bounded.h"
 #include "metal/frontend/frontend.h"
+#include "metal/frontend/preprocess.h"
 #include "metal/lower/lower.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -35,6 +36,11 @@ abi::MetalReply answer(const abi::MetalRequest& request, llvm::LLVMContext& cont
 int main(int argc, char** argv) {
   using namespace iron;
   try {
+    const std::span words(argv, static_cast<std::size_t>(argc));
+    if (argc >= 3 && std::string_view(words[1]) == "-E") {
+      const abi::MetalRequest request = abi::parse_metal_request(read_file(words[2]));
+      return metal::preprocess(request, words.subspan(3)) ? EXIT_SUCCESS : EXIT_FAILURE;
+    }
     if (argc != 3) throw usage_error("usage: iron-metal REQUEST REPLY. `iron` runs it for you.");
     metal::run_bounded([&] {
       llvm::LLVMContext context;

@@ -37,8 +37,8 @@ std::vector<ParameterInfo> parameters_in(const abi::MetalKernel& kernel) {
   for (const abi::MetalParameter& one : kernel.parameters) {
     if (one.kind == abi::MetalParameter::Kind::builtin) continue;
     found.push_back({one.name, kind_of(one), one.dtype, one.is_used && !one.is_const, one.is_used,
-                     one.is_used && one.is_reference ? one.element_bytes : 0,
-                     device::axes_of(one)});
+                     one.is_used && one.is_reference ? one.element_bytes : 0, device::axes_of(one),
+                     one.index});
   }
   return found;
 }

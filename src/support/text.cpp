@@ -86,6 +86,10 @@ std::string c_string_literal(std::string_view text) {
   return literal + '"';
 }
 
+std::string shell_word(std::string_view text) {
+  return "'" + replace_all(std::string(text), "'", "'\\''") + "'";
+}
+
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates) {
   std::string hint;
   std::size_t best = std::max<std::size_t>(1, word.size() / 3) + 2;

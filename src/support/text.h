@@ -37,6 +37,9 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
 /// Return a C string literal, quotes included, that holds exactly this text
 std::string c_string_literal(std::string_view text);
 
+/// Return a word that a POSIX shell reads as exactly this text
+std::string shell_word(std::string_view text);
+
 /// Return "; did you mean 'x'?" for the nearest candidate, or "" if none is near
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates);
 

@@ -43,18 +43,9 @@ Constants constants_of(const PipelineRequest& request) {
   return constants;
 }
 
-Argument argument_for(const abi::MetalParameter& parameter, Dispatch& dispatch) {
-  if (parameter.kind == abi::MetalParameter::Kind::threadgroup) {
-    for (const auto& [index, length] : dispatch.threadgroups) {
-      if (length % 16 != 0) throw internal_error("Metal refuses a length of {}", length);
-      if (index == parameter.index) return ThreadgroupBytes{length};
-    }
-    return ThreadgroupBytes{0};
-  }
+Argument texture_for(const abi::MetalParameter& parameter, const Dispatch& dispatch) {
   for (const Dispatch::Texture& texture : dispatch.textures) {
-    if (parameter.kind != abi::MetalParameter::Kind::texture ||
-        texture.texels.index != parameter.index)
-      continue;
+    if (texture.texels.index != parameter.index) continue;
     if (texture.type != parameter.texture)
       throw internal_error("texture {} has another type", parameter.index);
     const BufferView texels(
@@ -64,6 +55,18 @@ Argument argument_for(const abi::MetalParameter& parameter, Dispatch& dispatch) 
                ? TextureView(texels, texture.size.x, texture.size.z)
                : TextureView(texels, texture.size.x, texture.size.y, texture.size.z);
   }
+  return {};
+}
+
+Argument argument_for(const abi::MetalParameter& parameter, Dispatch& dispatch) {
+  if (parameter.kind == abi::MetalParameter::Kind::threadgroup) {
+    for (const auto& [index, length] : dispatch.threadgroups) {
+      if (length % 16 != 0) throw internal_error("Metal refuses a length of {}", length);
+      if (index == parameter.index) return ThreadgroupBytes{length};
+    }
+    return ThreadgroupBytes{0};
+  }
+  if (parameter.kind == abi::MetalParameter::Kind::texture) return texture_for(parameter, dispatch);
   for (const auto& [index, state] : dispatch.samplers) {
     if (parameter.kind == abi::MetalParameter::Kind::sampler && index == parameter.index)
       return std::bit_cast<Sampler>(state);

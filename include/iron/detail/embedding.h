@@ -20,6 +20,7 @@ struct ParameterInfo {
   bool is_used = true;
   std::size_t least_bytes = 0;  ///< Of what a reference refers to
   unsigned axes = 0;            ///< Of a Metal texture or `tensor`
+  unsigned index = 0;           ///< Of a Metal parameter, among those of its kind
 };
 
 /// See an array as a texture with this many axes, which an axis of channels may follow

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/options/saved_commands.h"
+#include "cli/output/ci_files.h"
 #include "cli/output/saved_runs.h"
 #include "measure/records/exit_status.h"
 #include "measure/report/document.h"
@@ -48,6 +49,7 @@ int run_report(const ReportOptions& options, Terminal& terminal) {
     write_output(options.output, kind,
                  kind == FileKind::page ? to_html(document) : to_json(document), terminal);
   }
+  CiFiles(options.ci, run).finish(std::filesystem::current_path(), terminal);
   return events::exit_success;
 }
 

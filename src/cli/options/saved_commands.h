@@ -16,6 +16,7 @@ struct ReportOptions {
   std::string filter;
   std::string svg;  ///< A kind of plot
   bool json = false;
+  CiPaths ci;
 };
 
 struct DiffOptions {

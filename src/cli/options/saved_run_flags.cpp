@@ -13,6 +13,7 @@ void add_report(CLI::App& app, Options& chosen) {
       ->type_name("KIND")
       ->excludes(report.add_flag("--json", options.json, "Write the plots as JSON"));
   add_filter(report, options.filter);
+  add_ci_reports(report, options.ci);
 }
 
 void add_diff(CLI::App& app, Options& chosen) {

@@ -9,7 +9,8 @@
 
 namespace iron::cli {
 
-CiFiles::CiFiles(CiPaths paths) : paths_(std::move(paths)) {
+CiFiles::CiFiles(CiPaths paths, report::Run so_far)
+    : paths_(std::move(paths)), run_(std::move(so_far)) {
   for (const std::string& path : {paths_.junit, paths_.sarif}) {
     if (!path.empty()) check_writable(path);
   }

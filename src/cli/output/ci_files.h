@@ -13,7 +13,7 @@ namespace iron::cli {
 class CiFiles {
  public:
   /// Throws an `Error` now, and not after the tests, if a file could not be written
-  explicit CiFiles(CiPaths paths);
+  explicit CiFiles(CiPaths paths, report::Run so_far = {});
 
   void add(const events::Record& record);
 

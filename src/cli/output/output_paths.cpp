@@ -47,7 +47,9 @@ std::vector<Output> outputs_of(const Options& options) {
                {records->ci.junit, FileKind::junit},
                {records->ci.sarif, FileKind::sarif}};
   if (const auto* report = std::get_if<ReportOptions>(&options))
-    outputs = {{report->output, kind_of_report(*report), {report->events}}};
+    outputs = {{report->output, kind_of_report(*report), {report->events}},
+               {report->ci.junit, FileKind::junit, {report->events}},
+               {report->ci.sarif, FileKind::sarif, {report->events}}};
   if (const auto* merge = std::get_if<MergeOptions>(&options)) {
     outputs = {{merge->output, FileKind::run, merge->shards},
                {merge->ci.junit, FileKind::junit, merge->shards},

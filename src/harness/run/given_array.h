@@ -4,7 +4,7 @@
 #include <iron/device.h>
 
 #include "harness/job/verdict.h"
-#include "harness/run/npy.h"
+#include "support/npy/npy.h"
 
 namespace iron::runner {
 

@@ -10,6 +10,7 @@
 #include <clang/Parse/Parser.h>
 #include <clang/Sema/Sema.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/VirtualFileSystem.h>
 
 #include "metal/frontend/checks/alignment.h"
 #include "metal/frontend/checks/source_checks.h"
@@ -32,6 +33,16 @@ void use_metal_as_std(clang::Sema& sema) {
   const clang::IdentifierInfo& name = sema.Context.Idents.get("metal");
   sema.StdNamespace =
       sema.Context.getTranslationUnitDecl()->lookup(&name).find_first<clang::NamespaceDecl>();
+}
+
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> file_system_of(const abi::MetalRequest& request) {
+  const auto given = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
+  const auto all =
+      llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::getRealFileSystem());
+  all->pushOverlay(given);
+  for (const auto& [path, text] : request.files)
+    given->addFile(path, 0, llvm::MemoryBuffer::getMemBufferCopy(text, path));
+  return all;
 }
 
 }  // namespace
@@ -68,7 +79,7 @@ Compiler::Compiler(const abi::MetalRequest& request, const std::string& source, 
 Compiler::~Compiler() = default;
 
 void Compiler::configure(const abi::MetalRequest& request, const std::string& source) {
-  clang_->createVirtualFileSystem();
+  clang_->createVirtualFileSystem(file_system_of(request));
   clang_->createDiagnostics(&log_, /*ShouldOwnClient=*/false);
   const std::vector<std::string> arguments = clang_arguments(request);
   std::vector<const char*> pointers;

@@ -52,7 +52,8 @@ void check_every_kernel(Library& library, Unit& unit, abi::MetalReply& reply) {
     reply.signatures.push_back(reflect(compiler, kernel, globals).kernel);
   }
   compiler.finish();
-  library.resolve_imports();
+  reply.has_imports = compiler.request().links_later && !unit.reach.imports().empty();
+  if (!reply.has_imports) library.resolve_imports();
 }
 
 /// clang would turn annotations into calls and tables, and keep alive all that has one.

@@ -153,6 +153,8 @@ void describe_element(Compiler& compiler, const clang::ValueDecl& declaration, c
   if (element->isIncompleteType()) return;
   parameter.element_bytes =
       static_cast<std::size_t>(compiler.ast().getTypeSizeInChars(element).getQuantity());
+  parameter.alignment =
+      static_cast<std::size_t>(compiler.ast().getTypeAlignInChars(element).getQuantity());
   if (const std::optional<Numbers> numbers = as_numbers(element)) {
     parameter.element = element->isRecordType() ? Element::vector : Element::scalar;
     parameter.dtype = numbers->dtype;

@@ -1,6 +1,7 @@
 #include "metal/frontend/library.h"
 
 #include <algorithm>
+#include <set>
 
 #include "abi/source_limits.h"
 #include "metal/frontend/ast.h"
@@ -19,6 +20,8 @@ Unit::Unit(const abi::MetalRequest& request, const std::string& source, Repairs&
 
 const std::string& Library::source_of(const std::string& path) {
   if (request_.text && path == request_.path) return *request_.text;
+  if (const auto given = request_.files.find(path); given != request_.files.end())
+    return given->second;
   if (const auto known = sources_.find(path); known != sources_.end()) return known->second;
   try {
     const std::string& source = sources_[path] = read_at_most(path, abi::max_source_mib);
@@ -91,6 +94,17 @@ std::vector<Unit*> Library::needed() const {
   for (const auto& [path, unit] : units_) {
     if (path != request_.path && !unit->roots.empty()) found.push_back(unit.get());
   }
+  return found;
+}
+
+std::vector<abi::MetalInput> Library::inputs() const {
+  std::set<Path> given;
+  for (const auto& [path, text] : request_.files)
+    given.insert(std::filesystem::absolute(path).lexically_normal());
+  std::vector<abi::MetalInput> found = inputs_.list();
+  std::erase_if(found, [&](const abi::MetalInput& input) {
+    return given.contains(Path(input.path).lexically_normal());
+  });
   return found;
 }
 

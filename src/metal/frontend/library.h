@@ -41,7 +41,7 @@ class Library {
   bool awaits_repair() const;
   bool has_failed() const;
   std::string errors() const;
-  std::vector<abi::MetalInput> inputs() const { return inputs_.list(); }
+  std::vector<abi::MetalInput> inputs() const;
 
  private:
   const std::string& source_of(const std::string& path);

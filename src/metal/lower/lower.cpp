@@ -39,11 +39,12 @@ void lower(Translation translation, const abi::MetalRequest& request, abi::Metal
   flatten(kernel, target);
   number_steps(kernel);
   target.run(settle, module);
+  if (settle_unset_constants(kernel, request, unset)) target.run(settle, module);
   prune_subscripts(kernel.entry());
   if (kernel.checks_language() && request.fast_math != false)
     mark_nan_tests(kernel, translation.lines_that_honour_nan);
   dump(kernel, "flat");
-  validate(kernel, unset);
+  validate(kernel);
   if (is_for_gpu) return ptx::lower_to_ptx(kernel, target, request);
   if (request.task != abi::MetalTask::describe) lower_to_host(kernel, target, request);
 }

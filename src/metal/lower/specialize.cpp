@@ -34,4 +34,22 @@ std::vector<std::string> specialize(Kernel& kernel, const abi::MetalRequest& req
   return unset;
 }
 
+bool settle_unset_constants(Kernel& kernel, const abi::MetalRequest& request,
+                            std::vector<std::string> unset) {
+  std::erase_if(unset, [&](const std::string& name) {
+    return kernel.module().getNamedGlobal(name) == nullptr;
+  });
+  if (unset.empty()) return false;
+  if (!request.zeroes_unset_constants)
+    throw usage_error("{} needs a value for the function constant{} {}", kernel.reflection().name,
+                      unset.size() > 1 ? "s" : "", join(unset));
+  for (const std::string& name : unset) {
+    llvm::GlobalVariable* global = kernel.module().getNamedGlobal(name);
+    global->setInitializer(llvm::Constant::getNullValue(global->getValueType()));
+    global->setLinkage(llvm::GlobalValue::InternalLinkage);
+  }
+  kernel.reflection().zeroed_constants = std::move(unset);
+  return true;
+}
+
 }  // namespace iron::metal

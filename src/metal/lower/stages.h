@@ -52,10 +52,14 @@ void mark_nan_tests(Kernel& kernel, const std::set<std::string>& lines_that_hono
 /// Number barriers and SIMD-group calls in source order
 void number_steps(Kernel& kernel);
 
+/// Refuse those of these constants that live code uses, or make them zeros. Return whether any is.
+bool settle_unset_constants(Kernel& kernel, const abi::MetalRequest& request,
+                            std::vector<std::string> unset);
+
 /// Refuse what cannot run, and note the parameters and threadgroup memory that are used
 ///
 /// Dead code must be gone.
-void validate(Kernel& kernel, const std::vector<std::string>& unset_constants);
+void validate(Kernel& kernel);
 
 /// Do the stages below, and write the shared library
 void lower_to_host(Kernel& kernel, Target& target, const abi::MetalRequest& request);

@@ -39,19 +39,9 @@ void refuse_unsupported(Kernel& kernel, const llvm::Instruction& instruction) {
         *call, formatted("Iron has not implemented '{}'", llvm::demangle(callee->getName())));
 }
 
-void require_constants(const Kernel& kernel, std::vector<std::string> names) {
-  std::erase_if(names, [&](const std::string& name) {
-    return kernel.module().getNamedGlobal(name) == nullptr;
-  });
-  if (names.empty()) return;
-  throw usage_error("{} needs a value for the function constant{} {}", kernel.reflection().name,
-                    names.size() > 1 ? "s" : "", join(names));
-}
-
 }  // namespace
 
-void validate(Kernel& kernel, const std::vector<std::string>& unset_constants) {
-  require_constants(kernel, unset_constants);
+void validate(Kernel& kernel) {
   for (const llvm::Instruction* instruction : all(kernel.entry()))
     refuse_unsupported(kernel, *instruction);
   for (const llvm::GlobalVariable& global : kernel.module().globals()) {

@@ -94,6 +94,15 @@ MetalKernel MetalKernel::fast_math(bool enabled) const {
   return MetalKernel(std::move(changed));
 }
 
+std::string device::words_of(const Sampler& sampler) {
+  std::vector<std::string> words;
+  for (const auto& [word, bytes, value] : sampler_words()) {
+    if (bytes.size() == 1 && detail::Access::data(sampler)[bytes.front()] == value)
+      words.push_back(word);
+  }
+  return join(words, ",");
+}
+
 Sampler::Sampler(std::string_view words) {
   const std::vector<SamplerWord> known = sampler_words();
   for (const std::string& part : split(words, ',')) {

@@ -42,6 +42,9 @@ struct Binding {
 /// Bind an argument that has been checked, and is no number
 Binding binding_of(const abi::MetalParameter& parameter, const Argument& argument);
 
+/// Return the words from which `Sampler` would make this one
+std::string words_of(const Sampler& sampler);
+
 /// What a device allows a group. The default is an Apple GPU's.
 struct GroupLimits {
   std::string_view device = "an Apple GPU";  ///< As the subject of a sentence

@@ -76,8 +76,9 @@ std::string request_key(MetalRequest request) {
   const std::string identity =
       formatted("{} {} {}", compiler.string(), stamp_text(compiler), stamp_text(request.libdevice));
   // From another folder, the same relative paths name other headers than the reply's inputs.
-  const std::string file =
-      request.text ? "" : digest_of_source(request.path) + fs::current_path().string();
+  const std::string file = request.text || request.files.contains(request.path)
+                               ? ""
+                               : digest_of_source(request.path) + fs::current_path().string();
   const std::string threads = environment("IRON_METAL_THREADS");  // iron-metal reads it.
   return digest({identity, this_processor().identity, abi::to_cbor(request), file, threads});
 }

@@ -15,9 +15,9 @@ namespace iron::device::sim {
 class Fibers {
  public:
   /// `body` runs a lane from its start, and must end by leaving for another
-  Fibers(std::size_t count, std::size_t kernel_stack_bytes, void (*body)(Lane&))
+  Fibers(std::size_t count, std::size_t kernel_stack_bytes, ReusedPages& pages, void (*body)(Lane&))
       : stride_(((kernel_stack_bytes + hook_stack_bytes) / page * page) + stagger),
-        stacks_(reserve_pages(count * stride_)),
+        stacks_(pages.take(count * stride_)),
         body_(body) {}
 
   /// Go from one lane to another, until something comes back. Null stands for the caller of the

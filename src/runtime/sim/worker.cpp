@@ -15,6 +15,11 @@ using Kind = abi::MetalParameter::Kind;
 
 constexpr std::size_t max_log_bytes_per_group = 1 << 20;
 
+// A thread is one worker at a time.
+thread_local ReusedPages threadgroup_pages;
+thread_local ReusedPages frame_pages;
+thread_local ReusedPages stack_pages;
+
 host::Triple triple_of(const Dim3& size) {
   return {static_cast<std::uint32_t>(size.x), static_cast<std::uint32_t>(size.y),
           static_cast<std::uint32_t>(size.z)};
@@ -97,15 +102,15 @@ host::Hooks Worker::hooks() {
 Worker::Worker(Launch& launch, unsigned number)
     : launch_(&launch),
       number_(number),
-      threadgroup_memory_(reserve_pages(launch.threadgroup_bytes())),
-      frames_(reserve_pages(frames_bytes(launch))),
+      threadgroup_memory_(threadgroup_pages.take(launch.threadgroup_bytes())),
+      frames_(frame_pages.take(frames_bytes(launch))),
       checker_(launch.image().is_checked
                    ? std::make_unique<Checker>(launch, number, threadgroup_memory_.get())
                    : nullptr),
       scheduler_(launch.image(), checker_.get()),
       lanes_(launch.image().runs_in_loops ? 1 : launch.grid().group_size().volume()),
       fibers_(
-          lanes_.size(), launch.image().stack_bytes,
+          lanes_.size(), launch.image().stack_bytes, stack_pages,
           launch.image().runs_in_loops
               ? +[](Lane& lane) { hook<&Worker::run_groups_in_loops>(&lane); }
               : +[](Lane& lane) { hook<&Worker::run_threads>(&lane); }),

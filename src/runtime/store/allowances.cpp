@@ -24,12 +24,16 @@ std::set<std::string> files_named_in(std::string_view text) {
 
 }  // namespace
 
+std::vector<std::string> lines_in(std::string_view source) {
+  std::string text(without_bom(source));
+  return split(replace_all(replace_all(std::move(text), "\r\n", "\n"), "\r", "\n"), '\n');
+}
+
 std::vector<std::string> lines_of(const std::string& file) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(file, ignored)) return {};
   try {
-    std::string text(without_bom(read_file(file)));
-    return split(replace_all(replace_all(std::move(text), "\r\n", "\n"), "\r", "\n"), '\n');
+    return lines_in(read_file(file));
   } catch (const Error&) {
     return {};
   }

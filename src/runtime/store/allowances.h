@@ -17,4 +17,7 @@ std::vector<std::string> bundled_allowances(const BundleEntries& entries, const 
 /// Return a source file's lines, or none if it cannot be read
 std::vector<std::string> lines_of(const std::string& file);
 
+/// Return the lines of a source, as a compiler counts them
+std::vector<std::string> lines_in(std::string_view source);
+
 }  // namespace iron::device

@@ -42,9 +42,9 @@ constexpr auto kind_names = std::to_array<KindName>({
 });
 
 std::string shown(const Remark& remark, std::string_view label, std::string_view suffix = {}) {
-  const std::string column = remark.column == 0 ? "" : formatted(":{}", remark.column);
-  std::string text = formatted("{}:{}{}: {}: {}{}", remark.file, remark.line, column, label,
-                               remark.message, suffix);
+  const auto known = [](unsigned number) { return number == 0 ? "" : formatted(":{}", number); };
+  std::string text = formatted("{}{}{}: {}: {}{}", remark.file, known(remark.line),
+                               known(remark.column), label, remark.message, suffix);
   if (remark.source.empty()) return text;
   text += formatted("\n{:>5} | {}", remark.line, remark.source);
   if (remark.column == 0 || remark.column > remark.source.size()) return text;

@@ -78,7 +78,8 @@ def compare(name, ours, theirs):
     if not same.all():
         at = tuple(np.argwhere(~same)[0].tolist())
         differ(
-            f"{name}: {(~same).sum()} differ, first {at}: {ours[at]} on sim, {theirs[at]} on {DEVICE}"
+            f"{name}: {(~same).sum()} differ, first {at}: "
+            f"{ours[at]} on sim, {theirs[at]} on {DEVICE}"
         )
 
 
@@ -98,5 +99,6 @@ def pytest_terminal_summary(terminalreporter):
     for difference in differences:
         terminalreporter.line(difference)
     terminalreporter.line(
-        f"{len(differences)} differences in {counts['files']} files and {counts['launches']} launches"
+        f"{len(differences)} differences in {counts['files']} files "
+        f"and {counts['launches']} launches"
     )

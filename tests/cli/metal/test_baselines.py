@@ -61,7 +61,8 @@ KERNEL = """#include <metal_stdlib>
 #include <metal_tensor>
 struct List { device int* data[2]; };
 int ten();
-kernel void k(constant List& list, const device int* part, metal::tensor<device int, metal::dextents<int, 2>> table) {
+kernel void k(constant List& list, const device int* part,
+              metal::tensor<device int, metal::dextents<int, 2>> table) {
   list.data[1][0] *= part[0] + part[1];
   list.data[1][1] = table.get(0, 1) * ten();
 }
@@ -96,7 +97,10 @@ def test_sarif(tmp_path):
 
 
 def test_check_lists_parameters_and_layouts(tmp_path):
-    source = "struct A { short s; float3 v; device half* p; };\nkernel void k(constant A& a [[buffer(2)]], uint i [[thread_position_in_grid]]) {}"
+    source = (
+        "struct A { short s; float3 v; device half* p; };\n"
+        "kernel void k(constant A& a [[buffer(2)]], uint i [[thread_position_in_grid]]) {}"
+    )
     [file] = records(
         iron(write(tmp_path, {"k.metal": source}), "check", "k.metal", "--json"), "file"
     )

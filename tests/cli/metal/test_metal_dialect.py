@@ -404,6 +404,11 @@ def test_an_older_standard_lacks_what_came_later(tmp_path):
     assert results(tmp_path, 1, "-std=metal3.1") == [2]
     assert "'bfloat' needs Metal 3.1" in errors(tmp_path, "-std=metal3.0")
     assert "no Metal standard 'c++17'" in errors(tmp_path, "-std=c++17")
+    write(
+        tmp_path,
+        "namespace own { struct os_log { int n = 3; }; }\n" + kernel("*out = own::os_log().n;"),
+    )
+    assert results(tmp_path, 1, "-std=metal3.1") == [3]
 
 
 def test_errors_are_few_and_follow_line_directives(tmp_path):

@@ -173,9 +173,12 @@ def test_a_pointer_that_a_kernel_stores_can_be_followed(tmp_path):
 
 
 LIBRARY = {
-    "k.metal": "int helper(int); extern constant int base;\nkernel void k(device int* out) { *out = helper(base) + EXTRA; }",
-    "helper.metal": "static int own() { return 2; } int deeper(int);\nint helper(int x) { return own() * deeper(x); }",
-    "deeper.metal": "static int own() { return 1; } extern constant int base = 20;\nint deeper(int x) { return x + own(); }",
+    "k.metal": "int helper(int); extern constant int base;\n"
+    "kernel void k(device int* out) { *out = helper(base) + EXTRA; }",
+    "helper.metal": "static int own() { return 2; } int deeper(int);\n"
+    "int helper(int x) { return own() * deeper(x); }",
+    "deeper.metal": "static int own() { return 1; } extern constant int base = 20;\n"
+    "int deeper(int x) { return x + own(); }",
     "first.h": "#define EXTRA (__METAL_VERSION__ * 1000)",
 }
 

@@ -10,7 +10,6 @@
 #include "compiler/ir/text/print.h"
 #include "compiler/triton/import.h"
 #include "compiler/triton/syntax/parse.h"
-#include "harness/run/npy.h"
 #include "harness/tune/store.h"
 #include "measure/report/diff.h"
 #include "measure/report/document.h"
@@ -22,6 +21,7 @@
 #include "runtime/msl/log_format.h"
 #include "runtime/tuning/winners.h"
 #include "support/hash.h"
+#include "support/npy/npy.h"
 #include "support/parse.h"
 #include "support/text.h"
 

@@ -73,8 +73,7 @@ class BundleBuild {
     for (const fs::directory_entry& file :
          fs::directory_iterator(draft_.path() / bundle::libraries_path)) {
       const std::string path = file.path().lexically_relative(draft_.path());
-      checks.push_back(
-          formatted("whole '{}' {}", replace_all(path, "'", "'\\''"), fs::file_size(file)));
+      checks.push_back(formatted("whole {} {}", shell_word(path), fs::file_size(file)));
     }
     std::ranges::sort(checks);
     const std::string text = replace_all(std::string(embedded_file("launcher")), "@SYSTEM@",

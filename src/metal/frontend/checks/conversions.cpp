@@ -66,9 +66,10 @@ void check_overloads(const clang::ASTContext& ast, const clang::CallExpr& call) 
       return conversion_rank(ast, from, one) <= conversion_rank(ast, from, other);
     });
   };
-  const auto is_best = [&](QualType one) {
-    return std::ranges::all_of(overloads, [&](QualType other) {
-      return one == other || (is_no_worse(one, other) && !is_no_worse(other, one));
+  const auto is_best = [&](QualType candidate) {
+    return std::ranges::all_of(overloads, [&](QualType rival) {
+      return candidate == rival ||
+             (is_no_worse(candidate, rival) && !is_no_worse(rival, candidate));
     });
   };
   if (std::ranges::any_of(overloads, is_best)) return;

@@ -1,3 +1,4 @@
+#include <llvm/ADT/StringSet.h>
 #include <llvm/ADT/StringSwitch.h>
 
 #include "metal/frontend/dialect/dialect.h"
@@ -21,8 +22,11 @@ unsigned first_version_with(std::string_view word) {
 }  // namespace
 
 void refuse_missing_words(const Tokens& tokens, unsigned version) {
+  llvm::StringSet<> own_types;  // A program may define what its version lacks.
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (!tokens.is_metal(i)) continue;
+    if (tokens.is(i, tok::kw_struct, tok::kw_class, tok::kw_using))
+      own_types.insert(tokens.word(i + 1));
     const bool is_lacking =
         tokens.is(i, tok::kw_double, tok::kw_goto, tok::kw_new, tok::kw_virtual, tok::kw_asm,
                   tok::kw_thread_local, tok::kw_dynamic_cast, tok::kw_typeid, tok::kw_throw,
@@ -31,7 +35,8 @@ void refuse_missing_words(const Tokens& tokens, unsigned version) {
     if (is_lacking) tokens.refuse(i, formatted("'{}' is not supported in Metal", tokens.word(i)));
     if (tokens.is(i, tok::kw_long) && tokens.is(i + 1, tok::kw_long))
       tokens.refuse(i, "'long long' is not supported in Metal, whose 'long' has 64 bits");
-    if (const unsigned first = first_version_with(tokens.word(i)); version < first)
+    if (const unsigned first = first_version_with(tokens.word(i));
+        version < first && !own_types.contains(tokens.word(i)))
       tokens.refuse(i, formatted("'{}' needs Metal {}.{} or later", tokens.word(i), first / 100,
                                  first / 10 % 10));
   }

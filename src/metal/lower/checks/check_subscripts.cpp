@@ -34,11 +34,10 @@ bool is_open_ended(const GetElementPtrInst& element) {
   const llvm::Type* whole = member->getSourceElementType();
   if (!whole->isStructTy()) return false;
   // clang spells out the padding after the last member as bytes.
-  for (const llvm::Type* later :
-       llvm::drop_begin(whole->subtypes(), constant_operand(*member, 2) + 1)) {
-    if (!later->isArrayTy() || !later->getArrayElementType()->isIntegerTy(8)) return false;
-  }
-  return true;
+  return llvm::all_of(llvm::drop_begin(whole->subtypes(), constant_operand(*member, 2) + 1),
+                      [](const llvm::Type* later) {
+                        return later->isArrayTy() && later->getArrayElementType()->isIntegerTy(8);
+                      });
 }
 
 bool is_subscript_of_a_part(const GetElementPtrInst& address) {

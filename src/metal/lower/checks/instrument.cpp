@@ -120,7 +120,7 @@ class Instrumenter {
     return call;
   }
 
-  void make_conditional(Instruction& call, Value* condition) {
+  static void make_conditional(Instruction& call, Value* condition) {
     llvm::BasicBlock* head = call.getParent();
     Instruction* end = llvm::SplitBlockAndInsertIfThen(
         condition, call.getIterator(), false,

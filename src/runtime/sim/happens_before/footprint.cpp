@@ -2,21 +2,57 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 namespace iron::device::sim {
+namespace {
+
+constexpr std::uint64_t bits_in_word = 64;
+
+// Returns the entries for the pages that hold any of these bytes.
+template <class Pages>
+auto pages_in(Pages& pages, std::uintptr_t address, std::uint64_t bytes) {
+  struct Range {
+    decltype(pages.begin()) first, last;
+    auto begin() const { return first; }
+    auto end() const { return last; }
+  };
+  return Range{pages.lower_bound({address - (address % Footprint::page_bytes), plain_read}),
+               pages.lower_bound({address + bytes, plain_read})};
+}
+
+// Returns a bit for each of the 64 bytes from `start` on that is one of these.
+std::uint64_t mask_of(std::uintptr_t start, std::uintptr_t address, std::uint64_t bytes) {
+  const std::uintptr_t first = std::max(start, address);
+  const std::uintptr_t end = std::min(start + bits_in_word, address + bytes);
+  return first < end ? ~std::uint64_t{0} >> (bits_in_word - (end - first)) << (first - start) : 0;
+}
+
+std::optional<std::uintptr_t> first_in_both(std::span<const std::uint64_t> one,
+                                            std::span<const std::uint64_t> other,
+                                            std::uintptr_t page, std::uintptr_t address,
+                                            std::uint64_t bytes) {
+  for (std::size_t word = 0; word < one.size(); ++word) {
+    const std::uintptr_t start = page + (word * bits_in_word);
+    if (const std::uint64_t both = one[word] & other[word] & mask_of(start, address, bytes))
+      return start + static_cast<unsigned>(std::countr_zero(both));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 void Footprint::add(std::uintptr_t address, std::uint64_t bytes, Use use, std::uint32_t site) {
   while (bytes > 0 && use != atomic_read) {
     const Key key(address / page_bytes * page_bytes, use);
-    auto& [recent, page] = recent_[((address / page_bytes) + use) % recent_.size()];
-    if (page == nullptr || recent != key) {
+    auto*& recent = recent_[((address / page_bytes) + use) % recent_.size()];
+    if (recent == nullptr || recent->first != key) {
       const auto [place, is_new] = pages_.try_emplace(key);
       if (is_new) place->second.site = site;
-      recent = key;
-      page = &place->second;
+      recent = &*place;
     }
     const std::uint64_t count = std::min(bytes, word_bits - (address % word_bits));
-    page->bits[address % page_bytes / word_bits] |=
+    recent->second.bits[address % page_bytes / word_bits] |=
         ~std::uint64_t{0} >> (word_bits - count) << (address % word_bits);
     address += count;
     bytes -= count;
@@ -30,20 +66,20 @@ void Footprint::merge(const Footprint& other) {
   }
 }
 
+void Footprint::erase(std::uintptr_t address, std::uint64_t bytes) {
+  for (auto& [key, page] : pages_in(pages_, address, bytes)) {
+    for (std::size_t word = 0; word < page.bits.size(); ++word)
+      page.bits[word] &= ~mask_of(key.first + (word * bits_in_word), address, bytes);
+  }
+}
+
 std::optional<std::pair<Footprint::Byte, Footprint::Byte>> Footprint::find_conflict(
-    const Footprint& other) const {
-  for (const auto& [key, page] : pages_) {
-    const auto [start, use] = key;
-    for (auto rival = other.pages_.lower_bound({start, plain_read});
-         rival != other.pages_.end() && rival->first.first == start; ++rival) {
-      if ((rivals_of(use) & rival->first.second) == 0) continue;
-      for (std::size_t word = 0; word < page.bits.size(); ++word) {
-        const std::uint64_t both = page.bits[word] & rival->second.bits[word];
-        if (both == 0) continue;
-        const std::uintptr_t address =
-            start + (word * word_bits) + static_cast<unsigned>(std::countr_zero(both));
-        return {{{address, use, page.site}, {address, rival->first.second, rival->second.site}}};
-      }
+    const Footprint& other, std::uintptr_t address, std::uint64_t bytes) const {
+  for (const auto& [key, page] : pages_in(pages_, address, bytes)) {
+    for (const auto& [rival_key, rival] : pages_in(other.pages_, key.first, page_bytes)) {
+      if ((rivals_of(key.second) & rival_key.second) == 0) continue;
+      if (const auto byte = first_in_both(page.bits, rival.bits, key.first, address, bytes))
+        return {{{*byte, key.second, page.site}, {*byte, rival_key.second, rival.site}}};
     }
   }
   return std::nullopt;
@@ -51,15 +87,10 @@ std::optional<std::pair<Footprint::Byte, Footprint::Byte>> Footprint::find_confl
 
 std::optional<Footprint::Byte> Footprint::find(std::uintptr_t address, std::uint64_t bytes,
                                                unsigned uses) const {
-  const std::uintptr_t end = address + bytes;
-  for (auto one = pages_.lower_bound({address / page_bytes * page_bytes, plain_read});
-       one != pages_.end() && one->first.first < end; ++one) {
-    const auto [start, use] = one->first;
-    for (std::uintptr_t byte = std::max(start, address);
-         (use & uses) != 0 && byte < std::min(start + page_bytes, end); ++byte) {
-      if (((one->second.bits[byte % page_bytes / word_bits] >> (byte % word_bits)) & 1) != 0)
-        return Byte{byte, use, one->second.site};
-    }
+  for (const auto& [key, page] : pages_in(pages_, address, bytes)) {
+    if ((key.second & uses) == 0) continue;
+    if (const auto byte = first_in_both(page.bits, page.bits, key.first, address, bytes))
+      return Byte{*byte, key.second, page.site};
   }
   return std::nullopt;
 }

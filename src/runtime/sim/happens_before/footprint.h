@@ -31,9 +31,12 @@ class Footprint {
   /// An atomic read is left out, since hosts poll with them
   void add(std::uintptr_t address, std::uint64_t bytes, Use use, std::uint32_t site);
   void merge(const Footprint& other);
+  void erase(std::uintptr_t address, std::uint64_t bytes);
 
-  /// Return a byte whose uses here and there race, as each of the two used it
-  std::optional<std::pair<Byte, Byte>> find_conflict(const Footprint& other) const;
+  /// Return one of these bytes whose uses here and there race, as each of the two used it
+  std::optional<std::pair<Byte, Byte>> find_conflict(const Footprint& other,
+                                                     std::uintptr_t address = 0,
+                                                     std::uint64_t bytes = UINTPTR_MAX) const;
 
   /// Return the first of these bytes that was used in one of these ways
   std::optional<Byte> find(std::uintptr_t address, std::uint64_t bytes, unsigned uses) const;
@@ -51,7 +54,7 @@ class Footprint {
   using Key = std::pair<std::uintptr_t, Use>;
 
   std::map<Key, Page> pages_;
-  std::array<std::pair<Key, Page*>, 61> recent_ = {};
+  std::array<std::pair<const Key, Page>*, 61> recent_ = {};
 };
 
 }  // namespace iron::device::sim

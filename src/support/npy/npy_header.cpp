@@ -1,4 +1,4 @@
-#include "harness/run/npy_header.h"
+#include "support/npy/npy_header.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "harness/run/npy.h"
+#include "support/npy/npy.h"
 
 #include <iron/const_value.h>
 

@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "harness/run/npy_header.h"
 #include "support/mapped_file.h"
+#include "support/npy/npy_header.h"
 
 namespace iron::npy {
 

@@ -1,0 +1,4 @@
+// Where GNUstep's headers look for it, if they were built for GCC's runtime.
+#pragma once
+
+#include <Block.h>

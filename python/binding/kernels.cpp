@@ -22,6 +22,7 @@ void bind_parameter(nb::module_& module) {
   nb::class_<ParameterInfo>(module, "Parameter")
       .def_ro("name", &ParameterInfo::name)
       .def_ro("is_written", &ParameterInfo::is_written)
+      .def_ro("index", &ParameterInfo::index)
       .def_ro("is_used", &ParameterInfo::is_used)
       .def_prop_ro(
           "kind",

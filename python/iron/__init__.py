@@ -12,6 +12,8 @@ from ._devices import device, synchronize
 from ._errors import CompileError, Error, Finding, FindingError, UsageError
 from ._kernel import Kernel
 from ._load import Kernels, load
+from ._mlx_kernels import metal_kernel
+from ._mps_shaders import compile_shader
 from ._torch_hook import custom_op
 
 __all__ = [
@@ -24,9 +26,11 @@ __all__ = [
     "Kernels",
     "UsageError",
     "compare",
+    "compile_shader",
     "custom_op",
     "device",
     "load",
+    "metal_kernel",
     "ops",
     "synchronize",
     "triton",

@@ -1,5 +1,6 @@
 """The few things that Iron needs of an array library, which each spells in its own way."""
 
+import math
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -86,6 +87,36 @@ def scalar(like: Any, value: object) -> Any:
     if library_of(like) == "jax":
         return module_of(like).full((), value, like.dtype, device=like.device)
     return copy_into(empty(like, ()), value)
+
+
+def array_of(like: Any, values: Sequence[float], dtype: str) -> Any:
+    """Return numbers as an array of one axis, beside this one."""
+    module, kind = module_of(like), _dtype_for(like, dtype)
+    if module.__name__ == "cupy":
+        with like.device:
+            return module.asarray(values, kind)
+    place = {} if module.__name__ == "numpy" else {"device": like.device}
+    return module.asarray(values, dtype=kind, **place)
+
+
+def strides_of(array: Any) -> list[int]:
+    """Return the elements from one index to the next, along each axis."""
+    if library_of(array) == "torch":
+        return list(array.stride())
+    return [stride // array.itemsize for stride in array.strides]
+
+
+def packed_strides(shape: Shape) -> list[int]:
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
+def span_of(array: Any) -> Any:
+    """Return the memory from an array's first element to its last. No stride may be negative."""
+    steps = zip(array.shape, strides_of(array), strict=True)
+    length = 1 + sum((size - 1) * stride for size, stride in steps) if all(array.shape) else 0
+    if library_of(array) == "torch":
+        return array.as_strided((length,), (1,))
+    return module_of(array).lib.stride_tricks.as_strided(array, (length,), (array.itemsize,))
 
 
 def copy_into(destination: Any, source: Any) -> Any:

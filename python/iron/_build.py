@@ -79,14 +79,25 @@ def _trim(folder: Path) -> None:
                 os.close(descriptor)
 
 
+def _cache_folder() -> Path:
+    cache = os.environ.get("IRON_CACHE_DIR") or Path(
+        os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "iron"
+    )
+    return Path(cache, "python").absolute()
+
+
+def file_for(name: str, text: str) -> Path:
+    """Return a file in the user's cache that has this text, for findings to quote."""
+    file = _cache_folder() / "sources" / _digest(text.encode()) / name
+    _write_once(file, text)
+    return file
+
+
 def project_for(file: Path, flags: Sequence[str]) -> Path:
     """Return a project in the user's cache that has only this file."""
     if any(letter in str(file) for letter in '"\n'):
         raise UsageError(f"C++ cannot include {file}, whose path has a quote or a line break")
-    cache = os.environ.get("IRON_CACHE_DIR") or Path(
-        os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "iron"
-    )
-    root = Path(cache, "python", _digest(repr((file, flags, COMMAND)).encode())).absolute()
+    root = _cache_folder() / _digest(repr((file, flags, COMMAND)).encode())
     listed = json.dumps(list(flags), ensure_ascii=False)
     _write_once(root / "iron.toml", f"[runner]\nflags = {listed}\n")
     _write_once(root / "src" / "kernels.cpp", f'#include "{file}"\n')

@@ -32,6 +32,7 @@ class Parameter:
     name: str
     kind: str
     dtype: str
+    index: int
     is_written: bool
     is_used: bool
 

@@ -134,6 +134,7 @@ class MetalSource(Source):
         versions: Mapping[str, str],
     ) -> None:
         self.name, self.file, self.constants = name, file, constants
+        self._path = file
         self.versions = {
             dtype: options.metal_file(file, version, "IRON_CHECK_BOUNDS=1").kernel()
             for dtype, version in versions.items()
@@ -152,7 +153,7 @@ class MetalSource(Source):
         return kernel
 
     def as_tuned(self, kernel: _core.Kernel) -> _core.Kernel:
-        return FileOptions().metal_file(self.file, kernel.name).kernel()
+        return FileOptions().metal_file(self._path, kernel.name).kernel()
 
 
 class CudaSource(Source):

@@ -40,7 +40,7 @@ host::Position position_in(const host::ResourceRef& buffer, NSUInteger offset) {
 }
 
 - (void)setComputePipelineState:(id<MTLComputePipelineState>)state {
-  if ([self isOpen] && host::validate(state != nil, "the pipeline is nil"))
+  if ([self isOpen] && host::is_given(state, "pipeline"))
     _state = static_cast<IronMTLComputePipelineState*>(state);
 }
 
@@ -63,8 +63,8 @@ host::Position position_in(const host::ResourceRef& buffer, NSUInteger offset) {
 - (void)setBufferOffset:(NSUInteger)offset atIndex:(NSUInteger)index {
   if (![self isOpen] || !has_index(_bindings.buffers, index, "a buffer")) return;
   host::Position& bound = _bindings.buffers.at(index);
-  if (host::validate(bound.resource && !bound.resource->is_inline,
-                     "setBufferOffset needs a buffer at index {}", index))
+  if (host::validate(bound.resource != nullptr, "setBufferOffset needs a buffer at index {}",
+                     index))
     bound = position_in(bound.resource, offset);
 }
 
@@ -133,7 +133,7 @@ IRON_RANGE_SETTERS
 }
 
 - (void)useResource:(id<MTLResource>)resource usage:(MTLResourceUsage)usage {
-  if (![self isOpen] || !host::validate(resource != nil, "useResource is given nil")) return;
+  if (![self isOpen] || !host::is_given(resource, "resource")) return;
   [_commandBuffer keep:resource];
   _pass->use(host::resource_of(resource), (usage & MTLResourceUsageWrite) != 0);
 }
@@ -145,7 +145,7 @@ IRON_RANGE_SETTERS
 }
 
 - (void)useHeap:(id<MTLHeap>)heap {
-  if ([self isOpen] && host::validate(heap != nil, "useHeap is given nil"))
+  if ([self isOpen] && host::is_given(heap, "heap"))
     _pass->heaps.push_back(static_cast<IronMTLHeap*>(heap)->_allocation);
 }
 

@@ -132,7 +132,7 @@
   });
   return [[IronMTLBuffer alloc] initWithBytes:length
                                       options:options
-                                       memory:host::forgotten_when_freed(memory, length)];
+                                       memory:host::forgotten_when_freed(memory, length, true)];
 }
 
 - (id<MTLTexture>)newTextureWithDescriptor:(MTLTextureDescriptor*)descriptor {

@@ -49,11 +49,13 @@
 }
 
 - (void)updateFence:(id<MTLFence>)fence {
-  if ([self isOpen]) _pass->updated.push_back(static_cast<IronMTLFence*>(fence)->_fence);
+  if ([self isOpen] && host::is_given(fence, "fence"))
+    _pass->updated.push_back(static_cast<IronMTLFence*>(fence)->_fence);
 }
 
 - (void)waitForFence:(id<MTLFence>)fence {
-  if ([self isOpen]) _pass->awaited.push_back(static_cast<IronMTLFence*>(fence)->_fence);
+  if ([self isOpen] && host::is_given(fence, "fence"))
+    _pass->awaited.push_back(static_cast<IronMTLFence*>(fence)->_fence);
 }
 
 - (void)endEncoding {

@@ -71,6 +71,7 @@ Poster poster_for(dispatch_queue_t queue) {
 - (void)notifyListener:(MTLSharedEventListener*)listener
                atValue:(uint64_t)value
                  block:(MTLSharedEventNotificationBlock)block {
+  if (!host::is_given(listener, "listener")) return;
   host::Gpu::get().listen(
       _event, {value, host::poster_for(listener.dispatchQueue),
                [self, value, kept = static_cast<MTLSharedEventNotificationBlock>([block copy])] {

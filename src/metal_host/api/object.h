@@ -33,6 +33,11 @@ NSString* string_of(const std::string& text);
 
 inline Dim3 dim3_of(MTLSize size) { return {size.width, size.height, size.depth}; }
 
+/// Report an argument that is nil, and return whether it is not
+inline bool is_given(id object, std::string_view what) {
+  return validate(object != nil, "the {} is nil", what);
+}
+
 NSError* make_error(NSString* domain, NSInteger code, const std::string& description);
 
 /// Return what `make` does, or else nil, with its `Error` as one of a library

@@ -45,6 +45,7 @@ host::Callback calling(std::vector<MTLCommandBufferHandler> handlers, id<MTLComm
 }
 
 - (void)addResidencySet:(id<MTLResidencySet>)set {
+  if (!host::is_given(set, "residency set")) return;
   @synchronized(self) {
     [_residencySets addObject:set];
   }
@@ -52,6 +53,7 @@ host::Callback calling(std::vector<MTLCommandBufferHandler> handlers, id<MTLComm
 }
 
 - (void)removeResidencySet:(id<MTLResidencySet>)set {
+  if (!host::is_given(set, "residency set")) return;
   host::Gpu::get().set_resident(*_queue, members_of(set), false);
   @synchronized(self) {
     [_residencySets removeObject:set];
@@ -125,20 +127,21 @@ host::Callback calling(std::vector<MTLCommandBufferHandler> handlers, id<MTLComm
 }
 
 - (void)encodeSignalEvent:(id<MTLEvent>)event value:(uint64_t)value {
-  if ([self allows:"a signal is encoded"])
+  if ([self allows:"a signal is encoded"] && host::is_given(event, "event"))
     _buffer->steps.emplace_back(
         host::EventStep{static_cast<IronMTLEvent*>(event)->_event, value, true});
 }
 
 - (void)encodeWaitForEvent:(id<MTLEvent>)event value:(uint64_t)value {
-  if ([self allows:"a wait is encoded"])
+  if ([self allows:"a wait is encoded"] && host::is_given(event, "event"))
     _buffer->steps.emplace_back(
         host::EventStep{static_cast<IronMTLEvent*>(event)->_event, value, false});
 }
 
 - (void)useResidencySet:(id<MTLResidencySet>)set {
   if (!host::validate(!_isCommitted,
-                      "a residency set is used after the command buffer was committed"))
+                      "a residency set is used after the command buffer was committed") ||
+      !host::is_given(set, "residency set"))
     return;
   _kept.push_back(set);
   _buffer->residency_sets.push_back(members_of(set));
@@ -199,8 +202,13 @@ host::Callback calling(std::vector<MTLCommandBufferHandler> handlers, id<MTLComm
   }
 }
 
+// Unlike `status`, these tell the host nothing that it has not waited for.
+- (bool)isKnownComplete {
+  return host::Gpu::get().known_state_of(*_buffer) >= State::completed;
+}
+
 - (NSError*)error {
-  if (self.status != MTLCommandBufferStatusError || !_buffer->error) return nil;
+  if (![self isKnownComplete] || !_buffer->error) return nil;
   const bool is_late = _buffer->error->kind() == iron::Error::Kind::timeout;
   return host::make_error(MTLCommandBufferErrorDomain,
                           static_cast<NSInteger>(is_late ? MTLCommandBufferErrorTimeout
@@ -209,10 +217,10 @@ host::Callback calling(std::vector<MTLCommandBufferHandler> handlers, id<MTLComm
 }
 
 - (CFTimeInterval)GPUStartTime {
-  return self.status >= MTLCommandBufferStatusCompleted ? _buffer->start_seconds : 0;
+  return [self isKnownComplete] ? _buffer->start_seconds : 0;
 }
 - (CFTimeInterval)GPUEndTime {
-  return self.status >= MTLCommandBufferStatusCompleted ? _buffer->end_seconds : 0;
+  return [self isKnownComplete] ? _buffer->end_seconds : 0;
 }
 - (CFTimeInterval)kernelStartTime {
   return self.GPUStartTime;

@@ -55,6 +55,9 @@ std::vector<Argument> arguments_of(const Dispatch& dispatch, PackedTextures& tex
     if (threadgroup_bytes != 0) argument = ThreadgroupBytes{threadgroup_bytes};
     if (!memory.resource) continue;
     if (parameter.kind == Kind::buffer) {
+      // Later kernels may follow a pointer that this one stores, which must then be resident.
+      if (dispatch.origin.pipeline->kernel().stores_pointers() && !memory.resource->is_inline)
+        address_of(memory.resource);
       argument = BufferView(memory.data(), memory.bytes_left(), u8);
     } else {
       argument = textures.view_of(*memory.resource, !parameter.is_const);

@@ -80,7 +80,15 @@ void Gpu::commit(const CommandBufferRef& buffer) {
   const Turn turn(*this);
   enqueue(buffer);
   buffer->state = State::committed;
-  if (buffer->on_scheduled) buffer->queue->post({}, std::exchange(buffer->on_scheduled, {}));
+  std::ranges::copy(buffer->queue->residency_sets, std::back_inserter(buffer->residency_sets));
+  buffer->is_scheduled = !buffer->on_scheduled;
+  if (!buffer->is_scheduled) {
+    buffer->queue->post({}, [this, buffer] {
+      std::exchange(buffer->on_scheduled, {})();
+      const Turn later(*this);
+      buffer->is_scheduled = true;
+    });
+  }
   advance();
 }
 
@@ -134,30 +142,26 @@ bool Gpu::step(CommandBuffer& buffer, const EventStep& step) {
   Queue& queue = *buffer.queue;
   Event& event = *step.event;
   if (step.is_signal) {
-    std::erase_if(event.signals,
-                  [&](const auto& signal) { return !hazards_.is_in_flight(signal.second); });
-    if (checks_) event.signals.emplace(step.value, join(queue));
+    // An earlier signal of as much would end any wait that this one does.
+    if (checks_ && signal_for(event, step.value) == 0)
+      event.signals.emplace(step.value, join(queue));
     event.value = std::max(event.value, step.value);
     call_listeners(step.event);
     return true;
   }
   if (event.value < step.value) return false;
   if (!checks_) return true;
-  const auto signal = event.signals.lower_bound(step.value);
-  queue.last_wait =
-      hazards_.add_point({queue.last_wait, signal != event.signals.end() ? signal->second : 0});
+  queue.last_wait = hazards_.add_point({queue.last_wait, signal_for(event, step.value)});
   queue.so_far.push_back(queue.last_wait);
   return true;
 }
 
 void Gpu::run(CommandBuffer& buffer, const std::shared_ptr<const Pass>& pass) {
   Queue& queue = *buffer.queue;
-  ResidencySets sets;
+  const ResidencySets& sets = buffer.residency_sets;
   if (checks_) {
     guards_.lift();
     queue.so_far.push_back(hazards_.begin_pass(pass, &queue, {queue.last_wait}));
-    sets = queue.residency_sets;
-    std::ranges::copy(buffer.residency_sets, std::back_inserter(sets));
   }
   for (const auto& command : pass->commands) {
     Footprint footprint;
@@ -209,41 +213,51 @@ State Gpu::state_of(const CommandBufferRef& buffer) {
   return buffer->state;
 }
 
+State Gpu::known_state_of(const CommandBuffer& buffer) {
+  const std::scoped_lock lock(mutex_);
+  return buffer.state;
+}
+
 void Gpu::wait_until_scheduled(const CommandBufferRef& buffer) {
-  Turn(*this).wait([&] { return buffer->state >= State::committed; });
+  Turn(*this).wait([&] { return buffer->is_scheduled; });
 }
 
 void Gpu::wait_until_finished(const CommandBufferRef& buffer) {
   Turn turn(*this);
   turn.wait([&] { return buffer->state >= State::executed; });
   if (buffer->state == State::executed) complete(buffer);
-  turn.wait([&] { return buffer->state == State::finished; });
+  turn.wait([&] { return buffer->state == State::finished && buffer->is_scheduled; });
 }
 
 void Gpu::set_value(const std::shared_ptr<Event>& event, std::uint64_t value) {
   const Turn turn(*this);
-  event->value = value;
+  event->value = event->settled = value;
+  event->signals.clear();
   call_listeners(event);
   advance();
 }
 
-void Gpu::observe(Event& event, std::uint64_t value) {
-  auto end = event.signals.lower_bound(value);
-  if (end != event.signals.end()) ++end;
-  for (auto signal = event.signals.begin(); signal != end; ++signal)
-    hazards_.retire(signal->second);
+// Returns the work in flight that a wait for this value follows, or 0.
+WorkId Gpu::signal_for(Event& event, std::uint64_t value) const {
+  std::erase_if(event.signals, [&](const auto& signal) {
+    if (hazards_.is_in_flight(signal.second)) return false;
+    event.settled = std::max(event.settled, signal.first);
+    return true;
+  });
+  const auto signal = event.signals.lower_bound(value);
+  return value > event.settled && signal != event.signals.end() ? signal->second : 0;
 }
 
 std::uint64_t Gpu::value_of(Event& event) {
   const Turn turn(*this);
-  observe(event, event.value);
+  hazards_.retire(signal_for(event, event.value));
   return event.value;
 }
 
 bool Gpu::wait_for(Event& event, std::uint64_t value, std::chrono::milliseconds timeout) {
   Turn turn(*this);
   if (!turn.wait([&] { return event.value >= value; }, timeout)) return false;
-  observe(event, value);
+  hazards_.retire(signal_for(event, value));
   return true;
 }
 

@@ -30,6 +30,7 @@ struct Event {
 
   std::uint64_t value = 0;
   std::multimap<std::uint64_t, WorkId> signals;  ///< By the GPU, that the host has not seen
+  std::uint64_t settled = 0;  ///< A wait for no more than this needs none of those
   std::vector<Listener> listeners;
 };
 
@@ -53,6 +54,7 @@ struct CommandBuffer {
   std::shared_ptr<const void> retained = {};  ///< Until it is finished, which follows that call
 
   State state = State::new_made;
+  bool is_scheduled = false;  ///< Whether that call is over
   std::optional<Error> error = {};
   double start_seconds = 0;
   double end_seconds = 0;
@@ -84,6 +86,9 @@ class Gpu {
   /// The host has seen a state that this returns
   CommandBuffer::State state_of(const CommandBufferRef& buffer);
 
+  /// Return the state as the host already knows it
+  CommandBuffer::State known_state_of(const CommandBuffer& buffer);
+
   void wait_until_scheduled(const CommandBufferRef& buffer);
   void wait_until_finished(const CommandBufferRef& buffer);
 
@@ -109,7 +114,7 @@ class Gpu {
   void complete(const CommandBufferRef& buffer);
   void finish(CommandBuffer& buffer);
   void call_listeners(const std::shared_ptr<Event>& event);
-  void observe(Event& event, std::uint64_t value);
+  WorkId signal_for(Event& event, std::uint64_t value) const;
 
   bool checks_;
   bool guards_pages_;

@@ -35,9 +35,15 @@ std::uint64_t address_of_memory(const Resource& resource) {
 
 }  // namespace
 
-Memory forgotten_when_freed(const Memory& memory, std::size_t bytes) {
-  return {memory.get(),
-          [memory, bytes](std::byte* start) { Session::get().launcher.forget(start, bytes); }};
+Memory forgotten_when_freed(const Memory& memory, std::size_t bytes, bool is_hosts) {
+  return {memory.get(), [memory, bytes, is_hosts](std::byte* start) {
+            // Several buffers may wrap the same memory of the host's.
+            const auto is_within = [&](const ResourceRef& other) {
+              return other->start() - reinterpret_cast<std::uintptr_t>(start) < bytes;
+            };
+            if (is_hosts && std::ranges::any_of(addressed_resources(), is_within)) return;
+            Session::get().launcher.forget(start, bytes);
+          }};
 }
 
 Memory allocate_memory(std::size_t bytes, bool is_private) {

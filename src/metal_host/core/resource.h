@@ -25,7 +25,7 @@ inline constexpr std::size_t slack_bytes = 1 << 20;
 Memory allocate_memory(std::size_t bytes, bool is_private);
 
 /// Return the same memory, whose addresses on `sim` end with it
-Memory forgotten_when_freed(const Memory& memory, std::size_t bytes);
+Memory forgotten_when_freed(const Memory& memory, std::size_t bytes, bool is_hosts = false);
 
 /// Return the bytes that `allocate_memory`'s results hold now
 std::size_t allocated_bytes();

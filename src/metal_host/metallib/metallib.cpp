@@ -26,6 +26,21 @@ abi::MetalReply checked(const abi::MetalRequest& request) {
 
 void make_absolute(std::string& path) { path = fs::absolute(path).lexically_normal(); }
 
+// A linked file is compiled with its importer's flags, so this text puts its own in their place.
+std::string with_own_macros(const abi::MetalRequest& linked, const abi::MetalRequest& importer) {
+  std::string text;
+  for (const std::string& define : importer.defines)
+    text += formatted("#undef {}\n", define.substr(0, define.find_first_of("=(")));
+  for (const std::string& define : linked.defines) {
+    const std::size_t equals = define.find('=');
+    const std::string value = equals == std::string::npos ? "1" : define.substr(equals + 1);
+    text += replace_all(formatted("#define {} {}", define.substr(0, equals), value), "\n", " ") +
+            "\n\n";
+  }
+  for (const std::string& file : linked.preincludes) text += formatted("#include \"{}\"\n", file);
+  return text + formatted("#include \"{}\"\n", linked.path);
+}
+
 }  // namespace
 
 abi::MetalObject compile_object(abi::MetalRequest request) {
@@ -58,7 +73,8 @@ void link_objects(Objects& objects) {
     if (!std::exchange(request.links_later, false) || !reply.has_imports) continue;
     for (const auto& [other, unused] : objects) {
       if (&other == &request) continue;
-      request.links.push_back(other.path);
+      request.links.push_back(other.path + ".linked");
+      request.files[request.links.back()] = with_own_macros(other, request);
       request.files.insert(other.files.begin(), other.files.end());
       for (const std::string& folder : other.include_paths) {
         if (std::ranges::count(request.include_paths, folder) == 0)

@@ -76,7 +76,7 @@ def test_a_projects_tests_take_a_baseline_from_any_folder(tmp_path):
     write(project, {"metal/k.metal": KERNEL, "metal/ten.metal": "int ten() { return 10; }"})
     command = ["test", "--device", "sim", "--json"]
     first = iron(project / "src", *command, "--update-baseline", "known.txt")
-    assert [found["line"] for found in records(first, "finding")] == [6], first.stdout
+    assert [found["line"] for found in records(first, "finding")] == [7], first.stdout
     succeeds(iron(project, *command, "--baseline", "src/known.txt"))
 
 

@@ -104,7 +104,7 @@ def test_a_struct_is_copied_from_any_alignment(launch, stride):
 
 
 def test_threadgroup_arguments_and_variables_do_not_overlap(launch):
-    flags = "--groups 1 --group-size 3 --threadgroup-memory 0=12 --threadgroup-memory 1=3"
+    flags = "--groups 1 --group-size 3 --threadgroup-memory 0=16 --threadgroup-memory 1=16"
     assert launch("two_pools", flags, out=np.zeros(3, np.uint32)).tolist() == [135, 123, 111]
 
 

@@ -146,6 +146,23 @@ static void with_the_host(const char* chosen) {
   [commands waitUntilCompleted];
 }
 
+static void with_stale_news(const char* chosen) {
+  id<MTLBuffer> out = buffer(0);
+  id<MTLSharedEvent> event = [device newSharedEvent];
+  for (uint64_t frame = 1; frame <= 2; ++frame) {
+    id<MTLCommandBuffer> commands =
+        encode([queue commandBuffer], ^(id<MTLComputeCommandEncoder> encoder) {
+          fill(encoder, out, 1);
+        });
+    [commands encodeSignalEvent:event value:frame];
+    [commands commit];
+    if (fixed) [event waitUntilSignaledValue:frame timeoutMS:1000];
+    CASE("stale-value")[event waitUntilSignaledValue:1 timeoutMS:1000];
+    CASE("stale-error") CHECK(commands.error == nil && commands.GPUEndTime >= 0);
+    CHECK(ints(out)[0] == 1);
+  }
+}
+
 static void in_argument_buffers(const char* chosen) {
   id<MTLBuffer> out =
       [device newBufferWithLength:fixed || strcmp(chosen, "use-overrun") != 0 ? 16 : 12 options:0];
@@ -190,6 +207,7 @@ static void in_calls(const char* chosen) {
   id<MTLCommandBuffer> commands = [queue commandBuffer];
   id<MTLBlitCommandEncoder> blit = [commands blitCommandEncoder];
   CASE("call-range")[blit fillBuffer:buffer(0) range:NSMakeRange(fixed ? 0 : 4, bytes) value:0];
+  CASE("call-nil")[blit waitForFence:fixed ? [device newFence] : nil];
   CASE("call-encoders") if (!fixed)[commands computeCommandEncoder];
   [blit endEncoding];
   finish(commands);
@@ -217,6 +235,7 @@ int main(int argc, char** argv) {
   @autoreleasepool {
     open_device();
     if (strstr(chosen, "early") || strstr(chosen, "freed")) with_the_host(chosen);
+    if (strstr(chosen, "stale-")) with_stale_news(chosen);
     if (strstr(chosen, "use-")) in_argument_buffers(chosen);
     if (strstr(chosen, "bind-"))
       run(^(id<MTLComputeCommandEncoder> encoder) {

@@ -33,7 +33,7 @@ FILES = {
     "k.metal": "#include <metal_stdlib>\n#include <base.h>\nint helper();\n"
     "kernel void k(device int* out) {\n"
     "  *out = BASE + STEP + helper() + int(metal::tanh(*out + 50.0f));\n}\n",
-    "helper.metal": "int helper() { return 100; }\n",
+    "helper.metal": "#ifndef STEP\nint helper() { return OWN; }\n#endif\n",
     "host.m": HOST,
 }
 
@@ -52,7 +52,8 @@ def project(tmp_path):
 def test_a_library_is_linked_embedded_and_needs_no_sources(project, maths):
     (project / "k.metal").write_text(FILES["k.metal"], "utf-8-sig", newline="\r")
     options = [maths, "-I", "include", "-DSTEP=2", "-std=metal3.1", "-Wall", "-MMD"]
-    succeeds(xcrun(project, "metal", *options, "-c", "k.metal", "helper.metal"))
+    succeeds(xcrun(project, "metal", *options, "-c", "k.metal"))
+    succeeds(xcrun(project, "metal", "-DOWN=100", "-c", "helper.metal"))
     assert "my\\ project/include/base.h" in (project / "k.d").read_text()
     assert "'helper' has no definition" in xcrun(project, "metallib", "k.air").stderr
     succeeds(xcrun(project, "metallib", "k.air", "helper.air", "-o", "all.metallib"))

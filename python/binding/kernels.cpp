@@ -89,6 +89,7 @@ void bind_kernels(nb::module_& module) {
       .def_prop_ro("name", &Kernel::name)
       .def_prop_ro("dtype", &dtype_label)
       .def("parameters", &declared)
+      .def("max_threads_per_group", &detail::max_threads_per_group, WithoutGil())
       .def("compile", &compile);
   nb::class_<Winners>(module, "Winners")
       .def_static("load", &Winners::load)

@@ -19,7 +19,6 @@ _CASTS = {
     "int8": ("int8", "i8"),
     "uint8": ("uint8", "u8"),
 }
-_MOST_THREADS = 1024
 
 
 def _sizes(value: int | Sequence[int]) -> list[int]:
@@ -29,12 +28,13 @@ def _sizes(value: int | Sequence[int]) -> list[int]:
 class Shader:
     """A kernel of `iron.compile_shader`."""
 
-    max_threads_per_threadgroup = _MOST_THREADS
     thread_execution_width = 32
 
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
-        self._parameters = kernel._source.example().parameters({})
+        example = kernel._source.example()
+        self._parameters = example.parameters({})
+        self.max_threads_per_threadgroup = example.max_threads_per_group()
 
     def __call__(
         self,
@@ -49,7 +49,8 @@ class Shader:
         if first is None:
             raise UsageError(f"{name} needs a tensor, to tell which device it runs on")
         count = [math.prod(first.shape)] if threads is None else _sizes(threads)
-        group = [max(1, min(count[0], _MOST_THREADS))] if group_size is None else _sizes(group_size)
+        widest = max(1, min(count[0], self.max_threads_per_threadgroup))
+        group = [widest] if group_size is None else _sizes(group_size)
         if group_size is not None and len(group) != len(count):
             raise UsageError(f"{name}: threads and group_size must have the same number of axes")
         bound: list[Any] = []

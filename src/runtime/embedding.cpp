@@ -43,6 +43,11 @@ std::vector<ParameterInfo> parameters_in(const abi::MetalKernel& kernel) {
   return found;
 }
 
+abi::MetalKernel describe(const MetalSource& source, const Constants& constants = {}) {
+  const auto request = device::metal_request(abi::MetalTask::describe, source, constants);
+  return device::compile_metal(request, device::KernelCache::standard()).kernel;
+}
+
 // A definition, and the code that traces it, live in the library.
 const SharedLibrary& keep_loaded(const std::string& path) {
   static std::mutex mutex;
@@ -54,10 +59,8 @@ const SharedLibrary& keep_loaded(const std::string& path) {
 }  // namespace
 
 std::vector<ParameterInfo> declared_parameters(const Kernel& kernel, const Constants& constants) {
-  if (const MetalSource* source = Access::metal_source(kernel)) {
-    const auto request = device::metal_request(abi::MetalTask::describe, *source, constants);
-    return parameters_in(device::compile_metal(request, device::KernelCache::standard()).kernel);
-  }
+  if (const MetalSource* source = Access::metal_source(kernel))
+    return parameters_in(describe(*source, constants));
   std::vector<ParameterInfo> found;
   if (const CudaSource* source = Access::cuda_source(kernel)) {
     const auto tree = device::cuda::read_source_tree(source->file, source->include);
@@ -68,6 +71,13 @@ std::vector<ParameterInfo> declared_parameters(const Kernel& kernel, const Const
   for (const dsl::Parameter& one : dsl::parameters_of(kernel))
     found.push_back({one.name, kind_of(one.kind), one.dtype});
   return found;
+}
+
+std::size_t max_threads_per_group(const Kernel& kernel) {
+  const MetalSource* source = Access::metal_source(kernel);
+  if (source == nullptr) throw usage_error("{} is not in a Metal file", kernel.name());
+  return std::min<std::size_t>(describe(*source).max_threads.value_or(max_group_size),
+                               max_group_size);
 }
 
 std::vector<ParameterInfo> launch_parameters(const CompiledKernel& kernel) {

@@ -124,6 +124,15 @@ def test_a_shader_binds_by_index_with_a_thread_for_each_element(place):
     assert out.tolist() == [[0, 1, 2], [10, 11, 12]]
 
 
+def test_a_shaders_default_group_keeps_to_its_attribute(place):
+    library = iron.compile_shader("[[max_total_threads_per_threadgroup(64)]]" + SHADERS)
+    assert library.full.max_threads_per_threadgroup == 64
+    assert library.ramp.max_threads_per_threadgroup == 1024
+    x = torch.zeros(100)
+    library.full(x, 2.5)
+    assert (x == 2.5).all()
+
+
 def test_what_pytorch_would_pass_as_other_bytes_is_refused():
     library = iron.compile_shader(SHADERS)
     with pytest.raises(iron.UsageError, match="'value' is f32, and PyTorch would pass 2 as i64"):

@@ -32,6 +32,9 @@ IRON_API TextureView texture_of_shape(const BufferView& texels, std::span<const 
 IRON_API std::vector<ParameterInfo> declared_parameters(const Kernel& kernel,
                                                         const Constants& constants);
 
+/// Return the most threads that a group of a kernel in a `.metal` file may have
+IRON_API std::size_t max_threads_per_group(const Kernel& kernel);
+
 /// Return one parameter for each argument of a launch
 IRON_API std::vector<ParameterInfo> launch_parameters(const CompiledKernel& kernel);
 

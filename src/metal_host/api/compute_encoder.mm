@@ -146,7 +146,8 @@ IRON_RANGE_SETTERS
 
 - (void)useHeap:(id<MTLHeap>)heap {
   if ([self isOpen] && host::is_given(heap, "heap"))
-    _pass->heaps.push_back(static_cast<IronMTLHeap*>(heap)->_allocation);
+    _pass->heaps.try_emplace(static_cast<IronMTLHeap*>(heap)->_allocation,
+                             host::Use{_pass->commands.size()});
 }
 
 - (void)useHeaps:(const id<MTLHeap>[])heaps count:(NSUInteger)count {

@@ -55,17 +55,27 @@ struct Fence {
   std::vector<WorkId> updates;
 };
 
+/// From which of its encoder's commands on a resource is bound or declared
+struct Use {
+  std::size_t readable_from = 0;
+  std::optional<std::size_t> writable_from = {};
+
+  bool may_write() const { return writable_from.has_value(); }
+};
+
 /// The work of one encoder
 struct Pass {
   bool is_concurrent = false;
   std::vector<std::variant<Dispatch, Blit, Barrier>> commands;
-  std::map<ResourceRef, bool> uses;  ///< What it binds or declares, and whether it may write that
-  std::vector<std::shared_ptr<const Allocation>> heaps;
+  std::map<ResourceRef, Use> uses;
+  std::map<std::shared_ptr<const Allocation>, Use> heaps;
   std::vector<std::shared_ptr<Fence>> awaited;
   std::vector<std::shared_ptr<Fence>> updated;
 
   void use(const ResourceRef& resource, bool may_write) {
-    if (!resource->is_inline) uses[resource] |= may_write;
+    if (resource->is_inline) return;
+    Use& use = uses.try_emplace(resource, Use{commands.size()}).first->second;
+    if (may_write && !use.may_write()) use.writable_from = commands.size();
   }
 };
 

@@ -20,21 +20,22 @@ const char* verb_for(sim::Use use) { return use == sim::plain_read ? "reads" : "
 // either may write. It tracks a heap as a whole.
 bool share_a_tracked_resource(const Pass& first, const Pass& second) {
   std::map<const Allocation*, bool> tracked;
-  for (const auto& [resource, may_write] : first.uses) {
-    if (resource->outermost().is_tracked) tracked[&resource->outermost()] |= may_write;
+  for (const auto& [resource, use] : first.uses) {
+    if (resource->outermost().is_tracked) tracked[&resource->outermost()] |= use.may_write();
   }
-  for (const auto& heap : first.heaps) {
+  for (const auto& [heap, use] : first.heaps) {
     if (heap->is_tracked) tracked.try_emplace(heap.get());
   }
   const auto conflicts = [&](const Allocation& allocation, bool may_write) {
     const auto found = tracked.find(&allocation);
     return found != tracked.end() && (found->second || may_write);
   };
-  return std::ranges::any_of(
-             second.uses,
-             [&](const auto& use) { return conflicts(use.first->outermost(), use.second); }) ||
+  return std::ranges::any_of(second.uses,
+                             [&](const auto& use) {
+                               return conflicts(use.first->outermost(), use.second.may_write());
+                             }) ||
          std::ranges::any_of(second.heaps,
-                             [&](const auto& heap) { return conflicts(*heap, false); });
+                             [&](const auto& heap) { return conflicts(*heap.first, false); });
 }
 
 bool covers(const Barrier& barrier, const Resource& resource) {
@@ -60,35 +61,41 @@ Party access_of(const Origin& origin, const Footprint::Byte& byte, std::string_v
   return {formatted("{} {} {}", origin.describe(), verb_for(byte.use), rest), &origin, byte.site};
 }
 
-bool is_resident(const Allocation* allocation, const Pass& pass, const ResidencySets& sets) {
+bool is_resident(const Allocation* allocation, const Pass& pass, std::size_t command,
+                 const ResidencySets& sets) {
   if (allocation == nullptr) return false;
   return std::ranges::any_of(pass.heaps,
-                             [&](const auto& heap) { return heap.get() == allocation; }) ||
+                             [&](const auto& heap) {
+                               return heap.first.get() == allocation &&
+                                      heap.second.readable_from <= command;
+                             }) ||
          std::ranges::any_of(sets, [&](const auto& set) { return set->contains(allocation); }) ||
-         is_resident(allocation->parent.get(), pass, sets);
+         is_resident(allocation->parent.get(), pass, command, sets);
 }
 
-// A pointer in a buffer may lead only to what the encoder has bound or declared, or has resident.
+// A pointer in a buffer may lead only to what is resident, or what the encoder has bound or
+// declared by then.
 void check_residency(const Origin& origin, const Footprint& footprint, const Resource& resource,
-                     const Pass& pass, const ResidencySets& sets) {
+                     const Pass& pass, std::size_t command, const ResidencySets& sets) {
   const auto touched = footprint.find(resource.start(), resource.bytes, any_use);
-  if (!touched || is_resident(&resource, pass, sets) ||
-      is_resident(&resource, pass, ResidencySet::requested()))
+  if (!touched || is_resident(&resource, pass, command, sets) ||
+      is_resident(&resource, pass, command, ResidencySet::requested()))
     return;
   const auto written = footprint.find(resource.start(), resource.bytes, any_write);
   const Footprint::Byte byte = written.value_or(*touched);
   bool is_declared = false;
-  for (const auto& [used, may_write] : pass.uses) {
-    if (!used->contains(byte.address)) continue;
-    if (may_write || !written) return;
+  for (const auto& [used, use] : pass.uses) {
+    if (!used->contains(byte.address) || use.readable_from > command) continue;
+    if (!written || (use.writable_from && *use.writable_from <= command)) return;
     is_declared = true;
   }
   report(
       FindingKind::not_resident, is_declared ? "usage" : "missing",
       access_of(origin, byte,
                 formatted("{} through an argument buffer, {}", resource.describe(),
-                          is_declared ? "and useResource does not give it MTLResourceUsageWrite"
-                                      : "with no useResource, useHeap or residency set for it")));
+                          is_declared
+                              ? "and useResource does not give it MTLResourceUsageWrite"
+                              : "with no useResource or useHeap before it, and no residency set")));
 }
 
 }  // namespace
@@ -152,9 +159,10 @@ void Hazards::note_resources(const Command& command, const ResidencySets& sets) 
   std::vector<ResourceRef> candidates;
   if (origin.pipeline && origin.pipeline->kernel().follows_pointers())
     candidates = addressed_resources();
+  const std::size_t place = work.commands.size() + command.barriers_before;
   for (const ResourceRef& resource : candidates)
-    check_residency(origin, command.footprint, *resource, *work.pass, sets);
-  for (const auto& [resource, may_write] : work.pass->uses) candidates.push_back(resource);
+    check_residency(origin, command.footprint, *resource, *work.pass, place, sets);
+  for (const auto& [resource, use] : work.pass->uses) candidates.push_back(resource);
 
   const std::map<std::uintptr_t, unsigned> pages = command.footprint.pages();
   for (const ResourceRef& resource : candidates) {

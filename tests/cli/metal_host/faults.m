@@ -180,7 +180,9 @@ static void in_argument_buffers(const char* chosen) {
     CASE("use-read")[encoder useResource:out
                                    usage:fixed ? MTLResourceUsageWrite : MTLResourceUsageRead];
     CASE("use-overrun")[encoder useResource:out usage:MTLResourceUsageWrite];
+    CASE("use-late") if (fixed)[encoder useResource:out usage:MTLResourceUsageWrite];
     dispatch(encoder, 4);
+    CASE("use-late")[encoder useResource:out usage:MTLResourceUsageWrite];
   });
   CHECK(ints(out)[0] == 107 && ints(out)[2] == 109);
 }

@@ -35,6 +35,7 @@ ON_SIM = {
     "freed": ["freed-in-use]", "releases a buffer of 256 bytes", TWICE],
     "freed-before": ["freed-in-use]", "released before the command buffer ran"],
     "use-missing": ["not-resident]", "no useResource", INDIRECT],
+    "use-late": ["not-resident]", "before it"],
     "use-read": ["not-resident]", "MTLResourceUsageWrite"],
     "use-set": ["not-resident]"],
     "use-overrun": ["[out-of-bounds", INDIRECT],

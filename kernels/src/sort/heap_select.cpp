@@ -1,15 +1,12 @@
-// Vectors find the least rank in each block of a row. The first k places then lie in the k best
-// blocks, or after the last whole one, so only those are looked at element by element.
+// Vectors rank the blocks of a row, and only the best blocks are looked at element by element.
 #include "sort/heap_select.h"
 
-#include <bit>
-
+#include "sort/block_ranks.h"
 #include "sort_keys.h"
 
 namespace iron::kernels {
 namespace {
 
-constexpr unsigned blocks_in_tile = 32;
 constexpr unsigned least_block = 16;
 constexpr unsigned most_block = 256;
 
@@ -65,18 +62,6 @@ class KeyHeap {
 
 }  // namespace
 
-IRON_KERNEL(rank_blocks, Tensor<T> x, Tensor<u32> ranks, Scalar<u32> n, Scalar<boolean> descending,
-            Constant<u32> block_length) {
-  const unsigned block = block_length.value_or(least_block);
-  const auto blocks = n / block;
-  const auto tiles = (blocks + (blocks_in_tile - 1)) / blocks_in_tile;
-  const auto row = group_id() / tiles;
-  const auto first = group_id() % tiles * blocks_in_tile;
-  const auto values = load(View(x[row * n], blocks, block)(first, 0), {blocks_in_tile, block});
-  store(View(ranks[row * blocks], blocks, 1)(first, 0),
-        row_min(sort_rank(cast<f32>(values), descending)));
-}
-
 // A group is one thread, and has two heaps. With a `block` of 0 there are no ranks.
 IRON_KERNEL(select_by_heap, Tensor<T> x, Tensor<u32> ranks, Tensor<u64> heaps, Tensor<T> values,
             Tensor<u32> indices, Scalar<u32> n, Scalar<u32> k, Scalar<u32> block,
@@ -118,10 +103,7 @@ void add_heap_select(Plan& plan, std::size_t k, bool descending) {
   while (block < most_block && 16 * k * block * block <= n) block *= 4;
   if (n / block < 2 * k) block = 0;
   if (block != 0) {
-    plan.scratch("ranks", rows * (n / block), u32);
-    plan.launch(rank_blocks::kernel_ir_for(dt),
-                Grid::groups(rows * ceil_div(n / block, blocks_in_tile), simd_size),
-                {"x", "ranks", n, descending}, {{"block_length", block}});
+    add_block_ranks(plan, {.block = block, .blocks_in_tile = 32, .threads = simd_size}, descending);
   } else {
     plan.scratch("ranks", 1, u32);
   }

@@ -22,10 +22,12 @@ class MetalPtx : public ::testing::Test {
 
   // Tests run in the repository.
   static std::string ptx_of(const char* kernel, const Constants& constants = {},
-                            const char* file = "tests/cli/metal/gpu.metal") {
-    const std::string ptx = device::cuda::compile_for_gpu({.file = file, .function = kernel},
-                                                          constants, 80, *device::open_code_store())
-                                .code;
+                            const char* file = "tests/cli/metal/gpu.metal",
+                            const std::vector<std::string>& defines = {}) {
+    const std::string ptx =
+        device::cuda::compile_for_gpu({.file = file, .function = kernel, .defines = defines},
+                                      constants, 80, *device::open_code_store())
+            .code;
     if (const Path assembler = find_program("ptxas"); !assembler.empty()) {
       const TemporaryDirectory folder;
       write_file(folder.path() / "kernel.ptx", ptx);
@@ -36,6 +38,12 @@ class MetalPtx : public ::testing::Test {
       EXPECT_TRUE(done.status.succeeded()) << done.output;
     }
     return ptx;
+  }
+
+  static std::string matmul2d(const std::string& scope, const std::string& given,
+                              const std::string& result) {
+    return ptx_of("product", {}, "tests/cli/metal/stdlib/tensors.metal",
+                  {"SCOPE=" + scope, "IN=" + given, "OUT=" + result, "LEFT=0", "RIGHT=0"});
   }
 
   static int count(std::string_view ptx, std::string_view text) {
@@ -76,6 +84,20 @@ TEST_F(MetalPtx, TensorCoresTakeWhatTheyHoldExactly) {
   EXPECT_EQ(count(ptx_of("bfloat_float_true"), ".f32.bf16.bf16.f32"), 8);
   EXPECT_EQ(count(ptx_of("widened_product"), "mma.sync"), 1);
   EXPECT_EQ(count(ptx_of("float_float_false"), "mma.sync"), 0);
+  EXPECT_EQ(count(ptx_of("char_product"), "mma.sync"), 1);
+  EXPECT_EQ(count(ptx_of("short_product"), "mma.sync"), 0);
+}
+
+TEST_F(MetalPtx, Matmul2dUsesTensorCores) {
+  const std::string scope = "execution_simdgroups<4>";
+  EXPECT_GT(count(matmul2d(scope, "half", "float"), ".f32.f16.f16.f32"), 0);
+  EXPECT_GT(count(matmul2d(scope, "bfloat", "float"), ".f32.bf16.bf16.f32"), 0);
+  EXPECT_GT(count(matmul2d(scope, "char", "int"), ".f32.f16.f16.f32"), 0);
+  EXPECT_GT(count(matmul2d(scope, "uchar", "int"), ".f32.f16.f16.f32"), 0);
+}
+
+TEST_F(MetalPtx, ALargeMatmul2dOfOneThreadStaysALoop) {
+  EXPECT_LT(count(matmul2d("execution_thread", "half", "half"), "\n"), 2000);
 }
 
 TEST_F(MetalPtx, AGemmFillsEveryInstruction) {

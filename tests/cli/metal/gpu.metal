@@ -47,6 +47,18 @@ kernel void widened_product(const device half2* in, device float2* out,
   out[lane] = (a * a).thread_elements();
 }
 
+// A half holds every byte, and not every short.
+template <class T>
+kernel void whole_product(const device T* in, device float2* out,
+                          uint lane [[thread_index_in_simdgroup]]) {
+  simdgroup_float8x8 a;
+  a.thread_elements()[0] = in[2 * lane];
+  a.thread_elements()[1] = in[2 * lane + 1];
+  out[lane] = (a * a).thread_elements();
+}
+template [[host_name("char_product")]] kernel decltype(whole_product<char>) whole_product<char>;
+template [[host_name("short_product")]] kernel decltype(whole_product<short>) whole_product<short>;
+
 // It wants more registers than a group of 1,024 threads can have.
 kernel void greedy(device float* data, constant uint& turns, uint i [[thread_position_in_grid]]) {
   float held[96];

@@ -1,6 +1,7 @@
 #include "metal/lower/ptx/products.h"
 
 #include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/Analysis/ValueTracking.h>
 
 #include <map>
 
@@ -13,12 +14,22 @@ using llvm::CallInst;
 using llvm::Type;
 using llvm::Value;
 
+unsigned precision_of(const Type* type) {
+  return llvm::APFloat::semanticsPrecision(type->getFltSemantics());
+}
+
 // Whether a float, or each in a vector, is known to be exact in a narrower type.
 bool fits(Value* value, Type* narrow, llvm::SmallPtrSetImpl<Value*>& seen) {
   if (!seen.insert(value).second || llvm::isa<llvm::UndefValue, llvm::ConstantAggregateZero>(value))
     return true;
   if (const auto* widened = llvm::dyn_cast<llvm::FPExtInst>(value))
     return widened->getSrcTy()->getScalarType() == narrow;
+  if (const auto* whole = llvm::dyn_cast<llvm::SIToFPInst>(value))
+    return llvm::ComputeMaxSignificantBits(whole->getOperand(0), whole->getDataLayout()) <=
+           precision_of(narrow) + 1;
+  if (const auto* whole = llvm::dyn_cast<llvm::UIToFPInst>(value))
+    return llvm::computeKnownBits(whole->getOperand(0), whole->getDataLayout())
+               .countMaxActiveBits() <= precision_of(narrow);
   if (const auto* constant = llvm::dyn_cast<llvm::ConstantFP>(value))
     return llvm::ConstantFP::isValueValidForType(narrow, constant->getValue());
   const bool only_moves = llvm::isa<llvm::PHINode, llvm::SelectInst, llvm::ExtractElementInst,

@@ -47,7 +47,7 @@ class cooperative_tensor {
 
   // Programs accumulate into a new one.
   cooperative_tensor() {
-    unrolled<Layout::capacity>([&](int i) { __elements[i] = Element(0); });
+    for_elements<Layout::capacity>([&](int i) { __elements[i] = Element(0); });
   }
 
   static constexpr size_t get_rank() { return rank; }
@@ -97,7 +97,7 @@ class cooperative_tensor {
   // A source with one axis is a row.
   template <class... Arguments>
   void load(const tensor<Arguments...>& source) {
-    unrolled<Layout::capacity>([&](int i) {
+    for_elements<Layout::capacity>([&](int i) {
       if (!is_valid_element(i)) return;
       if constexpr (tensor<Arguments...>::get_rank() < rank)
         __elements[i] = convert<Element>(source.get(Layout::index(i)[0]));
@@ -108,7 +108,7 @@ class cooperative_tensor {
 
   template <class Stored, class... Arguments>
   void store(const tensor<Stored, Arguments...>& destination) const {
-    unrolled<Layout::capacity>([&](int i) {
+    for_elements<Layout::capacity>([&](int i) {
       if (is_valid_element(i) & Layout::is_stored_here())
         destination.set(convert<plain_t<Stored>>(__elements[i]), Layout::index(i));
     });

@@ -147,7 +147,7 @@ class matmul2d {
     using Sum = conditional_t<has_floats<T>, float, int>;
     constexpr int capacity = layout_t<M, N>::capacity;
     Sum sums[capacity];
-    unrolled<capacity>([&](int i) { sums[i] = accumulates ? Sum(destination[i]) : 0; });
+    for_elements<capacity>([&](int i) { sums[i] = accumulates ? Sum(destination[i]) : 0; });
     if constexpr (Scope::__groups == 0) {
       multiply_alone(left, right, sums);
     } else if constexpr (K > 0 && !(is_in_memory<Left> && is_in_memory<Right>)) {
@@ -157,7 +157,7 @@ class matmul2d {
       const int depth = depth_of(left);
       for (int k = 0; k < depth; k += fragment::side) multiply_step(left, right, k, depth, sums);
     }
-    unrolled<capacity>([&](int i) { destination[i] = T(sums[i]); });
+    for_elements<capacity>([&](int i) { destination[i] = T(sums[i]); });
   }
 
  private:

@@ -21,6 +21,16 @@ constexpr void unrolled(F f) {
   tensors::for_each_index(indices_below<N>(), f);
 }
 
+// The same for a thread's N elements, but as a loop if no GPU has the registers for them.
+template <int N, class F>
+constexpr void for_elements(F f) {
+  if constexpr (N <= 256) {
+    unrolled<N>(f);
+  } else {
+    for (int i = 0; i < N; ++i) f(i);
+  }
+}
+
 template <class Element, class Extents>
 struct bound_view {
   const __iron_tensor* __tensor;

@@ -129,4 +129,9 @@ std::optional<host::Rows> rows_of(id<MTLBuffer> buffer, NSUInteger offset, iron:
     host::validate(resource.storageMode == MTLStorageModeManaged,
                    "synchronizeResource is only for a managed resource");
 }
+
+- (void)synchronizeTexture:(id<MTLTexture>)texture slice:(NSUInteger)slice level:(NSUInteger)level {
+  if (host::texels_of(texture, MTLRegionMake1D(0, 1), slice, level))
+    [self synchronizeResource:texture];
+}
 @end

@@ -3,6 +3,16 @@
 #include "metal_host/api/shaders.h"
 #include "metal_host/core/session.h"
 
+namespace {
+
+MTLComputePipelineDescriptor* descriptor_of(id<MTLFunction> function) {
+  MTLComputePipelineDescriptor* descriptor = [MTLComputePipelineDescriptor new];
+  descriptor.computeFunction = function;
+  return descriptor;
+}
+
+}  // namespace
+
 @implementation MTLArchitecture
 
 - (NSString*)name {
@@ -81,6 +91,11 @@
                            is_within(MTLGPUFamilyMac1, MTLGPUFamilyMac2) ||
                            is_within(MTLGPUFamilyCommon1, MTLGPUFamilyCommon3) ||
                            family == MTLGPUFamilyMetal3);
+}
+
+- (BOOL)supportsFeatureSet:(MTLFeatureSet)features {
+  return static_cast<BOOL>(features >= MTLFeatureSet_macOS_GPUFamily1_v1 &&
+                           features <= MTLFeatureSet_macOS_GPUFamily2_v1);
 }
 
 - (id<MTLCommandQueue>)newCommandQueue {
@@ -239,9 +254,7 @@
                                 options:(MTLPipelineOption)options
                              reflection:(MTLAutoreleasedComputePipelineReflection*)reflection
                                   error:(NSError**)error {
-  MTLComputePipelineDescriptor* descriptor = [MTLComputePipelineDescriptor new];
-  descriptor.computeFunction = function;
-  return [self newComputePipelineStateWithDescriptor:descriptor
+  return [self newComputePipelineStateWithDescriptor:descriptor_of(function)
                                              options:options
                                           reflection:reflection
                                                error:error];
@@ -261,11 +274,36 @@
 
 - (void)newComputePipelineStateWithFunction:(id<MTLFunction>)function
                           completionHandler:(MTLNewComputePipelineStateCompletionHandler)handler {
+  [self newComputePipelineStateWithFunction:function
+                                    options:MTLPipelineOptionNone
+                          completionHandler:^(id<MTLComputePipelineState> state,
+                                              MTLComputePipelineReflection* /*reflection*/,
+                                              NSError* error) {
+                            handler(state, error);
+                          }];
+}
+
+- (void)newComputePipelineStateWithFunction:(id<MTLFunction>)function
+                                    options:(MTLPipelineOption)options
+                          completionHandler:
+                              (MTLNewComputePipelineStateWithReflectionCompletionHandler)handler {
+  [self newComputePipelineStateWithDescriptor:descriptor_of(function)
+                                      options:options
+                            completionHandler:handler];
+}
+
+- (void)newComputePipelineStateWithDescriptor:(MTLComputePipelineDescriptor*)descriptor
+                                      options:(MTLPipelineOption)options
+                            completionHandler:
+                                (MTLNewComputePipelineStateWithReflectionCompletionHandler)handler {
   NSError* error = nil;
-  id<MTLComputePipelineState> state = [self newComputePipelineStateWithFunction:function
-                                                                          error:&error];
+  MTLComputePipelineReflection* reflection = nil;
+  id<MTLComputePipelineState> state = [self newComputePipelineStateWithDescriptor:descriptor
+                                                                          options:options
+                                                                       reflection:&reflection
+                                                                            error:&error];
   host::call_back(^{
-    handler(state, error);
+    handler(state, reflection, error);
   });
 }
 @end

@@ -71,10 +71,13 @@ static void textures(void) {
   shift(in, out, 3);
   CHECK(ints(rows)[4] == 0x010302 && ints(rows)[12] == 0x040605);
 
-  id<MTLTexture> copy = [device newTextureWithDescriptor:picture(MTLPixelFormatR8Unorm, 3, 2, 0)];
+  MTLTextureDescriptor* managed = picture(MTLPixelFormatR8Unorm, 3, 2, 0);
+  managed.storageMode = MTLStorageModeManaged;
+  id<MTLTexture> copy = [device newTextureWithDescriptor:managed];
   id<MTLCommandBuffer> commands = [queue commandBuffer];
   id<MTLBlitCommandEncoder> blit = [commands blitCommandEncoder];
   [blit copyFromTexture:out toTexture:copy];
+  [blit synchronizeTexture:copy slice:0 level:0];
   [blit endEncoding];
   finish(commands);
   uint8_t corner[2][2];
@@ -127,6 +130,29 @@ static void libraries(void) {
     dispatch(encoder, 1);
   });
   CHECK(*ints(out) == 1310);
+
+  __block int built = 0;
+  id<MTLFunction> function = [library newFunctionWithName:@"k"];
+  [device
+      newComputePipelineStateWithFunction:function
+                        completionHandler:^(id<MTLComputePipelineState> state, NSError* failure) {
+                          built += state != nil && failure == nil;
+                          dispatch_semaphore_signal(done);
+                        }];
+  dispatch_semaphore_wait(done, DISPATCH_TIME_FOREVER);
+  [device newComputePipelineStateWithFunction:function
+                                      options:MTLPipelineOptionBindingInfo
+                            completionHandler:^(id<MTLComputePipelineState> state,
+                                                MTLComputePipelineReflection* reflection,
+                                                NSError* failure) {
+                              built +=
+                                  state != nil && reflection.bindings.count == 1 && failure == nil;
+                              dispatch_semaphore_signal(done);
+                            }];
+  dispatch_semaphore_wait(done, DISPATCH_TIME_FOREVER);
+  CHECK(built == 2);
+  CHECK([device supportsFeatureSet:MTLFeatureSet_macOS_GPUFamily2_v1]);
+  CHECK(![device supportsFamily:MTLGPUFamilyMetal4]);
 }
 
 static void constants(void) {

@@ -103,4 +103,5 @@ typedef struct {
       destinationOrigin:(MTLOrigin)destinationOrigin;
 - (void)copyFromTexture:(id<MTLTexture>)source toTexture:(id<MTLTexture>)destination;
 - (void)synchronizeResource:(id<MTLResource>)resource;
+- (void)synchronizeTexture:(id<MTLTexture>)texture slice:(NSUInteger)slice level:(NSUInteger)level;
 @end

@@ -22,12 +22,23 @@ typedef NS_ENUM(NSInteger, MTLGPUFamily) {
   MTLGPUFamilyApple7,
   MTLGPUFamilyApple8,
   MTLGPUFamilyApple9,
+  MTLGPUFamilyApple10,
   MTLGPUFamilyMac1 = 2001,
   MTLGPUFamilyMac2,
   MTLGPUFamilyCommon1 = 3001,
   MTLGPUFamilyCommon2,
   MTLGPUFamilyCommon3,
   MTLGPUFamilyMetal3 = 5001,
+  MTLGPUFamilyMetal4,
+};
+
+typedef NS_ENUM(NSUInteger, MTLFeatureSet) {
+  MTLFeatureSet_macOS_GPUFamily1_v1 = 10000,
+  MTLFeatureSet_macOS_GPUFamily1_v2,
+  MTLFeatureSet_macOS_ReadWriteTextureTier2,
+  MTLFeatureSet_macOS_GPUFamily1_v3,
+  MTLFeatureSet_macOS_GPUFamily1_v4,
+  MTLFeatureSet_macOS_GPUFamily2_v1,
 };
 
 typedef NS_ENUM(NSUInteger, MTLDeviceLocation) {
@@ -50,6 +61,8 @@ typedef NS_ENUM(NSUInteger, MTLReadWriteTextureTier) {
 
 typedef void (^MTLNewLibraryCompletionHandler)(id<MTLLibrary>, NSError*);
 typedef void (^MTLNewComputePipelineStateCompletionHandler)(id<MTLComputePipelineState>, NSError*);
+typedef void (^MTLNewComputePipelineStateWithReflectionCompletionHandler)(
+    id<MTLComputePipelineState>, MTLComputePipelineReflection*, NSError*);
 
 @interface MTLArchitecture : NSObject
 @property(readonly) NSString* name;
@@ -72,6 +85,7 @@ typedef void (^MTLNewComputePipelineStateCompletionHandler)(id<MTLComputePipelin
 @property(readonly) NSUInteger maxThreadgroupMemoryLength, maxBufferLength, currentAllocatedSize;
 @property(readonly) uint64_t recommendedMaxWorkingSetSize;
 - (BOOL)supportsFamily:(MTLGPUFamily)family;
+- (BOOL)supportsFeatureSet:(MTLFeatureSet)features;
 
 - (id<MTLCommandQueue>)newCommandQueue;
 - (id<MTLCommandQueue>)newCommandQueueWithMaxCommandBufferCount:(NSUInteger)count;
@@ -126,4 +140,12 @@ typedef void (^MTLNewComputePipelineStateCompletionHandler)(id<MTLComputePipelin
                                     error:(NSError**)error;
 - (void)newComputePipelineStateWithFunction:(id<MTLFunction>)function
                           completionHandler:(MTLNewComputePipelineStateCompletionHandler)handler;
+- (void)newComputePipelineStateWithFunction:(id<MTLFunction>)function
+                                    options:(MTLPipelineOption)options
+                          completionHandler:
+                              (MTLNewComputePipelineStateWithReflectionCompletionHandler)handler;
+- (void)newComputePipelineStateWithDescriptor:(MTLComputePipelineDescriptor*)descriptor
+                                      options:(MTLPipelineOption)options
+                            completionHandler:
+                                (MTLNewComputePipelineStateWithReflectionCompletionHandler)handler;
 @end

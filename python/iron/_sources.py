@@ -125,6 +125,8 @@ class DslSource(Source):
 class MetalSource(Source):
     """One kernel, under the dtype "", or the instantiations of a template under theirs."""
 
+    file: Path
+
     def __init__(
         self,
         name: str,
@@ -134,7 +136,6 @@ class MetalSource(Source):
         versions: Mapping[str, str],
     ) -> None:
         self.name, self.file, self.constants = name, file, constants
-        self._path = file
         self.versions = {
             dtype: options.metal_file(file, version, "IRON_CHECK_BOUNDS=1").kernel()
             for dtype, version in versions.items()
@@ -153,7 +154,7 @@ class MetalSource(Source):
         return kernel
 
     def as_tuned(self, kernel: _core.Kernel) -> _core.Kernel:
-        return FileOptions().metal_file(self._path, kernel.name).kernel()
+        return FileOptions().metal_file(self.file, kernel.name).kernel()
 
 
 class CudaSource(Source):

@@ -5,9 +5,12 @@
 #include <map>
 #include <mutex>
 
+#include "runtime/sim/happens_before/footprint.h"
+
 namespace iron::metal_host {
 
-inline constexpr std::uintptr_t page_bytes = 4096;
+/// The pages that are guarded are a footprint's
+inline constexpr std::uintptr_t page_bytes = device::sim::Footprint::page_bytes;
 
 /// There is one of these in a process. Its owner's lock must be held for every call.
 class PageGuards {

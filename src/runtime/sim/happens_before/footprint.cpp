@@ -7,8 +7,6 @@
 namespace iron::device::sim {
 namespace {
 
-constexpr std::uint64_t bits_in_word = 64;
-
 // Returns the entries for the pages that hold any of these bytes.
 template <class Pages>
 auto pages_in(Pages& pages, std::uintptr_t address, std::uint64_t bytes) {
@@ -24,8 +22,10 @@ auto pages_in(Pages& pages, std::uintptr_t address, std::uint64_t bytes) {
 // Returns a bit for each of the 64 bytes from `start` on that is one of these.
 std::uint64_t mask_of(std::uintptr_t start, std::uintptr_t address, std::uint64_t bytes) {
   const std::uintptr_t first = std::max(start, address);
-  const std::uintptr_t end = std::min(start + bits_in_word, address + bytes);
-  return first < end ? ~std::uint64_t{0} >> (bits_in_word - (end - first)) << (first - start) : 0;
+  const std::uintptr_t end = std::min(start + Footprint::word_bits, address + bytes);
+  return first < end
+             ? ~std::uint64_t{0} >> (Footprint::word_bits - (end - first)) << (first - start)
+             : 0;
 }
 
 std::optional<std::uintptr_t> first_in_both(std::span<const std::uint64_t> one,
@@ -33,7 +33,7 @@ std::optional<std::uintptr_t> first_in_both(std::span<const std::uint64_t> one,
                                             std::uintptr_t page, std::uintptr_t address,
                                             std::uint64_t bytes) {
   for (std::size_t word = 0; word < one.size(); ++word) {
-    const std::uintptr_t start = page + (word * bits_in_word);
+    const std::uintptr_t start = page + (word * Footprint::word_bits);
     if (const std::uint64_t both = one[word] & other[word] & mask_of(start, address, bytes))
       return start + static_cast<unsigned>(std::countr_zero(both));
   }
@@ -69,7 +69,7 @@ void Footprint::merge(const Footprint& other) {
 void Footprint::erase(std::uintptr_t address, std::uint64_t bytes) {
   for (auto& [key, page] : pages_in(pages_, address, bytes)) {
     for (std::size_t word = 0; word < page.bits.size(); ++word)
-      page.bits[word] &= ~mask_of(key.first + (word * bits_in_word), address, bytes);
+      page.bits[word] &= ~mask_of(key.first + (word * word_bits), address, bytes);
   }
 }
 

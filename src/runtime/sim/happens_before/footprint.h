@@ -16,6 +16,7 @@ namespace iron::device::sim {
 class Footprint {
  public:
   static constexpr std::uintptr_t page_bytes = 4096;
+  static constexpr std::size_t word_bits = 64;
 
   /// A byte, how it was used, and the first site that so used its page
   struct Byte {
@@ -45,8 +46,6 @@ class Footprint {
   std::map<std::uintptr_t, unsigned> pages() const;
 
  private:
-  static constexpr std::size_t word_bits = 64;
-
   struct Page {
     std::array<std::uint64_t, page_bytes / word_bits> bits = {};
     std::uint32_t site = 0;

@@ -25,17 +25,20 @@ struct TileSuggestion {
   friend bool operator==(const TileSuggestion&, const TileSuggestion&) = default;
 };
 
+/// Which side of a product's right operand, (k, n), has its elements next to each other
+enum class RightLayout : std::uint8_t { along_k, along_n };
+
 /// For `batch` products of (m, k) by (k, n), whose operands are `dtype`. A group computes `rows` by
 /// `columns` of the result, and steps along k by `depth`.
-IRON_API std::vector<TileSuggestion> suggest_matmul_tiles(const DeviceInfo& device, DType dtype,
-                                                          std::size_t m, std::size_t n,
-                                                          std::size_t k, std::size_t batch = 1);
+IRON_API std::vector<TileSuggestion> suggest_matmul_tiles(
+    const DeviceInfo& device, DType dtype, std::size_t m, std::size_t n, std::size_t k,
+    std::size_t batch = 1, RightLayout layout = RightLayout::along_k);
 
 /// Return what that model expects of one of those tiles, in cycles of a processor. It is only good
 /// for comparing tiles, as with those of the transposed product.
 IRON_API double matmul_tile_cost(const DeviceInfo& device, DType dtype, const TileSuggestion& tile,
-                                 std::size_t m, std::size_t n, std::size_t k,
-                                 std::size_t batch = 1);
+                                 std::size_t m, std::size_t n, std::size_t k, std::size_t batch = 1,
+                                 RightLayout layout = RightLayout::along_k);
 
 /// For flash attention. A group takes `rows` queries of one head, and steps over `columns` keys at
 /// a time. `depth` is the head's size, rounded up for a `dot`.

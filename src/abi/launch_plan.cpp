@@ -25,7 +25,7 @@ Json to_json(const Formula& formula, const LaunchPlan& plan) {
 }  // namespace
 
 std::string_view to_string(Hidden hidden) {
-  constexpr std::array names{"grid_size", "failure", "tensor_maps", "workspace"};
+  constexpr std::array names{"grid_size", "failure", "tensor_maps", "workspace", "precomputed"};
   return names.at(static_cast<std::size_t>(hidden));
 }
 

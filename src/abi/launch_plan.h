@@ -31,10 +31,12 @@ enum class Hidden : std::uint8_t {
   tensor_maps,  ///< A `CUtensorMap` for each in the plan, then a u32 with a bit for each usable
                 ///< one, padded to one more
   workspace,    ///< Null, or `workspace_counter_bytes` and then each real group's bytes
+  precomputed,  ///< The u32 that the host has computed for this launch
 };
 
-/// The start of a workspace holds zeros, and a kernel leaves it so. The rest holds anything.
-inline constexpr std::size_t workspace_counter_bytes = 32 << 10;
+/// The start of a workspace holds zeros, and a kernel leaves it so: a u32 for each tile that could
+/// be saved in the rest, which holds anything.
+inline constexpr std::size_t workspace_counter_bytes = 64 << 10;
 
 std::string_view to_string(Hidden hidden);
 

@@ -36,6 +36,10 @@ Generated generate(Target target, const Specialization& specialization) {
   std::optional<passes::Assumer> assumer;
   passes::Options options = specialization.passes;
   if (specialization.example) options.assumer = &assumer.emplace(function, *specialization.example);
+  // Code that is shipped has launchers of its own, which know nothing of this.
+  passes::Precomputation precomputation;
+  if (specialization.example && !specialization.example->is_only_variant)
+    options.precomputation = &precomputation;
   auto lowered =
       std::make_shared<const ir::Function>(passes::lower(std::move(function), target, options));
   emit::Source source = emit_for(target, *lowered, specialization.emit);
@@ -47,7 +51,8 @@ Generated generate(Target target, const Specialization& specialization) {
   passes::Assumptions assumptions = assumer ? assumer->conclude() : passes::Assumptions();
   if (!assumptions.is_empty())
     source.kernel.insert(0, "// This is for only the launches that are like an example.\n");
-  return {std::move(source), std::move(checks), std::move(lowered), std::move(assumptions)};
+  return {std::move(source), std::move(checks), std::move(lowered), std::move(assumptions),
+          std::move(precomputation)};
 }
 
 Generated generate(const Kernel& kernel, Target target, Specialization specialization) {

@@ -29,6 +29,7 @@ struct Generated {
   passes::LaunchChecks checks;
   std::shared_ptr<const ir::Function> lowered = {};  ///< What the source was emitted from
   passes::Assumptions assumptions = {};
+  passes::Precomputation precomputation = {};
 };
 
 /// Whether the code is for one size of group. MSL without tiles serves any launch.

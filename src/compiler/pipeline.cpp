@@ -252,6 +252,13 @@ Function lower(Function function, Target target, const Options& options) {
   }
   if (target != Target::msl) passes.require("positions", lower_positions);
   passes.tidy();
+  if (target == Target::cuda) {
+    passes.improve("precompute", [&](const Function& input) {
+      return options.precomputation == nullptr
+                 ? input
+                 : precompute_divisions(input, *options.precomputation);
+    });
+  }
 
   if (target == Target::cuda && options.gpu.capability >= 90 &&
       options.role != detail::PlanRole::only) {

@@ -10,6 +10,7 @@
 #include "compiler/ir/function.h"
 #include "compiler/scalar/target.h"
 #include "compiler/specialize/assumptions.h"
+#include "compiler/targets/cuda/precompute.h"
 
 namespace iron::passes {
 
@@ -26,6 +27,9 @@ struct Options {
 
   /// Through which passes may make code for only some launches, or null
   Assumer* assumer = nullptr;
+
+  /// Where to put work that the host is to do for each launch, or null if it cannot
+  Precomputation* precomputation = nullptr;
 };
 
 /// Take traced IR to what the target's emitter expects, verifying after each pass

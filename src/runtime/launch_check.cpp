@@ -87,20 +87,10 @@ using Registers = std::array<ir::Bits, passes::LaunchChecks::max_values>;
 
 void evaluate_for(const Thread& thread, const ir::Function& function,
                   std::span<const Argument> arguments, Registers& values) {
-  for (ir::ValueId id = 0; id < function.values.size(); ++id) {
-    values.at(id) = function.is_parameter(id)
-                        ? arguments[id].number().value_or(0).bits(function.dtype(id))
-                        : function.bits(id);
-  }
-  for (const ir::Op& op : function.body.ops) {
-    std::array<ir::Bits, 3> operands{};
-    for (std::size_t i = 0; i < op.operands.size(); ++i) operands[i] = values[op.operands[i]];
-    values[op.result()] = op.operands.empty()
-                              ? thread.position(op.code, op.attributes.axis)
-                              : ir::evaluate(op.code, function.dtype(op.operands.back()),
-                                             function.dtype(op.result()), operands)
-                                    .value_or(0);
-  }
+  for (ir::ValueId id = 0; function.is_parameter(id); ++id)
+    values.at(id) = arguments[id].number().value_or(0).bits(function.dtype(id));
+  ir::evaluate_body(function, values,
+                    [&](const ir::Op& op) { return thread.position(op.code, op.attributes.axis); });
 }
 
 void check_access(const LaunchCheck& check, const ir::Function& function, ir::Bits index,

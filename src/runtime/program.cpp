@@ -20,7 +20,7 @@ void DslProgram::check(const Grid& grid, std::span<const Argument> arguments) co
 void DslProgram::launch(const Grid& grid, std::span<const Argument> arguments,
                         Stream stream) const {
   check(grid, arguments);
-  constexpr std::size_t max_hidden = 4;
+  constexpr std::size_t max_hidden = 5;
   std::array<std::uint64_t, ir::max_imported_parameters>
       words;  // A narrower scalar is the low bytes.
   std::array<void*, ir::max_imported_parameters + max_hidden> values;

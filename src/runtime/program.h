@@ -50,7 +50,9 @@ class DslProgram : public Program {
 
  protected:
   explicit DslProgram(const Generated& generated)
-      : plan_(generated.source.plan), checks_(generated.checks) {}
+      : plan_(generated.source.plan),
+        checks_(generated.checks),
+        precomputation_(generated.precomputation) {}
 
   /// Launch. `values` points to each of the author's parameters, and has room for the hidden ones.
   virtual void run(const Grid& grid, std::span<const Argument> arguments, void** values,
@@ -66,9 +68,17 @@ class DslProgram : public Program {
     return {count == 0 ? nullptr : static_cast<const std::uint64_t*>(values[0]), count};
   }
 
+  /// Return the hidden parameter of that name
+  passes::Precomputation::Words precomputed(const Grid& grid, const Dim3& real_groups,
+                                            bool has_workspace, void** values) const {
+    return precomputation_.run({grid.thread_count(), real_groups.x, has_workspace,
+                                words_of(values, precomputation_.function.parameters.size())});
+  }
+
  private:
   abi::LaunchPlan plan_;
   passes::LaunchChecks checks_;
+  passes::Precomputation precomputation_;
 };
 
 }  // namespace iron::device

@@ -222,8 +222,11 @@ TEST(PlantedFaults, InTheSumOfASplitProduct) {
   const Subject gemm{
       "sim:sm_90", planted_gemm::kernel_ir_for(f16), Grid::groups(1, 256), {128, 128, 8192}};
   EXPECT_EQ(gemm.findings(), "");
-  for (const std::string& findings : gemm.with_each(Opcode::fence, drop))
-    EXPECT_TRUE(contains(findings, {"workspace[", "no fence and atomic order the two groups"}));
+  const auto relax = [](ir::Function& /*function*/, std::vector<Op>& ops, std::size_t place) {
+    ops[place].attributes.has_fences = false;
+  };
+  EXPECT_TRUE(contains(gemm.with(Opcode::atomic_add, relax),
+                       {"workspace[", "no fence and atomic order the two groups"}));
 }
 
 }  // namespace

@@ -113,6 +113,32 @@ TEST(TileCode, ThreadsThatLoadFromASlotFenceBeforeTheyReleaseIt) {
   }
 }
 
+// The code for a launch on 132 multiprocessors, with tiles of 128.
+std::string specialized_gemm(Dim3 groups, std::uint64_t n) {
+  device::Specialization specialization{{{"height", 128}, {"width", 128}, {"depth", 64}}, 256};
+  specialization.passes.gpu = device::cuda::architecture_named("sm_90");
+  specialization.passes.gpu.multiprocessors = 132;
+  specialization.example = {groups, {1024, 1024, 1024, n}};
+  return device::generate(gemm::kernel_ir_for(bf16), Target::cuda, specialization).source.kernel;
+}
+
+TEST(TileCode, ABriefWaveStreamsWhatFewGroupsReadAndHasNoPairs) {
+  const std::string brief = specialized_gemm({4, 32}, 2048);
+  EXPECT_TRUE(contains(brief, {"tma_load<false,true>(b,", "tma_load<false,false>(a,"}));
+  EXPECT_FALSE(contains(brief, {"__cluster_dims__"}));
+  for (const std::string& other :
+       {specialized_gemm({4, 32}, 16384), specialized_gemm({4, 64}, 4096)}) {
+    EXPECT_TRUE(contains(other, {"__cluster_dims__"}));
+    EXPECT_FALSE(contains(other, {",true>("}));
+  }
+}
+
+TEST(TileCode, TheHostDividesForTheScheduler) {
+  EXPECT_TRUE(contains(source_for("sm_90", {bf16, 128, 128, 64, 256}).kernel, {"quotient("}));
+  for (const Dim3 groups : {Dim3(2, 2), Dim3(40, 40)})
+    EXPECT_FALSE(contains(specialized_gemm(groups, 8192), {"quotient("}));
+}
+
 // Like attention, and perhaps with an array in its loop, or a wait for its turn.
 IRON_KERNEL_T(chained, (f16), Tensor<T> x, Tensor<T> out, Tensor<u32> turn, Scalar<u32> n,
               Constant<boolean> has_array, Constant<boolean> waits) {

@@ -417,5 +417,28 @@ TEST_P(Dot, RowsOutsideOneViewMayHaveOtherUses) {
   }
 }
 
+IRON_KERNEL_T(stored_transposed, (f16), Tensor<T> a, Tensor<T> b, Tensor<T> out, Scalar<u32> m,
+              Scalar<u32> n, Constant<u32> height, Constant<u32> width) {
+  const auto row = group_id<0>() * height;
+  const auto sums =
+      dot(load_once(View(a, m, 32)(row, 0), {height, 32}), load(View(b, 32, n)(0, 0), {32, width}));
+  store(View(out, n, m)(0, row), cast<T>(transpose(sums)));
+}
+
+// Rows of 200 suit TMA, and those of 197 do not.
+TEST_P(Dot, ItsTransposeIsStored) {
+  for (const auto& [height, width, group] : {std::tuple(64U, 112U, 128U), {128U, 16U, 256U}}) {
+    for (const std::size_t m : {200U, 197U}) {
+      const std::size_t n = width - 8;
+      const Numbers a = small_integers(m * 32, 1);
+      const Numbers b = small_integers(32 * n, 2);
+      const Buffer out = zeros(m * n, f16);
+      run(stored_transposed::kernel_ir_for(f16), Grid::groups(256 / height, group),
+          {filled(a, f16), filled(b, f16), out, m, n}, {{"height", height}, {"width", width}});
+      EXPECT_TRUE(out.values() == transposed(product(a, b, m, n, 32), m, n)) << height << ", " << m;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace iron::testing

@@ -30,6 +30,22 @@ CompiledKernel compile_split(const Device& device, unsigned parts, unsigned heig
                         {{"parts", parts}, {"height", height}});
 }
 
+bool is_right(const Device& device, const CompiledKernel& kernel, const Grid& grid, std::size_t m,
+              std::size_t k) {
+  const Numbers a = small_integers(m * k, 1);
+  const Numbers b = small_integers(k * 32, 2);
+  const Numbers start = small_integers(m * 32, 3);
+  Numbers want = product(a, b, m, 32, k);
+  std::ranges::transform(want, start, want.begin(), std::plus());
+  for (auto row = want.begin(); row != want.end(); row += 32)
+    std::transform(row, row + 32, row,
+                   [top = *std::max_element(row, row + 32)](double x) { return x - top; });
+  const Buffer c = device.buffer_from(start, f32);
+  kernel.launch(grid, {device.buffer_from(a, f16), device.buffer_from(b, f16), c, m, k});
+  device.synchronize();
+  return c.values() == want;
+}
+
 TEST_P(SplitK, AnyNumberOfGroupsAndRounds) {
   for (const auto& [parts, height, group] : {std::tuple(3U, 64U, 128U),
                                              {streamed, 64U, 128U},
@@ -43,22 +59,28 @@ TEST_P(SplitK, AnyNumberOfGroupsAndRounds) {
                                     {5, 131},
                                     {many, 328},
                                     {1, 0}}) {
-      const std::size_t m = (groups * height) - 3;
-      const Numbers a = small_integers(m * k, 1);
-      const Numbers b = small_integers(k * 32, 2);
-      const Numbers start = small_integers(m * 32, 3);
-      Numbers want = product(a, b, m, 32, k);
-      std::ranges::transform(want, start, want.begin(), std::plus());
-      for (auto row = want.begin(); row != want.end(); row += 32)
-        std::transform(row, row + 32, row,
-                       [top = *std::max_element(row, row + 32)](double x) { return x - top; });
-      const Buffer c = filled(start, f32);
-      kernel.launch(Grid::groups(groups, group), {filled(a, f16), filled(b, f16), c, m, k});
-      device().synchronize();
-      EXPECT_TRUE(c.values() == want)
+      EXPECT_TRUE(is_right(device(), kernel, Grid::groups(groups, group), (groups * height) - 3, k))
           << parts << " parts of " << groups << " groups, " << k << " deep";
     }
     if (!is_cuda()) break;
+  }
+}
+
+// The last team has four parts, one, two and three. With 16 rows, threads hold copies of the sums.
+TEST_P(SplitK, ManyPartsAddUpInTeams) {
+  if (!is_cuda()) GTEST_SKIP() << "only CUDA splits";
+  const Device gpu = is_simulated_cuda() ? Device::open(device_name() + ":38") : device();
+  for (const auto& [parts, height, group] : {std::tuple(8U, 64U, 128U),
+                                             {9U, 16U, 256U},
+                                             {18U, 64U, 128U},
+                                             {11U, 64U, 128U},
+                                             {streamed, 64U, 128U}}) {
+    const CompiledKernel kernel = compile_split(gpu, parts, height, group);
+    for (const std::size_t groups : {2U, 3U}) {
+      EXPECT_TRUE(is_right(gpu, kernel, Grid::groups(groups, group), (groups * height) - 3, 1224))
+          << parts << " parts of " << groups << " groups";
+    }
+    EXPECT_TRUE(gpu.take_findings().empty());
   }
 }
 

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <iron/dsl/memory.h>
+#include <iron/dsl/view.h>
 
 namespace iron {
 namespace detail {
 
 IRON_API void load_once(Address address, Handle* values, std::size_t count,
                         const Statement& statement);
+IRON_API Handle load_tile_once(const Corner& corner, const TileShape& shape, Handle other);
 
 }  // namespace detail
 
@@ -20,6 +22,15 @@ Pack<D, N> load_once(const Element<D>& first, const detail::Statement& statement
   std::array<detail::Handle, N> values;
   detail::load_once(first.address(), values.data(), N, statement);
   return detail::make_pack<D>(values.data(), std::make_index_sequence<N>());
+}
+
+/// Load a tile that no later group will want, so that it displaces little else from the caches
+///
+/// It is only a hint, which CUDA takes where TMA does the load.
+template <DType D>
+Tile<D> load_once(const Corner<D>& corner, TileShape shape,
+                  std::type_identity_t<Operand<D>> other = 0) {
+  return Tile<D>(detail::load_tile_once(corner.handles(), shape, other));
 }
 
 }  // namespace iron

@@ -52,12 +52,9 @@ class Orderer : public Rewriter {
 }  // namespace
 
 std::vector<unsigned> count_accesses(const Function& function) {
-  // The workspace's fences publish nothing else.
-  const auto has = [&](Opcode code) {
-    return any_op(function.body, [&](const Op& op) { return op.code == code; });
-  };
-  std::vector<unsigned> accesses(function.values.size(),
-                                 has(Opcode::fence) && !has(Opcode::workspace) ? 1 : 0);
+  const bool has_fence =
+      any_op(function.body, [](const Op& op) { return op.code == Opcode::fence; });
+  std::vector<unsigned> accesses(function.values.size(), has_fence ? 1 : 0);
   walk(function.body, [&](const Op& op) {
     if (reads_memory(op.code) || writes_memory(op.code))
       accesses[op.array()] += function.may_alias(op.array()) ? 2U : 1U;

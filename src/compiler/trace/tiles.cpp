@@ -2,6 +2,7 @@
 #include "compiler/ir/tiles.h"
 
 #include <iron/detail/trace_tiles.h>
+#include <iron/dsl/streaming.h>
 #include <iron/dsl/tile_atomics.h>
 
 #include <utility>
@@ -71,15 +72,24 @@ Handle tile_indices(const TileShape& shape, SourceLine line) {
   return tracer.handle(tracer.make_tile(Opcode::tile_index, {}, u32, traced_shape(tracer, shape)));
 }
 
-Handle load_tile(const Corner& corner, const TileShape& shape, Handle other) {
+static Handle trace_tile_load(const Corner& corner, const TileShape& shape, Handle other,
+                              const ir::Attributes& attributes) {
   Tracer& tracer = Tracer::at(corner.line());
   const ViewAccess access(tracer, corner, traced_shape(tracer, shape));
   ir::Values operands = access.place();
   if (!access.has_window()) operands.push_back(access.mask(tracer.constant(boolean, 1)));
   operands.push_back(tracer.use(other));
   const Opcode code = access.has_window() ? Opcode::tile_load : Opcode::gather;
-  return tracer.handle(
-      access.result(tracer.make_tile(code, operands, tracer.dtype(operands[0]), access.shape())));
+  return tracer.handle(access.result(
+      tracer.make_tile(code, operands, tracer.dtype(operands[0]), access.shape(), attributes)));
+}
+
+Handle load_tile(const Corner& corner, const TileShape& shape, Handle other) {
+  return trace_tile_load(corner, shape, other, {});
+}
+
+Handle load_tile_once(const Corner& corner, const TileShape& shape, Handle other) {
+  return trace_tile_load(corner, shape, other, {.is_streaming = true});
 }
 
 void store_tile(const Corner& corner, Handle tile, Handle mask) {

@@ -95,12 +95,16 @@ class CudaProgram : public DslProgram {
     void* failure = failure_.get();
     void** next = values + plan().parameters.size();
     TensorMaps maps;
+    std::optional<passes::Precomputation::Words> words;
     for (const abi::Hidden hidden : plan().hidden) {
       switch (hidden) {
         case abi::Hidden::grid_size: *next++ = &grid_size; break;
         case abi::Hidden::failure: *next++ = static_cast<void*>(&failure); break;
         case abi::Hidden::tensor_maps: *next++ = maps.encode(plan(), arguments, values); break;
         case abi::Hidden::workspace: *next++ = static_cast<void*>(&workspace); break;
+        case abi::Hidden::precomputed:
+          *next++ = words.emplace(precomputed(grid, groups, workspace != nullptr, values)).data();
+          break;
       }
     }
     const auto [x, y, z] = narrowed(groups);

@@ -43,13 +43,14 @@ void fill_lane(Warp& warp, Slot slot, unsigned lane, unsigned shift, const Agent
 }
 
 void write_lane(const Warp& warp, Slot slot, unsigned lane, const Memory& memory,
-                std::int64_t offset, std::size_t size) {
-  std::memcpy(memory.data + offset, &warp.registers[slot][lane], size);
+                std::int64_t offset, std::size_t size, unsigned first_bit = 0) {
+  const auto bits = warp.registers[slot][lane] >> first_bit;
+  std::memcpy(memory.data + offset, &bits, size);
   if (memory.undefined != nullptr) std::memset(memory.undefined + offset, 0, size);
   const Undefined* undefined = memory.is_shared ? warp.registers.undefined(slot) : nullptr;
   if (undefined == nullptr || undefined->bits[lane] == 0) return;
   for (std::size_t k = 0; k < size; ++k) {
-    if (((undefined->bits[lane] >> (8 * k)) & 0xFF) != 0)
+    if (((undefined->bits[lane] >> (first_bit + (8 * k))) & 0xFF) != 0)
       (memory.undefined + offset)[k] = holds_undefined;
   }
   memory.origins[static_cast<std::uint64_t>(offset) / ChunkHistory::bytes] =
@@ -198,6 +199,8 @@ void access_atomically(Warp& warp, const Instruction& instruction) {
   const Memory& memory = warp.memory(instruction.in[0]);
   const std::size_t size = size_of(instruction.result);
   warp.registers.define(instruction.out[0]) = {};
+  const bool has_fences = instruction.op->attributes.has_fences;
+  if (has_fences) fence_memory(warp, instruction);
   Knowledge observed;
   bool has_changed = false;
   const std::size_t has_expected = instruction.code == ir::Opcode::atomic_compare_exchange ? 1 : 0;
@@ -225,8 +228,10 @@ void access_atomically(Warp& warp, const Instruction& instruction) {
       instruction.code != ir::Opcode::atomic_load)
     warp.require_defined(instruction, instruction.out[0], "is updated here");
   warp.run.has_polled = warp.run.has_polled || !has_changed;
-  if (observed.is_empty()) return;
-  warp.run.clocks.update(warp.active, [&](Clock& clock, Lanes) { clock.observed.merge(observed); });
+  if (!observed.is_empty())
+    warp.run.clocks.update(warp.active,
+                           [&](Clock& clock, Lanes) { clock.observed.merge(observed); });
+  if (has_fences) fence_memory(warp, instruction);
 }
 
 void add_vector(Warp& warp, const Instruction& instruction) {
@@ -285,10 +290,15 @@ void load_matrices(Warp& warp, const Instruction& instruction) {
 void store_matrices(Warp& warp, const Instruction& instruction) {
   const std::span<const Slot> words = stored_by(instruction);
   for (const Slot word : words) warp.require_ready(instruction, word);
+  const bool transposes = instruction.op->attributes.transposes_left;
   const auto store_row = [&](const Agent& /*agent*/, const Memory& memory, std::int64_t offset,
                              unsigned matrix, unsigned row) {
-    for (unsigned k = 0; k < 4; ++k)
+    for (unsigned k = 0; !transposes && k < 4; ++k)
       write_lane(warp, words[matrix], (4 * row) + k, memory, offset + (std::int64_t{4} * k), 4);
+    for (unsigned k = 0; transposes && k < matrix_rows; ++k) {
+      write_lane(warp, words[matrix], (4 * k) + (row / 2), memory, offset + (std::int64_t{2} * k),
+                 2, row % 2 * 16);
+    }
   };
   for_each_matrix_row(warp, instruction, Use::write, store_row);
 }

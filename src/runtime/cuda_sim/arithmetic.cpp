@@ -118,6 +118,7 @@ void read_position(Warp& warp, const Instruction& instruction) {
     case group_id: return result.fill(warp.group->id.at(axis));
     case grid_size: return result.fill(launch.grid().thread_count()[axis]);
     case launched_groups: return result.fill(launch.real_groups().x);
+    case precomputed: return result.fill(launch.precomputed(instruction.op->attributes.first));
     case has_workspace: return result.fill(launch.tensors().back().data != nullptr ? 1 : 0);
     default: throw internal_error("CUDA has no {}", ir::info(instruction.code).name);
   }

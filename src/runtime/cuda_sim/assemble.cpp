@@ -242,7 +242,7 @@ class Assembler {
 
   void add_plain(const Op& op) {
     const Step step = step_of(*function_, op);
-    code_.has_fence = code_.has_fence || op.code == Opcode::fence;
+    code_.has_fence = code_.has_fence || op.code == Opcode::fence || op.attributes.has_fences;
     code_.awaits_predecessor = code_.awaits_predecessor || op.code == Opcode::await_predecessor;
     code_.has_atomics = code_.has_atomics || step == access_atomically || step == add_vector ||
                         op.code == Opcode::tma_add;

@@ -44,7 +44,10 @@ class InterpretedProgram : public DslProgram {
  protected:
   void run(const Grid& grid, std::span<const Argument> arguments, void** values,
            Stream /*stream*/) const override {
-    cuda_sim::Arguments bound{arguments, values, {}};
+    const Dim3 groups = plan().real_groups(grid, card_.persistent_groups);
+    const bool has_workspace = plan().workspace_bytes(groups.volume()) > 0;
+    cuda_sim::Arguments bound{
+        arguments, values, {}, precomputed(grid, groups, has_workspace, values)};
     for (const Argument& argument : arguments) {
       const auto& buffer = argument.buffer();
       bound.unwritten.push_back(buffer ? launcher_->find_unwritten(buffer->data()) : nullptr);

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "compiler/scalar/target.h"
+#include "compiler/targets/cuda/precompute.h"
 #include "runtime/cuda/tensor_maps.h"
 #include "runtime/cuda_sim/group_order.h"
 #include "runtime/cuda_sim/memory.h"
@@ -25,6 +26,7 @@ struct Arguments {
   std::span<const Argument> given;
   void* const* values;                     ///< Of each parameter
   std::vector<sim::Unwritten*> unwritten;  ///< Of each one's allocation, if reads are checked
+  passes::Precomputation::Words precomputed;
 };
 
 /// Thrown when two clusters that ran side by side turn out to race
@@ -72,6 +74,7 @@ class Launch {
   const Grid& grid() const { return grid_; }
   const Dim3& real_groups() const { return groups_; }
   unsigned group_warps() const { return (plan_->real_group_threads + simd_size - 1) / simd_size; }
+  std::uint32_t precomputed(std::size_t place) const { return arguments_->precomputed.at(place); }
   std::size_t shared_bytes() const { return shared_bytes_; }
 
   /// Return one for each parameter, and then the workspace

@@ -70,8 +70,11 @@ std::vector<unsigned> doublings(unsigned first, unsigned last) {
 
 std::vector<TileSuggestion> cheapest_first(
     std::vector<TileSuggestion> tiles, const std::function<double(const TileSuggestion&)>& cost) {
-  std::ranges::reverse(tiles);
-  std::ranges::stable_sort(tiles, {}, cost);
+  std::vector<std::pair<double, TileSuggestion>> costed;
+  for (auto tile = tiles.rbegin(); tile != tiles.rend(); ++tile)
+    costed.emplace_back(cost(*tile), *tile);
+  std::ranges::stable_sort(costed, {}, [](const auto& one) { return one.first; });
+  std::ranges::transform(costed, tiles.begin(), [](const auto& one) { return one.second; });
   return tiles;
 }
 

@@ -1,23 +1,26 @@
 #include "runtime/suggest/hopper_matmul.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "compiler/targets/cuda/tile/registers.h"
+#include "compiler/targets/cuda/tile/sharing.h"
 #include "compiler/targets/cuda/tile/split_k.h"
 
 namespace iron::device::suggest {
 namespace {
 
-// These are in cycles. They are a least-squares fit to about 2,400 timings on an H200, of the tiles
-// that come near the best on 140 shapes from `benchmarks/versus_shapes.py --seed 1`. A line is 128
-// bytes of one row of an operand.
-constexpr double to_receive_a_line = 1.45;
+// These are in cycles. They are a least-squares fit to about 2,000 timings, most on an H200, of the
+// tiles that come near the best on 260 shapes from seeds 11 and 12 of
+// `benchmarks/versus_shapes.py`. A line is 128 bytes of one row of an operand.
+constexpr double to_receive_a_line = 1.2;
 constexpr double to_fill_a_line = 1.5;   // More, for one past the matrix's edge
-constexpr double to_serve_a_line = 1.9;  // From L2, while every processor asks
-constexpr double copy_latency = 1600;
-constexpr double to_store_a_sum = 0.035;
-constexpr double to_split = 5900;
-constexpr double to_merge_a_sum = 0.155;
+constexpr double to_serve_a_line = 1.7;  // From L2, while every processor asks
+constexpr double copy_latency = 1300;
+constexpr double to_start_a_tile = 1000;
+constexpr double to_store_a_sum = 0.03;
+constexpr double to_split = 5800;
+constexpr double to_merge_a_sum = 0.17;
 constexpr double to_move_a_byte = 0.06;  // To or from DRAM, while every processor does
 
 // Work that goes on side by side is hidden less well the nearer it is to the longest.
@@ -42,12 +45,12 @@ class HopperProduct {
   double cycles() const {
     const double full_waves = std::floor(groups_ / hardware_.processors);
     const double tail = groups_ - (full_waves * hardware_.processors);
-    double total = full_waves * ((steps_ * step(1)) + (to_store_a_sum * sums_));
+    const double round_the_loop = to_start_a_tile + (to_store_a_sum * sums_);
+    double total = full_waves * ((steps_ * step(1)) + round_the_loop);
     if (tail > 0) {
       const double parts = count_parts(full_waves, tail);
       total += (std::ceil(steps_ / parts) * step(tail * parts / hardware_.processors)) +
-               (to_store_a_sum * sums_);
-      if (parts > 1) total += to_split + ((parts - 1) * to_merge_a_sum * sums_);
+               round_the_loop + merging(parts);
     }
     const double bytes =
         ((shape_.m + shape_.n) * shape_.k * hardware_.element_bytes) + (2 * shape_.m * shape_.n);
@@ -59,6 +62,29 @@ class HopperProduct {
     return (tile_.rows + tile_.columns) * tile_.depth * hardware_.element_bytes;
   }
   double multiplying() const { return sums_ * tile_.depth / hardware_.multiplies; }
+
+  double merging(double parts) const {
+    using namespace passes::tiles;
+    const auto stage = [&](double count) {
+      return to_split + ((count - 1) * to_merge_a_sum * sums_);
+    };
+    if (parts > max_parts_without_teams)
+      return stage(team_size) + stage(std::ceil(parts / team_size));
+    return parts > 1 ? stage(parts) : 0;
+  }
+
+  // TMA copies a tile in boxes whose rows divide its own, and L2 serves a short row no sooner.
+  double requests_for_a_line() const {
+    if (shape_.layout == RightLayout::along_k) return 1;
+    const auto row_bytes = static_cast<unsigned>(tile_.columns * hardware_.element_bytes);
+    return 128.0 / std::gcd(row_bytes, 128U);
+  }
+
+  bool has_pairs() const {
+    return groups_ > hardware_.processors ||
+           groups_ * steps_ * step_bytes() >
+               hardware_.processors * passes::tiles::max_unpaired_bytes;
+  }
 
   double count_parts(double full_waves, double tail) const {
     using namespace passes::tiles;
@@ -81,13 +107,15 @@ class HopperProduct {
     const double waves = hardware_.waves(groups_);
     const double outside = (((down_ * rows) - shape_.m) / std::min(down_, waves)) +
                            (((across_ * tile_.columns) - shape_.n) / std::min(across_, waves));
-    const double by_partner =
-        std::max(std::fmod(down_, 2) == 0 ? columns : 0, std::fmod(across_, 2) == 0 ? rows : 0) / 2;
+    const double asked = columns * requests_for_a_line();
+    const double shared =
+        std::max(std::fmod(down_, 2) == 0 ? asked : 0, std::fmod(across_, 2) == 0 ? rows : 0);
+    const double by_partner = has_pairs() ? shared / 2 : 0;
     const double stages = std::min(std::floor(hardware_.shared_bytes / step_bytes()), 6.0);
     // Three warpgroups have few registers to spare.
-    return together({multiplying() * (tile_.threads == 384 ? 1.05 : 1),
+    return together({multiplying() * (tile_.threads == 384 ? 1.02 : 1),
                      ((to_receive_a_line * (rows + columns)) + (to_fill_a_line * outside)) * lines,
-                     to_serve_a_line * busy * (rows + columns - by_partner) * lines,
+                     to_serve_a_line * busy * (rows + asked - by_partner) * lines,
                      copy_latency / std::max(stages - 1, 1.0)});
   }
 
@@ -103,7 +131,7 @@ class HopperProduct {
 
 // Return how many lines of 128 bytes deep a tile usually is, from the sum of its sides.
 double usual_lines_of(unsigned sides) {
-  if (sides <= 112) return 4;
+  if (sides <= 96) return 4;
   return sides <= 192 ? 2 : 1;
 }
 

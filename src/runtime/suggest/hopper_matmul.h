@@ -8,6 +8,7 @@ namespace iron::device::suggest {
 /// `batch` products of (m, k) by (k, n), none of which is 0
 struct ProductShape {
   double batch, m, n, k;
+  RightLayout layout;
 };
 
 double hopper_matmul_cycles(const Hardware& hardware, const ProductShape& shape,

@@ -23,8 +23,8 @@ struct MatmulSides {
 class MatmulModel {
  public:
   MatmulModel(const Hardware& hardware, std::size_t m, std::size_t n, std::size_t k,
-              std::size_t batch)
-      : hardware_(hardware), m_(m), n_(n), k_(k), batch_(tiles_over(batch, 1)) {}
+              std::size_t batch, RightLayout layout)
+      : hardware_(hardware), m_(m), n_(n), k_(k), batch_(tiles_over(batch, 1)), layout_(layout) {}
 
   std::vector<TileSuggestion> candidates() const {
     const MatmulSides all = sides();
@@ -45,7 +45,8 @@ class MatmulModel {
   double cost(const TileSuggestion& tile) const {
     if (hardware_.engine == Engine::wgmma)
       return hopper_matmul_cycles(
-          hardware_, {batch_, tiles_over(m_, 1), tiles_over(n_, 1), tiles_over(k_, 1)}, tile);
+          hardware_, {batch_, tiles_over(m_, 1), tiles_over(n_, 1), tiles_over(k_, 1), layout_},
+          tile);
     const double groups = batch_ * tiles_over(m_, tile.rows) * tiles_over(n_, tile.columns);
     const double steps = tiles_over(k_, tile.depth);
     if (hardware_.engine == Engine::cpu) {
@@ -123,14 +124,15 @@ class MatmulModel {
   Hardware hardware_;
   std::size_t m_, n_, k_;
   double batch_;
+  RightLayout layout_;
 };
 
 }  // namespace
 
 std::vector<TileSuggestion> suggest_matmul_tiles(const DeviceInfo& device, DType dtype,
                                                  std::size_t m, std::size_t n, std::size_t k,
-                                                 std::size_t batch) {
-  const MatmulModel model(Hardware(device, dtype), m, n, k, batch);
+                                                 std::size_t batch, RightLayout layout) {
+  const MatmulModel model(Hardware(device, dtype), m, n, k, batch, layout);
   std::vector<TileSuggestion> tiles = model.candidates();
   if (tiles.empty()) {
     throw usage_error("no tile of {} fits in {} bytes of shared memory", to_string(dtype),
@@ -140,10 +142,11 @@ std::vector<TileSuggestion> suggest_matmul_tiles(const DeviceInfo& device, DType
 }
 
 double matmul_tile_cost(const DeviceInfo& device, DType dtype, const TileSuggestion& tile,
-                        std::size_t m, std::size_t n, std::size_t k, std::size_t batch) {
+                        std::size_t m, std::size_t n, std::size_t k, std::size_t batch,
+                        RightLayout layout) {
   if (tile.rows == 0 || tile.columns == 0 || tile.depth == 0 || tile.threads == 0)
     throw usage_error("a tile of a product has rows, columns, depth and threads");
-  return MatmulModel(Hardware(device, dtype), m, n, k, batch).cost(tile);
+  return MatmulModel(Hardware(device, dtype), m, n, k, batch, layout).cost(tile);
 }
 
 }  // namespace iron

@@ -37,6 +37,11 @@ class CudaPrinter : public Printer {
     if (has(Opcode::grid_size)) plan().hidden.push_back(abi::Hidden::grid_size);
     if (has(Opcode::trap)) plan().hidden.push_back(abi::Hidden::failure);
     plan().awaits_predecessor = has(Opcode::await_predecessor);
+    walk(function().body, [&](const Op& op) {
+      if (op.code == Opcode::precomputed)
+        precomputed_words_ = std::max(precomputed_words_, op.attributes.first + 1);
+    });
+    if (precomputed_words_ > 0) plan().hidden.push_back(abi::Hidden::precomputed);
     find_tensor_maps();
     if (has(Opcode::workspace)) plan().hidden.push_back(abi::Hidden::workspace);
     plan().shared_is_dynamic = plan().shared_bytes > max_static_shared_bytes ||
@@ -68,6 +73,8 @@ class CudaPrinter : public Printer {
     if (op.code == Opcode::thread_index) return {"threadIdx.x"};
     if (op.code == Opcode::has_workspace) return {"u32(workspace != nullptr)"};
     if (op.code == Opcode::launched_groups) return {"gridDim.x"};
+    if (op.code == Opcode::precomputed)
+      return {formatted("precomputed.words[{}]", op.attributes.first)};
     return {formatted("{}.{}", op.code == Opcode::group_id ? "blockIdx" : "grid_size",
                       "xyz"[op.attributes.axis])};
   }
@@ -142,7 +149,8 @@ class CudaPrinter : public Printer {
     if (form_of(op.code) == Form::atomic) {
       operands = values(op.stored());
       operands.insert(operands.begin(), address(op));
-      const Expression old = call(atomic_name(op), operands);
+      const Expression old =
+          call(op.attributes.has_fences ? "fenced_add" : atomic_name(op), operands);
       return is_used(op.result()) ? define(op.result(), old) : statement(old);
     }
     if (form_of(op.code) == Form::simd) {
@@ -201,6 +209,8 @@ class CudaPrinter : public Printer {
       if (hidden == abi::Hidden::tensor_maps) {
         list.push_back(formatted("const __grid_constant__ TensorMaps<{}> tensor_maps",
                                  plan().tensor_maps.size()));
+      } else if (hidden == abi::Hidden::precomputed) {
+        list.push_back(formatted("const Precomputed<{}> precomputed", precomputed_words_));
       } else if (hidden == abi::Hidden::workspace) {
         list.emplace_back("u32* workspace");
       } else {
@@ -401,6 +411,7 @@ class CudaPrinter : public Printer {
   LoopInvariance invariance_;
   std::vector<const Op*> definitions_;
   std::map<std::string, std::string> callees_;
+  std::uint32_t precomputed_words_ = 0;
   std::string last_pack_;
   std::string mask_ = "all_lanes";
   std::vector<std::string> outer_masks_;

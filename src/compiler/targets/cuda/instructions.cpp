@@ -153,7 +153,8 @@ Callee callee_of(const Function& function, const Op& op) {
     case async_wait:
     case tma_wait_reads:
     case tma_wait_writes: return with(unsigned{attributes.pending});
-    case tma_load: return with(attributes.is_paired);
+    case tma_load: return with(formatted("{},{}", attributes.is_paired, attributes.is_streaming));
+    case store_matrices:
     case load_matrices: return with(attributes.transposes_left);
     default: return {name};
   }

@@ -23,7 +23,15 @@ Spread within_warp(const Spread& spread, unsigned length) {
 
 // The slots hold words, so that stores of any dtype can share them.
 Staged as_words(ValueId array, Integer start, const SharedLayout& piece, const Machine& machine) {
-  return {array, start, {{band_rows, piece.pitch_bytes() / 4}, u32, machine}};
+  return {array, start, {{piece.shape().rows, piece.pitch_bytes() / 4}, u32, machine}};
+}
+
+// Returns four blocks of 8 x 8 of a fragment, from a place among its offsets, for `stmatrix`.
+Values square_at(Builder& builder, const Fragment& fragment, std::size_t row, std::size_t column) {
+  Values words;
+  for (std::size_t block = 0; block < 4; ++block)
+    words.push_back(word_at(builder, fragment, row + (block % 2), column + (block / 2 * 2)));
+  return words;
 }
 
 // Writes a warp's piece, which starts at a place among a fragment's offsets.
@@ -44,9 +52,21 @@ void write_piece(const Thread& thread, const Staged& piece, const Fragment& frag
     }
     if (!is_narrow) continue;
     Values operands{piece.array, piece.index(lane % 16, 0, lane / 16 * 4, offset).id()};
-    for (std::size_t block = 0; block < 4; ++block)
-      operands.push_back(pair_at(block % 2, column + (block / 2 * 2))[0]);
+    std::ranges::copy(square_at(builder, fragment, row, column), std::back_inserter(operands));
     builder.instruction(Opcode::store_matrices, operands);
+  }
+}
+
+// Does the same for a piece that is the transpose of that part of the fragment.
+void write_transposed_piece(const Thread& thread, const Staged& piece, const Fragment& fragment,
+                            std::size_t row, std::size_t column) {
+  Builder& builder = *thread.builder;
+  const Integer lane = thread.number % simd_size;
+  for (unsigned offset = 0; offset < piece.staging.shape().rows; offset += 16, column += 4) {
+    Values operands{piece.array,
+                    piece.index((lane / 16 * 8) + (lane % 8), offset, lane / 8 % 2 * 4, 0).id()};
+    std::ranges::copy(square_at(builder, fragment, row, column), std::back_inserter(operands));
+    builder.instruction(Opcode::store_matrices, operands, {.transposes_left = true});
   }
 }
 
@@ -72,7 +92,12 @@ TmaStores::TmaStores(const Function& source, const Thread& thread) : thread_(thr
                                                            simd_size * slots_ * slot_words_);
 }
 
-bool TmaStores::suits(const Layout& layout) const {
+// `stmatrix` transposes only 16-bit elements.
+bool TmaStores::suits(const Layout& layout, DType dtype) const {
+  return is_in_bands(layout) || (bytes_of(dtype) == 2 && is_in_bands(layout.transposed()));
+}
+
+bool TmaStores::is_in_bands(const Layout& layout) const {
   const auto& [rows, columns] = layout;
   if (within_warp(rows, band_rows) != Spread::covering(band_rows, {0, 0, 1, 2, 4}) ||
       within_warp(columns, 8) != Spread::covering(8, {2, 4}))
@@ -142,28 +167,35 @@ void TmaStores::copy_piece(const Op& op, const Window& window, const SharedLayou
 void TmaStores::store(const Op& op, const Window& window, KnownSizes known,
                       const Fragment& fragment) const {
   Builder& builder = *thread_.builder;
-  const Spread& rows = fragment.layout.rows;
-  const Spread& columns = fragment.layout.columns;
-  const Integer top = Integer(builder, window.row) + rows.first(thread_.warp * simd_size);
-  const Integer left = Integer(builder, window.column) + columns.first(thread_.warp * simd_size);
+  const DType dtype = builder.dtype(window.array);
+  const bool is_transposed = !is_in_bands(fragment.layout);
+  const Fragment bands = is_transposed ? fragment.transposed() : fragment;
+  const auto& [rows, columns] = bands.layout;
+  const Integer first_thread = thread_.warp * simd_size;
+  const Integer top = Integer(builder, window.row) + fragment.layout.rows.first(first_thread);
+  const Integer left =
+      Integer(builder, window.column) + fragment.layout.columns.first(first_thread);
 
   const Thread thread = afresh(thread_);
   unsigned turn = 0;
   for (std::size_t r = 0; r < rows.size(); r += 2) {
     for (std::size_t c = 0; c < columns.size(); ++turn) {
-      const Shape remaining{band_rows, static_cast<unsigned>(4 * (columns.size() - c))};
-      const SharedLayout piece =
-          tma_store_piece(remaining, builder.dtype(window.array), thread_.machine);
+      const auto remaining = static_cast<unsigned>(4 * (columns.size() - c));
+      const unsigned room = slot_words_ * 4 / bytes_of(dtype) / band_rows;
+      const Shape band =
+          tma_store_piece({band_rows, std::min(remaining, room)}, dtype, thread_.machine).shape();
+      const SharedLayout piece(is_transposed ? band.transposed() : band, dtype, thread_.machine);
       const TmaView view(builder, window, known, piece.shape());
       const Integer start = ((thread_.warp * slots_) + (turn % slots_)) * slot_words_;
       builder.instruction(Opcode::tma_wait_reads, {},
                           {.pending = static_cast<std::uint8_t>(slots_ - 1)});
       builder.effect(Opcode::simd_barrier);
-      write_piece(thread, as_words(array_, start, piece, thread_.machine), fragment, r, c);
+      (is_transposed ? write_transposed_piece : write_piece)(
+          thread, as_words(array_, start, piece, thread_.machine), bands, r, c);
       builder.instruction(Opcode::proxy_fence);
       builder.effect(Opcode::simd_barrier);
-      const Integer row = top + rows.offsets[r];
-      const Integer column = left + columns.offsets[c];
+      const Integer row = top + (is_transposed ? columns.offsets[c] : rows.offsets[r]);
+      const Integer column = left + (is_transposed ? rows.offsets[r] : columns.offsets[c]);
       const auto by_tma = [&] {
         Values operands = view.operands(row, column);
         operands.insert(operands.end(), {array_, start.id()});
@@ -181,7 +213,7 @@ void TmaStores::store(const Op& op, const Window& window, KnownSizes known,
         return Values();
       });
       builder.instruction(Opcode::tma_commit);
-      c += piece.panel_columns() / 4;
+      c += band.columns / 4;
     }
   }
   // Empty batches let the next store start from the first slot.

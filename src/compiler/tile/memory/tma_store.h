@@ -15,13 +15,14 @@ class TmaStores {
  public:
   TmaStores(const ir::Function& source, const Thread& thread);
 
-  /// Whether each warp holds bands of 16 rows, as tensor cores leave them
-  bool suits(const Layout& layout) const;
+  /// Whether each warp holds bands of 16 rows, as tensor cores leave them, or the transpose of that
+  bool suits(const Layout& layout, DType dtype) const;
 
   void store(const ir::Op& op, const ir::Window& window, KnownSizes known,
              const Fragment& fragment) const;
 
  private:
+  bool is_in_bands(const Layout& layout) const;
   void copy_piece(const ir::Op& op, const ir::Window& window, const SharedLayout& piece,
                   Integer start) const;
 

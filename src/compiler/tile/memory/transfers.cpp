@@ -183,9 +183,11 @@ void Transfers::store(const Op& op) {
   Builder& builder = *thread_.builder;
   const bool has_view = has_window(op.code);
   const ValueId tile = has_view ? op.operands[Window::operands] : op.operands.back();
-  Layout layout = for_memory(tile, distribution_->natural(tile));
   const Shape shape = source_->shape(tile);
   const DType dtype = source_->dtype(tile);
+  const Layout natural = distribution_->natural(tile);
+  const bool goes_by_tma = op.attributes.slots != 0 && tma_stores_.suits(natural, dtype);
+  Layout layout = goes_by_tma ? natural : for_memory(tile, natural);
   if (thread_.machine.is_cuda() && op.attributes.slots == 0) {
     // A reduction leaves a few totals in each warp, and each warp's atomics are a request.
     if (op.code == Opcode::tile_atomic_add && layout.columns.weights[0] == 0 && shape.columns > 1)
@@ -194,7 +196,7 @@ void Transfers::store(const Op& op) {
       layout.columns = in_whole_sectors(layout.columns, shape.columns, dtype);
   }
   const Fragment fragment = distribution_->fetch(tile, layout);
-  if (op.attributes.slots != 0 && tma_stores_.suits(fragment.layout)) {
+  if (goes_by_tma) {
     const bool is_skewed = op.attributes.alignment % chunk_of(source_->dtype(tile)) != 0;
     builder.remark(name_of_access(*source_, op) +
                    (is_skewed ? ": not TMA, since its rows are not aligned to 16 bytes" : ": TMA"));

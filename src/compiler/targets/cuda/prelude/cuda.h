@@ -40,6 +40,12 @@ IRON_FUNCTION T clz(T x) {
   return sizeof(T) == 8 ? __clzll(i64(x)) : __clz(i32(x));
 }
 
+// provides: Precomputed
+template <int Count>
+struct Precomputed {
+  u32 words[Count];
+};
+
 // provides: mulhi
 IRON_FUNCTION i32 mulhi(i32 a, i32 b) { return __mulhi(a, b); }
 IRON_FUNCTION u32 mulhi(u32 a, u32 b) { return __umulhi(a, b); }

@@ -50,6 +50,17 @@ IRON_FUNCTION T atomic_add(T* address, T x) {
 IRON_FUNCTION f32 atomic_add(f32* address, f32 x) { return atomicAdd(address, x); }
 IRON_FUNCTION double atomic_add(double* address, double x) { return atomicAdd(address, x); }
 
+// provides: fenced_add
+// This waits for memory once, where two fences would wait twice.
+IRON_FUNCTION u32 fenced_add(u32* address, u32 x) {
+  u32 old;
+  asm volatile("atom.acq_rel.gpu.add.u32 %0, [%1], %2;"
+               : "=r"(old)
+               : "l"(address), "r"(x)
+               : "memory");
+  return old;
+}
+
 // provides: atomic_and atomic_or atomic_xor
 template <class T>
 IRON_FUNCTION T atomic_and(T* address, T x) {

@@ -154,22 +154,27 @@ IRON_FUNCTION void elect(bool& is_elected) {
 }
 
 // provides: tma_load
-template <bool IsPaired, class T>
+// The instruction has all the operands, and its text picks from them. A load with no hint is not
+// the same as one with `evict_normal`, which is far slower when many groups want one tile.
+#define IRON_TMA_LOAD(options, operands)                                                    \
+  asm volatile(                                                                             \
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes" options \
+      " [%0], [%1, {%2, %3, %4}], [%5]" operands ";" ::"r"(to),                             \
+      "l"(map), "r"(x), "r"(y), "r"(z), "r"(full), "h"(u16(3)), "l"(policy)                 \
+      : "memory")
+
+template <bool IsPaired, bool IsStreaming, class T>
 IRON_FUNCTION void tma_load(const T*, u64 map, u32 x, u32 y, u32 z, T* shared, u32 place,
                             const u64* barriers, u32 index) {
   const u32 to = shared_address(shared, place), full = shared_address(barriers, index);
-  if constexpr (IsPaired) {
-    asm volatile(
-        "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
-        "l"(map), "r"(x), "r"(y), "r"(z), "r"(full), "h"(u16(3))
-        : "memory");
+  u64 policy = 0;
+  if constexpr (IsStreaming) {
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+    if constexpr (IsPaired) IRON_TMA_LOAD(".multicast::cluster.L2::cache_hint", ", %6, %7");
+    if constexpr (!IsPaired) IRON_TMA_LOAD(".L2::cache_hint", ", %7");
   } else {
-    asm volatile(
-        "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
-        "l"(map), "r"(x), "r"(y), "r"(z), "r"(full)
-        : "memory");
+    if constexpr (IsPaired) IRON_TMA_LOAD(".multicast::cluster", ", %6");
+    if constexpr (!IsPaired) IRON_TMA_LOAD("", "");
   }
 }
 
@@ -207,12 +212,19 @@ IRON_FUNCTION void tma_wait_writes() {
 
 // provides: store_matrices
 // Stores four 8 x 8 blocks of pairs. Each eight lanes point to the rows of one.
-template <class T>
+template <bool Transposes, class T>
 IRON_FUNCTION void store_matrices(T* array, u32 index, u32 a, u32 b, u32 c, u32 d) {
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
-                   shared_address(array, index)),
-               "r"(a), "r"(b), "r"(c), "r"(d)
-               : "memory");
+  const u32 row = shared_address(array, index);
+  if constexpr (Transposes) {
+    asm volatile(
+        "stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), "r"(a),
+        "r"(b), "r"(c), "r"(d)
+        : "memory");
+  } else {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row),
+                 "r"(a), "r"(b), "r"(c), "r"(d)
+                 : "memory");
+  }
 }
 
 // provides: IRON_VECTOR_ADD

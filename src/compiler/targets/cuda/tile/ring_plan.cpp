@@ -82,6 +82,11 @@ const Prefetch* RingPlan::ring_of(const Op* load) const {
   return found == loads.end() ? nullptr : &*found;
 }
 
+bool RingPlan::is_shallow() const {
+  return std::ranges::any_of(
+      loads, [](const Prefetch& load) { return load.is_in_loop && load.slots < 2; });
+}
+
 void RingPlan::deepen(std::size_t spare_bytes) {
   const auto afford = [&](std::size_t bytes) {
     const bool fits = bytes <= spare_bytes;

@@ -20,6 +20,9 @@ struct RingPlan {
 
   const Prefetch* ring_of(const ir::Op* load) const;
 
+  /// Whether a load in a loop has only one slot, and so cannot be fetched ahead
+  bool is_shallow() const;
+
   /// Add slots, where they gain the most, until this many more bytes are spent
   void deepen(std::size_t spare_bytes);
 };

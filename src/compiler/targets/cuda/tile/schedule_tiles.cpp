@@ -4,9 +4,9 @@
 #include "compiler/ir/shared_arrays.h"
 #include "compiler/ir/walk.h"
 #include "compiler/scalar/dce.h"
-#include "compiler/targets/cuda/tile/dependence.h"
 #include "compiler/targets/cuda/tile/registers.h"
 #include "compiler/targets/cuda/tile/ring_plan.h"
+#include "compiler/targets/cuda/tile/sharing.h"
 #include "compiler/targets/cuda/tile/split_k.h"
 #include "compiler/targets/cuda/tile/tile_order.h"
 #include "compiler/tile/induction.h"
@@ -17,61 +17,6 @@ namespace iron::passes::tiles {
 namespace {
 
 using namespace ir;
-
-struct Sharing {
-  TileOrder order;
-  std::unordered_set<const Op*> paired_loads;
-
-  unsigned cluster() const { return paired_loads.empty() ? 1 : 2; }
-};
-
-// Groups along an axis that read the same tiles should run together, and in pairs.
-Sharing find_sharing(const Function& function, const RingPlan& plan, const Dependence& dependence,
-                     Assumer* assumer) {
-  const auto is_common = [&](const Prefetch& load, unsigned axis) {
-    return load.is_in_loop && load.has_tma && !dependence.varies_along(*load.ops[0], axis);
-  };
-  const auto common_bytes = [&](unsigned axis) {
-    std::size_t bytes = 0;
-    bool is_used = false;
-    for (const Prefetch& load : plan.loads) {
-      bytes += is_common(load, axis) ? load.bytes() : 0;
-      is_used = is_used || dependence.varies_along(*load.ops[0], axis);
-    }
-    return is_used ? bytes : 0;
-  };
-  Sharing sharing;
-  auto& axes = sharing.order.axes;
-  std::ranges::stable_sort(axes, std::greater(), common_bytes);
-  if (common_bytes(axes[0]) == 0) return sharing;
-  // Such a load is shared along the second axis, or may be, as experts' weights are by their tiles.
-  sharing.order.is_banded = std::ranges::any_of(plan.loads, [&](const Prefetch& load) {
-    return load.is_in_loop && load.has_tma && dependence.varies_along(*load.ops[0], axes[0]);
-  });
-
-  // Clusters take longer to start and to end, so a grid with no pairs along that axis gets none.
-  const auto has_pairs = [&](unsigned axis) {
-    return assumer == nullptr || assumer->prefer(keeps_pairs(*assumer, axis)).value_or(true);
-  };
-  if (!has_pairs(axes[0])) {
-    if (common_bytes(axes[1]) == 0 || !has_pairs(axes[1])) return sharing;
-    std::swap(axes[0], axes[1]);
-  }
-
-  // A pair moves in step, so neither may be able to wait for the other.
-  const std::vector<unsigned> uses = count_uses(function);
-  const auto looks = [&](const Op& op) {
-    return form_of(op.code) == Form::atomic ||
-           (op.code == Opcode::scatter_atomic && !op.results.empty() && uses[op.result()] > 0);
-  };
-  const auto polls = [&](const Op& op) { return is_loop(op.code) && any_op(op, looks); };
-  if (any_op(function.body, polls)) return sharing;
-  for (const Prefetch& load : plan.loads) {
-    if (is_common(load, axes[0]) && load.staging.shape().rows % 16 == 0)
-      sharing.paired_loads.insert(load.ops[0]);
-  }
-  return sharing;
-}
 
 // Work is dealt to clusters, here called workers, a cluster's worth of the author's groups at a
 // time.
@@ -95,9 +40,9 @@ class Scheduler : public Rewriter {
     schedule.persistent = true;
     schedule.cluster = cluster_;
     if (split_ != nullptr) {
-      schedule.max_parts = source().splitting.kind == Splitting::Kind::split_k
-                               ? source().splitting.parts
-                               : usual_max_parts;
+      schedule.max_parts = streams() ? max_streamed_parts : max_automatic_parts;
+      if (source().splitting.kind == Splitting::Kind::split_k)
+        schedule.max_parts = source().splitting.parts;
       schedule.workspace_group_bytes =
           (streams() ? 2 : 1) * sizeof(std::uint32_t) * saved_words(source(), *split_);
     }
@@ -134,12 +79,13 @@ class Scheduler : public Rewriter {
           axis != 0
               ? group_ids_[axis]
               : ((of(group_ids_[0]) * machine_.threads) + of(position(Opcode::local_id))).id());
-    if (!sharing_.paired_loads.contains(&op)) return copy(op);
-    Attributes attributes = op.attributes;
-    attributes.axis = static_cast<std::uint8_t>(sharing_.order.axes[0]);
-    attributes.is_paired = true;
-    bind(op.result(), make_tile(op.code, mapped(op.operands), source().dtype(op.result()),
-                                source().shape(op.result()), attributes));
+    if (op.code != Opcode::tile_load) return copy(op);
+    Op load = op;
+    load.attributes.is_streaming |= sharing_.streamed_loads.contains(&op);
+    load.attributes.is_paired = sharing_.paired_loads.contains(&op);
+    if (load.attributes.is_paired)
+      load.attributes.axis = static_cast<std::uint8_t>(sharing_.order.axes[0]);
+    copy(load);
   }
 
  private:
@@ -168,7 +114,7 @@ class Scheduler : public Rewriter {
     const Splitting& asked = source().splitting;
     const Integer is_alone = of(position(Opcode::has_workspace)).equals(0);
     set_line(split_->line);
-    if (streams()) return is_alone.choose(tail_, min(workers_, tail_ * usual_max_parts));
+    if (streams()) return is_alone.choose(tail_, min(workers_, tail_ * max_streamed_parts));
     const Integer room = is_alone.choose(tail_.like(1), workers_ / nonzero(tail_));
     if (asked.kind == Splitting::Kind::split_k) return min(room, room.like(asked.parts));
     remark("split-K, for a last wave that leaves multiprocessors idle");
@@ -189,11 +135,10 @@ class Scheduler : public Rewriter {
 
   // With split-K, each group of the tail has `parts` workers.
   Share equal_share(Integer wave, Integer seat, Integer parts) {
-    const Integer count = (wave < waves_).choose(parts.like(1), parts);
-    const Integer own = seat / nonzero(count);
+    const Integer count = (wave < waves_).choose(parts.like(1), nonzero(parts));
+    const Integer own = seat / count;
     const Integer place = seat - (own * count);
-    const Part part{count, place, (own * cluster_) + rank_, ((seat - place) * cluster_) + rank_,
-                    cluster_};
+    const Part part{count, place, ((seat - place) * cluster_) + rank_, count.like(cluster_)};
     return {(wave * workers_) + own, place, place + 1, count, part};
   }
 
@@ -208,7 +153,7 @@ class Scheduler : public Rewriter {
     const Integer start = own * whole;
     const Integer first = start / length;
     const Part part{((start + whole - 1) / length) - first + 1, seat - first,
-                    (own * cluster_) + rank_, ((first + own) * cluster_) + rank_, cluster_};
+                    ((first + own) * cluster_) + rank_, first.like(cluster_)};
     return {(min(wave, waves_) * workers_) + own, max(begin, start) - start,
             max(min(begin + length, start + whole), start) - start, whole, part};
   }
@@ -216,7 +161,7 @@ class Scheduler : public Rewriter {
   Values bounds_of(const Share& share) {
     const Values bounds = mapped(split_->controls());
     const Integer rounds = count_rounds(*this, bounds);
-    const Integer whole = nonzero(share.whole).to(dtype(rounds.id()));
+    const Integer whole = share.whole.to(dtype(rounds.id()));
     const auto counter_at = [&](Integer place) {
       const Integer part = place.to(dtype(rounds.id()));
       const Integer rest = rounds - (rounds / whole * whole);
@@ -324,8 +269,7 @@ Function schedule_tiles(const Function& function, const Machine& machine, Assume
   if (split != nullptr && !is_asked && !is_worth_splitting(function, *split, machine))
     split = nullptr;
   if (plan.loads.empty() && split == nullptr) return function;
-  const Dependence dependence(function, Prefetchable(function, machine));
-  Sharing sharing = find_sharing(function, plan, dependence, assumer);
+  Sharing sharing = find_sharing(function, plan, machine, assumer);
   if (split != nullptr && !is_asked && assumer != nullptr &&
       !example_may_split(function, *split, machine, sharing.cluster(), *assumer))
     split = nullptr;

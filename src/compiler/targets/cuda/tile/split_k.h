@@ -8,8 +8,13 @@
 
 namespace iron::passes::tiles {
 
-/// The most real groups that share one loop, unless the author asks for more
-inline constexpr unsigned usual_max_parts = 16;
+/// The most real groups that share one loop, if the compiler chooses how many, and for stream-K
+inline constexpr unsigned max_automatic_parts = 32;
+inline constexpr unsigned max_streamed_parts = 16;
+
+/// More parts than this are added up in two stages, the first of which has teams of a few
+inline constexpr unsigned max_parts_without_teams = 7;
+inline constexpr unsigned team_size = 4;
 
 /// A kernel's loop of products, if all that its rounds pass on is sums
 struct SplitLoop {
@@ -43,16 +48,15 @@ std::size_t saved_words(const ir::Function& function, const ir::Op& loop);
 
 /// A real group's part in one of the author's
 struct Part {
-  Integer count;    ///< Of the parts
-  Integer place;    ///< Among them
-  Integer counter;  ///< Which of the workspace's counts the parts that have ended
+  Integer count;  ///< Of the parts
+  Integer place;  ///< Among them
   Integer
       first_slot;  ///< Where the first part saves its sums. The others' follow, `slot_step` apart.
-  unsigned slot_step;
+  Integer slot_step;
 };
 
-/// Save this part's sums, and if it is the last to end, add up all of them in order. No group waits
-/// for another. Returns whether this is the last, and then the sums.
+/// Save this part's sums, and if it is the last to end, add up all of them in a fixed order. No
+/// group waits for another. Returns whether this is the last, and then the sums.
 ir::Values combine_parts(const Part& part, const ir::Values& sums);
 
 }  // namespace iron::passes::tiles

@@ -35,8 +35,12 @@ Values TileOrder::place_of(Integer turn) const {
   const Integer band_start =
       is_banded ? in_plane / nonzero(full_width * down) * full_width : turn.like(0);
   const Integer in_band = in_plane - (band_start * down);
-  const Integer width = min(full_width, across - band_start);
-  const Integer line = in_band / nonzero(width);
+  // As a choice between two that are fixed for the launch, it is cheap to divide by.
+  const Integer last_start =
+      is_banded ? (across - 1) / nonzero(full_width) * full_width : band_start;
+  const Integer width =
+      (band_start < last_start).choose(nonzero(full_width), nonzero(across - last_start));
+  const Integer line = in_band / width;
   Values ids(3);
   ids[axes[0]] = (band_start + in_band - (line * width)).id();
   ids[axes[1]] = line.id();

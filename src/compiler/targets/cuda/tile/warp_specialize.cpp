@@ -171,15 +171,24 @@ class WarpSpecializer : public RingRewriter {
         alloc({load.staging.dtype(), Space::shared}, std::uint64_t{load.slots} * load.elements()),
         alloc({u64, Space::shared}, std::uint64_t{2} * load.slots),
         load.is_paired() ? keeps_pairs(*this, op.attributes.axis).id() : constant(boolean, 0)};
-    const Integer warps = number(*this, machine().threads / simd_size);
-    const Integer arrivals = (thread_.number < load.slots)
-                                 .choose(warps.like(is_teamwork(load) ? producer_warps : 1), warps)
-                             << Integer(*this, ring.is_paired).to(u32);
-    when((thread_.number < std::uint64_t{2} * load.slots).id(), [&] {
-      instruction(Opcode::mbarrier_init, {ring.barriers, thread_.number.id(), arrivals.id()});
+    // The instruction is a whole warp's, so lanes with a barrier each would take slow turns.
+    const unsigned warps = machine().threads / simd_size;
+    when_elected(thread_.warp.equals(warps + owner_of(load)), [&] {
+      const Integer groups = Integer(*this, ring.is_paired).to(u32) + 1;
+      const Integer fillers = groups * (is_teamwork(load) ? producer_warps : 1);
+      const Integer readers = groups * warps;
+      for (unsigned k = 0; k < 2 * load.slots; ++k) {
+        instruction(Opcode::mbarrier_init,
+                    {ring.barriers, constant(u32, k), (k < load.slots ? fillers : readers).id()});
+      }
     });
     rings_.emplace(&load, ring);
     for (const Op* each : load.ops) plan_copy(*each, team_for(load));
+  }
+
+  // Returns which of the producer's warps a ring belongs to.
+  unsigned owner_of(const Prefetch& load) const {
+    return static_cast<unsigned>(&load - plan_.loads.data()) % producer_warps;
   }
 
   const Ring& ring_of(const Op& load) const { return rings_.at(plan_.ring_of(&load)); }
@@ -265,7 +274,8 @@ class WarpSpecializer : public RingRewriter {
                                         Integer(*this, window.column) + (own / down * box.columns));
         operands.insert(operands.end(),
                         {ring.tiles, (start + (own * box.elements())).id(), ring.barriers, full});
-        instruction(Opcode::tma_load, operands, {.is_paired = is_paired});
+        instruction(Opcode::tma_load, operands,
+                    {.is_streaming = op.attributes.is_streaming, .is_paired = is_paired});
       }
       return Values();
     };
@@ -302,10 +312,9 @@ class WarpSpecializer : public RingRewriter {
   void fetch(const Op& op) {
     const Ring& ring = ring_of(op);
     const unsigned slots = ring.load->slots;
-    const auto place = static_cast<unsigned>(ring.load - plan_.loads.data());
     const Integer is_owner = is_teamwork(*ring.load)
                                  ? Integer(*this, constant(boolean, 1))
-                                 : (thread_.warp % producer_warps).equals(place % producer_warps);
+                                 : (thread_.warp % producer_warps).equals(owner_of(*ring.load));
     when(is_owner.id(), [&] {
       instruction(Opcode::mbarrier_wait, {ring.barriers, (full_barrier(ring) + slots).id(),
                                           ((turn_of(ring) / slots) ^ 1).id()});
@@ -376,14 +385,24 @@ std::optional<RingPlan> fitted_plan(const Function& function, const Machine& mac
                                     bool only_for_dots) {
   RingPlan plan = plan_rings(function, machine, only_for_dots);
   if (plan.loads.empty()) return std::nullopt;
-  const auto spare = spare_shared_bytes(WarpSpecializer(function, machine, plan).run(), machine);
   // The driver keeps a little for each group.
   constexpr std::size_t reserved_bytes = 1024;
   const std::size_t all = machine.shared_bytes() + reserved_bytes;
   const std::size_t for_others = all - (all / function.required_schedule().resident);
-  if (!spare || *spare < for_others) return std::nullopt;
-  plan.deepen(*spare - for_others);
-  return plan;
+  const auto deepened = [&](RingPlan least) -> std::optional<RingPlan> {
+    const auto spare = spare_shared_bytes(WarpSpecializer(function, machine, least).run(), machine);
+    if (!spare || *spare < for_others) return std::nullopt;
+    least.deepen(*spare - for_others);
+    return least;
+  };
+  // A store without a slot may need memory of its own, to change its layout.
+  if (!plan.stores.empty()) {
+    RingPlan storing = plan;
+    storing.store_slots = 1;
+    auto found = deepened(std::move(storing));
+    if (found && !found->is_shallow()) return found;
+  }
+  return deepened(std::move(plan));
 }
 
 // Returns the function for as many groups on a multiprocessor as leave each load in a loop two
@@ -391,12 +410,11 @@ std::optional<RingPlan> fitted_plan(const Function& function, const Machine& mac
 Function with_residency(Function function, const Machine& machine, Assumer* assumer) {
   Schedule schedule = function.required_schedule();
   if (plan_rings(function, machine).loads.empty()) return function;
-  const auto is_shallow = [](const Prefetch& load) { return load.is_in_loop && load.slots < 2; };
   for (schedule.resident = most_resident_groups(function, machine, assumer);; --schedule.resident) {
     function.schedule = schedule;
     if (schedule.resident == 1) return function;
     const auto plan = fitted_plan(function, machine, false);
-    if (plan && std::ranges::none_of(plan->loads, is_shallow)) return function;
+    if (plan && !plan->is_shallow()) return function;
   }
 }
 

@@ -1,0 +1,149 @@
+#include "compiler/targets/cuda/tile/sharing.h"
+
+#include "compiler/ir/walk.h"
+#include "compiler/targets/cuda/tile/dependence.h"
+#include "compiler/tile/induction.h"
+
+namespace iron::passes::tiles {
+namespace {
+
+using namespace ir;
+
+// L2 soon drops a streamed tile. With more readers, or in a longer wave whose groups drift apart,
+// it would be gone before the last had come.
+constexpr unsigned max_streaming_bytes = 3 << 20;  // For each multiprocessor
+constexpr unsigned max_streaming_readers = 4;
+
+class SharingFinder {
+ public:
+  SharingFinder(const Function& function, const RingPlan& plan, const Machine& machine,
+                Assumer* assumer)
+      : function_(&function),
+        plan_(&plan),
+        machine_(machine),
+        assumer_(assumer),
+        dependence_(function, Prefetchable(function, machine)) {}
+
+  Sharing run() {
+    order_groups();
+    const bool is_brief = is_one_wave_of(max_streaming_bytes);
+    if (is_brief) stream_loads();
+    if (!is_brief || !is_one_wave_of(max_unpaired_bytes)) pair_loads();
+    return std::move(sharing_);
+  }
+
+ private:
+  bool is_common(const Prefetch& load, unsigned axis) const {
+    return load.is_in_loop && load.has_tma && !dependence_.varies_along(*load.ops[0], axis);
+  }
+
+  std::size_t common_bytes(unsigned axis) const {
+    std::size_t bytes = 0;
+    bool is_used = false;
+    for (const Prefetch& load : plan_->loads) {
+      bytes += is_common(load, axis) ? load.bytes() : 0;
+      is_used = is_used || dependence_.varies_along(*load.ops[0], axis);
+    }
+    return is_used ? bytes : 0;
+  }
+
+  // Groups along an axis that read the same tiles should run together.
+  void order_groups() {
+    auto& axes = sharing_.order.axes;
+    std::ranges::stable_sort(axes, std::greater(),
+                             [&](unsigned axis) { return common_bytes(axis); });
+    // Such a load is shared along the second axis, or may be, as experts' weights are by their
+    // tiles.
+    sharing_.order.is_banded =
+        common_bytes(axes[0]) > 0 && std::ranges::any_of(plan_->loads, [&](const Prefetch& load) {
+          return load.is_in_loop && load.has_tma && dependence_.varies_along(*load.ops[0], axes[0]);
+        });
+  }
+
+  // Whether the launch is one wave of one loop, and loads at most so much for each multiprocessor.
+  bool is_one_wave_of(unsigned bytes) const {
+    std::size_t round_bytes = 0;
+    std::vector<const Op*> loads;
+    for (const Prefetch& load : plan_->loads) {
+      if (!load.is_in_loop) continue;
+      round_bytes += load.bytes();
+      loads.push_back(load.ops[0]);
+    }
+    const auto has_them_all = [&](const Op& loop) {
+      const auto is_among = [&](const Op& op) { return std::ranges::count(loads, &op) > 0; };
+      return loop.code == Opcode::for_range &&
+             std::ranges::count_if(loop.blocks[0].ops, is_among) == std::ssize(loads);
+    };
+    const auto loop = std::ranges::find_if(function_->body.ops, has_them_all);
+    if (assumer_ == nullptr || loads.empty() || loop == function_->body.ops.end()) return false;
+    HostValues host(*assumer_, *function_);
+    Values bounds;
+    for (const ValueId bound : loop->controls()) bounds.push_back(host(bound).id());
+    const Integer groups = count_groups(*assumer_);
+    const Integer rounds = count_rounds(*assumer_, bounds).to(u64) * groups.to(u64);
+    const std::uint64_t processors = machine_.gpu.multiprocessors;
+    return assumer_->prefer((groups <= processors) & (rounds <= processors * bytes / round_bytes))
+        .value_or(false);
+  }
+
+  // The few groups that want such a tile ask for it together. To keep it after that would displace
+  // what other kernels have left in L2, and make them write it back.
+  void stream_loads() {
+    const std::vector<unsigned> accesses = count_accesses(*function_);
+    for (const Prefetch& load : plan_->loads) {
+      if (!load.is_in_loop || !load.has_tma || accesses[load.ops[0]->array()] != 1) continue;
+      Integer readers = number(*assumer_, 1);
+      for (unsigned axis = 0; axis < 3; ++axis) {
+        if (is_common(load, axis))
+          readers = readers * Integer(*assumer_, assumer_->position(Opcode::group_count, axis));
+      }
+      if (assumer_->prefer(readers <= max_streaming_readers).value_or(false))
+        sharing_.streamed_loads.insert(load.ops[0]);
+    }
+  }
+
+  void pair_loads() {
+    auto& axes = sharing_.order.axes;
+    if (common_bytes(axes[0]) == 0) return;
+    // Clusters take longer to start and to end, so a grid with no pairs along that axis gets none.
+    const auto has_pairs = [&](unsigned axis) {
+      return assumer_ == nullptr || assumer_->prefer(keeps_pairs(*assumer_, axis)).value_or(true);
+    };
+    if (!has_pairs(axes[0])) {
+      if (common_bytes(axes[1]) == 0 || !has_pairs(axes[1])) return;
+      std::swap(axes[0], axes[1]);
+    }
+    if (polls()) return;
+    for (const Prefetch& load : plan_->loads) {
+      if (is_common(load, axes[0]) && load.staging.shape().rows % 16 == 0)
+        sharing_.paired_loads.insert(load.ops[0]);
+    }
+  }
+
+  // A pair moves in step, so neither may be able to wait for the other.
+  bool polls() const {
+    const std::vector<unsigned> uses = count_uses(*function_);
+    const auto looks = [&](const Op& op) {
+      return form_of(op.code) == Form::atomic ||
+             (op.code == Opcode::scatter_atomic && !op.results.empty() && uses[op.result()] > 0);
+    };
+    return any_op(function_->body,
+                  [&](const Op& op) { return is_loop(op.code) && any_op(op, looks); });
+  }
+
+  const Function* function_;
+  const RingPlan* plan_;
+  Machine machine_;
+  Assumer* assumer_;
+  Dependence dependence_;
+  Sharing sharing_;
+};
+
+}  // namespace
+
+Sharing find_sharing(const Function& function, const RingPlan& plan, const Machine& machine,
+                     Assumer* assumer) {
+  return SharingFinder(function, plan, machine, assumer).run();
+}
+
+}  // namespace iron::passes::tiles

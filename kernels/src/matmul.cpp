@@ -8,6 +8,8 @@
 #include "products/layer_steps.h"
 #include "products/padded_rows.h"
 #include "products/product_tile.h"
+#include "products/split_product.h"
+#include "reuse.h"
 #include "tiling.h"
 
 using namespace iron;
@@ -19,7 +21,7 @@ IRON_KERNEL(matmul_tiles, Tensor<T> a, Tensor<T> b, Tensor<T> out, Scalar<u32> m
             Scalar<u32> b_step, Scalar<u32> first_y, Scalar<u32> first_z, Constant<u32> tile_height,
             Constant<u32> tile_width, Constant<u32> tile_depth, Constant<boolean> transpose_a,
             Constant<boolean> transpose_b, Constant<boolean> tf32,
-            Constant<boolean> tile_transposed) {
+            Constant<boolean> tile_transposed, Constant<boolean> reads_b_once) {
   const unsigned height = tile_height.value_or(128);
   const unsigned width = tile_width.value_or(128);
   const unsigned depth = tile_depth.value_or(16);
@@ -33,30 +35,23 @@ IRON_KERNEL(matmul_tiles, Tensor<T> a, Tensor<T> b, Tensor<T> out, Scalar<u32> m
   const View right = transpose_b.value_or(false)
                          ? transpose(View(b[matrix * b_step], n, k, b_stride))
                          : View(b[matrix * b_step], k, n, b_stride);
+  const auto right_tile = [&](const Value<u32>& i) {
+    return load_with(reuse_unless(reads_b_once), right(i, column), {depth, width});
+  };
 
   if (tile_transposed.value_or(false)) {
     ProductSum sum({tile_height, tile_width, tile_depth, tile_transposed});
     for (const auto i : range(0, k, depth))
-      sum.add(load(left(row, i), {height, depth}), load(right(i, column), {depth, width}),
-              precision);
+      sum.add(load(left(row, i), {height, depth}), right_tile(i), precision);
     return store(View(out[matrix * m * n], m, n)(row, column), cast<T>(sum.total()));
   }
   Tile<f32> sum({height, width});
   for (const auto i : range(0, k, depth))
-    sum +=
-        dot(load(left(row, i), {height, depth}), load(right(i, column), {depth, width}), precision);
+    sum += dot(load(left(row, i), {height, depth}), right_tile(i), precision);
   store(View(out[matrix * m * n], m, n)(row, column), cast<T>(sum));
 }
 
 namespace {
-
-// Where the kernel finds an operand.
-struct Stored {
-  const char* name;
-  std::size_t stride;
-  std::size_t step;
-  bool is_transposed;
-};
 
 // A padded copy pays if the product outlasts a launch, and uses each element `uses` times.
 bool is_worth_padding(const DeviceInfo& device, std::size_t elements, std::size_t uses) {
@@ -69,8 +64,8 @@ bool suits_product(const Layout& layout) {
   return has_stored_rows(layout) || has_stored_rows(layout.transposed(-1, -2));
 }
 
-Stored stored(Plan& plan, const char* name, const char* copy_name, bool is_transposed,
-              bool may_pad) {
+StoredOperand stored(Plan& plan, const char* name, const char* copy_name, bool is_transposed,
+                     bool may_pad) {
   Layout layout = plan.take_as_stored(name, suits_product);
   if (!layout.is_packed() && !has_stored_rows(layout)) {
     layout = layout.transposed(-1, -2);
@@ -107,8 +102,22 @@ ProductSizes sizes_of(const Shape& a, const Shape& b, MatmulOptions options) {
           b[options.transpose_b ? -2 : -1], k};
 }
 
+// Rows that TMA cannot take pass through a producer's registers. A few rows of `a` then wait only
+// for that, so small steps are best, which let several groups share a multiprocessor.
+Constants usual_choices(const DeviceInfo& device, DType dt, const ProductSizes& sizes,
+                        bool is_b_aligned) {
+  constexpr std::size_t width = 128;
+  if (is_b_aligned || !is_hopper(device) || dt == f32 || !sizes.is_stored_along_n ||
+      sizes.m >= 128 || sizes.n < width * device.processors)
+    return product_choices(device, dt, sizes);
+  return {{"tile_height", ceil_div(sizes.m, 16) * 16},
+          {"tile_width", width},
+          {"tile_depth", 32},
+          {"group", 256}};
+}
+
 Choice matmul_choices(const DeviceInfo& device, DType dt, const ProductSizes& sizes,
-                      MatmulOptions options) {
+                      MatmulOptions options, bool is_b_aligned) {
   Tuning tuning(matmul_tiles::kernel_ir_for(dt), {sizes.batch, sizes.m, sizes.n, sizes.k});
   if (is_cpu(device)) {
     tuning.vary("tile_height", {64, 128, 256, 512, 1024})
@@ -130,9 +139,7 @@ Choice matmul_choices(const DeviceInfo& device, DType dt, const ProductSizes& si
           return sums >= 16 && sums <= (c["group"] < 512 ? 192U : 64U) && 2 * step_bytes <= room;
         });
   }
-  const Constants usual = product_choices(
-      device, dt,
-      {sizes.batch, sizes.m, sizes.n, sizes.k, options.transpose_a, !options.transpose_b});
+  const Constants usual = usual_choices(device, dt, sizes, is_b_aligned);
   Constants defaults = tile_sides(usual);
   defaults.set("group", usual["group"]);
   const std::string variant = std::string(options.transpose_a ? "T" : "N") +
@@ -156,13 +163,17 @@ Plan matmul_plan(const DeviceInfo& device, const Layouts& layouts, DType dt, con
     return is_worth_padding(device, shape.volume(),
                             other_side * (shape.rank() > 2 ? 1 : sizes.batch));
   };
-  const Stored left = stored(plan, "a", "padded_a", options.transpose_a, may_pad(a, sizes.n));
-  const Stored right = stored(plan, "b", "padded_b", options.transpose_b, may_pad(b, sizes.m));
+  const StoredOperand left =
+      stored(plan, "a", "padded_a", options.transpose_a, may_pad(a, sizes.n));
+  const StoredOperand right =
+      stored(plan, "b", "padded_b", options.transpose_b, may_pad(b, sizes.m));
   options.transpose_a = left.is_transposed;
   options.transpose_b = right.is_transposed;
   // Matrices that share `b` are the rows of one tall matrix, which wastes less of each tile.
   if (right.step == 0 && !options.transpose_a && left.step == sizes.m * left.stride)
     sizes = {1, sizes.batch * sizes.m, sizes.n, sizes.k};
+  sizes.is_stored_along_m = left.is_transposed;
+  sizes.is_stored_along_n = !right.is_transposed;
 
   // A layer has quicker ways for a few rows.
   const bool is_layer = sizes.batch == 1 && options.transpose_b && right.stride == sizes.k &&
@@ -172,8 +183,14 @@ Plan matmul_plan(const DeviceInfo& device, const Layouts& layouts, DType dt, con
     return plan;
   }
 
+  if (const auto choices = split_choices(device, dt, sizes)) {
+    add_split_product(plan, left, right, sizes, *choices);
+    return plan;
+  }
+
   options.allow_tf32 = options.allow_tf32 && dt == f32;
-  const Choice choices = matmul_choices(device, dt, sizes, options);
+  const bool is_b_aligned = right.stride * size_of(dt) % 16 == 0;
+  const Choice choices = matmul_choices(device, dt, sizes, options, is_b_aligned);
   const std::size_t x = ceil_div(sizes.m, choices["tile_height"]);
   in_parts(sizes.batch, [&](std::size_t first_z, std::size_t z) {
     in_parts(ceil_div(sizes.n, choices["tile_width"]), [&](std::size_t first_y, std::size_t y) {
@@ -186,7 +203,8 @@ Plan matmul_plan(const DeviceInfo& device, const Layouts& layouts, DType dt, con
                    {"transpose_a", options.transpose_a},
                    {"transpose_b", options.transpose_b},
                    {"tf32", options.allow_tf32},
-                   {"tile_transposed", is_summed_transposed(device, choices)}});
+                   {"tile_transposed", is_summed_transposed(device, choices)},
+                   {"reads_b_once", reads_right_once(device, sizes, choices)}});
     });
   });
   return plan;
@@ -216,7 +234,8 @@ void kernels::matmul(const Queue& queue, const TensorView& a, const TensorView& 
 #include "products/oracle.h"
 
 static TestSetup gemm_test(const Shape& a_shape, const Shape& b_shape, MatmulOptions options,
-                           const TestBuffer& a, const TestBuffer& b, const Layouts& layouts = {}) {
+                           const TestBuffer& a, const TestBuffer& b, const Layouts& layouts = {},
+                           unsigned processors = 1) {
   const ProductSizes sizes = sizes_of(a_shape, b_shape, options);
   const std::vector<double> left = a.values();
   const std::vector<double> right = b.values();
@@ -230,8 +249,9 @@ static TestSetup gemm_test(const Shape& a_shape, const Shape& b_shape, MatmulOpt
                  (options.transpose_b ? (column * k) + i : (i * n) + column)];
   };
   // tf32 may cut 2^-10 off each factor.
-  return sums_test(matmul_plan(device_with(1), layouts, a.dtype(), a_shape, b_shape, options),
-                   {a, b}, sizes.k, options.allow_tf32 ? 0x1p-9 : 0, term);
+  return sums_test(
+      matmul_plan(device_with(processors), layouts, a.dtype(), a_shape, b_shape, options), {a, b},
+      sizes.k, options.allow_tf32 ? 0x1p-9 : 0, term);
 }
 
 static TestSetup gemm_test(const Shape& a, const Shape& b, DType dt, MatmulOptions options = {},
@@ -269,6 +289,14 @@ IRON_TEST("linalg/gemm/strided", bf16) {
   const Layout a{{2, 40, 136}, {144, 288, 1}};
   const Layout b{{136, 56}, {1, 139}};
   return gemm_test(a.shape, b.shape, dt, {}, {{{"a", a}, {"b", b}}});
+}
+
+// Hopper adds up its parts in a second launch.
+IRON_TEST("linalg/gemm/long sum", bf16) {
+  const Shape a(16403, 72);
+  const Shape b(16403, 56);
+  return gemm_test(a, b, {.transpose_a = true}, TestBuffer::random("a", a.volume(), dt),
+                   TestBuffer::random("b", b.volume(), dt), {}, 24);
 }
 
 IRON_TEST("linalg/gemm/tf32", f32) {

@@ -132,9 +132,9 @@ Source source_of(Plan& plan, const char* input) {
 
 RowLayout norm_layout(const DeviceInfo& device, Norm norm, DType dt, std::size_t rows,
                       std::size_t n) {
-  // The plain RMS norm of 16-bit rows has registers to spare, and gains from smaller teams. A
+  // A plain norm of 16-bit rows has registers to spare, and gains from smaller teams. A
   // ragged row needs threads for its edges.
-  const bool is_light = !norm.centres && !norm.adds && dt != f32 && n % widest_run(dt) == 0;
+  const bool is_light = !norm.adds && dt != f32 && n % widest_run(dt) == 0;
   const RowLayout usual = choose_row_layout(device, dt, n, is_light ? 4 : 2);
   const std::string variant = std::string(norm.adds ? "add, " : "") +
                               (norm.centres ? "layer" : "rms") + ", rows of " + std::to_string(n);

@@ -35,7 +35,7 @@ Plan top_k_plan(const DeviceInfo& device, DType dt, const Shape& shape, std::siz
   } else if (suits_radix_sort(device, dt, n, k)) {
     add_radix_sort(plan, k, order);
   } else {
-    add_merge_sort(plan, k, descending);
+    add_merge_sort(plan, device, k, descending);
   }
   return plan;
 }
@@ -95,9 +95,11 @@ IRON_TEST("sort/sort", f32, f16, bf16) { return top_k_test(2, 1031, 1031, ascend
 IRON_TEST("sort/sort/one", f32) { return top_k_test(3, 1, 1, ascending, dt); }
 IRON_TEST("sort/sort/short rows", f32) { return top_k_test(301, 7, 7, descending, dt); }
 IRON_TEST("sort/sort/one past", bf16) { return top_k_test(2, 2049, 2049, descending, dt); }
+IRON_TEST("sort/sort/two tiles", f32) { return top_k_test(2, 4096, 4096, ascending, dt); }
 IRON_TEST("sort/sort/odd runs", bf16) { return top_k_test(2, 8209, 8209, ascending, dt); }
 IRON_TEST("sort/top_k", f32, bf16) { return top_k_test(2, 8209, 50, descending, dt); }
 IRON_TEST("sort/top_k/first", bf16) { return top_k_test(2, 4097, 1, ascending, dt); }
+IRON_TEST("sort/top_k/past short keys", bf16) { return top_k_test(1, 65537, 9, ascending, dt); }
 IRON_TEST("sort/top_k/past a tile", f32) { return top_k_test(1, 8209, 3001, descending, dt); }
 
 IRON_TEST("sort/top_k/any size", bf16) {
@@ -117,7 +119,7 @@ IRON_TEST("sort/top_k/rising", f32) {
 // A GPU selects blocks first from so many elements. Each row's best is after its last whole block.
 static TestSetup long_rows_test(std::size_t k, SortOrder order, DType dt) {
   constexpr std::size_t n = 131'075;
-  std::vector<double> rows = TestBuffer::random("x", 16 * n, dt).values();
+  std::vector<double> rows = TestBuffer::random("x", 18 * n, dt).values();
   for (std::size_t end = n; end <= rows.size(); end += n)
     rows[end - 1] = order == descending ? double{NAN} : -infinity;
   return top_k_test(TestBuffer::from_values("x", rows, dt), n, k, order);

@@ -1,7 +1,5 @@
 #include "tiling.h"
 
-#include <iron/suggest.h>
-
 #include <bit>
 #include <utility>
 
@@ -21,8 +19,9 @@ std::size_t take_matrix(Plan& plan, const char* name) {
 
 namespace {
 
-// What a tile pays, in cycles for each sum, to go out through a change of layout and not by TMA.
-constexpr double transposed_store_cycles = 0.1;
+// What a transposed tile pays, in cycles for each sum. It goes out by TMA in short rows, or through
+// a change of layout if its elements have 32 bits, as a product of bytes' may.
+double transposed_store_cycles(DType dt) { return size_of(dt) == 2 ? 0.015 : 0.1; }
 
 // Each tile is a kernel to compile, in a program whose shapes may differ from call to call. So only
 // Hopper, which gains most from an exact fit, gets sides that are not powers of two.
@@ -39,8 +38,9 @@ bool is_common(const DeviceInfo& device, DType dt, const TileSuggestion& tile) {
 template <class Suits>
 TileSuggestion best_tile(const DeviceInfo& device, DType dt, const ProductSizes& sizes,
                          const Suits& suits) {
-  const auto tiles = suggest_matmul_tiles(device, dt, sizes.m, sizes.n, sizes.k, sizes.batch);
-  // TMA copies a tile in boxes whose rows divide its own, and short rows waste L2's requests.
+  const auto tiles = suggest_matmul_tiles(device, dt, sizes.m, sizes.n, sizes.k, sizes.batch,
+                                          sizes.right_layout());
+  // The model was fitted to no tile whose rows TMA copies in boxes of 16.
   const auto has_long_rows = [&](const TileSuggestion& tile) {
     return !is_hopper(device) || !sizes.is_stored_along_n || tile.columns % 32 == 0 ||
            sizes.n <= 16;
@@ -59,13 +59,15 @@ Constants product_choices(const DeviceInfo& device, DType dt, const ProductSizes
   plain.n *= products;
   const bool has_wgmma = is_hopper(device) && dt != f32;
   TileSuggestion tile = best_tile(device, dt, plain, [&](const TileSuggestion& own) {
+    // Three warpgroups would leave the producer too few registers for its rows.
     if (kind == TileKind::gathered && has_wgmma)
       return own.depth * size_of(dt) == 128 && own.columns >= std::min<std::size_t>(plain.n, 128) &&
-             own.rows <= (own.columns <= 128 ? 192U : 128U);
+             (own.rows <= 128 || (own.rows == 256 && own.columns <= 128));
     return own.columns % (16 * products) == 0 &&
            (kind != TileKind::in_blocks || std::has_single_bit(own.columns));
   });
-  double cycles = matmul_tile_cost(device, dt, tile, plain.m, plain.n, plain.k, plain.batch);
+  double cycles = matmul_tile_cost(device, dt, tile, plain.m, plain.n, plain.k, plain.batch,
+                                   plain.right_layout());
   if (kind == TileKind::any && has_wgmma && !sizes.is_stored_along_m) {
     const ProductSizes turned{plain.batch, plain.n, plain.m, plain.k};
     const TileSuggestion other = best_tile(device, dt, turned, [&](const TileSuggestion& own) {
@@ -77,7 +79,7 @@ Constants product_choices(const DeviceInfo& device, DType dt, const ProductSizes
         static_cast<double>(ceil_div(groups, device.processors) * other.rows * other.columns);
     const double turned_cycles =
         matmul_tile_cost(device, dt, other, turned.m, turned.n, turned.k, turned.batch) +
-        (transposed_store_cycles * stored);
+        (transposed_store_cycles(dt) * stored);
     if (turned_cycles < cycles) {
       tile = {other.columns, other.rows, other.depth, other.threads};
       cycles = turned_cycles;

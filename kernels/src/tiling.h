@@ -1,6 +1,8 @@
 // How the families that use `dot` cut their work into tiles and launches.
 #pragma once
 
+#include <iron/suggest.h>
+
 #include <algorithm>
 
 #include "plan/plan.h"
@@ -15,6 +17,10 @@ struct ProductSizes {
   std::size_t k;
   bool is_stored_along_m = false;  ///< Whether the left operand is, and not along k
   bool is_stored_along_n = false;  ///< Likewise for the right
+
+  RightLayout right_layout() const {
+    return is_stored_along_n ? RightLayout::along_n : RightLayout::along_k;
+  }
 };
 
 /// Whether `dot` is `wgmma`, which does best with one large group on a multiprocessor. The other
@@ -49,6 +55,12 @@ Constants product_choices(const DeviceInfo& device, DType dt, const ProductSizes
 template <class Choices>
 bool is_summed_transposed(const DeviceInfo& device, const Choices& choices) {
   return is_hopper(device) && choices["tile_height"] % 64 != 0 && choices["tile_width"] % 64 == 0;
+}
+
+/// Whether to tell the caches that one group alone reads each tile of the right operand.
+template <class Choices>
+bool reads_right_once(const DeviceInfo& device, const ProductSizes& sizes, const Choices& choices) {
+  return is_hopper(device) && sizes.batch == 1 && sizes.m <= choices["tile_height"];
 }
 
 /// Return the three sides among such choices, as a kernel's constants

@@ -157,24 +157,30 @@ namespace {
 
 // With narrow heads the exponentials take as long as the products. A third warpgroup hides more of
 // them, as do three small groups on a multiprocessor, which also share out little work more evenly.
-std::size_t narrow_head_rows(const DeviceInfo& device, const AttentionSizes& sizes) {
+std::size_t narrow_head_rows(const DeviceInfo& device, const AttentionSizes& sizes, bool causal) {
   const auto padded = [&](std::size_t height) { return ceil_div(sizes.queries, height) * height; };
   if (sizes.heads() * sizes.queries <= std::size_t{device.processors} * 3 * 128 ||
       8 * padded(64) < 7 * padded(128))
     return 64;
-  return 100 * padded(192) <= 105 * padded(128) ? 192 : 128;
+  // A taller tile wastes more of its products on the diagonal.
+  if (causal) return sizes.queries >= 4096 ? 192 : 128;
+  // All tiles take as long, so the last wave counts whole.
+  const auto rows_in_turn = [&](std::size_t height) {
+    return ceil_div(sizes.heads() * padded(height) / height, device.processors) * height;
+  };
+  return 100 * rows_in_turn(192) <= 110 * rows_in_turn(128) ? 192 : 128;
 }
 
 // `depth` and `width` are the columns of a tile of keys, and of one of values.
 Constants default_tiles(const DeviceInfo& device, DType dt, const AttentionSizes& sizes,
-                        std::size_t depth, std::size_t width) {
+                        bool causal, std::size_t depth, std::size_t width) {
   const std::size_t most = is_cpu(device) ? 256 : 128;
   std::size_t height = std::clamp<std::size_t>(std::bit_ceil(sizes.queries), 64, most);
   std::size_t step = std::clamp<std::size_t>(std::bit_ceil(sizes.keys), 64, most);
   while (height > 64 && 2 * sizes.heads() * ceil_div(sizes.queries, height) <= device.processors)
     height /= 2;
   if (is_hopper(device) && dt != f32 && std::max(depth, width) <= 64)
-    height = narrow_head_rows(device, sizes);
+    height = narrow_head_rows(device, sizes, causal);
   const bool has_few_warps = !is_hopper(device) && width <= 128 && dt != f32;
   if (!is_cpu(device)) {
     // Registers hold the scores beside the sums.
@@ -208,9 +214,10 @@ Choice attention_choices(const DeviceInfo& device, DType dt, const AttentionSize
   }
   const std::string variant = std::string(causal ? "causal" : "full") + ", heads of " +
                               std::to_string(depth) + " and " + std::to_string(width);
-  return tuned(
-      tuning.defaults(default_tiles(device, dt, sizes, depth, width)).variant(variant).reach(2),
-      device);
+  return tuned(tuning.defaults(default_tiles(device, dt, sizes, causal, depth, width))
+                   .variant(variant)
+                   .reach(2),
+               device);
 }
 
 // Returns the tiles of queries, after listing them if the sequences are ragged.

@@ -44,11 +44,12 @@ IRON_KERNEL(decode_tiles, Tensor<T> q, Tensor<T> k, Tensor<T> v, Tensor<u32> len
   const Heads<T> keys{k, k_sequence, k_head, k_row};
   const Heads<T> values{v, v_sequence, v_head, v_row};
   const KeySource<T> source =
-      page_size.value_or(0) == 0 ? keys_in(keys.view(sequence, key_head, 0, capacity, size),
-                                           values.view(sequence, key_head, 0, capacity, value_size))
-                                 : keys_in({page_table, sequence * table_width, pages,
-                                            page_size.value_or(0), length - seen, length},
-                                           key_head, keys, size, values, value_size);
+      page_size.value_or(0) == 0
+          ? keys_in(keys.view(sequence, key_head, 0, capacity, size),
+                    values.view(sequence, key_head, 0, capacity, value_size), Reuse::none)
+          : keys_in({page_table, sequence * table_width, pages, page_size.value_or(0),
+                     length - seen, length},
+                    key_head, keys, size, values, value_size);
 
   SoftmaxMean result({height, width}, factor);
   if (variant.has_sinks) {
@@ -103,37 +104,49 @@ namespace {
 
 constexpr std::size_t most_splits = 128;
 
+// `groups` are those of one split. Narrow heads need two on a multiprocessor to keep memory busy.
+std::size_t count_splits(const DeviceInfo& device, std::size_t groups, std::size_t keys,
+                         bool is_narrow) {
+  const std::size_t processors = device.processors;
+  // To merge splits takes as long as a few steps.
+  if (keys <= (4 * groups > processors ? 1024U : is_narrow ? 512U : 256U)) return 1;
+  if (2 * groups <= processors) return processors * (is_narrow ? 2 : 1) / groups;
+  // No whole number of splits fills one wave, so long sequences take three.
+  return keys >= 8192 && 8 * groups < 7 * processors ? 3 * processors / groups : 1;
+}
+
 Constants decode_choices(const DeviceInfo& device, const AttentionCall& call) {
   const AttentionSizes& sizes = call.sizes;
   const DType dt = call.dtype;
   const std::size_t depth = head_tile(device, dt, sizes.size);
   const std::size_t width = head_tile(device, dt, sizes.value_size);
-  // Hopper's tensor cores take 64 rows. Even with most of them empty, they keep up with memory.
-  const std::size_t least_rows = is_cpu(device) || dt == f32 ? 16 : 64;
-  const std::size_t height = std::clamp<std::size_t>(std::bit_ceil(sizes.sharing), least_rows, 64);
   const std::size_t groups =
-      sizes.key_heads * ceil_div(sizes.sharing, height) * ceil_div(sizes.value_size, width);
-  // Narrow heads need two groups on a multiprocessor to keep memory busy.
+      sizes.key_heads * ceil_div(sizes.sharing, 64) * ceil_div(sizes.value_size, width);
+  // `wgmma` takes 64 rows. With most of them empty it still keeps up with memory, but each step
+  // takes longer, which shows where a multiprocessor has only one group.
+  const bool is_one_wave = groups <= device.processors;
+  const bool has_few_rows = is_cpu(device) || dt == f32 || (is_hopper(device) && is_one_wave);
+  const std::size_t height = has_few_rows && sizes.sharing <= 16 ? 16 : 64;
   const bool is_narrow = depth + width <= 128;
-  std::size_t step = is_narrow || is_cpu(device) || groups < device.processors ? 128 : 64;
+  const std::size_t keys = call.request.variant.has_window ? call.window() : sizes.keys;
+  const std::size_t splits = count_splits(device, groups, keys, is_narrow);
+
+  std::size_t step = is_narrow || is_cpu(device) || is_one_wave ? 128 : 64;
+  if (is_hopper(device) && height == 16 && is_narrow && splits == 1 && keys > step) step = 256;
   while (!is_cpu(device) && step > 32 && !tiles_fit(device, dt, {height, step}, depth, width))
     step /= 2;
-
-  const std::size_t keys = call.request.variant.has_window ? call.window() : sizes.keys;
-  const std::size_t places = std::size_t{device.processors} * (is_narrow ? 2 : 1);
-  const std::size_t room = 2 * groups > device.processors ? 1 : places / groups;
-  // To merge splits takes as long as a few steps.
-  const bool is_short = keys <= (4 * groups > device.processors ? 1024U : 256U);
-  return {{"tile_heads", height},
-          {"tile_keys", step},
-          {"tile_size", depth},
-          {"tile_value_size", width},
-          {"splits", is_short ? 1 : std::min({room, ceil_div(keys, step), most_splits})}};
+  return {
+      {"group", tile_group(device, 128)},
+      {"tile_heads", height},
+      {"tile_keys", step},
+      {"tile_size", depth},
+      {"tile_value_size", width},
+      {"splits", std::clamp<std::size_t>(ceil_div(keys, step), 1, std::min(splits, most_splits))}};
 }
 
 void add_merge(AttentionCall& call, const DeviceInfo& device, std::size_t splits) {
   const std::size_t height = std::max<std::size_t>(std::bit_ceil(splits), 8);
-  const std::size_t width = height > 16 ? 32 : 128;
+  const std::size_t width = height > 8 ? 32 : 64;
   const std::size_t pieces = ceil_div(call.sizes.value_size, width);
   call.plan.launch(
       merge_splits::kernel_ir_for(call.dtype),
@@ -181,8 +194,8 @@ Plan kernels::decode_plan(const DeviceInfo& device, const Layouts& layouts, DTyp
     constants.set(name, choices[name]);
   const Dim3 groups(sizes.key_heads * ceil_div(sizes.sharing, choices["tile_heads"]), splits,
                     ceil_div(sizes.value_size, choices["tile_value_size"]));
-  plan.add({decode_tiles::kernel_ir_for(dt), Grid::groups(groups, tile_group(device, 128)),
-            arguments, constants});
+  plan.add({decode_tiles::kernel_ir_for(dt), Grid::groups(groups, choices["group"]), arguments,
+            constants});
   if (splits > 1) add_merge(call, device, splits);
   return plan;
 }

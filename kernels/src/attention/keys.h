@@ -5,6 +5,8 @@
 
 #include <functional>
 
+#include "reuse.h"
+
 namespace iron::kernels {
 
 /// A tensor with strides between its sequences or pages, its heads and its rows
@@ -29,9 +31,10 @@ using RowLoader = std::function<Tile<T>(const Value<u32>& column, std::size_t co
 
 /// The result refers to `first`, and must not outlive it
 template <DType T>
-RowLoader<T> rows_in(const View<T>& view, const Value<u32>& first, std::size_t rows) {
-  return [view, &first, rows](const Value<u32>& column, std::size_t count) {
-    return load(view(first, column), {rows, count});
+RowLoader<T> rows_in(const View<T>& view, const Value<u32>& first, std::size_t rows,
+                     Reuse reuse = Reuse::likely) {
+  return [view, &first, rows, reuse](const Value<u32>& column, std::size_t count) {
+    return load_with(reuse, view(first, column), {rows, count});
   };
 }
 
@@ -46,9 +49,9 @@ template <DType T>
 using KeySource = std::function<KeyStep<T>(const Value<u32>& first, std::size_t count)>;
 
 template <DType T>
-KeySource<T> keys_in(const View<T>& keys, const View<T>& values) {
+KeySource<T> keys_in(const View<T>& keys, const View<T>& values, Reuse reuse = Reuse::likely) {
   return [=](const Value<u32>& first, std::size_t count) {
-    return KeyStep<T>{rows_in(keys, first, count), rows_in(values, first, count)};
+    return KeyStep<T>{rows_in(keys, first, count, reuse), rows_in(values, first, count, reuse)};
   };
 }
 

@@ -69,14 +69,14 @@ IRON_KERNEL(select_by_heap, Tensor<T> x, Tensor<u32> ranks, Tensor<u64> heaps, T
   const auto row = group_id();
   const auto blocks = select(block == 0, 0, n / block);
   const auto kept_blocks = min(blocks, k);
-  KeyHeap best_blocks(heaps, 2 * row * k, kept_blocks, past_the_end);
+  KeyHeap best_blocks(heaps, 2 * row * k, kept_blocks, past_the_end<u64>);
   for (const auto i : range(0, blocks))
     best_blocks.offer(key_from(load(ranks[(row * blocks) + i]), i));
 
   // Each of those blocks has a key below the end of the worst one.
   const Value<u64> worst = best_blocks.top();
   const auto bound = key_from(cast<u32>(worst >> 32), (index_in(worst) + 1) * block);
-  KeyHeap best(heaps, ((2 * row) + 1) * k, k, select(block == 0, past_the_end, bound));
+  KeyHeap best(heaps, ((2 * row) + 1) * k, k, select(block == 0, past_the_end<u64>, bound));
   for (const auto i : range(0, kept_blocks + 1)) {
     const auto is_block = i < kept_blocks;
     const auto first = block * index_in(load(best_blocks.at(i), is_block, cast<u64>(blocks)));

@@ -6,6 +6,6 @@
 namespace iron::kernels {
 
 /// Add the launches that write "values" and "indices" from "x"
-void add_merge_sort(Plan& plan, std::size_t k, bool descending);
+void add_merge_sort(Plan& plan, const DeviceInfo& device, std::size_t k, bool descending);
 
 }  // namespace iron::kernels

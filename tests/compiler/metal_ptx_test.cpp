@@ -5,6 +5,7 @@
 #include "runtime/cuda/metal/compile.h"
 #include "runtime/store/open_store.h"
 #include "support/process.h"
+#include "support/text.h"
 #include "tests/support/expect.h"
 
 namespace iron::testing {
@@ -98,6 +99,15 @@ TEST_F(MetalPtx, Matmul2dUsesTensorCores) {
 
 TEST_F(MetalPtx, ALargeMatmul2dOfOneThreadStaysALoop) {
   EXPECT_LT(count(matmul2d("execution_thread", "half", "half"), "\n"), 2000);
+}
+
+TEST_F(MetalPtx, ALongBlockIsCutForTheDriver) {
+  std::string text = "kernel void k(device uint* x) { uint v = x[0];\n";
+  for (int step = 0; step < 4200; ++step) text += formatted("v = v * (v + {}) ^ 5;\n", step);
+  const TemporaryDirectory folder;
+  const Path file = folder.path() / "long.metal";
+  write_file(file, text + "x[0] = v; }");
+  EXPECT_EQ(count(ptx_of("k", {}, file.c_str()), "%clock_hi"), 12);
 }
 
 TEST_F(MetalPtx, AGemmFillsEveryInstruction) {

@@ -1,4 +1,6 @@
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
@@ -20,6 +22,23 @@ constexpr const char* count_turns =
 
 // Unrolls and promotes, and does not yet vectorise, which would hide the types of operands.
 constexpr const char* simplify = "thinlto-pre-link<O3>";
+
+// The driver's time grows with the square of a block's length, and it joins blocks that a plain
+// branch parts. It cannot foresee that this loop runs once.
+void cut_long_blocks(llvm::Function& function) {
+  constexpr unsigned longest = 1024;
+  llvm::InlineAsm* cut = llvm::InlineAsm::get(
+      llvm::FunctionType::get(llvm::Type::getVoidTy(function.getContext()), false),
+      "{ .reg .pred p; .reg .b32 c; L: mov.u32 c, %clock_hi; setp.lt.s32 p, c, 0; @p bra.uni L; }",
+      "", true);
+  for (llvm::BasicBlock& block : function) {
+    unsigned length = 0;
+    for (llvm::Instruction& instruction :
+         llvm::make_range(block.getFirstInsertionPt(), block.end())) {
+      if (++length % longest == 0) llvm::IRBuilder<>(&instruction).CreateCall(cut);
+    }
+  }
+}
 
 }  // namespace
 
@@ -57,6 +76,7 @@ void lower_to_ptx(Kernel& kernel, Target& target, const abi::MetalRequest& reque
   if (is_large(kernel.entry()) && !warp.has_matrices()) {
     target.run("function(infer-address-spaces)", module);
     target.run(linear_passes, module);
+    cut_long_blocks(kernel.entry());
     return write_file(request.output, target.generate(module, true));
   }
   target.run(merge_accesses, module);

@@ -21,6 +21,9 @@ def main() -> int:
         "--seed", type=int, default=2000, help="the defaults were tuned on lower ones"
     )
     parser.add_argument("--shapes", type=int, default=40, help="of each family")
+    parser.add_argument(
+        "--clean-l2", action="store_true", help="flush L2 by reading, and not by writing"
+    )
     parser.add_argument("-v", "--verbose", action="store_true", help="also show each shape")
     options = parser.parse_args()
     if options.shapes < 1:
@@ -28,7 +31,7 @@ def main() -> int:
     families = [family for family in FAMILIES if family.name in (options.family or names)]
 
     rows = [row for family in families for row in family.rows(options.seed, options.shapes)]
-    results = workers.run(rows, processes=os.cpu_count())
+    results = workers.run(rows, processes=os.cpu_count(), clean_l2=options.clean_l2)
     print(next((result.machine for result in results if result.machine), ""), end="\n\n")
     if options.verbose:
         print(table(results), end="\n\n")

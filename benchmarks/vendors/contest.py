@@ -100,9 +100,7 @@ def warm_up(contest: Contest, result: Result) -> dict[str, list[Launch]]:
     return ready
 
 
-def _round(
-    launches: list[Launch], count: int, flush: torch.Tensor, slowness: int = 1
-) -> list[float]:
+def _round(launches: list[Launch], count: int, flush: Launch, slowness: int = 1) -> list[float]:
     """Return the median µs of each. They take turns, in an order that rotates."""
     # With the GPU held back while the host queues everything, no time includes Python's.
     torch.cuda._sleep(HEAD_START_CYCLES * slowness * count * len(launches))
@@ -111,7 +109,7 @@ def _round(
         for step in range(len(launches)):
             place = (turn + step) % len(launches)
             start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-            flush.zero_()
+            flush()
             start.record()
             launches[place]()
             end.record()
@@ -120,9 +118,12 @@ def _round(
     return [statistics.median(1e3 * a.elapsed_time(b) for a, b in each) for each in spans]
 
 
-def measure(contest: Contest, ready: dict[str, list[Launch]], result: Result) -> None:
+def measure(
+    contest: Contest, ready: dict[str, list[Launch]], result: Result, clean_l2: bool
+) -> None:
     """Time the sides, and keep the times of those whose outputs are then right."""
-    flush = torch.empty(FLUSH_BYTES // 4, dtype=torch.int32, device="cuda")
+    filler = torch.empty(FLUSH_BYTES // 4, dtype=torch.int32, device="cuda")
+    flush = filler.max if clean_l2 else filler.zero_
     chosen = {}
     for side, launches in ready.items():
         for launch in launches:

@@ -37,7 +37,7 @@ def _prepare(row: Row, result: Result) -> tuple[Contest, dict[str, list[Launch]]
         torch.cuda.empty_cache()
 
 
-def _work(rows: list[Row], parent: Connection) -> None:
+def _work(rows: list[Row], clean_l2: bool, parent: Connection) -> None:
     """Send None once compiled, and then each row's result when asked."""
     results = [Result(row.target) for row in rows]
     prepared = [_prepare(row, result) for row, result in zip(rows, results, strict=True)]
@@ -46,7 +46,7 @@ def _work(rows: list[Row], parent: Connection) -> None:
         parent.recv()
         try:
             if ready := prepared.pop(0):
-                measure(*ready, result)
+                measure(*ready, result, clean_l2)
             torch.cuda.empty_cache()
         except Exception:
             result.problems.append(traceback.format_exc(limit=-2))
@@ -55,11 +55,11 @@ def _work(rows: list[Row], parent: Connection) -> None:
 
 
 class _Worker:
-    def __init__(self, rows: list[Row]) -> None:
+    def __init__(self, rows: list[Row], clean_l2: bool) -> None:
         # A fork saves importing PyTorch again, and is safe since the parent never touches CUDA.
         context = multiprocessing.get_context("fork")
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_work, args=(rows, theirs))
+        self.process = context.Process(target=_work, args=(rows, clean_l2, theirs))
         self.process.start()
         self.problem = ""
         theirs.close()
@@ -83,11 +83,14 @@ class _Worker:
         return result or Result(row.target, problems=[self.problem])
 
 
-def run(rows: list[Row], processes: int | None = None) -> list[Result]:
-    """By default each row has a process of its own."""
+def run(rows: list[Row], processes: int | None = None, clean_l2: bool = False) -> list[Result]:
+    """By default each row has a process of its own.
+
+    Before each launch L2 is filled by writing, or for `clean_l2` by reading.
+    """
     start = time.monotonic()
     count = min(processes or len(rows), len(rows))
-    workers = [_Worker(rows[first::count]) for first in range(count)]
+    workers = [_Worker(rows[first::count], clean_l2) for first in range(count)]
     try:
         for worker in workers:
             worker.receive(start + COMPILE_SECONDS - time.monotonic())

@@ -24,7 +24,8 @@ constexpr const char* count_turns =
 constexpr const char* simplify = "thinlto-pre-link<O3>";
 
 // The driver's time grows with the square of a block's length, and it joins blocks that a plain
-// branch parts. It cannot foresee that this loop runs once.
+// branch parts. It cannot foresee that this loop runs once. Nor is a load reused past one, so few
+// values live for long.
 void cut_long_blocks(llvm::Function& function) {
   constexpr unsigned longest = 1024;
   llvm::InlineAsm* cut = llvm::InlineAsm::get(
@@ -74,9 +75,9 @@ void lower_to_ptx(Kernel& kernel, Target& target, const abi::MetalRequest& reque
 
   // The driver optimises it again. Only tensor cores need that to have been done here.
   if (is_large(kernel.entry()) && !warp.has_matrices()) {
-    target.run("function(infer-address-spaces)", module);
-    target.run(linear_passes, module);
+    target.run("function(infer-address-spaces,adce,simplifycfg)", module);
     cut_long_blocks(kernel.entry());
+    target.run(linear_passes, module);
     return write_file(request.output, target.generate(module, true));
   }
   target.run(merge_accesses, module);

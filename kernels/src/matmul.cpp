@@ -9,7 +9,7 @@
 #include "products/padded_rows.h"
 #include "products/product_tile.h"
 #include "products/split_product.h"
-#include "reuse.h"
+#include "streaming.h"
 #include "tiling.h"
 
 using namespace iron;
@@ -21,7 +21,7 @@ IRON_KERNEL(matmul_tiles, Tensor<T> a, Tensor<T> b, Tensor<T> out, Scalar<u32> m
             Scalar<u32> b_step, Scalar<u32> first_y, Scalar<u32> first_z, Constant<u32> tile_height,
             Constant<u32> tile_width, Constant<u32> tile_depth, Constant<boolean> transpose_a,
             Constant<boolean> transpose_b, Constant<boolean> tf32,
-            Constant<boolean> tile_transposed, Constant<boolean> reads_b_once) {
+            Constant<boolean> tile_transposed, Constant<boolean> streams_b) {
   const unsigned height = tile_height.value_or(128);
   const unsigned width = tile_width.value_or(128);
   const unsigned depth = tile_depth.value_or(16);
@@ -36,7 +36,7 @@ IRON_KERNEL(matmul_tiles, Tensor<T> a, Tensor<T> b, Tensor<T> out, Scalar<u32> m
                          ? transpose(View(b[matrix * b_step], n, k, b_stride))
                          : View(b[matrix * b_step], k, n, b_stride);
   const auto right_tile = [&](const Value<u32>& i) {
-    return load_with(reuse_unless(reads_b_once), right(i, column), {depth, width});
+    return load_tile(right(i, column), {depth, width}, streams_b.value_or(false));
   };
 
   if (tile_transposed.value_or(false)) {
@@ -204,7 +204,7 @@ Plan matmul_plan(const DeviceInfo& device, const Layouts& layouts, DType dt, con
                    {"transpose_b", options.transpose_b},
                    {"tf32", options.allow_tf32},
                    {"tile_transposed", is_summed_transposed(device, choices)},
-                   {"reads_b_once", reads_right_once(device, sizes, choices)}});
+                   {"streams_b", streams_right(device, sizes, bits_of(dt), choices)}});
     });
   });
   return plan;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "plan/plan.h"
+#include "streaming.h"
 
 namespace iron::kernels {
 
@@ -57,10 +58,12 @@ bool is_summed_transposed(const DeviceInfo& device, const Choices& choices) {
   return is_hopper(device) && choices["tile_height"] % 64 != 0 && choices["tile_width"] % 64 == 0;
 }
 
-/// Whether to tell the caches that one group alone reads each tile of the right operand.
+/// Whether one group alone reads each tile of the right operand, and gains by streaming it
 template <class Choices>
-bool reads_right_once(const DeviceInfo& device, const ProductSizes& sizes, const Choices& choices) {
-  return is_hopper(device) && sizes.batch == 1 && sizes.m <= choices["tile_height"];
+bool streams_right(const DeviceInfo& device, const ProductSizes& sizes, unsigned element_bits,
+                   const Choices& choices) {
+  return is_hopper(device) && sizes.batch == 1 && sizes.m <= choices["tile_height"] &&
+         sizes.n * sizes.k * element_bits / 8 <= max_streamed_bytes;
 }
 
 /// Return the three sides among such choices, as a kernel's constants

@@ -20,7 +20,8 @@ IRON_KERNEL(decode_tiles, Tensor<T> q, Tensor<T> k, Tensor<T> v, Tensor<u32> len
             Scalar<u32> k_head, Scalar<u32> k_row, Scalar<u32> v_sequence, Scalar<u32> v_head,
             Scalar<u32> v_row, Constant<u32> tile_heads, Constant<u32> tile_keys,
             Constant<u32> tile_size, Constant<u32> tile_value_size, Constant<u32> page_size,
-            Constant<boolean> is_split, Constant<u64> attention_variant) {
+            Constant<boolean> is_split, Constant<u64> attention_variant,
+            Constant<boolean> streams_keys) {
   fast_math();
   const auto variant = AttentionVariant::from(attention_variant);
   const unsigned height = tile_heads.value_or(16);
@@ -44,12 +45,12 @@ IRON_KERNEL(decode_tiles, Tensor<T> q, Tensor<T> k, Tensor<T> v, Tensor<u32> len
   const Heads<T> keys{k, k_sequence, k_head, k_row};
   const Heads<T> values{v, v_sequence, v_head, v_row};
   const KeySource<T> source =
-      page_size.value_or(0) == 0
-          ? keys_in(keys.view(sequence, key_head, 0, capacity, size),
-                    values.view(sequence, key_head, 0, capacity, value_size), Reuse::none)
-          : keys_in({page_table, sequence * table_width, pages, page_size.value_or(0),
-                     length - seen, length},
-                    key_head, keys, size, values, value_size);
+      page_size.value_or(0) == 0 ? keys_in(keys.view(sequence, key_head, 0, capacity, size),
+                                           values.view(sequence, key_head, 0, capacity, value_size),
+                                           streams_keys.value_or(false))
+                                 : keys_in({page_table, sequence * table_width, pages,
+                                            page_size.value_or(0), length - seen, length},
+                                           key_head, keys, size, values, value_size);
 
   SoftmaxMean result({height, width}, factor);
   if (variant.has_sinks) {
@@ -187,7 +188,11 @@ Plan kernels::decode_plan(const DeviceInfo& device, const Layouts& layouts, DTyp
   call.bind_strides(arguments, {"k", "v"});
   AttentionVariant variant = request.variant;
   variant.in_pieces = sizes.size > choices["tile_size"];
+  const std::size_t cache_bytes =
+      sizes.key_heads * sizes.keys * (sizes.size + sizes.value_size) * size_of(dt);
+  const bool streams = is_hopper(device) && !request.is_paged && cache_bytes <= max_streamed_bytes;
   Constants constants{{"page_size", call.page_size()},
+                      {"streams_keys", streams},
                       {"is_split", splits > 1},
                       {"attention_variant", variant.bits()}};
   for (const char* name : {"tile_heads", "tile_keys", "tile_size", "tile_value_size"})

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "reuse.h"
+#include "streaming.h"
 
 namespace iron::kernels {
 
@@ -32,9 +32,9 @@ using RowLoader = std::function<Tile<T>(const Value<u32>& column, std::size_t co
 /// The result refers to `first`, and must not outlive it
 template <DType T>
 RowLoader<T> rows_in(const View<T>& view, const Value<u32>& first, std::size_t rows,
-                     Reuse reuse = Reuse::likely) {
-  return [view, &first, rows, reuse](const Value<u32>& column, std::size_t count) {
-    return load_with(reuse, view(first, column), {rows, count});
+                     bool streams = false) {
+  return [view, &first, rows, streams](const Value<u32>& column, std::size_t count) {
+    return load_tile(view(first, column), {rows, count}, streams);
   };
 }
 
@@ -49,9 +49,9 @@ template <DType T>
 using KeySource = std::function<KeyStep<T>(const Value<u32>& first, std::size_t count)>;
 
 template <DType T>
-KeySource<T> keys_in(const View<T>& keys, const View<T>& values, Reuse reuse = Reuse::likely) {
+KeySource<T> keys_in(const View<T>& keys, const View<T>& values, bool streams = false) {
   return [=](const Value<u32>& first, std::size_t count) {
-    return KeyStep<T>{rows_in(keys, first, count, reuse), rows_in(values, first, count, reuse)};
+    return KeyStep<T>{rows_in(keys, first, count, streams), rows_in(values, first, count, streams)};
   };
 }
 

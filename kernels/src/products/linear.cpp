@@ -7,7 +7,7 @@
 #include "plan/run.h"
 #include "products/layer_steps.h"
 #include "products/product_tile.h"
-#include "reuse.h"
+#include "streaming.h"
 #include "tiling.h"
 
 using namespace iron;
@@ -28,7 +28,7 @@ IRON_KERNEL(linear_tiles, Tensor<T> x, Tensor<T> weights, Tensor<T> bias, Tensor
             Tensor<T> out, Scalar<u32> m, Scalar<u32> n, Scalar<u32> k, Scalar<u32> x_stride,
             Scalar<u32> first_y, Constant<u32> tile_height, Constant<u32> tile_width,
             Constant<u32> tile_depth, Constant<boolean> tile_transposed, Constant<u32> fold_count,
-            Constant<u64> layer_steps, Constant<boolean> reads_weights_once) {
+            Constant<u64> layer_steps, Constant<boolean> streams_weights) {
   const ProductTile tile(tile_height, tile_width, tile_depth, tile_transposed);
   const LayerSteps steps = LayerSteps::from(layer_steps);
   const unsigned folds = fold_count.value_or(1);
@@ -42,9 +42,8 @@ IRON_KERNEL(linear_tiles, Tensor<T> x, Tensor<T> weights, Tensor<T> bias, Tensor
         load(View(x, m * folds, k, x_stride)(row * folds, i), {tile.height, tile.depth});
     for (unsigned part = 0; part < steps.parts(); ++part) {
       const View own(weights[part * n * folds * k], n * folds, k);
-      sums[part].add(inputs,
-                     transpose(load_with(reuse_unless(reads_weights_once), own(column * folds, i),
-                                         {tile.width, tile.depth})));
+      sums[part].add(inputs, transpose(load_tile(own(column * folds, i), {tile.width, tile.depth},
+                                                 streams_weights.value_or(false))));
     }
   }
   const auto result = steps.finish(
@@ -106,8 +105,9 @@ void kernels::add_layer(Plan& plan, const DeviceInfo& device, const LayerProduct
   Constants constants = tile_constants(device, choices);
   if (folds > 1) constants.set("tile_transposed", true);
   constants.set("fold_count", folds);
-  constants.set("reads_weights_once",
-                reads_right_once(device, {1, sizes.m * folds, sizes.n * folds, sizes.k}, choices));
+  constants.set("streams_weights",
+                streams_right(device, {1, sizes.m * folds, steps.parts() * sizes.n, sizes.k},
+                              bits_of(dt), choices));
   constants.set("layer_steps", steps.bits());
   in_parts(
       ceil_div(sizes.n * folds, choices["tile_width"]), [&](std::size_t first_y, std::size_t y) {

@@ -4,7 +4,7 @@
 #include "plan/run.h"
 #include "products/product_tile.h"
 #include "quant_codes.h"
-#include "reuse.h"
+#include "streaming.h"
 #include "tiling.h"
 
 using namespace iron;
@@ -16,7 +16,7 @@ IRON_KERNEL(quantized_tiles, Tensor<u32> codes, Tensor<T> scales, Tensor<T> x, T
             Scalar<u32> tokens, Scalar<u32> rows, Scalar<u32> n, Scalar<u32> first_y,
             Constant<u32> tile_height, Constant<u32> tile_width, Constant<u32> tile_depth,
             Constant<boolean> tile_transposed, Constant<u32> bits, Constant<u32> block,
-            Constant<u32> parts, Constant<boolean> reads_weights_once) {
+            Constant<u32> parts, Constant<boolean> streams_weights) {
   fast_math();
   const ProductTile tile(tile_height, tile_width, tile_depth, tile_transposed);
   const unsigned per_word = 32 / bits.value_or(4);
@@ -30,8 +30,8 @@ IRON_KERNEL(quantized_tiles, Tensor<u32> codes, Tensor<T> scales, Tensor<T> x, T
 
   ProductSum sum(tile);
   for (const auto i : range(0, n, tile.depth)) {
-    const auto packed = load_with(reuse_unless(reads_weights_once), words(row, i / per_word),
-                                  {tile.width, tile.depth / per_word});
+    const auto packed = load_tile(words(row, i / per_word), {tile.width, tile.depth / per_word},
+                                  streams_weights.value_or(false));
     const auto levels =
         per_word == 8 ? cast<T>(bit_cast<u4>(bit_cast<u8>(packed))) : cast<T>(bit_cast<u8>(packed));
     const auto pairs = load(View(scales, rows, 2 * blocks)(row, i / block_size * 2),
@@ -93,7 +93,8 @@ Plan quantized_matmul_plan(const DeviceInfo& device, DType dt, const Shape& x, c
   constants.set("tile_transposed", true);
   constants.set("bits", format.bits);
   constants.set("block", format.block);
-  constants.set("reads_weights_once", reads_right_once(device, {1, tokens, rows, n}, choices));
+  constants.set("streams_weights",
+                streams_right(device, {1, tokens, rows, n}, format.bits, choices));
   constants.set("parts", choices["parts"]);
   in_parts(ceil_div(rows, choices["tile_width"]), [&](std::size_t first_y, std::size_t y) {
     plan.launch(quantized_tiles::kernel_ir_for(dt),

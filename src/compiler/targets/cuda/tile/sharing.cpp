@@ -11,8 +11,11 @@ using namespace ir;
 
 // L2 soon drops a streamed tile. With more readers, or in a longer wave whose groups drift apart,
 // it would be gone before the last had come.
-constexpr unsigned max_streaming_bytes = 3 << 20;  // For each multiprocessor
+constexpr unsigned max_brief_bytes = 3 << 20;  // For each multiprocessor
 constexpr unsigned max_streaming_readers = 4;
+
+// Each streamed byte comes a little more slowly, and past this many that costs more than L2 saves.
+constexpr std::uint64_t max_streamed_bytes = 192 << 20;
 
 class SharingFinder {
  public:
@@ -26,9 +29,12 @@ class SharingFinder {
 
   Sharing run() {
     order_groups();
-    const bool is_brief = is_one_wave_of(max_streaming_bytes);
-    if (is_brief) stream_loads();
-    if (!is_brief || !is_one_wave_of(max_unpaired_bytes)) pair_loads();
+    if (const auto rounds = count_all_rounds();
+        rounds && is_one_wave_of(max_brief_bytes, *rounds)) {
+      stream_loads(*rounds);
+      if (is_one_wave_of(max_unpaired_bytes, *rounds)) return std::move(sharing_);
+    }
+    pair_loads();
     return std::move(sharing_);
   }
 
@@ -60,14 +66,12 @@ class SharingFinder {
         });
   }
 
-  // Whether the launch is one wave of one loop, and loads at most so much for each multiprocessor.
-  bool is_one_wave_of(unsigned bytes) const {
-    std::size_t round_bytes = 0;
+  // Returns the rounds of all groups together, if the loads are in one loop that the host can
+  // count.
+  std::optional<Integer> count_all_rounds() const {
     std::vector<const Op*> loads;
     for (const Prefetch& load : plan_->loads) {
-      if (!load.is_in_loop) continue;
-      round_bytes += load.bytes();
-      loads.push_back(load.ops[0]);
+      if (load.is_in_loop) loads.push_back(load.ops[0]);
     }
     const auto has_them_all = [&](const Op& loop) {
       const auto is_among = [&](const Op& op) { return std::ranges::count(loads, &op) > 0; };
@@ -75,20 +79,27 @@ class SharingFinder {
              std::ranges::count_if(loop.blocks[0].ops, is_among) == std::ssize(loads);
     };
     const auto loop = std::ranges::find_if(function_->body.ops, has_them_all);
-    if (assumer_ == nullptr || loads.empty() || loop == function_->body.ops.end()) return false;
+    if (assumer_ == nullptr || loads.empty() || loop == function_->body.ops.end())
+      return std::nullopt;
     HostValues host(*assumer_, *function_);
     Values bounds;
     for (const ValueId bound : loop->controls()) bounds.push_back(host(bound).id());
-    const Integer groups = count_groups(*assumer_);
-    const Integer rounds = count_rounds(*assumer_, bounds).to(u64) * groups.to(u64);
+    return count_rounds(*assumer_, bounds).to(u64) * count_groups(*assumer_).to(u64);
+  }
+
+  // Whether the launch is one wave, and loads at most so much for each multiprocessor.
+  bool is_one_wave_of(unsigned bytes, Integer rounds) const {
+    std::size_t round_bytes = 0;
+    for (const Prefetch& load : plan_->loads) round_bytes += load.is_in_loop ? load.bytes() : 0;
     const std::uint64_t processors = machine_.gpu.multiprocessors;
-    return assumer_->prefer((groups <= processors) & (rounds <= processors * bytes / round_bytes))
+    const Integer is_one_wave = count_groups(*assumer_) <= processors;
+    return assumer_->prefer(is_one_wave & (rounds * round_bytes <= processors * bytes))
         .value_or(false);
   }
 
   // The few groups that want such a tile ask for it together. To keep it after that would displace
   // what other kernels have left in L2, and make them write it back.
-  void stream_loads() {
+  void stream_loads(Integer rounds) {
     const std::vector<unsigned> accesses = count_accesses(*function_);
     for (const Prefetch& load : plan_->loads) {
       if (!load.is_in_loop || !load.has_tma || accesses[load.ops[0]->array()] != 1) continue;
@@ -97,7 +108,8 @@ class SharingFinder {
         if (is_common(load, axis))
           readers = readers * Integer(*assumer_, assumer_->position(Opcode::group_count, axis));
       }
-      if (assumer_->prefer(readers <= max_streaming_readers).value_or(false))
+      const Integer is_small = rounds * load.bytes() <= readers.to(u64) * max_streamed_bytes;
+      if (assumer_->prefer((readers <= max_streaming_readers) & is_small).value_or(false))
         sharing_.streamed_loads.insert(load.ops[0]);
     }
   }

@@ -60,6 +60,21 @@ TEST(TilePaths, Float8GoesToTheTensorCoresInPartsThatFitTheRegisters) {
   expect_no_spills(source);
 }
 
+IRON_KERNEL_T(scaled_by_round, (f16), Tensor<T> a, Tensor<f32> scales, Tensor<f32> out,
+              Scalar<u32> k) {
+  Tile<f32> sum({64, 64});
+  for (const auto i : range(0, k, 64)) {
+    const auto part = load(View(a, 64, k)(0, i), {64, 64});
+    sum += dot(part, transpose(part)) * load(scales[i / 64]);
+  }
+  store(View(out, 64, 64)(0, 0), sum);
+}
+
+TEST(TilePaths, ARoundsScalesAreLoadedWhereTheyAreWritten) {
+  EXPECT_TRUE(contains(hopper_source(scaled_by_round::kernel_ir_for(f16), 128).kernel,
+                       {"* __restrict__ a,", "f32* scales,"}));
+}
+
 TEST(TilePaths, ThreeWarpgroupsHaveAProducer) {
   const emit::Source source = hopper_source(linear_relu::kernel_ir_for(bf16), 384,
                                             {{"tile_m", 192}, {"tile_n", 240}, {"tile_k", 64}});

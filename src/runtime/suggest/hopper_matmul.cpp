@@ -13,14 +13,15 @@ namespace {
 // These are in cycles. They are a least-squares fit to about 2,000 timings, most on an H200, of the
 // tiles that come near the best on 260 shapes from seeds 11 and 12 of
 // `benchmarks/versus_shapes.py`. A line is 128 bytes of one row of an operand.
-constexpr double to_receive_a_line = 1.2;
-constexpr double to_fill_a_line = 1.5;   // More, for one past the matrix's edge
-constexpr double to_serve_a_line = 1.7;  // From L2, while every processor asks
+constexpr double to_receive_a_line = 0.85;
+constexpr double to_read_a_line = 1.2;    // From shared memory, by a `wgmma`
+constexpr double to_fill_a_line = 2.1;    // More, for one past the matrix's edge
+constexpr double to_serve_a_line = 1.55;  // From L2, while every processor asks
 constexpr double copy_latency = 1300;
-constexpr double to_start_a_tile = 1000;
-constexpr double to_store_a_sum = 0.03;
+constexpr double to_start_a_tile = 1300;
+constexpr double to_store_a_sum = 0.04;
 constexpr double to_split = 5800;
-constexpr double to_merge_a_sum = 0.17;
+constexpr double to_merge_a_sum = 0.16;
 constexpr double to_move_a_byte = 0.06;  // To or from DRAM, while every processor does
 
 // Work that goes on side by side is hidden less well the nearer it is to the longest.
@@ -61,7 +62,13 @@ class HopperProduct {
   double step_bytes() const {
     return (tile_.rows + tile_.columns) * tile_.depth * hardware_.element_bytes;
   }
-  double multiplying() const { return sums_ * tile_.depth / hardware_.multiplies; }
+
+  // Each 64 rows read the whole right operand again.
+  double multiplying() const {
+    const double lines = tile_.depth * hardware_.element_bytes / 128;
+    const double read = (tile_.rows + (sums_ / 64)) * lines;
+    return std::max(sums_ * tile_.depth / hardware_.multiplies, to_read_a_line * read);
+  }
 
   double merging(double parts) const {
     using namespace passes::tiles;
@@ -151,7 +158,7 @@ double hopper_matmul_cycles(const Hardware& hardware, const ProductShape& shape,
                             const TileSuggestion& tile) {
   const HopperProduct product(hardware, shape, tile);
   // Of tiles that tie, two warpgroups with one `wgmma` each and whole lines to store measure best.
-  const double tie_break = (tile.rows == 128 ? 0 : 0.01) + (tile.columns % 64 == 0 ? 0 : 0.015);
+  const double tie_break = (tile.rows == 128 ? 0 : 0.01) + (tile.columns % 64 == 0 ? 0 : 0.025);
   return product.cycles() * (is_in_the_fit(hardware, shape, tile) ? 1 + tie_break : 1.25);
 }
 

@@ -190,10 +190,18 @@ class CudaPrinter : public Printer {
   }
 
   // Loads through a restricted pointer may be moved above the wait for the kernel that stores
-  // there.
+  // there. And ptxas sinks them into a batch of `wgmma`s, which then waits for their addresses.
   bool may_restrict(ValueId tensor) {
     const abi::Parameter& parameter = plan().parameters[tensor];
-    return is_unaliased(tensor) &&
+    const auto loads = [&](const Op& op) {
+      return op.code == Opcode::load && op.array() == tensor;
+    };
+    const auto loads_beside_products = [&](const Op& op) {
+      return op.code == Opcode::for_range &&
+             std::ranges::count(op.blocks[0].ops, Opcode::wgmma, &Op::code) > 0 &&
+             std::ranges::any_of(op.blocks[0].ops, loads);
+    };
+    return is_unaliased(tensor) && !any_op(function().body, loads_beside_products) &&
            (!plan().awaits_predecessor || (parameter.is_written && !parameter.is_read));
   }
 

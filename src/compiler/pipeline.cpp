@@ -178,6 +178,18 @@ void lower_gpu_tiles(Pipeline& passes, const tiles::Machine& machine, Assumer* a
   passes.require("shared-memory", on_machine(tiles::check_shared_memory));
 }
 
+void fit_to_cuda_launch(Pipeline& passes, const Options& options) {
+  passes.improve("precompute", [&](const Function& input) {
+    return options.precomputation == nullptr ? input
+                                             : precompute_divisions(input, *options.precomputation);
+  });
+  if (options.gpu.capability >= 90 && options.role != detail::PlanRole::only) {
+    passes.require("dependent-launch", [&](const Function& input) {
+      return place_launch_dependencies(input, options.role);
+    });
+  }
+}
+
 void lower_to_cpu_loops(Pipeline& passes, bool has_tiles) {
   passes.improve("loop-interchange", interchange_loops);
   passes.tidy();
@@ -252,20 +264,7 @@ Function lower(Function function, Target target, const Options& options) {
   }
   if (target != Target::msl) passes.require("positions", lower_positions);
   passes.tidy();
-  if (target == Target::cuda) {
-    passes.improve("precompute", [&](const Function& input) {
-      return options.precomputation == nullptr
-                 ? input
-                 : precompute_divisions(input, *options.precomputation);
-    });
-  }
-
-  if (target == Target::cuda && options.gpu.capability >= 90 &&
-      options.role != detail::PlanRole::only) {
-    passes.require("dependent-launch", [&](const Function& input) {
-      return place_launch_dependencies(input, options.role);
-    });
-  }
+  if (target == Target::cuda) fit_to_cuda_launch(passes, options);
   if (target == Target::cpu) lower_to_cpu_loops(passes, has_tiles);
   return passes.take();
 }

@@ -110,7 +110,7 @@ std::size_t count_splits(const DeviceInfo& device, std::size_t groups, std::size
                          bool is_narrow) {
   const std::size_t processors = device.processors;
   // To merge splits takes as long as a few steps.
-  if (keys <= (4 * groups > processors ? 1024U : is_narrow ? 512U : 256U)) return 1;
+  if (keys <= (is_narrow ? 512U : 256U) || (keys <= 1024 && 4 * groups > processors)) return 1;
   if (2 * groups <= processors) return processors * (is_narrow ? 2 : 1) / groups;
   // No whole number of splits fills one wave, so long sequences take three.
   return keys >= 8192 && 8 * groups < 7 * processors ? 3 * processors / groups : 1;

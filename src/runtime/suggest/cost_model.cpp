@@ -71,8 +71,9 @@ std::vector<unsigned> doublings(unsigned first, unsigned last) {
 std::vector<TileSuggestion> cheapest_first(
     std::vector<TileSuggestion> tiles, const std::function<double(const TileSuggestion&)>& cost) {
   std::vector<std::pair<double, TileSuggestion>> costed;
-  for (auto tile = tiles.rbegin(); tile != tiles.rend(); ++tile)
-    costed.emplace_back(cost(*tile), *tile);
+  costed.reserve(tiles.size());
+  for (const TileSuggestion& tile : tiles) costed.emplace_back(cost(tile), tile);
+  std::ranges::reverse(costed);  // Of two that cost the same, the later one wins.
   std::ranges::stable_sort(costed, {}, [](const auto& one) { return one.first; });
   std::ranges::transform(costed, tiles.begin(), [](const auto& one) { return one.second; });
   return tiles;

@@ -132,7 +132,9 @@ Callee callee_of(const Function& function, const Op& op) {
   using enum Opcode;
   const Attributes& attributes = op.attributes;
   const std::string name(info(op.code).name);
-  const auto with = [&](auto argument) { return Callee{formatted("{}<{}>", name, argument)}; };
+  const auto with = [&](const auto& argument) {
+    return Callee{formatted("{}<{}>", name, argument)};
+  };
   switch (op.code) {
     case intrinsic: return {op.text};
     case mma: return mma_callee(op);

@@ -1,5 +1,7 @@
 #include "compiler/targets/cuda/pass_in_pairs.h"
 
+#include <algorithm>
+
 #include "compiler/ir/rewriter.h"
 #include "compiler/tile/memory/words.h"
 #include "support/numbers.h"

@@ -3,6 +3,7 @@
 #include "compiler/ir/walk.h"
 #include "compiler/targets/cuda/tile/dependence.h"
 #include "compiler/tile/induction.h"
+#include "compiler/tile/insert_barriers.h"
 
 namespace iron::passes::tiles {
 namespace {

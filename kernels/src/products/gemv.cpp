@@ -64,12 +64,13 @@ Constants gemv_choices(const DeviceInfo& device, DType dt, std::size_t rows, std
   // A CPU's vectors are made of neighbouring threads, which single elements suit best.
   if (is_cpu(device)) return {{"group", 32}, {"per_group", 4}, {"width", 1}};
   const unsigned width = widest_run(dt);
-  // More rows share the cost of a norm.
-  const unsigned own_rows = steps.normalizes ? 4 : 2;
-  // Memory is quickest when a group reads whole rows at once, but small groups start sooner.
-  const std::size_t most = rows * n > std::size_t{1} << 26 ? 1024 : 256;
-  return {{"group", threads_for(n / width, most)},
-          {"per_group", own_rows / steps.parts()},
+  // Memory is quickest when a group reads whole rows at once. But a norm costs each thread a sum,
+  // so there fewer threads take more rows, if that leaves enough groups.
+  const bool shares_norm = steps.normalizes && rows > 4 * device.processors;
+  const unsigned own_rows =
+      rows_per_group(device, rows * steps.parts(), size_of(dt, n), shares_norm ? 4 : 2, 16);
+  return {{"group", threads_for(n / width, shares_norm ? 384 : 1024)},
+          {"per_group", std::max(own_rows / steps.parts(), 1U)},
           {"width", width}};
 }
 
@@ -131,6 +132,8 @@ static TestSetup gemv_test(std::size_t rows, std::size_t n, DType dt) {
 IRON_TEST("linalg/gemv", f32, f16, bf16) { return gemv_test(8, 8192, dt); }
 IRON_TEST("linalg/gemv/primes", f32, f16, bf16) { return gemv_test(13, 8191, dt); }
 IRON_TEST("linalg/gemv/one past", f32, f16, bf16) { return gemv_test(5, 8193, dt); }
+IRON_TEST("linalg/gemv/short rows", f32, bf16) { return gemv_test(1601, 131, dt); }
+IRON_TEST("linalg/gemv/five SIMD-groups", bf16) { return gemv_test(803, 1275, dt); }
 IRON_TEST("linalg/gemv/one", bf16) { return gemv_test(1, 1, dt); }
 IRON_TEST("linalg/gemv/no columns", bf16) { return gemv_test(3, 0, dt); }
 

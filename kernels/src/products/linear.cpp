@@ -189,5 +189,6 @@ static TestSetup linear_test(std::size_t m, std::size_t n, std::size_t k, DType 
 
 IRON_TEST("linalg/linear", bf16) { return linear_test(61, 53, 131, dt); }
 IRON_TEST("linalg/linear/one row", bf16) { return linear_test(1, 53, 1031, dt); }
+IRON_TEST("linalg/linear/one row, many outputs", bf16) { return linear_test(1, 803, 651, dt); }
 
 #endif

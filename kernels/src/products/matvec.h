@@ -60,9 +60,23 @@ void store_rows(const Array<T>& out, const Value<u32>& rows, unsigned per_group,
   }
 }
 
-/// Return enough threads for a row of this many steps, in whole SIMD-groups, up to `most`
+/// Return up to `most` threads, in whole SIMD-groups, that share a row of this many steps evenly
 inline std::size_t threads_for(std::size_t steps, std::size_t most) {
-  return std::clamp<std::size_t>(std::bit_ceil(steps), simd_size, most);
+  const std::size_t rounds = std::bit_ceil(ceil_div(steps, most));
+  return std::max<std::size_t>(ceil_div(steps, rounds * simd_size), 1) * simd_size;
+}
+
+/// Return up to `most` rows for each group, which are `usual` in a large matrix with long rows
+inline unsigned rows_per_group(const DeviceInfo& device, std::size_t rows, std::size_t row_bytes,
+                               unsigned usual, unsigned most) {
+  // A GPU starts about a group a nanosecond, so one that reads less leaves memory idle.
+  constexpr std::size_t least_bytes = 8 << 10;
+  // A small matrix is read soonest by a single wave.
+  constexpr std::size_t small_bytes = 24 << 20;
+  unsigned count = rows * row_bytes <= small_bytes ? 8 : usual;
+  while (count < most && count * row_bytes < least_bytes) count *= 2;
+  while (count > 1 && rows / count < device.processors * 3 / 4) count /= 2;
+  return count;
 }
 
 #ifndef IRON_KERNELS_LIBRARY

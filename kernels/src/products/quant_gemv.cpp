@@ -73,12 +73,14 @@ IRON_KERNEL(quantized_gemv_rows, Tensor<u32> codes, Tensor<T> scales, Tensor<T> 
 
 namespace {
 
-Constants quantized_gemv_choices(const DeviceInfo& device, std::size_t n, QuantFormat format) {
+Constants quantized_gemv_choices(const DeviceInfo& device, std::size_t rows, std::size_t n,
+                                 QuantFormat format) {
   if (is_cpu(device)) return {{"group", 32}, {"per_group", 4}};
   // Memory is quickest when a group reads whole rows at once. 4-bit codes take so much arithmetic
   // that it pays more to spread a group's final sum over several chunks.
   const std::size_t most = format.bits == 4 ? 128 : 512;
-  return {{"group", threads_for(n / chunk_length(format.bits), most)}, {"per_group", 4}};
+  return {{"group", threads_for(n / chunk_length(format.bits), most)},
+          {"per_group", rows_per_group(device, rows, n * format.bits / 8, 4, 8)}};
 }
 
 Plan quantized_gemv_plan(const DeviceInfo& device, DType dt, std::size_t rows, std::size_t n,
@@ -99,7 +101,7 @@ void kernels::add_quantized_gemv(Plan& plan, const DeviceInfo& device, QuantForm
   const DType dt = plan.operand("x").dtype;
   const std::size_t rows = plan.operand("out").shape.volume();
   const std::size_t n = plan.operand("x").shape.volume();
-  const Constants choices = quantized_gemv_choices(device, n, format);
+  const Constants choices = quantized_gemv_choices(device, rows, n, format);
   plan.launch(
       quantized_gemv_rows::kernel_ir_for(dt),
       Grid::groups(ceil_div(rows, choices["per_group"]), choices["group"]),
@@ -117,7 +119,7 @@ void kernels::quantized_gemv(const Queue& queue, const TensorView& codes, const 
 
 static TestSetup gemv_test(std::size_t rows, std::size_t n, DType dt, QuantFormat format) {
   const RandomWeights weights(rows, n, dt, format);
-  const std::size_t threads = quantized_gemv_choices(current_device(), n, format)["group"];
+  const std::size_t threads = quantized_gemv_choices(current_device(), rows, n, format)["group"];
   // A thread rounds for each code of a chunk, twice to scale it, and for each chunk and the rest.
   const std::size_t chunk = chunk_length(format.bits);
   return product_test(quantized_gemv_plan(current_device(), dt, rows, n, format),
@@ -131,6 +133,7 @@ IRON_TEST("quant/gemv_int4/primes", f32, f16, bf16) { return gemv_test(13, 8191,
 IRON_TEST("quant/gemv_int4/one past", bf16) { return gemv_test(9, 8193, dt, {}); }
 IRON_TEST("quant/gemv_int4/one", bf16) { return gemv_test(1, 1, dt, {.block = 32}); }
 IRON_TEST("quant/gemv_int4/small blocks", bf16) { return gemv_test(3, 211, dt, {.block = 32}); }
+IRON_TEST("quant/gemv_int4/short rows", bf16) { return gemv_test(803, 131, dt, {}); }
 IRON_TEST("quant/gemv_int8", f32, bf16) { return gemv_test(13, 4099, dt, {8, 128}); }
 
 static BenchSetup gemv_bench(DType dt, QuantFormat format) {

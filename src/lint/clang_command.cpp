@@ -49,7 +49,9 @@ Words system_folders(const Words& command) {
 }  // namespace
 
 Words clang_command(const Words& command) {
-  const Words words = with_response_files(command);
+  Words words = with_response_files(command);
+  // CMake gives clang a precompiled header as `-Xclang -include -Xclang FILE`.
+  std::erase(words, "-Xclang");
   Words result{"clang++", "-fsyntax-only", "-std=gnu++20", "-nostdinc", "-w", "-ferror-limit=0"};
   for (std::size_t i = 0; i + 1 < words.size(); ++i) {
     const StringRef word = words[i];

@@ -1,7 +1,9 @@
 """The traps of tracing that only a kernel's source shows. A build refuses each at its line."""
 
 import re
+import shutil
 
+import pytest
 from conftest import iron, make_project, records, succeeds, write
 
 HELPERS = """#pragma once
@@ -90,16 +92,19 @@ IRON_TEST("sound", u32) {
 """
 
 
-def test_a_build_refuses_each_trap_at_its_line_and_nothing_else(tmp_path, sim):
+@pytest.mark.parametrize("compiler", ["c++", "clang++-22"])
+def test_a_build_refuses_each_trap_at_its_line_and_nothing_else(tmp_path, sim, compiler):
+    if shutil.which(compiler) is None:
+        pytest.skip(f"{compiler} is not installed")
     project = write(make_project(tmp_path, faulty=FAULTY, sound=SOUND), {"src/helpers.h": HELPERS})
     marked = {n for n, line in enumerate(FAULTY.splitlines(), 1) if line.endswith("// refused")}
     for _ in range(2):
-        done = iron(project, "test", "--device", "cpu")
+        done = iron(project, "test", "--device", "cpu", CXX=compiler)
         assert done.returncode != 0
         named = set(re.findall(r"(\w+\.\w+):(\d+):\d+: error", done.stderr))
         assert named == {("faulty.cpp", str(line)) for line in marked}, done.stderr
 
     (project / "src" / "faulty.cpp").unlink()
-    done = succeeds(iron(project, "test", "--device", "cpu", "--json"))
+    done = succeeds(iron(project, "test", "--device", "cpu", "--json", CXX=compiler))
     assert [test["passed"] for test in records(done, "test")] == [True]
     assert "warning" not in done.stderr

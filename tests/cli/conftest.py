@@ -16,6 +16,7 @@ REPOSITORY = HERE.parents[1]
 METAL = HERE / "metal" / "kernels.metal"
 CXX = os.environ.get("CXX", "c++")
 IS_SANITIZED = bool(os.environ.get("IRON_SANITIZE"))
+loads_two_checkouts = pytest.mark.skipif(IS_SANITIZED, reason="sanitizers refuse RTLD_DEEPBIND")
 WRAPPERS = {}  # By command. against_apple.py sets them.
 os.environ.pop("IRON_TARGET_DIR", None)  # Tests look under their projects' target/.
 

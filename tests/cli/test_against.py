@@ -1,7 +1,9 @@
 """`iron bench --against DIR`. The one regression is so large that no noise can hide it."""
 
 import pytest
-from conftest import by_name, iron, make_project, records, refusal, write
+from conftest import by_name, iron, loads_two_checkouts, make_project, records, refusal, write
+
+pytestmark = loads_two_checkouts
 
 # Many short batches, so that even a busy machine can exclude a doubling.
 MANIFEST = '[bench]\npreset = "quick"\nbench_iters = 60\nbatch_us = 50\n'

@@ -4,7 +4,7 @@ import os
 import re
 
 import pytest
-from conftest import iron, make_project, records, refusal, succeeds, write
+from conftest import iron, loads_two_checkouts, make_project, records, refusal, succeeds, write
 
 MANIFEST = '[bench]\npreset = "quick"\nbench_iters = 12\nbudget_ms = 20\n'
 SOURCE = """
@@ -33,6 +33,7 @@ def names_in(folder):
     return sorted(path.name for path in folder.iterdir())
 
 
+@loads_two_checkouts
 def test_two_checkouts_with_one_name_share_a_folder_without_mixing(tmp_path):
     shared = tmp_path / "a 'shared' $folder"
     new, old = (

@@ -131,6 +131,7 @@ int cuMemAlloc_v2(void** memory, std::size_t bytes) {
   return 0;
 }
 
+int cuMemFree_v2(void* memory) { return std::free(memory), 0; }
 int cuMemHostAlloc(void** memory, std::size_t bytes) { return give(memory, std::malloc(bytes)); }
 int cuMemcpyHtoD_v2(void* to, const void* from, std::size_t bytes) { return copy(to, from, bytes); }
 int cuMemcpyDtoH_v2(void* to, const void* from, std::size_t bytes) { return copy(to, from, bytes); }

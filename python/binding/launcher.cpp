@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <unordered_map>
 
@@ -19,6 +20,9 @@ using Kind = ParameterInfo::Kind;
 
 // What a call passed in one place: the positional ones, and then those with keywords.
 struct Value {
+  // It leaves the array's many sizes unwritten.
+  explicit Value(nb::handle given) : object(given) {}
+
   nb::handle object;
   std::optional<ConstValue> number;
   bool is_array = false;
@@ -122,14 +126,14 @@ class Launcher {
   Launcher(std::string name, std::vector<std::string> constants, bool is_tuned)
       : name_(std::move(name)), constants_(std::move(constants)), is_tuned_(is_tuned) {}
 
-  void launch(nb::handle owner, const Grid& grid, const nb::args& positional,
-              const nb::kwargs& keywords) {
-    std::vector<Value> values(positional.size() + keywords.size());
+  void launch(nb::handle owner, const Grid& grid, const nb::tuple& positional,
+              const nb::dict& keywords) {
+    std::vector<Value> values;
+    values.reserve(positional.size() + keywords.size());
     Placement placement;
     std::size_t place = 0;
     const auto take = [&](nb::handle object) {
-      Value& value = values[place];
-      value.object = object;
+      Value& value = values.emplace_back(object);
       read_value(value);
       if (value.is_array) placement.add(value.array);
       ++place;
@@ -163,7 +167,7 @@ class Launcher {
   }
 
   std::string signature(const OpenDevice& device, const Grid& grid,
-                        const std::vector<Value>& values, const nb::kwargs& keywords) const {
+                        const std::vector<Value>& values, const nb::dict& keywords) const {
     std::string key;
     key.reserve(128);
     append(key, static_cast<const void*>(&device));
@@ -196,7 +200,7 @@ class Launcher {
   static std::shared_ptr<const Specialization> specialize(nb::handle owner, OpenDevice& device,
                                                           const Grid& grid,
                                                           const std::vector<Value>& values,
-                                                          const nb::kwargs& keywords) {
+                                                          const nb::dict& keywords) {
     nb::list tensors;
     for (const Value& value : values) {
       if (!value.is_array) {
@@ -246,16 +250,46 @@ class Launcher {
   std::unordered_map<std::string, std::shared_ptr<const Specialization>> known_;  // Under the GIL
 };
 
+// What `kernel[groups, group_size]` returns.
+struct BoundLaunch {
+  nb::object owner;  // It keeps the launcher alive.
+  Launcher* launcher;
+  Grid grid;
+};
+
+// As a slot, it saves the copies that nanobind makes of `*args` and `**kwargs`.
+PyObject* call_bound(PyObject* self, PyObject* positional, PyObject* keywords) {
+  try {
+    const auto& bound = nb::cast<const BoundLaunch&>(nb::handle(self));
+    const nb::dict named = keywords != nullptr ? nb::borrow<nb::dict>(keywords) : nb::dict();
+    bound.launcher->launch(bound.owner, bound.grid, nb::borrow<nb::tuple>(positional), named);
+    return nb::none().release().ptr();
+  } catch (...) {
+    // Only a bound function has its exceptions translated.
+    const nb::object raise =
+        nb::cpp_function([thrown = std::current_exception()] { std::rethrow_exception(thrown); });
+    return PyObject_CallNoArgs(raise.ptr());
+  }
+}
+
 }  // namespace
 
 void bind_launcher(nb::module_& module) {
-  module.def("make_grid", &make_grid, nb::arg().none(), nb::arg().none(), nb::arg());
   module.def("specialization_of", [](const Grid& grid) {
     return to_string(grid.group_size()) + (grid.is_exact() ? " or less" : "");
   });
+  static const std::array slots{PyType_Slot{Py_tp_call, std::bit_cast<void*>(&call_bound)},
+                                PyType_Slot{}};
+  const nb::class_<BoundLaunch> bound(module, "BoundLaunch", nb::type_slots(slots.data()));
   nb::class_<Launcher>(module, "Launcher")
       .def(nb::init<std::string, std::vector<std::string>, bool>())
-      .def("launch", &Launcher::launch);
+      .def(
+          "bound",
+          [](Launcher& launcher, nb::object owner, nb::handle count, nb::handle group,
+             bool is_exact) {
+            return BoundLaunch{std::move(owner), &launcher, make_grid(count, group, is_exact)};
+          },
+          nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg());
 }
 
 }  // namespace iron::python

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, SupportsIndex
 
@@ -49,7 +48,7 @@ class Kernel:
         self._source = source
         self._project = project
         self._compiled: dict[object, _core.CompiledKernel] = {}
-        self._launch = _core.Launcher(source.name, source.constants, project is not None).launch
+        self._launcher = _core.Launcher(source.name, source.constants, project is not None)
 
     @property
     def name(self) -> str:
@@ -67,13 +66,13 @@ class Kernel:
             return _skip
         if type(grid) is not tuple or len(grid) != 2:
             raise UsageError(f"launch it as {self.name}[groups, group_size], and not with {grid!r}")
-        return partial(self._launch, self, _core.make_grid(grid[0], grid[1], False))
+        return self._launcher.bound(self, grid[0], grid[1], False)
 
     def threads(self, count: Size, group_size: Size) -> Callable[..., None]:
         """Return a launch of exactly so many threads, with smaller groups at the edges."""
         if skips_launches.get():
             return _skip
-        return partial(self._launch, self, _core.make_grid(count, group_size, True))
+        return self._launcher.bound(self, count, group_size, True)
 
     def with_dtype(self, dtype: str) -> "Kernel":
         """Return a DSL kernel at one `T`, such as "f16", or one `T` and `U`, such as "f16,i8"."""

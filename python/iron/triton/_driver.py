@@ -97,7 +97,7 @@ class IronDriver(DriverBase):  # type: ignore[misc]
         return str(ty_to_cpp(ty))
 
     def get_current_device(self) -> int:
-        return _ordinal(torch.cuda.current_device() if self._has_gpu else 0, _simulated_gpu())
+        return _ordinal(torch._C._cuda_getDevice() if self._has_gpu else 0, _simulated_gpu())
 
     def set_current_device(self, device: int) -> None:
         if self._has_gpu:

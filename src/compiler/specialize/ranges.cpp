@@ -117,8 +117,7 @@ Range range_of_leaf(const Function& function, ValueId value, const LaunchValues&
 Range range_of(const Function& function, const Op& op, std::span<const Range> known,
                const LaunchValues& launch) {
   const DType result = function.dtype(op.result());
-  const Range limits = all_of_dtype(result);
-  if (op.operands.empty()) return of_position(op, launch).value_or(limits);
+  if (op.operands.empty()) return of_position(op, launch).value_or(all_of_dtype(result));
 
   if (std::ranges::all_of(op.operands, [&](ValueId value) { return known[value].is_point(); })) {
     std::array<Bits, 3> bits{};
@@ -127,8 +126,9 @@ Range range_of(const Function& function, const Op& op, std::span<const Range> kn
           static_cast<Bits>(known[op.operands[k]].low) & all_ones(function.dtype(op.operands[k]));
     }
     const auto value = evaluate(op.code, function.dtype(op.operands.back()), result, bits);
-    return value ? point_of(result, *value) : limits;
+    return value ? point_of(result, *value) : all_of_dtype(result);
   }
+  const Range limits = all_of_dtype(result);
   const Range found = of_computation(function, op, known).value_or(limits);
   return found.low < limits.low || found.high > limits.high ? limits : found;
 }

@@ -45,13 +45,19 @@ int Gpu::capability() const {
                           attribute(Attribute::capability_minor));
 }
 
-Context::Scope::Scope(const Context& context) { Driver::get().push_context(context.handle_); }
+// Under PyTorch it is current already, and asking is cheaper than a push and a pop.
+Context::Scope::Scope(const Context& context) {
+  Handle current = nullptr;
+  Driver::get().current_context(&current);
+  is_pushed_ = current != context.handle_;
+  if (is_pushed_) Driver::get().push_context(context.handle_);
+}
 
 // Destructors can only let a failure go. It means that the context has faulted or the driver has
 // shut down, and the next checked call reports that.
 Context::Scope::~Scope() {
   Handle popped = nullptr;
-  Driver::get().pop_context.attempt(&popped);
+  if (is_pushed_) Driver::get().pop_context.attempt(&popped);
 }
 
 Context::Context(Gpu gpu) : gpu_(gpu) { Driver::get().retain_context(&handle_, gpu_.handle()); }

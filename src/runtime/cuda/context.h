@@ -41,6 +41,9 @@ class Context : public std::enable_shared_from_this<Context> {
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope();
+
+   private:
+    bool is_pushed_ = false;
   };
 
   explicit Context(Gpu gpu);

@@ -109,6 +109,7 @@ struct Driver {
 
   Call<Handle*, int> retain_context{library, "cuDevicePrimaryCtxRetain"};
   Call<int> release_context{library, "cuDevicePrimaryCtxRelease_v2"};
+  Call<Handle*> current_context{library, "cuCtxGetCurrent"};
   Call<Handle> push_context{library, "cuCtxPushCurrent_v2"};
   Call<Handle*> pop_context{library, "cuCtxPopCurrent_v2"};
 

@@ -1,5 +1,6 @@
 #include "runtime/cuda/file_program.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -47,14 +48,14 @@ FileProgram::FileProgram(FileKernel kernel, std::shared_ptr<const Context> conte
       max_threads_(context_->attribute_of(function_.get(), function_max_threads)),
       max_shared_bytes_(context_->gpu().attribute(Attribute::max_shared_bytes) -
                         context_->attribute_of(function_.get(), function_static_shared_bytes)) {
-  std::size_t total = 0;
   for (const std::size_t bytes : kernel_.parameter_bytes) {
-    offsets_.push_back(total);
-    total += bytes;
+    offsets_.push_back(total_bytes_);
+    total_bytes_ += bytes;
   }
-  if (offsets_.size() > max_parameters || total > max_parameter_bytes) {
+  if (offsets_.size() > max_parameters || total_bytes_ > max_parameter_bytes) {
     throw usage_error("{} takes {} parameters of {} bytes, and the limits are {} and {}",
-                      kernel_.name, offsets_.size(), total, max_parameters, max_parameter_bytes);
+                      kernel_.name, offsets_.size(), total_bytes_, max_parameters,
+                      max_parameter_bytes);
   }
   const Context::Scope scope(*context_);
   Driver::get().set_function_attribute(function_.get(), function_max_dynamic_shared_bytes,
@@ -97,12 +98,13 @@ void FileProgram::check(const Grid& grid, std::span<const Argument> arguments) c
 void FileProgram::launch(const Grid& grid, std::span<const Argument> arguments,
                          Stream stream) const {
   check(grid, arguments);
-  std::array<std::byte, max_parameter_bytes> bytes{};
-  std::array<void*, max_parameters> values{};
+  std::array<std::byte, max_parameter_bytes> bytes;
+  std::array<void*, max_parameters> values;
+  std::fill_n(bytes.begin(), total_bytes_, std::byte{});
+  for (std::size_t k = 0; k < offsets_.size(); ++k) values[k] = &bytes[offsets_[k]];
   for (std::size_t i = 0; i < kernel_.inputs.size(); ++i) {
     const Input& input = kernel_.inputs[i];
     const std::uint64_t bits = bits_for(input, arguments[i]);  // A narrower type is the low bytes.
-    values[input.parameter] = &bytes[offsets_[input.parameter]];
     std::memcpy(&bytes[offsets_[input.parameter] + input.offset], &bits, input.bytes);
   }
   const auto narrow = [](std::uint64_t size) { return static_cast<unsigned>(size); };

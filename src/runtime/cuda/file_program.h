@@ -33,6 +33,7 @@ class FileProgram : public Program {
   std::shared_ptr<const Context> context_;
   std::shared_ptr<void> function_;
   std::vector<std::size_t> offsets_;  // Of each parameter, in the bytes of a launch.
+  std::size_t total_bytes_ = 0;
   std::size_t max_threads_ = 0;
   std::size_t max_shared_bytes_ = 0;
 };

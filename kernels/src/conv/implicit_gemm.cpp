@@ -28,7 +28,7 @@ IRON_KERNEL(conv_tiles, Tensor<T> x, Tensor<T> weights, Tensor<T> out, Scalar<u3
             Scalar<u32> stride_x, Scalar<u32> padding_y, Scalar<u32> padding_x,
             Scalar<u32> dilation_y, Scalar<u32> dilation_x, Scalar<u32> first_y,
             Scalar<u32> first_z, Constant<u32> tile_height, Constant<u32> tile_width,
-            Constant<u32> tile_depth, Constant<u32> window_part, Constant<u32> run_steps,
+            Constant<u32> tile_depth, Constant<u32> window_part, Constant<u32> inner_steps,
             Constant<u32> tap_length, Constant<u32> taps_in_line) {
   const unsigned height = tile_height.value_or(64);
   const unsigned width = tile_width.value_or(64);
@@ -60,10 +60,13 @@ IRON_KERNEL(conv_tiles, Tensor<T> x, Tensor<T> weights, Tensor<T> out, Scalar<u3
   Tile<f32> sum({height, width});
   const unsigned across = taps_in_line.value_or(1);
   const bool is_one_run = part == WindowPart::pixel || part == WindowPart::elements;
-  for (const auto step :
-       range(0, is_one_run ? (run + (depth - 1)) / depth : runs * run_steps.value_or(1))) {
-    const auto own_run = is_one_run ? Value<u32>() : step / run_steps.value_or(1);
-    const auto first = (step - (own_run * run_steps.value_or(1))) * depth;
+  const auto run_steps = (run + (depth - 1)) / depth;
+  for (const auto step : range(0, is_one_run ? run_steps : runs * run_steps)) {
+    // Taps read much the same pixels, so they take turns on a few channels while L2 holds those.
+    const auto outer = step / inner_steps.value_or(1);
+    const auto inner = step % inner_steps.value_or(1);
+    const auto own_run = part == WindowPart::line ? outer : inner;
+    const auto first = (part == WindowPart::line ? inner : outer) * depth;
     const auto place = first + column_indices(depth);
     const auto windows = [&] {
       if (part == WindowPart::pixel) {
@@ -143,9 +146,10 @@ void add_implicit_gemm(Plan& plan, const DeviceInfo& device, const ConvSizes& si
   constants.set("window_part", static_cast<unsigned>(part));
   constants.set("tap_length", by_elements ? std::max<std::size_t>(sizes.channels, 1) : 1);
   constants.set("taps_in_line", part == WindowPart::line ? 1 : x.taps);
-  const bool has_runs = part == WindowPart::tap || part == WindowPart::line;
-  constants.set("run_steps",
-                has_runs ? std::max<std::size_t>(ceil_div(run, choices["tile_depth"]), 1) : 1);
+  const std::size_t runs = run == 0 ? 0 : filter_size / run;
+  const std::size_t inner_steps =
+      part == WindowPart::line ? ceil_div(run, choices["tile_depth"]) : runs;
+  constants.set("inner_steps", std::max<std::size_t>(inner_steps, 1));
 
   const std::size_t tiles_down = ceil_div(sizes.positions(), choices["tile_height"]);
   const std::size_t tiles_across = ceil_div(sizes.filters, choices["tile_width"]);
@@ -153,28 +157,17 @@ void add_implicit_gemm(Plan& plan, const DeviceInfo& device, const ConvSizes& si
     in_parts(tiles_across, [&](std::size_t first_y, std::size_t tiles) {
       plan.launch(conv_tiles::kernel_ir_for(dt),
                   Grid::groups({tiles_down, tiles, groups}, choices["group"]),
-                  {"x",
-                   weights.name,
-                   "out",
-                   sizes.positions(),
-                   y.size,
-                   x.size,
-                   y.outputs(),
-                   x.outputs(),
-                   sizes.groups,
-                   sizes.channels,
-                   sizes.filters,
-                   weights.stride,
-                   run == 0 ? 0 : filter_size / run,
-                   run,
-                   y.stride,
-                   x.stride,
-                   y.padding,
-                   x.padding,
-                   y.dilation,
-                   x.dilation,
-                   first_y,
-                   first_z},
+                  {"x",           weights.name,
+                   "out",         sizes.positions(),
+                   y.size,        x.size,
+                   y.outputs(),   x.outputs(),
+                   sizes.groups,  sizes.channels,
+                   sizes.filters, weights.stride,
+                   runs,          run,
+                   y.stride,      x.stride,
+                   y.padding,     x.padding,
+                   y.dilation,    x.dilation,
+                   first_y,       first_z},
                   constants);
     });
   });

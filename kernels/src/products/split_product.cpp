@@ -4,6 +4,7 @@
 #include "products/split_product.h"
 
 #include <bit>
+#include <cmath>
 
 namespace iron::kernels {
 
@@ -45,7 +46,15 @@ namespace {
 
 constexpr std::size_t most_parts = 32;
 constexpr double cycles_for_a_launch = 3500;
-constexpr double cycles_for_a_partial_sum = 0.003;  // To write it and to read it back
+constexpr double cycles_for_a_partial_sum = 0.0025;  // To write it and to read it back
+
+// The model expects tiles that share an operand to find it in L2. Over a long sum they measure as
+// if they often did not, so a tile is also charged for each element that it fetches. A row that is
+// not whole lines of 128 bytes costs more.
+double fetching_cycles(const TileSuggestion& tile, bool is_stored_along_n, std::size_t length) {
+  const double columns = tile.columns * (is_stored_along_n && tile.columns % 64 != 0 ? 1.3 : 1);
+  return 0.1 * (tile.rows + columns) * static_cast<double>(length);
+}
 
 }  // namespace
 
@@ -53,7 +62,9 @@ std::optional<Constants> split_choices(const DeviceInfo& device, DType dt,
                                        const ProductSizes& sizes) {
   const auto [batch, m, n, k, is_stored_along_m, is_stored_along_n] = sizes;
   if (!is_hopper(device) || dt == f32 || batch != 1 || k < 2048) return std::nullopt;
-  auto least = static_cast<double>(product_choices(device, dt, sizes)["cycles"]);
+  const auto in_one_launch = static_cast<double>(product_choices(device, dt, sizes)["cycles"]);
+  bool pays = false;
+  double least = HUGE_VAL;
   std::optional<Constants> best;
   for (const TileSuggestion& tile : suggest_matmul_tiles(device, dt, m, n, k)) {
     const std::size_t room =
@@ -64,15 +75,17 @@ std::optional<Constants> split_choices(const DeviceInfo& device, DType dt,
     const double cycles =
         matmul_tile_cost(device, dt, tile, m, n, length, parts, sizes.right_layout()) +
         cycles_for_a_launch + (cycles_for_a_partial_sum * static_cast<double>(parts * m * n));
-    if (cycles >= least) continue;
-    least = cycles;
+    pays |= cycles < in_one_launch;
+    const double charged = cycles + fetching_cycles(tile, is_stored_along_n, length);
+    if (charged >= least) continue;
+    least = charged;
     best = Constants{{"tile_height", tile.rows},
                      {"tile_width", tile.columns},
                      {"tile_depth", tile.depth},
                      {"group", tile.threads},
                      {"parts", parts}};
   }
-  return best;
+  return pays ? best : std::nullopt;
 }
 
 void add_split_product(Plan& plan, const StoredOperand& left, const StoredOperand& right,

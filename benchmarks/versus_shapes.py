@@ -12,6 +12,8 @@ from shapes.families import FAMILIES, HEADINGS
 from vendors import workers
 from vendors.results import markdown, print_problems, table
 
+ROWS_AT_ONCE = 160  # Their tensors all stay in the GPU's memory until they are timed.
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -31,7 +33,10 @@ def main() -> int:
     families = [family for family in FAMILIES if family.name in (options.family or names)]
 
     rows = [row for family in families for row in family.rows(options.seed, options.shapes)]
-    results = workers.run(rows, processes=os.cpu_count(), clean_l2=options.clean_l2)
+    results = []
+    for first in range(0, len(rows), ROWS_AT_ONCE):
+        some = rows[first : first + ROWS_AT_ONCE]
+        results += workers.run(some, processes=os.cpu_count(), clean_l2=options.clean_l2)
     print(next((result.machine for result in results if result.machine), ""), end="\n\n")
     if options.verbose:
         print(table(results), end="\n\n")

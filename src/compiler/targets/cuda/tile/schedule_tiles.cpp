@@ -50,6 +50,10 @@ class Scheduler : public Rewriter {
 
     const Integer sharing = split_ == nullptr ? tail_ : count_sharing();
     set_line(source().line);
+    if (const auto& slope = sharing_.order.slope) {
+      remark(formatted("groups ordered by their work, which {} along axis {}",
+                       slope->rises ? "rises" : "falls", slope->axis));
+    }
     // Every other wave is dealt backwards, which evens out work that grows along the grid.
     const auto round = [&](const Values& arguments) {
       const Integer wave = of(arguments[0]);

@@ -18,6 +18,9 @@ constexpr unsigned max_streaming_readers = 4;
 // Each streamed byte comes a little more slowly, and past this many that costs more than L2 saves.
 constexpr std::uint64_t max_streamed_bytes = 192 << 20;
 
+// So few groups on a slope differ little, and gain more from running together and sharing L2.
+constexpr unsigned max_short_slope = 10;
+
 class SharingFinder {
  public:
   SharingFinder(const Function& function, const RingPlan& plan, const Machine& machine,
@@ -36,6 +39,7 @@ class SharingFinder {
       if (is_one_wave_of(max_unpaired_bytes, *rounds)) return std::move(sharing_);
     }
     pair_loads();
+    follow_slope();
     return std::move(sharing_);
   }
 
@@ -131,6 +135,17 @@ class SharingFinder {
       if (is_common(load, axes[0]) && load.staging.shape().rows % 16 == 0)
         sharing_.paired_loads.insert(load.ops[0]);
     }
+  }
+
+  void follow_slope() {
+    // A kernel that polls may count on the groups before it having started.
+    const auto slope = sharing_.cluster() == 1 && !polls() ? find_slope(*function_) : std::nullopt;
+    if (!slope) return;
+    if (assumer_ != nullptr) {
+      const Integer length(*assumer_, assumer_->position(Opcode::group_count, slope->axis));
+      if (assumer_->prefer(length <= max_short_slope).value_or(false)) return;
+    }
+    sharing_.order.slope = slope;
   }
 
   // A pair moves in step, so neither may be able to wait for the other.

@@ -8,8 +8,39 @@ using namespace ir;
 // Near the square root of a large GPU's multiprocessors. A band's own width is near this, and even.
 constexpr unsigned band_width = 16;
 
+// On a slope. With more, the few groups of a line that run together find less of its tiles in L2.
+constexpr unsigned waves_in_a_band = 2;
+
 Integer groups_along(Builder& builder, unsigned axis) {
   return {builder, builder.position(Opcode::group_count, axis)};
+}
+
+// Waves are dealt to and fro, which evens out work that changes steadily but not a sawtooth. So a
+// band of lines goes along the slope together, each band the other way, and the last one downhill.
+Values place_on_slope(Integer turn, Slope slope, const std::array<unsigned, 3>& axes) {
+  Builder& builder = turn.builder();
+  const unsigned second = axes[0] == slope.axis ? axes[1] : axes[0];
+  const unsigned third = axes[2] == slope.axis ? axes[1] : axes[2];
+  const Integer length = nonzero(groups_along(builder, slope.axis));
+  const Integer down = nonzero(groups_along(builder, second));
+  const Integer lines = down * nonzero(groups_along(builder, third));
+  const Integer seats(builder, builder.position(Opcode::launched_groups));
+  const Integer bands = ((lines * length - 1) / nonzero(seats * waves_in_a_band)) + 1;
+  const Integer full_width = ((lines - 1) / nonzero(bands)) + 1;
+  const Integer last_band = (lines - 1) / nonzero(full_width);
+
+  const Integer band = turn / nonzero(full_width * length);
+  const Integer in_band = turn - (band * full_width * length);
+  const Integer width =
+      (band < last_band).choose(nonzero(full_width), nonzero(lines - (last_band * full_width)));
+  const Integer step = in_band / width;
+  const Integer line = (band * full_width) + in_band - (step * width);
+  const Integer is_backwards = ((last_band - band) % 2).equals(slope.rises ? 0 : 1);
+  Values ids(3);
+  ids[slope.axis] = is_backwards.choose(length - 1 - step, step).id();
+  ids[second] = (line % down).id();
+  ids[third] = (line / down).id();
+  return ids;
 }
 
 }  // namespace
@@ -23,6 +54,7 @@ Integer keeps_pairs(Builder& builder, unsigned axis) {
 }
 
 Values TileOrder::place_of(Integer turn) const {
+  if (slope) return place_on_slope(turn, *slope, axes);
   const Integer across = groups_along(turn.builder(), axes[0]);
   const Integer down = groups_along(turn.builder(), axes[1]);
   const Integer plane = across * down;

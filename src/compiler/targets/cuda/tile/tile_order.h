@@ -4,6 +4,7 @@
 #include <array>
 
 #include "compiler/scalar/integer.h"
+#include "compiler/targets/cuda/tile/slope.h"
 
 namespace iron::passes::tiles {
 
@@ -14,6 +15,9 @@ struct TileOrder {
   /// Whether to go only a few groups along the first axis before moving along the second. Those
   /// that run together then form a block, and read less between them than a strip would.
   bool is_banded = false;
+
+  /// If the work changes along an axis, the bands are across that one
+  std::optional<Slope> slope;
 
   /// Return the `group_id`s of the group whose turn this is
   ir::Values place_of(Integer turn) const;

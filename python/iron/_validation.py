@@ -14,6 +14,8 @@ from . import _arrays, _core
 from ._errors import UsageError
 
 _TOLERANCES = {"f64": 1e-9, "complex128": 1e-9, "f16": 4e-3, "bf16": 3e-2}
+_LEAST_HOLD = 0.02  # In seconds. A shared GPU may be that long in starting a stream's work.
+_LONGEST_HOLD = 0.5  # The device ends a hold after about a second.
 _USUAL_TOLERANCE = 1e-4
 
 # A callable keeps its results if all but so many of these pairs of calls say that it does.
@@ -101,6 +103,16 @@ def _alike(expected: Any, actual: Any) -> Any:
     return _arrays.module_of(expected).asarray(actual)
 
 
+def _hold(device: _core.OpenDevice, seconds: float, work: Callable[[], None]) -> None:
+    """Queue work on a held stream, and give other streams time to run ahead of it."""
+
+    def linger() -> None:
+        work()
+        time.sleep(seconds)
+
+    _core.stalls_when_held(device, linger)
+
+
 class Harness:
     """The callables and the one copy of the inputs that they share. C++ calls the last two methods.
 
@@ -165,10 +177,12 @@ class Harness:
             if fault := self.validate(name):
                 self.faults[name] = fault
                 continue
+            start = time.monotonic()
             if _core.stalls_when_held(device, functools.partial(self.repeat, name, 1)):
                 waiting.append(name)
             else:
-                self.holds[name] = functools.partial(_core.stalls_when_held, device)
+                seconds = min(_LEAST_HOLD + 2 * (time.monotonic() - start), _LONGEST_HOLD)
+                self.holds[name] = functools.partial(_hold, device, seconds)
         return waiting
 
     def _varied(self, shift: int, scale: float) -> list[Any]:

@@ -8,6 +8,7 @@ import torch
 from conftest import COMMAND, run
 
 import iron
+from iron._validation import Harness
 
 
 def after(seconds):
@@ -166,3 +167,21 @@ def test_ctrl_c_ends_a_comparison():
 
     with pytest.raises(KeyboardInterrupt):
         iron.compare({"a": abs, "b": interrupted}, np.ones(1))
+
+
+def test_a_hold_outlasts_the_work_that_another_stream_may_start_early(monkeypatch):
+    held = []
+
+    def stalls_when_held(device, work):
+        start = time.monotonic()
+        work()
+        held.append(time.monotonic() - start)
+        return False
+
+    monkeypatch.setattr(iron._core, "stalls_when_held", stalls_when_held)
+    x = torch.ones(4)
+    harness = Harness({"slow": after(0.03)}, [x], None, None)
+    harness.start()
+    assert harness.use_gpu(None, x) == []
+    assert harness.validate("slow") == ""
+    assert min(held[1:]) >= 3 * 0.03

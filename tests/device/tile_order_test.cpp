@@ -15,12 +15,14 @@ DEVICE_SUITE(TileOrder);
 // Each group counts its rounds in a product of ones, and adds that to its own place.
 IRON_KERNEL_T(triangle, (f16), Tensor<T> ones, Tensor<f32> out, Constant<u32> axis,
               Constant<boolean> rises) {
+  const unsigned along = axis.value_or(0);
   const std::array ids{group_id<0>(), group_id<1>(), group_id<2>()};
   const std::array counts{group_count<0>(), group_count<1>(), group_count<2>()};
   const auto own = (((ids[2] * counts[1]) + ids[1]) * counts[0]) + ids[0];
-  const auto place = ids.at(axis) * 16;
+  const auto place = ids.at(along) * 16;
   Tile<f32> sum({64, 64});
-  for (const auto i : rises ? range(0, place + 16, 16) : range(place, counts.at(axis) * 16, 16)) {
+  for (const auto i :
+       rises.value_or(true) ? range(0, place + 16, 16) : range(place, counts.at(along) * 16, 16)) {
     const auto part = load(View(ones, 128, 1024)(own % 64, i), {64, 16});
     sum += dot(part, transpose(part));
   }
@@ -55,6 +57,7 @@ TEST(Slope, IsFoundInTheBoundsOfALoop) {
   for (const auto& [axis, rises] : {std::pair(0U, true), {1U, false}, {2U, true}}) {
     device::Specialization specialization{{{"axis", axis}, {"rises", rises}}, 128};
     specialization.passes.gpu = device::cuda::architecture_named("sm_90");
+    specialization.example = passes::ExampleLaunch{{12, 12, 12}, {1024, 1 << 20}};
     const device::Generated generated =
         device::generate(triangle::kernel_ir_for(f16), device::Target::cuda, specialization);
     const std::string words = formatted("groups ordered by their work, which {} along axis {}",

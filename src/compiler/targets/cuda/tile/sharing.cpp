@@ -138,14 +138,13 @@ class SharingFinder {
   }
 
   void follow_slope() {
-    // A kernel that polls may count on the groups before it having started.
-    const auto slope = sharing_.cluster() == 1 && !polls() ? find_slope(*function_) : std::nullopt;
+    // Code for every launch would hold the bands' sizes in registers, and spill. A kernel that
+    // polls may count on the groups before it having started.
+    if (assumer_ == nullptr || sharing_.cluster() > 1 || polls()) return;
+    const std::optional<Slope> slope = find_slope(*function_);
     if (!slope) return;
-    if (assumer_ != nullptr) {
-      const Integer length(*assumer_, assumer_->position(Opcode::group_count, slope->axis));
-      if (assumer_->prefer(length <= max_short_slope).value_or(false)) return;
-    }
-    sharing_.order.slope = slope;
+    const Integer length(*assumer_, assumer_->position(Opcode::group_count, slope->axis));
+    if (!assumer_->prefer(length <= max_short_slope).value_or(false)) sharing_.order.slope = slope;
   }
 
   // A pair moves in step, so neither may be able to wait for the other.

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "compiler/scalar/integer.h"
-#include "compiler/targets/cuda/tile/slope.h"
+#include "compiler/tile/slope.h"
 
 namespace iron::passes::tiles {
 

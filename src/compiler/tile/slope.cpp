@@ -1,4 +1,4 @@
-#include "compiler/targets/cuda/tile/slope.h"
+#include "compiler/tile/slope.h"
 
 #include <bit>
 

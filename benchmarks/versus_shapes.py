@@ -20,7 +20,7 @@ def main() -> int:
     names = [family.name for family in FAMILIES]
     parser.add_argument("-f", "--family", action="append", choices=names, help="may be repeated")
     parser.add_argument(
-        "--seed", type=int, default=3000, help="the defaults were tuned on lower ones"
+        "--seed", type=int, default=7000, help="the defaults were tuned on lower ones"
     )
     parser.add_argument("--shapes", type=int, default=40, help="of each family")
     parser.add_argument(

@@ -5,7 +5,6 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <unordered_map>
 
@@ -278,7 +277,7 @@ void bind_launcher(nb::module_& module) {
   module.def("specialization_of", [](const Grid& grid) {
     return to_string(grid.group_size()) + (grid.is_exact() ? " or less" : "");
   });
-  static const std::array slots{PyType_Slot{Py_tp_call, std::bit_cast<void*>(&call_bound)},
+  static const std::array slots{PyType_Slot{Py_tp_call, reinterpret_cast<void*>(&call_bound)},
                                 PyType_Slot{}};
   const nb::class_<BoundLaunch> bound(module, "BoundLaunch", nb::type_slots(slots.data()));
   nb::class_<Launcher>(module, "Launcher")

@@ -66,7 +66,7 @@ Constants gemv_choices(const DeviceInfo& device, DType dt, std::size_t rows, std
   const unsigned width = widest_run(dt);
   // Memory is quickest when a group reads whole rows at once. But a norm costs each thread a sum,
   // so there fewer threads take more rows, if that leaves enough groups.
-  const bool shares_norm = steps.normalizes && rows > 4 * device.processors;
+  const bool shares_norm = steps.normalizes && rows > std::size_t{4} * device.processors;
   const unsigned own_rows =
       rows_per_group(device, rows * steps.parts(), size_of(dt, n), shares_norm ? 4 : 2, 16);
   return {{"group", threads_for(n / width, shares_norm ? 384 : 1024)},

@@ -1,5 +1,6 @@
 """The traps of tracing that only a kernel's source shows. A build refuses each at its line."""
 
+import os
 import re
 import shutil
 
@@ -92,7 +93,7 @@ IRON_TEST("sound", u32) {
 """
 
 
-@pytest.mark.parametrize("compiler", ["c++", "clang++-22"])
+@pytest.mark.parametrize("compiler", [os.environ.get("CXX", "c++"), "clang++-22"])
 def test_a_build_refuses_each_trap_at_its_line_and_nothing_else(tmp_path, sim, compiler):
     if shutil.which(compiler) is None:
         pytest.skip(f"{compiler} is not installed")
